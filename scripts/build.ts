@@ -1,0 +1,40 @@
+// Builds dist/: the `revtap` program, the embedded engine's child process, and the hook's single file.
+import { chmodSync, rmSync } from 'node:fs'
+import { build, type BuildOptions } from 'esbuild'
+
+const common: BuildOptions = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  format: 'esm',
+  outdir: 'dist',
+  logLevel: 'warning',
+  loader: { '.avsc': 'text', '.sql': 'text', '.sh': 'text', '.xml': 'text' },
+  // Bundled CommonJS packages call require() for Node's own modules.
+  banner: {
+    js: "import { createRequire as __require_ } from 'node:module'; const require = __require_(import.meta.url);",
+  },
+}
+
+rmSync('dist', { recursive: true, force: true })
+await Promise.all([
+  // Small packages are bundled and each command is its own chunk, so that a command starts quickly.
+  build({
+    ...common,
+    entryPoints: { revtap: 'cli/main.ts', engine: 'storage/warehouse/engine-main.ts' },
+    splitting: true,
+    external: [
+      '@aws-sdk/*',
+      '@clickhouse/*',
+      'chdb',
+      'fastify',
+      'ffi-rs',
+      'kafkajs',
+      'lmdb',
+      'node-cron',
+      'pino',
+    ],
+  }),
+  build({ ...common, entryPoints: { 'revtap-hook': 'cli/hook-main.ts' }, outExtension: { '.js': '.mjs' } }),
+])
+for (const program of ['dist/revtap.js', 'dist/revtap-hook.mjs']) chmodSync(program, 0o755)
