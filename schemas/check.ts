@@ -1,0 +1,147 @@
+// Checks encoded events against their schema and its bounds, without decoding them. Every event passes
+// through here, whether it came as JSON or as Avro, so what passes is safe for avsc and fits the warehouse.
+import { isUtf8 } from 'node:buffer'
+import { type Annotated, type AvroSchema, expand } from './avro-schema.ts'
+import { earliestTime, type EventType, InvalidEvent, latestTime, schemas } from './events.ts'
+
+class Cursor {
+  position = 0
+  constructor(readonly bytes: Buffer) {}
+
+  number(): number {
+    let zigzag = 0
+    for (let scale = 1; scale <= 2 ** 49; scale *= 128) {
+      const byte = this.bytes[this.skip(1)]!
+      zigzag += (byte & 127) * scale
+      if (byte >= 128) continue
+      if (zigzag > Number.MAX_SAFE_INTEGER) break
+      return zigzag & 1 ? -(zigzag + 1) / 2 : zigzag / 2
+    }
+    throw new InvalidEvent('is too large a number')
+  }
+
+  /** Moves past `length` bytes, and returns where they start. */
+  skip(length: number): number {
+    const start = this.position
+    if (length < 0 || start + length > this.bytes.length) throw new InvalidEvent('is cut short')
+    this.position += length
+    return start
+  }
+}
+
+type Check = (cursor: Cursor) => void
+
+function within(step: string | number, error: unknown): unknown {
+  return error instanceof InvalidEvent ? new InvalidEvent(error.reason, [step, ...error.path]) : error
+}
+
+function numberCheck(minimum: number, maximum: number, wanted = `from ${minimum} to ${maximum}`): Check {
+  return (cursor) => {
+    const value = cursor.number()
+    if (value < minimum || value > maximum) throw new InvalidEvent(`must be ${wanted}`)
+  }
+}
+
+function stringCheck({ minLength = 0, maxLength = Infinity }: Partial<Annotated>): Check {
+  return (cursor) => {
+    const length = cursor.number()
+    let index = cursor.skip(length)
+    if (length < minLength) throw new InvalidEvent('must not be empty')
+    if (length > maxLength) throw new InvalidEvent(`must be at most ${maxLength} bytes long`)
+    const { bytes, position } = cursor
+    while (index < position && bytes[index]! < 128) index++
+    if (index < position && !isUtf8(bytes.subarray(index, position))) {
+      throw new InvalidEvent('must be valid Unicode')
+    }
+  }
+}
+
+function idCheck(lengths: number[]): Check {
+  return (cursor) => {
+    const length = cursor.number()
+    cursor.skip(length)
+    if (!lengths.includes(length)) {
+      throw new InvalidEvent(`must have ${lengths.map((bytes) => bytes * 2).join(' or ')} hex digits`)
+    }
+  }
+}
+
+/** Every item takes at least one byte, so a false count ends at the end of the block. */
+function itemsCheck(item: Check): Check {
+  return (cursor) => {
+    let index = 0
+    try {
+      for (let count = cursor.number(); count !== 0; count = cursor.number()) {
+        if (count < 0) throw new InvalidEvent('is in a sized Avro block, which is not supported')
+        for (; count > 0; count--, index++) item(cursor)
+      }
+    } catch (error) {
+      throw within(index, error)
+    }
+  }
+}
+
+function recordCheck(fields: { name: string; type: AvroSchema }[]): Check {
+  const checks = fields.map((field) => compile(field.type))
+  return (cursor) => {
+    let index = 0
+    try {
+      for (; index < checks.length; index++) checks[index]!(cursor)
+    } catch (error) {
+      throw within(fields[index]!.name, error)
+    }
+  }
+}
+
+function compile(schema: AvroSchema): Check {
+  const node = expand(schema)
+  switch (node.type) {
+    case 'record':
+      return recordCheck(node.fields)
+    case 'array':
+      return itemsCheck(compile(node.items))
+    case 'map':
+      return itemsCheck(
+        recordCheck([
+          { name: 'key', type: 'string' },
+          { name: 'value', type: node.values },
+        ]),
+      )
+    case 'optional': {
+      const value = compile(node.value)
+      return (cursor) => {
+        const branch = cursor.number()
+        if (branch === 1) value(cursor)
+        else if (branch !== 0) throw new InvalidEvent('is neither null nor a value')
+      }
+    }
+    case 'enum':
+      return numberCheck(0, node.symbols.length - 1, `one of ${node.symbols.join(', ')}`)
+    case 'string':
+      return stringCheck(node)
+    case 'bytes':
+      return idCheck(node.logicalType === 'object-id' ? [20, 32] : [16])
+    case 'int':
+      return numberCheck(node.minimum ?? -(2 ** 31), node.maximum ?? 2 ** 31 - 1)
+    case 'long': {
+      const scale = node.logicalType === 'timestamp-micros' ? 1000 : 1
+      return numberCheck(earliestTime * scale, latestTime * scale, 'a time in the years 1900 to 2299')
+    }
+    case 'double':
+      return (cursor) => {
+        if (!Number.isFinite(cursor.bytes.readDoubleLE(cursor.skip(8))))
+          throw new InvalidEvent('must be finite')
+      }
+  }
+}
+
+const checks = new Map<EventType, Check>()
+
+/** Checks the event that starts at `start`, and returns where it ends. Throws `InvalidEvent`. */
+export function checkEvent(type: EventType, block: Buffer, start: number): number {
+  if (!checks.has(type)) checks.set(type, compile(schemas[type]))
+  const cursor = new Cursor(block)
+  cursor.position = start
+  checks.get(type)!(cursor)
+  return cursor.position
+}

@@ -1,0 +1,37 @@
+import avro from 'avsc'
+import { type Event, type EventType, schemas } from './events.ts'
+
+/** Ids are bytes in Avro, and lowercase hex everywhere else. */
+class Hex extends avro.types.LogicalType {
+  override _fromValue(bytes: Buffer) {
+    return bytes.toString('hex')
+  }
+
+  override _toValue(text: unknown) {
+    if (typeof text !== 'string') return undefined
+    const bytes = Buffer.from(text, 'hex')
+    return bytes.length * 2 === text.length ? bytes : undefined
+  }
+}
+
+const compiled = new Map<EventType, avro.Type>()
+
+export function avroType(type: EventType): avro.Type {
+  let found = compiled.get(type)
+  if (!found) {
+    const logicalTypes = { 'object-id': Hex, 'event-id': Hex }
+    found = avro.Type.forSchema(schemas[type] as avro.Schema, { logicalTypes, omitRecordMethods: true })
+    compiled.set(type, found)
+  }
+  return found
+}
+
+/** Decodes a block that revtap wrote or that passed `checkEvent`. Other bytes can exhaust avsc's heap. */
+export function* decodeBlock<T extends EventType>(type: T, block: Buffer): Generator<Event<T>> {
+  for (let position = 0; position < block.length;) {
+    const { value, offset } = avroType(type).decode(block, position) as { value: object; offset: number }
+    if (offset < 0) throw new Error(`a block of ${type} events is cut short`)
+    yield { type, ...value } as Event<T>
+    position = offset
+  }
+}

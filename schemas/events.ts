@@ -1,0 +1,50 @@
+import type { RecordSchema } from './avro-schema.ts'
+import commit from './commit.avsc?raw'
+import custom from './custom.avsc?raw'
+import membership from './membership.avsc?raw'
+import type { Commit, Custom, Membership, RefState, RefUpdate, Setting } from './records.ts'
+import refState from './ref_state.avsc?raw'
+import refUpdate from './ref_update.avsc?raw'
+import setting from './setting.avsc?raw'
+
+interface Records {
+  commit: Commit
+  custom: Custom
+  membership: Membership
+  ref_state: RefState
+  ref_update: RefUpdate
+  setting: Setting
+}
+
+export type EventType = keyof Records
+export type Event<T extends EventType = EventType> = { [K in T]: { type: K } & Records[K] }[T]
+export type Detail = Commit['detail']
+
+const parse = (text: string) => JSON.parse(text) as RecordSchema & { version: number }
+
+export const schemas = {
+  commit: parse(commit),
+  custom: parse(custom),
+  membership: parse(membership),
+  ref_state: parse(refState),
+  ref_update: parse(refUpdate),
+  setting: parse(setting),
+} satisfies Record<EventType, RecordSchema>
+
+export const eventTypes = Object.keys(schemas) as EventType[]
+
+export const isEventType = (name: unknown): name is EventType => eventTypes.includes(name as EventType)
+
+/** The times that an event can carry, in milliseconds. ClickHouse would silently clamp any other. */
+export const earliestTime = Date.UTC(1900, 0, 1, 0, 0, 1)
+export const latestTime = Date.UTC(2299, 11, 31, 23, 59, 59)
+
+/** An event that can never be stored. */
+export class InvalidEvent extends Error {
+  constructor(
+    readonly reason: string,
+    readonly path: (string | number)[] = [],
+  ) {
+    super(path.length > 0 ? `${path.join('.')} ${reason}` : reason)
+  }
+}

@@ -1,0 +1,27 @@
+import type { Event } from './events.ts'
+import { eventId } from './ids.ts'
+
+/** The kinds of `setting` event, each with the least role that may send it. */
+export const settingKinds = {
+  /** The repository's name. */
+  name: 'ingest',
+  /** Set when the hook was installed, and null when it was removed. `name` is the time, so that all are kept. */
+  hooked: 'ingest',
+  /** A backfill's completion mark, as JSON. */
+  backfilled: 'ingest',
+  /** Takes the repository out of all answers. */
+  hidden: 'admin',
+} as const
+
+export type SettingKind = keyof typeof settingKinds
+
+export function settingEvent(setting: {
+  repo_key: string | null
+  kind: SettingKind
+  name?: string
+  value: string | null
+  time: number
+}): Event<'setting'> {
+  const { repo_key, kind, name = '', value, time } = setting
+  return { type: 'setting', id: eventId('setting', repo_key, kind, name, value, time), ...setting }
+}
