@@ -1,0 +1,16 @@
+import { join } from 'node:path'
+import type { Settings } from './settings.ts'
+
+/** What lives where in the data folder. */
+export function dataFolder({ dataDir, tokensFile }: Pick<Settings, 'dataDir' | 'tokensFile'>) {
+  return {
+    tokens: tokensFile ?? join(dataDir, 'tokens.json'),
+    adminToken: join(dataDir, 'admin.token'),
+    collectorAddress: join(dataDir, 'collector.url'),
+    apiAddress: join(dataDir, 'api.url'),
+    log: join(dataDir, 'log'),
+    archive: join(dataDir, 'archive'),
+    warehouse: join(dataDir, 'warehouse'),
+    hook: join(dataDir, 'hook'),
+  }
+}

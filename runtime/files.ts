@@ -1,0 +1,63 @@
+import { randomUUID } from 'node:crypto'
+import { open, readFile, rename, rm } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { errorCode } from './errors.ts'
+
+/** Replaces a file whole or not at all, and returns once a power cut can no longer undo that. */
+export async function writeDurably(path: string, data: string | Buffer, mode = 0o600): Promise<void> {
+  const temporary = join(dirname(path), `.${randomUUID()}.tmp`)
+  try {
+    const file = await open(temporary, 'wx', mode)
+    try {
+      await file.writeFile(data)
+      await file.sync()
+    } finally {
+      await file.close()
+    }
+    await rename(temporary, path)
+  } catch (error) {
+    await rm(temporary, { force: true })
+    throw error
+  }
+  await syncFolder(dirname(path))
+}
+
+/** Makes the names in a folder durable. */
+export async function syncFolder(path: string): Promise<void> {
+  const folder = await open(path, 'r')
+  await folder.sync().finally(() => folder.close())
+}
+
+/** Gives undefined where the file or folder that `operation` reads does not exist. */
+export async function unlessMissing<T>(operation: Promise<T>): Promise<T | undefined> {
+  try {
+    return await operation
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return undefined
+    throw error
+  }
+}
+
+/** A JSON file that names its format version, and that a revtap which knows another version refuses. */
+export function versionedFile<T extends object>(path: string, format: number, mode?: number) {
+  return {
+    async read(): Promise<T | undefined> {
+      const text = await unlessMissing(readFile(path, 'utf8'))
+      if (text === undefined) return undefined
+      let content: T & { format: unknown }
+      try {
+        content = JSON.parse(text) as typeof content
+      } catch {
+        // The parser's own message quotes the file, which may hold a token.
+        throw new Error(`${path} is damaged: it is not JSON`)
+      }
+      if (content.format !== format) {
+        throw new Error(
+          `${path} has format ${String(content.format)}, and this revtap reads format ${format}`,
+        )
+      }
+      return content
+    },
+    write: (content: T) => writeDurably(path, `${JSON.stringify({ format, ...content })}\n`, mode),
+  }
+}

@@ -1,0 +1,108 @@
+// Every setting, declared once with its description. A setting `fooBar` is the variable REVTAP_FOO_BAR.
+import { homedir } from 'node:os'
+import { join, resolve } from 'node:path'
+import * as z from 'zod'
+import { UsageError } from './errors.ts'
+
+const text = z.string()
+const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' })
+const path = text.transform((value) => resolve(value))
+const flag = z.stringbool({ error: 'must be true or false' })
+const oneOf = <const T extends string[]>(...choices: T) =>
+  text.toLowerCase().pipe(z.enum(choices, { error: `must be one of ${choices.join(', ')}` }))
+const wholeNumber = (minimum: number, maximum: number) => {
+  const error = `must be a whole number from ${minimum} to ${maximum}`
+  return z.coerce
+    .number({ error })
+    .refine((n) => Number.isInteger(n) && n >= minimum && n <= maximum, { error })
+}
+const list = (item: z.ZodType<string, string>) =>
+  text.transform((value) => value.split(/[\s,;]+/).filter(Boolean)).pipe(z.array(item).min(1))
+
+export const settingsSchema = z.object({
+  dataDir: path
+    .default(join(homedir(), '.local/share/revtap'))
+    .describe('The data folder. Also `--data-dir`.'),
+  logLevel: oneOf('debug', 'info', 'warn', 'error', 'silent')
+    .default('info')
+    .describe('The least level to log.'),
+
+  url: httpUrl.optional().describe('The collector, for commands run away from the data folder.'),
+  apiUrl: httpUrl.optional().describe('The `api` role, where it runs apart from the collector.'),
+  token: text.optional().describe('The token for commands run away from the data folder.'),
+  caFile: path.optional().describe('PEM certificates to trust for the collector and the API.'),
+
+  tlsCertFile: path.optional().describe('A PEM certificate chain. With the key, `serve` speaks HTTPS.'),
+  tlsKeyFile: path.optional().describe('The PEM key of that certificate.'),
+  tokensFile: path.optional().describe('The token hashes, if not `tokens.json` in the data folder.'),
+
+  kafkaBrokers: list(text.regex(/^[^/]+:\d{1,5}$/, 'must be HOST:PORT, with commas between brokers'))
+    .optional()
+    .describe('Kafka brokers as `HOST:PORT,HOST:PORT`. Without them the log is embedded.'),
+  kafkaPrefix: text
+    .regex(/^[\w.-]{1,200}$/, 'must hold only letters, digits, ".", "_" and "-"')
+    .default('revtap')
+    .describe('What the names of topics and consumer groups start with.'),
+  kafkaPartitions: wholeNumber(1, 1000).default(3).describe('Partitions of each topic that revtap creates.'),
+  kafkaTls: flag.default(false).describe('Whether to reach Kafka over TLS.'),
+  kafkaCaFile: path.optional().describe('PEM certificates to trust for Kafka. Turns TLS on.'),
+  kafkaSaslMechanism: oneOf('plain', 'scram-sha-256', 'scram-sha-512')
+    .optional()
+    .describe('The SASL mechanism for Kafka.'),
+  kafkaUsername: text.optional().describe('The SASL user.'),
+  kafkaPassword: text.optional().describe('The SASL password.'),
+  kafkaSessionSeconds: wholeNumber(1, 300)
+    .default(30)
+    .describe('How long a silent consumer keeps its partitions before another takes over.'),
+
+  archiveUrl: text
+    .regex(/^s3:\/\/[^/\s]+(\/.*)?$/, 'must be s3://BUCKET/PREFIX')
+    .optional()
+    .describe('The archive as `s3://BUCKET/PREFIX`. Without it, `archive/` in the data folder.'),
+  s3Endpoint: httpUrl.optional().describe('An S3-compatible store other than AWS.'),
+  archiveFileBytes: wholeNumber(1024, 100_000_000)
+    .default(32_000_000)
+    .describe('The size at which an archive file is sealed before its hour is over.'),
+
+  clickhouseUrl: httpUrl
+    .optional()
+    .describe(
+      'A ClickHouse server as `http://USER:PASSWORD@HOST:8123/DATABASE`. Without it the engine is embedded.',
+    ),
+  clickhouseBin: text.optional().describe('A `clickhouse` program to run instead of the bundled engine.'),
+  querySeconds: wholeNumber(1, 3600).default(60).describe('The time that one query may take.'),
+  queryMemoryBytes: wholeNumber(1e7, 1e12).default(4e9).describe('The memory that one query may take.'),
+})
+
+export type Settings = z.output<typeof settingsSchema>
+
+export const variableName = (setting: string) => `REVTAP_${setting.replace(/[A-Z]/g, '_$&').toUpperCase()}`
+
+const neededTogether: (keyof Settings)[][] = [
+  ['tlsCertFile', 'tlsKeyFile'],
+  ['kafkaSaslMechanism', 'kafkaUsername', 'kafkaPassword'],
+]
+
+/** Reads the settings, and names every mistake at once. No message repeats a value, as it may be a secret. */
+export function readSettings(environment: NodeJS.ProcessEnv): Settings {
+  const names = new Map(Object.keys(settingsSchema.shape).map((name) => [variableName(name), name]))
+  const given: Record<string, string> = {}
+  const mistakes: string[] = []
+  for (const [variable, value] of Object.entries(environment)) {
+    if (!variable.toUpperCase().startsWith('REVTAP_') || !value?.trim()) continue
+    const name = names.get(variable)
+    if (name) given[name] = value.trim()
+    else mistakes.push(`${variable} is not a setting (docs/settings.md lists them)`)
+  }
+  for (const group of neededTogether) {
+    if (group.some((name) => name in given) && !group.every((name) => name in given)) {
+      mistakes.push(`${group.map(variableName).join(' and ')} must be set together`)
+    }
+  }
+  const parsed = settingsSchema.safeParse(given)
+  for (const issue of parsed.error?.issues ?? []) {
+    mistakes.push(`${variableName(String(issue.path[0]))} ${issue.message}`)
+  }
+  if (!parsed.success || mistakes.length > 0) throw new UsageError([...new Set(mistakes)].join('\n'))
+  return parsed.data
+}
