@@ -1,0 +1,188 @@
+// The read-write-commit loop of both consumers. What it keeps true:
+// - An offset is committed only after the sink has stored all before it, so a crash repeats and never skips.
+// - The sink gets each partition's records in order, without holes, until the next `discard`.
+// - Nothing is committed to a partition that has started again since its records were read.
+// - Every failure is retried for ever.
+import { randomBytes } from 'node:crypto'
+import { errorMessage } from '../runtime/errors.ts'
+import type { Logger } from '../runtime/logger.ts'
+import { backoff, pause, retry } from '../runtime/retry.ts'
+import {
+  type Assignment,
+  byPartition,
+  type Checkpoint,
+  type ConsumerName,
+  type EventLog,
+  type Extent,
+  type LogRecord,
+  partitionName,
+} from '../storage/log/event-log.ts'
+import { needsUpgrade, readHeader } from '../storage/log/record.ts'
+
+export interface Delivery extends LogRecord {
+  /** What to commit once this record is stored. */
+  checkpoint: Checkpoint
+}
+
+/** Where a consumer puts records. After a method throws, it is called again with the same arguments. */
+export interface Sink {
+  /** Takes records, or none on a quiet log. Returns the checkpoints of what is now durable. */
+  write(records: Delivery[]): Promise<Checkpoint[]>
+  /** For how many milliseconds from the first of these records it pays to wait for more. */
+  linger?(records: Delivery[]): number
+  /** Makes all that it holds durable. */
+  flush?(): Promise<Checkpoint[]>
+  /** Forgets all that it holds, which the log will deliver again. */
+  discard?(): void
+}
+
+export interface ConsumerParts {
+  log: EventLog
+  logger: Logger
+  signal: AbortSignal
+}
+
+const idleMilliseconds = 250
+const confirmMilliseconds = 2000
+
+/** Runs until `signal` aborts. */
+export function consume(name: ConsumerName, sink: Sink, parts: ConsumerParts): Promise<void> {
+  return new Loop(name, sink, parts.log, parts.logger.child({ consumer: name }), parts.signal).run()
+}
+
+class Loop {
+  /** Where each partition of the assignment is read next. */
+  private cursors = new Map<string, Checkpoint>()
+  /** The partitions whose next record is for a newer revtap. */
+  private readonly waiting = new Set<string>()
+  private confirmed = 0
+  private failures = 0
+
+  constructor(
+    private readonly name: ConsumerName,
+    private readonly sink: Sink,
+    private readonly log: EventLog,
+    private readonly logger: Logger,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async run(): Promise<void> {
+    const member = this.log.join(this.name)
+    while (!this.signal.aborted) {
+      try {
+        await this.serve(await member.assignment(this.signal))
+      } catch (error) {
+        if (error === this.signal.reason) break
+        this.logger.warn(`the ${this.name} will resume from its last commit: ${errorMessage(error)}`)
+        await pause(backoff(++this.failures), this.signal)
+      }
+    }
+    await member.leave()
+  }
+
+  private async serve(assignment: Assignment): Promise<void> {
+    await this.start(assignment)
+    while (!this.signal.aborted) {
+      if (assignment.isOver()) return
+      const records = await this.gather(assignment)
+      await this.commit(assignment, await this.store(() => this.sink.write(records)))
+      if (performance.now() - this.confirmed > confirmMilliseconds) await this.confirm()
+      this.failures = 0
+    }
+    await this.commit(assignment, (await this.sink.flush?.()) ?? [])
+  }
+
+  private async start(assignment: Assignment): Promise<void> {
+    const committed = byPartition(await this.log.checkpoints(this.name))
+    const extents = await this.log.extents()
+    const intact = ({ start, end, ...partition }: Extent) => {
+      const [cursor, last] = [this.cursors, committed].map((map) => map.get(partitionName(partition)))
+      return !cursor || (last?.logId === cursor.logId && last.offset >= start && cursor.offset <= end)
+    }
+    if (!extents.every(intact)) {
+      // What the sink holds from before may be the last copy of those records.
+      for (const sealed of await this.store(async () => (await this.sink.flush?.()) ?? [])) {
+        const name = partitionName(sealed)
+        if (committed.get(name)?.logId === sealed.logId) committed.set(name, sealed)
+      }
+    }
+    this.sink.discard?.()
+    this.waiting.clear()
+    const owned = extents.filter((extent) => assignment.owns(extent))
+    const checkpoints = owned.map((extent) => this.resume(extent, committed.get(partitionName(extent))))
+    if (checkpoints.length > 0) await assignment.commit(checkpoints)
+    this.cursors = byPartition(checkpoints)
+  }
+
+  private resume({ start, end, ...partition }: Extent, last?: Checkpoint): Checkpoint {
+    if (!last || last.offset > end) {
+      const logId = randomBytes(6).toString('hex')
+      if (start > 0) this.logger.warn(`${partitionName(partition)} is first read at offset ${start}, not 0`)
+      return { ...partition, offset: start, logId, events: 0, lost: 0 }
+    }
+    if (last.offset >= start) return last
+    this.logger.error(
+      `offsets ${last.offset} to ${start - 1} of ${partitionName(partition)} left the log before the ${this.name} had them`,
+    )
+    return { ...last, offset: start, lost: last.lost + start - last.offset }
+  }
+
+  private async gather(assignment: Assignment): Promise<Delivery[]> {
+    let records = await this.read(assignment, idleMilliseconds)
+    for (const first = performance.now(); ;) {
+      const left = first + (this.sink.linger?.(records) ?? 0) - performance.now()
+      if (left <= 0) return records
+      records = records.concat(await this.read(assignment, left))
+    }
+  }
+
+  private async read(assignment: Assignment, milliseconds: number): Promise<Delivery[]> {
+    const from = [...this.cursors.values()].filter((cursor) => !this.waiting.has(partitionName(cursor)))
+    const deliveries: Delivery[] = []
+    for (const record of await assignment.read(from, milliseconds)) {
+      const name = partitionName(record)
+      if (this.waiting.has(name)) continue
+      const reason = needsUpgrade(record.type, record.header)
+      if (reason) {
+        this.logger.error(`offset ${record.offset} of ${name} waits for a newer revtap: ${reason}`)
+        this.waiting.add(name)
+        continue
+      }
+      const cursor = this.cursors.get(name)!
+      const checkpoint = {
+        ...cursor,
+        offset: record.offset + 1,
+        events: cursor.events + (readHeader(record.header)?.count ?? 0),
+        lost: cursor.lost + record.offset - cursor.offset,
+      }
+      if (checkpoint.lost > cursor.lost) {
+        this.logger.error(`offsets ${cursor.offset} to ${record.offset - 1} of ${name} are not in the log`)
+      }
+      this.cursors.set(name, checkpoint)
+      deliveries.push({ ...record, checkpoint })
+    }
+    return deliveries
+  }
+
+  private store(write: () => Promise<Checkpoint[]>): Promise<Checkpoint[]> {
+    return retry(write, {
+      signal: this.signal,
+      onFailure: (error) => this.logger.warn(`the ${this.name} will try again: ${errorMessage(error)}`),
+    })
+  }
+
+  private async commit(assignment: Assignment, checkpoints: Checkpoint[]): Promise<void> {
+    if (checkpoints.length === 0) return
+    await this.confirm()
+    await assignment.commit([...byPartition(checkpoints).values()])
+  }
+
+  /** Kafka forgets the commits of a deleted topic, and gives no other sign that its offsets started again. */
+  private async confirm(): Promise<void> {
+    const committed = byPartition(await this.log.checkpoints(this.name))
+    for (const [name, { logId }] of this.cursors) {
+      if (committed.get(name)?.logId !== logId) throw new Error(`the offsets of ${name} have started again`)
+    }
+    this.confirmed = performance.now()
+  }
+}

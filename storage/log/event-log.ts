@@ -1,0 +1,81 @@
+// The event log: what the collector appends to, and both consumers read. Kafka and the embedded store
+// implement it, and neither drops a record until both consumers have committed it.
+import type { ReceivedBatch } from '../../schemas/batch.ts'
+import type { EventType } from '../../schemas/events.ts'
+
+export const consumerNames = ['archive', 'warehouse'] as const
+export type ConsumerName = (typeof consumerNames)[number]
+
+export interface Partition {
+  type: EventType
+  partition: number
+}
+
+export interface Position extends Partition {
+  offset: number
+}
+
+/** The offsets that a partition holds: from `start` up to, and not including, `end`. */
+export interface Extent extends Partition {
+  start: number
+  end: number
+}
+
+/** A record as it is stored. record.ts says what its header means. */
+export interface LogRecord extends Position {
+  header: string
+  block: Buffer
+}
+
+/** How far a consumer has come in a partition. `offset` is the first that it has not stored. */
+export interface Checkpoint extends Position {
+  /** Tells these offsets from those of a partition that started again from 0. */
+  logId: string
+  /** How many events the consumer has passed. */
+  events: number
+  /** How many records left the log before the consumer could read them. */
+  lost: number
+}
+
+export interface EventLog {
+  /** Resolves once all the batches are durable. After a rejection, any of them may still be in the log. */
+  append(batches: ReceivedBatch[]): Promise<void>
+  /** Appends an empty record to each partition, which asks the archive to seal all that is before it. */
+  mark(partitions: Partition[]): Promise<void>
+  extents(): Promise<Extent[]>
+  /** A partition that the consumer never committed, or whose topic was made anew, has none. */
+  checkpoints(consumer: ConsumerName): Promise<Checkpoint[]>
+  /** The headers of a range. Where reading them is costly, only those of the first `maxBytes` of records. */
+  headers(range: Extent, maxBytes: number): Promise<string[]>
+  /** Joins the processes that share a consumer's work. */
+  join(consumer: ConsumerName): Member
+  /** Throws while the log is unusable. */
+  check(): Promise<void>
+  close(): Promise<void>
+}
+
+export interface Member {
+  /** Waits until this member has its share of the partitions, which may be none. */
+  assignment(signal: AbortSignal): Promise<Assignment>
+  leave(): Promise<void>
+}
+
+export interface Assignment {
+  owns(partition: Partition): boolean
+  /** Whether the partitions were shared out anew. Then ask for the next assignment. */
+  isOver(): boolean
+  /**
+   * Some of the records at these positions, in order within a partition. With none there, it waits for one,
+   * but for no longer than `milliseconds`. Throws for a position outside its partition.
+   */
+  read(from: Position[], milliseconds: number): Promise<LogRecord[]>
+  commit(checkpoints: Checkpoint[]): Promise<void>
+}
+
+/** About how much one `read` returns at most, from each server. */
+export const readBytes = 16_000_000
+
+export const partitionName = ({ type, partition }: Partition) => `${type}/${partition}`
+
+export const byPartition = <T extends Partition>(items: T[]) =>
+  new Map(items.map((item) => [partitionName(item), item]))
