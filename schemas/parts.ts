@@ -15,11 +15,13 @@ const longFields: { [T in EventType]?: (keyof Event<T>)[] } = {
   ref_update: ['changes'],
 }
 
+type LongValues = Record<string, string | unknown[]>
+
 /** Splits an event into parts of under `maxBytes`. An event of a type without parts comes back whole. */
 export function splitEvent(event: Event, maxBytes: number): Event[] {
   const fields = longFields[event.type]
   if (!fields) return [event]
-  const values = event as unknown as Record<string, string | unknown[]>
+  const values = event as unknown as LongValues
   const blank = Object.fromEntries(fields.map((field) => [field, values[field]!.slice(0, 0)]))
   const budget = Math.floor(maxBytes * 0.9) // the rest is for the fields that every part repeats
   const slices = fields.flatMap((field) => {
@@ -28,6 +30,16 @@ export function splitEvent(event: Event, maxBytes: number): Event[] {
     return [...pieces].map((piece) => ({ [field]: piece }))
   })
   return slices.map((slice, part) => ({ ...event, ...blank, ...slice, part, parts: slices.length }))
+}
+
+/** Undoes `splitEvent`, given all the parts in order. */
+export function joinParts(parts: Event[]): Event {
+  const first = parts[0]!
+  const joined = (longFields[first.type] ?? []).map((field) => {
+    const slices = parts.map((part) => (part as unknown as LongValues)[field]!)
+    return [field, typeof slices[0] === 'string' ? (slices as string[]).join('') : slices.flat()] as const
+  })
+  return { ...first, ...Object.fromEntries(joined), part: 0, parts: 1 } as Event
 }
 
 function* sliceText(text: string, maxBytes: number): Generator<string> {

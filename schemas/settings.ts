@@ -9,6 +9,8 @@ export const settingKinds = {
   hooked: 'ingest',
   /** A backfill's completion mark, as JSON. */
   backfilled: 'ingest',
+  /** The text of `.mailmap` on the default branch. */
+  mailmap: 'ingest',
   /** Takes the repository out of all answers. */
   hidden: 'admin',
 } as const

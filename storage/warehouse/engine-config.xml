@@ -1,0 +1,28 @@
+<clickhouse>
+  <users_config>config.xml</users_config>
+  <mark_cache_size>268435456</mark_cache_size>
+  <keep_alive_timeout>30</keep_alive_timeout>
+  <profiles>
+    <default />
+    <!-- The engine's own boot session takes this one, so every request without a password is refused. -->
+    <boot>
+      <max_sessions_for_user>1</max_sessions_for_user>
+    </boot>
+  </profiles>
+  <users>
+    <!-- The engine does not start unless `default` has no password and allows ::1. -->
+    <default>
+      <password />
+      <networks><ip>::1</ip></networks>
+      <profile>boot</profile>
+      <grants>
+        <query>GRANT SYSTEM LISTEN, CREATE TEMPORARY TABLE ON *.*</query>
+      </grants>
+    </default>
+    <revtap>
+      <password_sha256_hex>PASSWORD_HASH</password_sha256_hex>
+      <networks><ip>127.0.0.1</ip></networks>
+      <profile>default</profile>
+    </revtap>
+  </users>
+</clickhouse>

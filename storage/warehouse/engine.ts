@@ -1,0 +1,140 @@
+// Runs ClickHouse as a child process that serves its usual HTTP interface on loopback.
+import { type ChildProcess, execFileSync, spawn } from 'node:child_process'
+import { createHash, randomBytes } from 'node:crypto'
+import { mkdir, open, rm, writeFile } from 'node:fs/promises'
+import { get } from 'node:http'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import getPort from 'get-port'
+import { errorMessage } from '../../runtime/errors.ts'
+import { writeDurably } from '../../runtime/files.ts'
+import { tryLock } from '../../runtime/lock.ts'
+import type { Logger } from '../../runtime/logger.ts'
+import { builtFile } from '../../runtime/package.ts'
+import { pause, retry } from '../../runtime/retry.ts'
+import config from './engine-config.xml?raw'
+
+/** The file in which the running engine's URL, with its password, is left for the other roles. */
+export const engineAddressFile = (folder: string) => join(folder, 'engine.url')
+
+interface EngineOptions {
+  folder: string
+  /** A `clickhouse` program to run instead of the bundled library. */
+  program?: string
+  logger: Logger
+}
+
+/** Starts the engine, and starts it again whenever it dies. It ends when this process does, however that ends. */
+export async function startEngine(options: EngineOptions): Promise<{ stop(): Promise<void> }> {
+  const { folder, logger } = options
+  await mkdir(folder, { recursive: true, mode: 0o700 })
+  const lock = await tryLock(join(folder, 'engine.lock'))
+  if (!lock) throw new Error(`another \`revtap serve\` already runs the warehouse in ${folder}`)
+
+  // The engine of a server that was just killed holds the folder for a moment longer.
+  let running = await retry(() => launch(options), {
+    onFailure: async (error, failures) => {
+      if (failures < 8 && /lock/i.test(errorMessage(error))) return
+      await lock.release()
+      throw error
+    },
+  })
+
+  const stopping = new AbortController()
+  const { signal } = stopping
+  const supervising = (async () => {
+    for (;;) {
+      const cause = await running.ended
+      if (signal.aborted) return
+      logger.error(`the embedded engine ended, and will be started again: ${cause}`)
+      running = await retry(() => launch(options), {
+        signal,
+        onFailure: (error) => logger.error(errorMessage(error)),
+      })
+      if (signal.aborted) await running.stop()
+    }
+  })().catch(() => {}) // stopped between two tries
+
+  return {
+    async stop() {
+      stopping.abort()
+      await running.stop()
+      await supervising
+      await lock.release()
+    },
+  }
+}
+
+async function launch({ folder, program, logger }: EngineOptions) {
+  const port = await getPort({ host: '127.0.0.1' })
+  const password = randomBytes(24).toString('hex')
+  const [configFile, bootFile, lifeline] = ['config.xml', 'boot.sql', 'lifeline'].map((name) =>
+    join(folder, name),
+  )
+  await writeFile(
+    configFile!,
+    config.replace('PASSWORD_HASH', createHash('sha256').update(password).digest('hex')),
+  )
+  await writeFile(bootFile!, 'SYSTEM START LISTEN HTTP')
+  // After its boot queries the engine reads this pipe, and so runs until the writing end closes.
+  await rm(lifeline!, { force: true })
+  execFileSync('mkfifo', [lifeline!])
+  const writingEnd = await open(lifeline!, 'r+')
+
+  const [command, first] = program
+    ? [program, 'local']
+    : [process.execPath, fileURLToPath(builtFile('engine.js'))]
+  const flags = [`--config-file=${configFile}`, `--path=${join(folder, 'data')}`, '--listen_host=127.0.0.1']
+  const child = spawn(
+    command,
+    [first, ...flags, `--http_port=${port}`, '--queries-file', bootFile!, lifeline!],
+    {
+      stdio: ['ignore', 'ignore', 'pipe'],
+      detached: true, // Ctrl-C must reach it only after the consumers have finished
+      env: { ...process.env, AWS_EC2_METADATA_DISABLED: 'true' },
+    },
+  )
+  let cause: string | undefined
+  const ended = endOf(child).then(async (reason) => {
+    await writingEnd.close()
+    return (cause = reason)
+  })
+  const stop = async () => {
+    const deadline = setTimeout(() => child.kill('SIGKILL'), 10_000) // every insert is already on disk
+    await writingEnd.close()
+    await ended
+    clearTimeout(deadline)
+  }
+
+  // A failed start can exit 0, so only an answer counts.
+  while (!(await answers(port))) {
+    if (cause !== undefined) throw new Error(`the embedded engine did not start: ${cause}`)
+    await pause(15)
+  }
+  await writeDurably(engineAddressFile(folder), `http://revtap:${password}@127.0.0.1:${port}\n`).catch(
+    async (error: unknown) => {
+      await stop()
+      throw error
+    },
+  )
+  logger.info({ enginePid: child.pid }, 'the embedded engine is running')
+  return { ended, stop }
+}
+
+/** Resolves, with the child's last words, once it is gone. */
+function endOf(child: ChildProcess): Promise<string> {
+  let lastWords = ''
+  child.stderr!.on('data', (chunk: Buffer) => (lastWords = (lastWords + chunk.toString()).slice(-2000)))
+  return new Promise((resolve) => {
+    child.on('error', (error) => resolve(error.message))
+    child.on('close', (code, signal) => resolve(lastWords.trim() || `exit ${signal ?? code}`))
+  })
+}
+
+function answers(port: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    get({ host: '127.0.0.1', port, path: '/ping', agent: false }, (response) => {
+      resolve(response.resume().statusCode === 200)
+    }).on('error', () => resolve(false))
+  })
+}

@@ -1,0 +1,65 @@
+// Lands events in the tables. ClickHouse decodes the Avro itself, and landing/TYPE.sql says where it goes.
+import { type AvroSchema, expand } from '../../schemas/avro-schema.ts'
+import type { Batch, ReceivedBatch } from '../../schemas/batch.ts'
+import { containerBlock, containerHeader } from '../../schemas/container.ts'
+import { type EventType, schemas } from '../../schemas/events.ts'
+import { assemble, separateParts } from './assemble.ts'
+import commit from './landing/commit.sql?raw'
+import custom from './landing/custom.sql?raw'
+import membership from './landing/membership.sql?raw'
+import ref_state from './landing/ref_state.sql?raw'
+import ref_update from './landing/ref_update.sql?raw'
+import setting from './landing/setting.sql?raw'
+import { statementsOf } from './sql-file.ts'
+import type { Warehouse } from './warehouse.ts'
+
+const landing: Record<EventType, string> = { commit, custom, membership, ref_state, ref_update, setting }
+
+/** Lands batches of one type, and returns once they are on disk. Landing them again changes no answer. */
+export async function land(warehouse: Warehouse, type: EventType, batches: ReceivedBatch[]): Promise<void> {
+  const separated = batches.map(separateParts)
+  await insert(
+    warehouse,
+    type,
+    separated.map(({ whole }) => whole),
+  )
+  await assemble(
+    warehouse,
+    separated.flatMap(({ parts }) => parts),
+    (block) => insert(warehouse, type, [{ count: 1, block }]),
+  )
+}
+
+async function insert(warehouse: Warehouse, type: EventType, batches: Pick<Batch, 'count' | 'block'>[]) {
+  const blocks = batches
+    .filter(({ count }) => count > 0)
+    .flatMap(({ count, block }) => containerBlock(count, block))
+  if (blocks.length === 0) return
+  const columns = schemas[type].fields.map((field) => `${field.name} ${columnType(field.type)}`)
+  for (const statement of statementsOf(landing[type])) {
+    const sql = `${statement.replace('FROM events', `FROM input('${columns.join(', ')}')`)}\nFORMAT Avro`
+    await warehouse.command(sql, {}, [containerHeader(type, 'null'), ...blocks])
+  }
+}
+
+function columnType(schema: AvroSchema): string {
+  const node = expand(schema)
+  switch (node.type) {
+    case 'optional':
+      return `Nullable(${columnType(node.value)})`
+    case 'array':
+      return `Array(${columnType(node.items)})`
+    case 'map':
+      return `Map(String, ${columnType(node.values)})`
+    case 'record':
+      return `Tuple(${node.fields.map((field) => `${field.name} ${columnType(field.type)}`).join(', ')})`
+    case 'int':
+      return 'Int32'
+    case 'long':
+      return 'Int64'
+    case 'double':
+      return 'Float64'
+    default:
+      return 'String'
+  }
+}

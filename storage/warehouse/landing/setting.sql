@@ -1,0 +1,1 @@
+INSERT INTO facts SELECT coalesce(repo_key, ''), kind, name, value, time FROM events;

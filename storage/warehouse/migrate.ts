@@ -1,0 +1,26 @@
+import type { ClickHouseClient } from '@clickhouse/client'
+import tables from './migrations/001-tables.sql?raw'
+import views from './migrations/002-views.sql?raw'
+import { statementsOf } from './sql-file.ts'
+
+// ClickHouse has no transactions over DDL. So every statement must be safe to run twice: that lets a
+// migration be cut short, and lets two servers start at once. The last number applied is the format version.
+const migrations = [tables, views]
+
+export async function migrate(client: ClickHouseClient): Promise<void> {
+  await client.command({
+    query: `CREATE TABLE IF NOT EXISTS migrations (number UInt32, applied DateTime('UTC') DEFAULT now())
+            ENGINE = ReplacingMergeTree ORDER BY number SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`,
+  })
+  const result = await client.query({ query: 'SELECT max(number) AS applied FROM migrations' })
+  const { applied } = (await result.json<{ applied: number }>()).data[0]!
+  if (applied > migrations.length) {
+    throw new Error(
+      `the warehouse has format ${applied}, and this revtap reads up to ${migrations.length}: upgrade it`,
+    )
+  }
+  for (let number = applied + 1; number <= migrations.length; number++) {
+    for (const query of statementsOf(migrations[number - 1]!)) await client.command({ query })
+    await client.insert({ table: 'migrations', values: [{ number }], format: 'JSONEachRow' })
+  }
+}

@@ -1,0 +1,155 @@
+// The one way to ClickHouse, for the embedded engine and for a server alike.
+import { Readable } from 'node:stream'
+import { text } from 'node:stream/consumers'
+import {
+  type ClickHouseClient,
+  ClickHouseError,
+  ClickHouseLogLevel,
+  type ClickHouseSettings,
+  createClient,
+} from '@clickhouse/client'
+import { readLine } from '../../runtime/client.ts'
+import { dataFolder } from '../../runtime/data-folder.ts'
+import { errorMessage, HttpError } from '../../runtime/errors.ts'
+import type { Settings } from '../../runtime/settings.ts'
+import { engineAddressFile } from './engine.ts'
+import { migrate } from './migrate.ts'
+
+/** Values for a statement's `{name:Type}` placeholders. Users' text reaches ClickHouse only this way. */
+export type Parameters = Record<string, unknown>
+
+export interface SelectOptions {
+  settings?: ClickHouseSettings
+  /** Cancels the query. */
+  signal?: AbortSignal
+}
+
+// Pinned, since a server's profile or a later release may have other defaults that change what SQL means.
+const sessionSettings: ClickHouseSettings = {
+  async_insert: 0,
+  join_use_nulls: 0,
+  session_timezone: 'UTC',
+  date_time_output_format: 'iso',
+  output_format_json_quote_64bit_integers: 0,
+  output_format_json_escape_forward_slashes: 0,
+}
+
+/** A warehouse that cannot be reached throws a 503 `HttpError`. A refused statement throws `ClickHouseError`. */
+export class Warehouse {
+  private current?: { url: string; client: ClickHouseClient; migrated?: Promise<void> }
+
+  constructor(private readonly settings: Settings) {}
+
+  /** Runs a query within the limits on time and memory, and returns its rows. */
+  async select<Row>(sql: string, parameters: Parameters = {}, options: SelectOptions = {}): Promise<Row[]> {
+    return (JSON.parse(await this.selectText(sql, 'JSON', parameters, options)) as { data: Row[] }).data
+  }
+
+  /** The same, for a caller that parses one of ClickHouse's output formats itself. */
+  selectText(sql: string, format: string, parameters: Parameters = {}, options: SelectOptions = {}) {
+    return this.withClient(async (client) => {
+      const { stream } = await client.exec({
+        query: sql,
+        query_params: parameters,
+        abort_signal: options.signal,
+        clickhouse_settings: {
+          default_format: format as 'JSON',
+          max_execution_time: this.settings.querySeconds,
+          max_memory_usage: String(this.settings.queryMemoryBytes),
+          cancel_http_readonly_queries_on_client_close: 1,
+          wait_end_of_query: 1, // or an error half way would arrive as the tail of a success
+          readonly: '2',
+          ...options.settings,
+        },
+      })
+      return text(stream)
+    })
+  }
+
+  /** Runs a statement that returns nothing. `data` is the input of an INSERT that ends in a FORMAT clause. */
+  async command(sql: string, parameters: Parameters = {}, data?: Buffer[]): Promise<void> {
+    await this.withClient(async (client) => {
+      const values = data && Readable.from(data, { objectMode: false })
+      const { stream } = await client.exec({
+        query: sql,
+        query_params: parameters,
+        ...(values && { values }),
+      })
+      await text(stream)
+    })
+  }
+
+  /** Inserts rows, and returns once they are on disk. */
+  insert(table: string, rows: object[]): Promise<void> {
+    const lines = rows.map((row) => Buffer.from(`${JSON.stringify(row)}\n`))
+    return this.command(`INSERT INTO ${table} FORMAT JSONEachRow`, {}, lines)
+  }
+
+  async check(): Promise<void> {
+    await this.select('SELECT 1', {}, { signal: AbortSignal.timeout(5000) })
+  }
+
+  async close(): Promise<void> {
+    await this.current?.client.close()
+  }
+
+  private async withClient<T>(work: (client: ClickHouseClient) => Promise<T>): Promise<T> {
+    try {
+      return await work(await this.client())
+    } catch (error) {
+      if (error instanceof ClickHouseError) throw error
+      throw new HttpError(503, `the warehouse is unavailable: ${errorMessage(error)}`)
+    }
+  }
+
+  /** The embedded engine has a new address after each start, and whatever is found there is migrated first. */
+  private async client(): Promise<ClickHouseClient> {
+    const url =
+      this.settings.clickhouseUrl ?? (await readLine(engineAddressFile(dataFolder(this.settings).warehouse)))
+    if (!url)
+      throw new Error('no `warehouse` role runs on this data folder, and REVTAP_CLICKHOUSE_URL is not set')
+    if (this.current?.url !== url) {
+      void this.current?.client.close()
+      this.current = { url, client: this.connect(url, databaseOf(url)) }
+    }
+    const current = this.current
+    current.migrated ??= this.prepare(url, current.client).catch((error: unknown) => {
+      current.migrated = undefined
+      throw new Error(errorMessage(error), { cause: error }) // no fault of the caller's statement
+    })
+    await current.migrated
+    return current.client
+  }
+
+  private async prepare(url: string, client: ClickHouseClient): Promise<void> {
+    const outside = this.connect(url, 'system')
+    try {
+      // Asked first, since a user who was given the database need not have the right to create it.
+      const query_params = { database: databaseOf(url) }
+      const found = await outside.query({ query: 'EXISTS DATABASE {database:Identifier}', query_params })
+      if ((await found.json<{ result: number }>()).data[0]?.result !== 1) {
+        await outside.command({ query: 'CREATE DATABASE IF NOT EXISTS {database:Identifier}', query_params })
+      }
+    } finally {
+      await outside.close()
+    }
+    await migrate(client)
+  }
+
+  private connect(url: string, database: string): ClickHouseClient {
+    const { origin, username, password } = new URL(url)
+    return createClient({
+      url: origin,
+      username: decodeURIComponent(username) || 'default',
+      password: decodeURIComponent(password),
+      database,
+      application: 'revtap',
+      max_open_connections: 32,
+      request_timeout: Math.max(this.settings.querySeconds + 10, 120) * 1000,
+      log: { level: ClickHouseLogLevel.OFF }, // errors are thrown, and its log would go to stdout
+      clickhouse_settings: sessionSettings,
+    })
+  }
+}
+
+const databaseOf = (url: string) => decodeURIComponent(new URL(url).pathname.replaceAll('/', '')) || 'revtap'
