@@ -80,6 +80,3 @@ export class TokenFile implements TokenAdmin {
     return withLock(`${this.path}.lock`, async () => this.file.write({ tokens: edit(await this.read()) }))
   }
 }
-
-/** The id that a token carries in its own text. */
-export const tokenId = (token: string) => /^rvt_([0-9a-f]{8})_/.exec(token)?.[1]

@@ -1,0 +1,24 @@
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import { readSettings, type Settings } from '../runtime/settings.ts'
+
+/** The settings from the environment, with `--data-dir` over them. */
+export function settingsOf(command: Command): Settings {
+  const { dataDir } = command.optsWithGlobals<{ dataDir?: string }>()
+  return readSettings({ ...process.env, ...(dataDir && { REVTAP_DATA_DIR: dataDir }) })
+}
+
+export const formats = ['table', 'json', 'jsonl', 'csv'] as const
+export type Format = (typeof formats)[number]
+
+export const formatOption = () =>
+  new Option('--format <format>', 'how to print the rows').choices(formats).default('table')
+
+/** Parses an option's value as a whole number in a range. */
+export function wholeNumber(minimum: number, maximum = Number.MAX_SAFE_INTEGER) {
+  return (value: string): number => {
+    if (/^\d+$/.test(value) && Number(value) >= minimum && Number(value) <= maximum) return Number(value)
+    const range =
+      maximum < Number.MAX_SAFE_INTEGER ? `from ${minimum} to ${maximum}` : `of ${minimum} or more`
+    throw new InvalidArgumentError(`It must be a whole number ${range}.`)
+  }
+}
