@@ -1,0 +1,95 @@
+// Every option that a question can take. Its name is the same on the command line, in a URL and in a form.
+
+export interface OptionDefinition {
+  /** `time` is an ISO date or a span. `file` is a file's name on the command line, and its text over HTTP. */
+  type: 'flag' | 'text' | 'number' | 'time' | 'choice' | 'file'
+  description: string
+  /** What help calls the value. */
+  value?: string
+  /** It may be given several times. */
+  repeats?: true
+  choices?: readonly string[]
+  default?: string | number
+  minimum?: number
+  maximum?: number
+  /** It is required, and the command line takes it as an argument. */
+  argument?: true
+}
+
+export type OptionDefinitions = Record<string, OptionDefinition>
+
+type Value<D extends OptionDefinition> = D extends { choices: readonly (infer Choice)[] }
+  ? Choice
+  : { flag: boolean; number: number; time: Date; text: string; choice: string; file: string }[D['type']]
+
+/** What a request's options are once they have been checked. */
+export type Values<Definitions extends OptionDefinitions> = {
+  [Name in keyof Definitions]: Definitions[Name] extends { repeats: true }
+    ? Value<Definitions[Name]>[]
+    : Definitions[Name] extends { default: unknown } | { argument: true }
+      ? Value<Definitions[Name]>
+      : Value<Definitions[Name]> | undefined
+}
+
+export const repoOptions = {
+  repo: { type: 'text', value: 'glob', repeats: true, description: 'only the repositories of this name' },
+  limit: { type: 'number', default: 50, minimum: 0, description: 'the most rows to give, or 0 for all' },
+} as const satisfies OptionDefinitions
+
+export const timeOptions = {
+  since: { type: 'time', description: 'from this time on: 2026-01-31, or a span back from now such as 2w' },
+  until: { type: 'time', description: 'up to this time, which is not included' },
+} as const satisfies OptionDefinitions
+
+export const historyOptions = {
+  ...repoOptions,
+  ...timeOptions,
+  rev: { type: 'text', value: 'range', description: 'a branch, tag or range, as git rev-list takes it' },
+  'all-branches': { type: 'flag', description: 'all that was ever pushed, not only the default branch' },
+  author: {
+    type: 'text',
+    value: 'person',
+    repeats: true,
+    description: 'only commits by this name or email, where * stands for anything',
+  },
+  'exclude-author': { type: 'text', value: 'person', repeats: true, description: 'leave out their commits' },
+  'exclude-bots': { type: 'flag', description: 'leave out the commits of bots' },
+  'exclude-path': { type: 'text', value: 'glob', repeats: true, description: 'leave out these files' },
+  'exclude-commit': { type: 'text', value: 'id', repeats: true, description: 'leave out this commit' },
+  'exclude-commits-file': {
+    type: 'file',
+    description: 'leave out the commits that a file such as .git-blame-ignore-revs lists',
+  },
+} as const satisfies OptionDefinitions
+
+export const mergesOption = {
+  merges: { type: 'flag', description: 'count each merged branch as one change, in place of its commits' },
+} as const satisfies OptionDefinitions
+
+export const botsOption = {
+  'include-bots': { type: 'flag', description: 'rank bots among people' },
+} as const satisfies OptionDefinitions
+
+export const ruleOptions = {
+  depth: { type: 'number', minimum: 1, maximum: 100, description: 'components are the first N folders' },
+  component: {
+    type: 'text',
+    value: 'name=glob',
+    repeats: true,
+    description: 'a component of your own; the first match wins',
+  },
+  'rules-file': { type: 'file', description: 'components from a file, one NAME=GLOB a line' },
+  rules: { type: 'text', value: 'name', description: 'a saved rule set, or "default" for the default rule' },
+  include: {
+    type: 'choice',
+    value: 'kinds',
+    repeats: true,
+    choices: ['tests', 'docs', 'vendor', 'build'],
+    description: 'also count these files, which the default rule leaves out',
+  },
+  within: { type: 'text', value: 'component', description: 'split this component into its own parts' },
+} as const satisfies OptionDefinitions
+
+/** The options that the code shared by all questions reads. */
+export type SharedValues = Values<typeof repoOptions> &
+  Partial<Values<typeof historyOptions & typeof mergesOption & typeof ruleOptions>>
