@@ -3,7 +3,6 @@
 // - The sink gets each partition's records in order, without holes, until the next `discard`.
 // - Nothing is committed to a partition that has started again since its records were read.
 // - Every failure is retried for ever.
-import { randomBytes } from 'node:crypto'
 import { errorMessage } from '../runtime/errors.ts'
 import type { Logger } from '../runtime/logger.ts'
 import { backoff, pause, retry } from '../runtime/retry.ts'
@@ -15,6 +14,7 @@ import {
   type EventLog,
   type Extent,
   type LogRecord,
+  newLogId,
   partitionName,
 } from '../storage/log/event-log.ts'
 import { needsUpgrade, readHeader } from '../storage/log/record.ts'
@@ -116,9 +116,8 @@ class Loop {
 
   private resume({ start, end, ...partition }: Extent, last?: Checkpoint): Checkpoint {
     if (!last || last.offset > end) {
-      const logId = randomBytes(6).toString('hex')
       if (start > 0) this.logger.warn(`${partitionName(partition)} is first read at offset ${start}, not 0`)
-      return { ...partition, offset: start, logId, events: 0, lost: 0 }
+      return { ...partition, offset: start, logId: newLogId(), events: 0, lost: 0 }
     }
     if (last.offset >= start) return last
     this.logger.error(

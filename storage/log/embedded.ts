@@ -19,8 +19,9 @@ import {
   type Partition,
   type Position,
   readBytes,
+  type TypedRecord,
 } from './event-log.ts'
-import { logFormat, marker, type RecordContent, toRecord } from './record.ts'
+import { logFormat, marker, toRecord } from './record.ts'
 
 /** How often a reader looks for what another process appended. Its own process wakes it at once. */
 const pollMilliseconds = 50
@@ -68,7 +69,7 @@ export class EmbeddedLog implements EventLog {
     return this.appendRecords(partitions.map(({ type }) => ({ type, ...marker(type) })))
   }
 
-  async appendRecords(records: (RecordContent & { type: EventType })[]): Promise<void> {
+  async appendRecords(records: TypedRecord[]): Promise<void> {
     await this.write(() => {
       for (const { type, header, block } of records) {
         const extent = this.extent(type)

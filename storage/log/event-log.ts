@@ -1,5 +1,6 @@
 // The event log: what the collector appends to, and both consumers read. Kafka and the embedded store
 // implement it, and neither drops a record until both consumers have committed it.
+import { randomBytes } from 'node:crypto'
 import type { ReceivedBatch } from '../../schemas/batch.ts'
 import type { EventType } from '../../schemas/events.ts'
 
@@ -27,6 +28,8 @@ export interface LogRecord extends Position {
   block: Buffer
 }
 
+export type TypedRecord = Pick<LogRecord, 'type' | 'header' | 'block'>
+
 /** How far a consumer has come in a partition. `offset` is the first that it has not stored. */
 export interface Checkpoint extends Position {
   /** Tells these offsets from those of a partition that started again from 0. */
@@ -40,6 +43,8 @@ export interface Checkpoint extends Position {
 export interface EventLog {
   /** Resolves once all the batches are durable. After a rejection, any of them may still be in the log. */
   append(batches: ReceivedBatch[]): Promise<void>
+  /** Like `append`, for records as some log stored them. */
+  appendRecords(records: TypedRecord[]): Promise<void>
   /** Appends an empty record to each partition, which asks the archive to seal all that is before it. */
   mark(partitions: Partition[]): Promise<void>
   extents(): Promise<Extent[]>
@@ -74,6 +79,8 @@ export interface Assignment {
 
 /** About how much one `read` returns at most, from each server. */
 export const readBytes = 16_000_000
+
+export const newLogId = () => randomBytes(6).toString('hex')
 
 export const partitionName = ({ type, partition }: Partition) => `${type}/${partition}`
 

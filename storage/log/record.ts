@@ -3,7 +3,7 @@ import { crc32 } from 'node:zlib'
 import * as z from 'zod'
 import type { ReceivedBatch } from '../../schemas/batch.ts'
 import { type EventType, latestTime, schemas } from '../../schemas/events.ts'
-import type { LogRecord } from './event-log.ts'
+import type { LogRecord, TypedRecord } from './event-log.ts'
 
 export const logFormat = 1
 
@@ -30,7 +30,7 @@ export function marker(type: EventType): RecordContent {
   return toRecord({ type, version, count: 0, received: Date.now(), hasParts: false, block: Buffer.alloc(0) })
 }
 
-function parseJson(text: string): unknown {
+export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text)
   } catch {
@@ -51,11 +51,7 @@ export function needsUpgrade(type: EventType, header: string): string | undefine
 }
 
 /** The batch in a record, or the reason that the record is corrupt. */
-export function toBatch({
-  type,
-  header,
-  block,
-}: RecordContent & { type: EventType }): ReceivedBatch | string {
+export function toBatch({ type, header, block }: TypedRecord): ReceivedBatch | string {
   const fields = readHeader(header)
   if (!fields) return 'the record has no header that revtap wrote'
   if (fields.crc32 !== crc32(block)) return 'the record does not match its checksum'

@@ -1,0 +1,33 @@
+// A move from the embedded log to Kafka.
+import { errorMessage } from '../../runtime/errors.ts'
+import type { Logger } from '../../runtime/logger.ts'
+import { retry } from '../../runtime/retry.ts'
+import { consumerNames, type EventLog, newLogId } from './event-log.ts'
+
+/**
+ * Copies to `log` what the old log still holds, which is what one of the consumers had not committed, and
+ * closes the old log. The other consumer gets those records twice, which is harmless.
+ */
+export async function handOver(old: EventLog, log: EventLog, logger: Logger, signal: AbortSignal) {
+  const members = consumerNames.map((name) => old.join(name))
+  const copy = async () => {
+    const assignments = []
+    for (const member of members) assignments.push(await member.assignment(signal))
+    for (const { start, end, ...partition } of await old.extents()) {
+      for (let offset = start; offset < end;) {
+        const records = await assignments[0]!.read([{ ...partition, offset }], 0)
+        await log.appendRecords(records)
+        offset += records.length
+        // The archive lacks these offsets, so a consumer that ever comes back here must take a new log id.
+        const checkpoint = { ...partition, offset, logId: newLogId(), events: 0, lost: 0 }
+        for (const assignment of assignments) await assignment.commit([checkpoint])
+      }
+      if (start < end) logger.info(`moved ${end - start} records of ${partition.type} from the embedded log`)
+    }
+  }
+  const onFailure = (error: unknown) =>
+    logger.warn(`records still wait in the embedded log: ${errorMessage(error)}`)
+  await retry(copy, { signal, onFailure }).catch(() => {})
+  for (const member of members) await member.leave()
+  await old.close()
+}

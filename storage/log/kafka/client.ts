@@ -1,0 +1,78 @@
+// A kafkajs client whose sockets are ours, so that it can always be ended, even beside a silent broker.
+import { readFileSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { connect, isIP, type Socket } from 'node:net'
+import { connect as connectTls } from 'node:tls'
+import kafkajs, { type Cluster, type ISocketFactory, type SASLOptions } from 'kafkajs'
+import type { Settings } from '../../../runtime/settings.ts'
+
+export type KafkaSettings = Pick<Settings, Extract<keyof Settings, `kafka${string}`>>
+
+export const requestMilliseconds = 10_000
+
+// kafkajs looks for queued requests on a timer that it sets again at once, whether or not any are queued.
+const { prototype: requestQueue } = createRequire(import.meta.url)('kafkajs/src/network/requestQueue') as {
+  prototype: { pending: unknown[]; scheduleCheckPendingRequests: () => void }
+}
+const schedule = requestQueue.scheduleCheckPendingRequests
+requestQueue.scheduleCheckPendingRequests = function () {
+  if (this.pending.length > 0) schedule.call(this)
+}
+
+/** How every kafkajs consumer is made. One that may create topics would give them a week's retention. */
+export const consumerDefaults = { allowAutoTopicCreation: false, metadataMaxAge: 5000, readUncommitted: true }
+
+export function createClient(settings: KafkaSettings) {
+  const { kafkaBrokers = [], kafkaCaFile, kafkaSaslMechanism: mechanism } = settings
+  const ca = kafkaCaFile && readFileSync(kafkaCaFile)
+  const sockets = new Set<Socket>()
+  const ended = new AbortController()
+  const socketFactory: ISocketFactory = ({ host, port, onConnect }) => {
+    ended.signal.throwIfAborted()
+    const socket =
+      ca || settings.kafkaTls
+        ? connectTls({ host, port, ca, servername: isIP(host) ? undefined : host }, onConnect)
+        : connect({ host, port }, onConnect)
+    sockets.add(socket.once('close', () => sockets.delete(socket)))
+    return socket.setKeepAlive(true, 60_000).setNoDelay()
+  }
+  const kafka = new kafkajs.Kafka({
+    clientId: 'revtap',
+    brokers: kafkaBrokers,
+    sasl:
+      mechanism &&
+      ({ mechanism, username: settings.kafkaUsername, password: settings.kafkaPassword } as SASLOptions),
+    socketFactory,
+    connectionTimeout: 3000,
+    requestTimeout: requestMilliseconds,
+    // Enough to try each broker once. Callers do the patient retrying.
+    retry: { retries: Math.max(kafkaBrokers.length, 2), initialRetryTime: 20, maxRetryTime: 100 },
+    logLevel: kafkajs.logLevel.NOTHING,
+  })
+  return {
+    kafka,
+    /** The layer below producers and consumers, which kafkajs hands only to a partition assigner. */
+    cluster(): Cluster {
+      let found!: Cluster
+      const assigner: kafkajs.PartitionAssigner = (parts) => {
+        found = parts.cluster
+        return kafkajs.PartitionAssigners.roundRobin(parts)
+      }
+      kafka.consumer({ ...consumerDefaults, groupId: 'never-joined', partitionAssigners: [assigner] })
+      return found
+    },
+    /** Fails every request in flight, and every later one. */
+    end(): void {
+      ended.abort(new Error('the connection was closed'))
+      for (const socket of sockets) socket.destroy(ended.signal.reason as Error)
+    },
+  }
+}
+
+export type Client = ReturnType<typeof createClient>
+
+/** Whether Kafka answered with the protocol error of that name, however kafkajs has wrapped it. */
+export function isKafkaError(error: unknown, type: string): boolean {
+  if (!(error instanceof Error)) return false
+  return (error as { type?: string }).type === type || isKafkaError(error.cause, type)
+}

@@ -1,0 +1,131 @@
+// A connection to the cluster that is made on first use, and made anew after any failure: kafkajs's own
+// recovery keeps stale leaders and dead brokers.
+import type { Broker, Cluster } from 'kafkajs'
+import { errorMessage } from '../../../runtime/errors.ts'
+import { type EventType, eventTypes } from '../../../schemas/events.ts'
+import type { LogRecord, Partition, Position } from '../event-log.ts'
+import { type Client, createClient, isKafkaError, type KafkaSettings } from './client.ts'
+import { createTopics, topicName } from './topics.ts'
+
+export const headerKey = 'revtap'
+
+interface FetchAnswer {
+  responses: {
+    topicName: string
+    partitions: {
+      partition: number
+      messages: { offset: string; value: Buffer | null; headers?: Record<string, unknown> }[]
+    }[]
+  }[]
+}
+
+/** One connection, which knows every topic. */
+export class Session {
+  users = 0
+  readonly cluster: Cluster
+  readonly ready: Promise<void>
+  private readonly coordinators = new Map<string, Promise<Broker>>()
+
+  constructor(
+    readonly client: Client,
+    private readonly settings: KafkaSettings,
+  ) {
+    this.cluster = client.cluster()
+    this.ready = this.connect()
+  }
+
+  topic = (type: EventType) => topicName(this.settings, type)
+
+  type = (topic: string) => eventTypes.find((type) => this.topic(type) === topic)!
+
+  partitions(type: EventType): Partition[] {
+    const known = this.cluster.findTopicPartitionMetadata(this.topic(type))
+    return known.map(({ partitionId }) => ({ type, partition: partitionId }))
+  }
+
+  leader({ type, partition }: Partition): string {
+    const [leader = '-1'] = Object.keys(this.cluster.findLeaderForPartitions(this.topic(type), [partition]))
+    return leader
+  }
+
+  coordinator(groupId: string): Promise<Broker> {
+    if (!this.coordinators.has(groupId)) {
+      this.coordinators.set(groupId, this.cluster.findGroupCoordinator({ groupId }))
+    }
+    return this.coordinators.get(groupId)!
+  }
+
+  /** Reads partitions that have the same leader. The first record comes whatever its size. */
+  async fetch(from: Position[], maxBytes: number, maxWaitTime: number): Promise<LogRecord[]> {
+    const broker = await this.cluster.findBroker({ nodeId: this.leader(from[0]!) })
+    const topics = from.map(({ type, partition, offset }) => ({
+      topic: this.topic(type),
+      partitions: [{ partition, fetchOffset: String(offset), maxBytes }],
+    }))
+    const answer = (await broker.fetch({ topics, maxBytes, maxWaitTime, isolationLevel: 0 })) as FetchAnswer
+    return answer.responses.flatMap(({ topicName, partitions }) =>
+      partitions.flatMap(({ partition, messages }) => {
+        const type = this.type(topicName)
+        const wanted = from.find((position) => position.type === type && position.partition === partition)!
+        return messages
+          .filter(({ offset }) => Number(offset) >= wanted.offset) // Kafka sends its own batches whole
+          .map(({ offset, value, headers }) => {
+            const header = headers?.[headerKey]
+            const block = value ?? Buffer.alloc(0)
+            return {
+              type,
+              partition,
+              offset: Number(offset),
+              header: Buffer.isBuffer(header) ? header.toString() : '',
+              block,
+            }
+          })
+      }),
+    )
+  }
+
+  private async connect(): Promise<void> {
+    const topics = eventTypes.map(this.topic)
+    await this.cluster.connect()
+    try {
+      await this.cluster.addMultipleTargetTopics(topics)
+    } catch (error) {
+      if (!isKafkaError(error, 'UNKNOWN_TOPIC_OR_PARTITION')) throw error
+      await createTopics(this.client, this.settings)
+      await this.cluster.addMultipleTargetTopics(topics)
+    }
+  }
+}
+
+export class Link {
+  private current?: Session
+  private readonly open = new Set<Session>()
+  private closed = false
+
+  constructor(private readonly settings: KafkaSettings) {}
+
+  async use<T>(work: (session: Session) => Promise<T>): Promise<T> {
+    if (this.closed) throw new Error('the log is closed')
+    const session = (this.current ??= new Session(createClient(this.settings), this.settings))
+    this.open.add(session)
+    session.users++
+    try {
+      await session.ready
+      await session.cluster.refreshMetadataIfNecessary()
+      return await work(session)
+    } catch (error) {
+      if (this.current === session) this.current = undefined
+      throw new Error(`Kafka: ${errorMessage(error)}`, { cause: error })
+    } finally {
+      if (--session.users === 0 && session !== this.current) {
+        session.client.end()
+        this.open.delete(session)
+      }
+    }
+  }
+
+  close(): void {
+    this.closed = true
+    for (const session of this.open) session.client.end()
+  }
+}

@@ -1,0 +1,237 @@
+// The log on Kafka: one topic for each event type. This folder is all that knows of kafkajs.
+import pMap from 'p-map'
+import * as z from 'zod'
+import { errorMessage } from '../../../runtime/errors.ts'
+import type { Logger } from '../../../runtime/logger.ts'
+import { retry } from '../../../runtime/retry.ts'
+import type { ReceivedBatch } from '../../../schemas/batch.ts'
+import { type EventType, eventTypes } from '../../../schemas/events.ts'
+import {
+  byPartition,
+  type Checkpoint,
+  type ConsumerName,
+  consumerNames,
+  type EventLog,
+  type Extent,
+  type Member,
+  type Partition,
+  partitionName,
+  type Position,
+  readBytes,
+  type TypedRecord,
+} from '../event-log.ts'
+import { handOver } from '../handover.ts'
+import { marker, parseJson, type RecordContent, toRecord } from '../record.ts'
+import { createClient, type KafkaSettings, requestMilliseconds } from './client.ts'
+import { headerKey, Link, type Session } from './link.ts'
+import { KafkaMember } from './member.ts'
+import { groupName, weaknesses, withAdmin } from './topics.ts'
+
+const hour = 3_600_000
+/** How long a record stays after it came, once both consumers have it. */
+const keepMilliseconds = 7 * 24 * hour
+
+const metadataSchema = z.object({ logId: z.string().regex(/^[0-9a-f]+$/), events: z.int(), lost: z.int() })
+
+export class KafkaLog implements EventLog {
+  private readonly link
+  private readonly closed = new AbortController()
+  private readonly trimming
+  private readonly handover
+  private turn = Math.floor(Math.random() * 1000)
+  private lastRead: Promise<unknown> = Promise.resolve()
+
+  /** Does not wait for Kafka, which may be down. It takes over what its `predecessor` still holds. */
+  constructor(
+    private readonly settings: KafkaSettings,
+    private readonly logger: Logger,
+    predecessor?: EventLog,
+  ) {
+    createClient(settings) // a missing certificate file is a mistake to report now
+    this.link = new Link(settings)
+    this.trimming = setInterval(() => void this.trimQuietly(), hour).unref()
+    this.handover = predecessor && handOver(predecessor, this, logger, this.closed.signal)
+    void this.inspect()
+  }
+
+  append(batches: ReceivedBatch[]) {
+    return this.appendRecords(batches.map((batch) => ({ type: batch.type, ...toRecord(batch) })))
+  }
+
+  async appendRecords(records: TypedRecord[]) {
+    await pMap(
+      records,
+      (record) => this.produce(record, (session) => this.nextPartition(session, record.type)),
+      {
+        concurrency: 8,
+      },
+    )
+  }
+
+  async mark(partitions: Partition[]) {
+    await pMap(partitions, (partition) => this.produce(marker(partition.type), () => partition), {
+      concurrency: 8,
+    })
+  }
+
+  extents() {
+    return this.persist(async (session) => {
+      const starts = byPartition(await offsetsAt(session, { fromBeginning: true }))
+      const ends = await offsetsAt(session, { fromBeginning: false })
+      return ends.map(({ offset, ...at }) => ({
+        ...at,
+        start: starts.get(partitionName(at))!.offset,
+        end: offset,
+      }))
+    })
+  }
+
+  checkpoints(consumer: ConsumerName) {
+    const groupId = groupName(this.settings, consumer)
+    return this.persist(async (session) => {
+      const coordinator = await session.coordinator(groupId)
+      const { responses } = await coordinator.offsetFetch({ groupId, topics: allTopics(session) })
+      return responses.flatMap(({ topic, partitions }) =>
+        partitions.flatMap((committed): Checkpoint[] => {
+          // A commit that revtap did not make, such as an offset set by hand, vouches for nothing.
+          const { data } = metadataSchema.safeParse(
+            parseJson((committed as { metadata?: string }).metadata ?? ''),
+          )
+          const { partition, offset } = committed
+          return data ? [{ type: session.type(topic), partition, offset: Number(offset), ...data }] : []
+        }),
+      )
+    })
+  }
+
+  headers({ type, partition, start, end }: Extent, maxBytes: number) {
+    const read = async (session: Session) => {
+      const headers: string[] = []
+      for (let offset = start, left = maxBytes; offset < end && left > 0;) {
+        const records = await session.fetch([{ type, partition, offset }], Math.min(left, readBytes), 0)
+        if (records.length === 0) break
+        for (const record of records) {
+          if (record.offset < end) headers.push(record.header)
+          left -= record.header.length + record.block.length
+          offset = record.offset + 1
+        }
+      }
+      return headers
+    }
+    // One at a time: that bounds memory, and kafkajs opens a connection for each fetch that finds none.
+    const result = this.lastRead.then(() => this.link.use(read))
+    this.lastRead = result.catch(() => {})
+    return result
+  }
+
+  join(consumer: ConsumerName): Member {
+    return new KafkaMember(this.settings, consumer)
+  }
+
+  async check() {
+    await this.link.use((session) => session.cluster.refreshMetadata())
+  }
+
+  async close() {
+    this.closed.abort()
+    clearInterval(this.trimming)
+    this.link.close()
+    await this.handover
+  }
+
+  /** Deletes the records that came before `time` and that both consumers have committed. */
+  async trim(time: number): Promise<void> {
+    const committed = (await Promise.all(consumerNames.map((name) => this.checkpoints(name)))).map(
+      byPartition,
+    )
+    const extents = byPartition(await this.extents())
+    await this.link.use(async (session) => {
+      const cuts = (await offsetsAt(session, { fromTimestamp: time })).flatMap(({ offset, ...partition }) => {
+        const name = partitionName(partition)
+        const { start, end } = extents.get(name)!
+        const cut = Math.min(offset < 0 ? end : offset, ...committed.map((map) => map.get(name)?.offset ?? 0))
+        return cut > start ? [{ ...partition, offset: String(cut) }] : []
+      })
+      if (cuts.length === 0) return
+      await withAdmin(session.client, async (admin) => {
+        for (const { type, ...cut } of cuts) {
+          const topic = session.topic(type)
+          await admin.fetchTopicOffsets(topic) // deleteTopicRecords does not look up the leaders itself
+          await admin.deleteTopicRecords({ topic, partitions: [cut] })
+        }
+      })
+    })
+  }
+
+  private trimQuietly(): Promise<void> {
+    return this.trim(Date.now() - keepMilliseconds).catch((error: unknown) => {
+      if (!this.closed.signal.aborted) this.logger.warn(`the log was not trimmed: ${errorMessage(error)}`)
+    })
+  }
+
+  /** Once Kafka answers, names the topics that are weaker than revtap would have made them. */
+  private async inspect(): Promise<void> {
+    const { signal } = this.closed
+    const onFailure = (error: unknown, failures: number) => {
+      if (failures === 1) this.logger.warn(`the topics cannot be checked yet: ${errorMessage(error)}`)
+    }
+    const check = () => this.link.use((session) => weaknesses(session.client, this.settings))
+    for (const line of await retry(check, { signal, onFailure }).catch(() => [])) this.logger.warn(line)
+    await this.trimQuietly()
+  }
+
+  private nextPartition(session: Session, type: EventType): Partition {
+    const led = session.partitions(type).filter((partition) => session.leader(partition) !== '-1')
+    if (led.length === 0) throw new Error(`no partition of ${session.topic(type)} has a leader`)
+    return led[this.turn++ % led.length]!
+  }
+
+  /** One record a request. kafkajs's `send` can lose records on a change of leader, and never splits a call. */
+  private produce({ header, block }: RecordContent, choose: (session: Session) => Partition): Promise<void> {
+    return this.persist(async (session) => {
+      const target = choose(session)
+      const broker = await session.cluster.findBroker({ nodeId: session.leader(target) })
+      const messages = [{ value: block, headers: { [headerKey]: header } }]
+      await broker.produce({
+        acks: -1,
+        timeout: requestMilliseconds / 2,
+        topicData: [
+          { topic: session.topic(target.type), partitions: [{ partition: target.partition, messages }] },
+        ],
+      })
+    })
+  }
+
+  /** Rides out a stale connection or a leader that just moved, and still fails within a second or so. */
+  private persist<T>(work: (session: Session) => Promise<T>): Promise<T> {
+    const deadline = performance.now() + 500
+    return retry(() => this.link.use(work), {
+      signal: this.closed.signal,
+      onFailure(error) {
+        if (performance.now() > deadline) throw error
+      },
+    })
+  }
+}
+
+const allTopics = (session: Session) =>
+  eventTypes.map((type) => ({
+    topic: session.topic(type),
+    partitions: session.partitions(type).map(({ partition }) => ({ partition, offset: '' })),
+  }))
+
+async function offsetsAt(
+  session: Session,
+  when: { fromBeginning: boolean } | { fromTimestamp: number },
+): Promise<Position[]> {
+  const found = await session.cluster.fetchTopicsOffset(
+    allTopics(session).map((topic) => ({ ...topic, ...when })),
+  )
+  return found.flatMap(({ topic, partitions }) =>
+    partitions.map(({ partition, offset }) => ({
+      type: session.type(topic),
+      partition,
+      offset: Number(offset),
+    })),
+  )
+}

@@ -1,0 +1,161 @@
+// A member of a consumer group. kafkajs's consumer is kept paused, and only shares out partitions, sends
+// heartbeats and commits. Were it to fetch, it would skip missing offsets in silence and erase the
+// commit's metadata, and its heartbeats would stop during every long write.
+import type { Consumer } from 'kafkajs'
+import { errorMessage } from '../../../runtime/errors.ts'
+import { pause } from '../../../runtime/retry.ts'
+import { eventTypes } from '../../../schemas/events.ts'
+import {
+  type Assignment,
+  type Checkpoint,
+  type ConsumerName,
+  type LogRecord,
+  type Member,
+  type Position,
+  readBytes,
+} from '../event-log.ts'
+import { logFormat } from '../record.ts'
+import { type Client, consumerDefaults, createClient, isKafkaError, type KafkaSettings } from './client.ts'
+import { Link } from './link.ts'
+import { groupName, topicName } from './topics.ts'
+
+const longPollMilliseconds = 1000
+
+/** One stay in the group, from joining until a crash or leaving. */
+interface Stay {
+  client: Client
+  consumer: Consumer
+  /** The partitions of each topic. Undefined while they are being shared out. */
+  share?: Record<string, number[]>
+  failure?: Error
+}
+
+export class KafkaMember implements Member {
+  /** Apart from the log's own, since a waiting fetch holds up its connection. */
+  private readonly link
+  private stay?: Stay
+
+  constructor(
+    private readonly settings: KafkaSettings,
+    private readonly name: ConsumerName,
+  ) {
+    this.link = new Link(settings)
+  }
+
+  async assignment(signal: AbortSignal): Promise<Assignment> {
+    if (this.stay?.failure) await this.endStay()
+    await this.link.use(async () => {}) // makes the topics
+    const stay = (this.stay ??= this.join())
+    while (!stay.share) {
+      if (stay.failure) throw new Error(`Kafka: ${errorMessage(stay.failure)}`)
+      await pause(20, signal)
+      signal.throwIfAborted()
+    }
+    const { share } = stay
+    const isOver = () => stay.share !== share
+    const fetches = new Map<string, Promise<[string, LogRecord[]]>>()
+    return {
+      owns: ({ type, partition }) => share[topicName(this.settings, type)]?.includes(partition) ?? false,
+      isOver,
+      read: (from, milliseconds) => this.read(fetches, from, milliseconds),
+      commit: async (checkpoints) => {
+        // Kafka takes a commit for a partition that is another's, and kafkajs ignores one after a crash.
+        if (!isOver()) await this.commit(stay, checkpoints)
+        if (isOver()) throw new Error('the partitions were shared out anew')
+      },
+    }
+  }
+
+  async leave(): Promise<void> {
+    this.link.close()
+    await this.endStay()
+  }
+
+  private join(): Stay {
+    const sessionTimeout = this.settings.kafkaSessionSeconds * 1000
+    const client = createClient(this.settings)
+    const consumer = client.kafka.consumer({
+      ...consumerDefaults,
+      groupId: groupName(this.settings, this.name),
+      sessionTimeout,
+      rebalanceTimeout: sessionTimeout,
+      heartbeatInterval: Math.min(sessionTimeout / 5, 1000),
+      maxWaitTimeInMs: 200,
+      retry: { restartOnFailure: async () => false },
+    })
+    const stay: Stay = { client, consumer }
+    const topics = eventTypes.map((type) => topicName(this.settings, type))
+    const fail = (failure: Error) => void Object.assign(stay, { failure, share: undefined })
+    consumer.on(consumer.events.CRASH, ({ payload }) => fail(payload.error))
+    consumer.on(consumer.events.REBALANCING, () => (stay.share = undefined))
+    consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
+      consumer.pause(topics.map((topic) => ({ topic })))
+      stay.share = payload.memberAssignment
+    })
+    consumer
+      .connect()
+      .then(() => consumer.subscribe({ topics, fromBeginning: true }))
+      .then(() => consumer.run({ autoCommit: false }))
+      .catch(fail)
+    return stay
+  }
+
+  private async endStay(): Promise<void> {
+    const { stay } = this
+    this.stay = undefined
+    if (!stay) return
+    // Leaving in good order spares the others a wait, but is not worth waiting long for.
+    const deadline = setTimeout(() => stay.client.end(), 2000)
+    await stay.consumer.disconnect().catch(() => {})
+    clearTimeout(deadline)
+    stay.client.end()
+  }
+
+  private async commit(stay: Stay, checkpoints: Checkpoint[]): Promise<void> {
+    const offsets = checkpoints.map(({ type, partition, offset, logId, events, lost }) => ({
+      topic: topicName(this.settings, type),
+      partition,
+      offset: String(offset),
+      metadata: JSON.stringify({ format: logFormat, logId, events, lost }),
+    }))
+    try {
+      await stay.consumer.commitOffsets(offsets)
+    } catch (error) {
+      // kafkajs may never notice this by itself: it sends no heartbeats after the clock was set back.
+      if (isKafkaError(error, 'UNKNOWN_MEMBER_ID')) Object.assign(stay, { failure: error, share: undefined })
+      throw error
+    }
+  }
+
+  /** Keeps one fetch waiting at each leader, from one call to the next, and returns the first answer. */
+  private async read(
+    fetches: Map<string, Promise<[string, LogRecord[]]>>,
+    from: Position[],
+    milliseconds: number,
+  ): Promise<LogRecord[]> {
+    const leaders = await this.link.use(async (session) => from.map((position) => session.leader(position)))
+    for (const leader of new Set(leaders)) {
+      if (fetches.has(leader)) continue
+      const led = from.filter((_, index) => leaders[index] === leader)
+      const fetch = this.link.use((session) => session.fetch(led, readBytes, longPollMilliseconds))
+      fetches.set(
+        leader,
+        fetch.then((records) => [leader, records]),
+      )
+    }
+    const answered = new AbortController()
+    const answer = await Promise.race([...fetches.values(), pause(milliseconds, answered.signal)]).finally(
+      () => answered.abort(),
+    )
+    if (!answer) return []
+    const [leader, records] = answer
+    fetches.delete(leader)
+    // After a change of leader, two fetches can bring the same records.
+    return records.filter((record) =>
+      from.some(
+        ({ type, partition, offset }) =>
+          type === record.type && partition === record.partition && offset <= record.offset,
+      ),
+    )
+  }
+}

@@ -1,0 +1,93 @@
+// Kafka's defaults drop records after a week, read or not, and acknowledge what one crash can lose.
+import kafkajs, { type Admin } from 'kafkajs'
+import { retry } from '../../../runtime/retry.ts'
+import { type EventType, eventTypes } from '../../../schemas/events.ts'
+import type { ConsumerName } from '../event-log.ts'
+import { type Client, isKafkaError, type KafkaSettings } from './client.ts'
+
+export const topicName = ({ kafkaPrefix }: KafkaSettings, type: EventType) => `${kafkaPrefix}.${type}`
+
+export const groupName = ({ kafkaPrefix }: KafkaSettings, name: ConsumerName) => `${kafkaPrefix}.${name}`
+
+/** Room for a full block and its header. It is Kafka's default. */
+const messageBytes = 1_048_588
+
+export async function withAdmin<T>({ kafka }: Client, work: (admin: Admin) => Promise<T>): Promise<T> {
+  const admin = kafka.admin()
+  await admin.connect()
+  return work(admin).finally(() => admin.disconnect())
+}
+
+const wantedReplicas = async (admin: Admin) => Math.min((await admin.describeCluster()).brokers.length, 3)
+
+/** Creates the topics that are missing. */
+export function createTopics(client: Client, settings: KafkaSettings): Promise<void> {
+  return withAdmin(client, async (admin) => {
+    const replicationFactor = await wantedReplicas(admin)
+    const config = {
+      'cleanup.policy': 'delete',
+      'retention.ms': '-1',
+      'retention.bytes': '-1',
+      // Trimming frees only whole segments.
+      'segment.bytes': String(128 << 20),
+      'max.message.bytes': String(messageBytes),
+      'compression.type': 'producer',
+      'message.timestamp.type': 'LogAppendTime',
+      'unclean.leader.election.enable': 'false',
+      'min.insync.replicas': replicationFactor > 1 ? '2' : '1',
+      ...(replicationFactor === 1 && { 'flush.messages': '1' }),
+    }
+    const names = eventTypes.map((type) => topicName(settings, type))
+    const topics = names.map((topic) => ({
+      topic,
+      numPartitions: settings.kafkaPartitions,
+      replicationFactor,
+      configEntries: Object.entries(config).map(([name, value]) => ({ name, value })),
+    }))
+    await admin.createTopics({ topics, waitForLeaders: false }).catch((error: unknown) => {
+      // kafkajs's own message names neither the topic nor the cause.
+      const { errors = [] } = error as { errors?: (Error & { topic: string; type: string })[] }
+      const refused = errors.find(({ type }) => type !== 'TOPIC_ALREADY_EXISTS')
+      throw refused ? new Error(`cannot create the topic ${refused.topic}: ${refused.message}`) : error
+    })
+    // Brokers hear of a new topic a moment later.
+    await retry(() => admin.fetchTopicMetadata({ topics: names }), {
+      onFailure(error, failures) {
+        if (failures > 4 || !isKafkaError(error, 'UNKNOWN_TOPIC_OR_PARTITION')) throw error
+      },
+    })
+  })
+}
+
+/** Says, a line for each topic, how the topics could lose or refuse a record. */
+export function weaknesses(client: Client, settings: KafkaSettings): Promise<string[]> {
+  return withAdmin(client, async (admin) => {
+    const names = eventTypes.map((type) => topicName(settings, type))
+    const wanted = await wantedReplicas(admin)
+    const { topics } = await admin.fetchTopicMetadata({ topics: names })
+    const { resources } = await admin.describeConfigs({
+      includeSynonyms: false,
+      resources: names.map((name) => ({ type: kafkajs.ConfigResourceTypes.TOPIC, name })),
+    })
+    return topics.flatMap(({ name, partitions }) => {
+      const { configEntries } = resources.find(({ resourceName }) => resourceName === name)!
+      const replicas = Math.min(...partitions.map((partition) => partition.replicas.length))
+      const expect = (key: string, good: string, isGood = (value: string) => value === good) => {
+        const value = configEntries.find(({ configName }) => configName === key)?.configValue
+        return value == null || isGood(value) ? [] : [`${key} is ${value}, not ${good}`]
+      }
+      const atLeast = (key: string, least: number) => expect(key, String(least), (value) => +value >= least)
+      const faults = [
+        ...(replicas < wanted ? [`it has ${replicas} replicas, not ${wanted}`] : []),
+        ...expect('cleanup.policy', 'delete'),
+        ...expect('retention.ms', '-1'),
+        ...expect('retention.bytes', '-1'),
+        ...expect('unclean.leader.election.enable', 'false'),
+        ...expect('compression.type', 'producer', (value) => !['snappy', 'lz4', 'zstd'].includes(value)),
+        ...atLeast('max.message.bytes', 1_000_000),
+        ...(replicas > 1 ? atLeast('min.insync.replicas', 2) : expect('flush.messages', '1')),
+      ]
+      return faults.length > 0 ? [`the topic ${name} can lose or refuse events: ${faults.join('; ')}`] : []
+    })
+  })
+}

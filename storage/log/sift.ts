@@ -1,0 +1,107 @@
+// Parts the sound events of a record from whatever can never be stored. ClickHouse would silently clamp
+// some bad values, and one bad byte would make an archive file unreadable from there on.
+import avro from 'avsc'
+import { type AvroSchema, expand } from '../../schemas/avro-schema.ts'
+import type { ReceivedBatch } from '../../schemas/batch.ts'
+import { checkEvent } from '../../schemas/check.ts'
+import { InvalidEvent, schemas } from '../../schemas/events.ts'
+import { readPart } from '../../schemas/parts.ts'
+import type { TypedRecord } from './event-log.ts'
+import { readHeader, toBatch, toRecord } from './record.ts'
+
+/** An event, or a whole corrupt record, that cannot be stored. */
+export interface Reject extends TypedRecord {
+  reason: string
+}
+
+export interface Sifted {
+  /** Absent where nothing is sound. */
+  batch?: ReceivedBatch
+  rejects: Reject[]
+}
+
+export function reject(batch: ReceivedBatch, reason: string): Reject {
+  return { type: batch.type, ...toRecord(batch), reason }
+}
+
+export function siftRecord({ type, header, block }: TypedRecord): Sifted {
+  const batch = toBatch({ type, header, block })
+  return typeof batch === 'string' ? { rejects: [{ type, header, block, reason: batch }] } : siftBatch(batch)
+}
+
+/** Works out `hasParts` for itself. */
+export function siftBatch(batch: ReceivedBatch): Sifted {
+  const { type, block } = batch
+  const rejects: Reject[] = []
+  const sound: Buffer[] = []
+  let [count, runStart, hasParts] = [0, 0, false]
+  for (let start = 0, end; start < block.length; start = end) {
+    try {
+      end = checkEvent(type, block, start)
+      hasParts ||= readPart(type, block, start).parts !== 1
+      count++
+    } catch (error) {
+      if (!(error instanceof InvalidEvent)) throw error
+      // Where its end cannot be found, nothing after it can be read either.
+      const found = endOf(schemas[type], block, start)
+      end = found ?? block.length
+      const events = found ? 1 : Math.max(batch.count - count - rejects.length, 1)
+      rejects.push(reject({ ...batch, count: events, block: block.subarray(start, end) }, error.message))
+      sound.push(block.subarray(runStart, start))
+      runStart = end
+    }
+  }
+  const total = rejects.reduce((sum, { header }) => sum + readHeader(header)!.count, count)
+  if (total !== batch.count) {
+    return { rejects: [reject(batch, `the record does not hold the ${batch.count} events that it should`)] }
+  }
+  const kept = rejects.length === 0 ? block : Buffer.concat([...sound, block.subarray(runStart)])
+  return { batch: count > 0 ? { ...batch, count, hasParts, block: kept } : undefined, rejects }
+}
+
+const long = avro.Type.forSchema('long')
+
+/** Where the value at `start` ends, going by its lengths alone. */
+function endOf(root: AvroSchema, block: Buffer, start: number): number | undefined {
+  let position = start
+  const advance = (length: number) => {
+    position += length
+    if (length < 0 || position > block.length) throw new RangeError()
+  }
+  const size = () => {
+    const { value, offset } = long.decode(block, position) as { value: number; offset: number }
+    advance(offset - position)
+    if (value < 0) throw new RangeError()
+    return value
+  }
+  const skip = (schema: AvroSchema): void => {
+    const node = expand(schema)
+    switch (node.type) {
+      case 'record':
+        return node.fields.forEach((field) => skip(field.type))
+      case 'array':
+      case 'map':
+        for (let count = size(); count > 0; count = count > 1 ? count - 1 : size()) {
+          if (node.type === 'map') skip('string')
+          skip(node.type === 'map' ? node.values : node.items)
+        }
+        return
+      case 'optional':
+        return size() > 0 ? skip(node.value) : undefined
+      case 'string':
+      case 'bytes':
+        return advance(size())
+      case 'double':
+        return advance(8)
+      default:
+        do advance(1)
+        while (block[position - 1]! >= 128)
+    }
+  }
+  try {
+    skip(root)
+    return position
+  } catch {
+    return undefined
+  }
+}

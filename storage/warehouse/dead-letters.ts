@@ -1,0 +1,167 @@
+// Events that can never be stored are set aside, with their bytes and the reason, and the rest land.
+import { createHash } from 'node:crypto'
+import { ClickHouseError } from '@clickhouse/client'
+import { HttpError } from '../../runtime/errors.ts'
+import type { ReceivedBatch } from '../../schemas/batch.ts'
+import { checkEvent } from '../../schemas/check.ts'
+import { type EventType, InvalidEvent } from '../../schemas/events.ts'
+import { readHeader } from '../log/record.ts'
+import { type Reject, reject, type Sifted, siftRecord } from '../log/sift.ts'
+import { land } from './land.ts'
+import type { Warehouse } from './warehouse.ts'
+
+export interface DeadLetter {
+  id: string
+  type: EventType
+  received: string
+  /** Where in the log or the archive it was found. */
+  origin: string
+  /** How many events it holds, as far as that is known. */
+  events: number
+  reason: string
+  /** In base64. */
+  bytes?: string
+}
+
+/** The errors that blame the data. Any other may pass, or be mended, so nothing is set aside for it. */
+const dataErrors =
+  /^(CANNOT_PARSE_\w+|CANNOT_CONVERT_TYPE|CANNOT_INSERT_NULL_IN_ORDINARY_COLUMN|DECIMAL_OVERFLOW|TOO_LARGE_(STRING|ARRAY)_SIZE|UNKNOWN_ELEMENT_OF_ENUM|VALUE_IS_OUT_OF_RANGE_OF_DATA_TYPE|VIOLATED_CONSTRAINT)$/
+
+const errorType = (error: unknown) => (error instanceof ClickHouseError && error.type) || ''
+
+type Found<T> = T & { origin: string }
+
+/** Lands what it can of records of one type, and sets the rest aside. Returns how many letters that made. */
+export async function landOrSetAside(warehouse: Warehouse, type: EventType, records: Found<Sifted>[]) {
+  const rejects = await landWhatCan(warehouse, type, records)
+  if (rejects.length > 0) await warehouse.insert('dead_letters', rejects.map(toRow))
+  return rejects.length
+}
+
+async function landWhatCan(warehouse: Warehouse, type: EventType, records: Found<Sifted>[]) {
+  const batches = records.flatMap(({ batch, origin }) => (batch ? [{ ...batch, origin }] : []))
+  return [
+    ...records.flatMap(({ rejects, origin }) => rejects.map((rejected) => ({ ...rejected, origin }))),
+    ...(await landByHalves(warehouse, type, batches)),
+  ]
+}
+
+/** Halves what ClickHouse refuses, down to the single events that are to blame, and returns those. */
+async function landByHalves(
+  warehouse: Warehouse,
+  type: EventType,
+  batches: Found<ReceivedBatch>[],
+): Promise<Found<Reject>[]> {
+  const [first] = batches
+  if (!first) return []
+  try {
+    await land(warehouse, type, batches)
+    return []
+  } catch (error) {
+    const blamesData = error instanceof InvalidEvent || dataErrors.test(errorType(error))
+    const tooMuchAtOnce = errorType(error) === 'MEMORY_LIMIT_EXCEEDED' && batches.length > 1
+    if (!blamesData && !tooMuchAtOnce) throw error
+    const pieces = batches.length > 1 ? batches : halve(first)
+    if (pieces.length === 1) {
+      return [{ ...reject(first, (error as Error).message.slice(0, 1000)), origin: first.origin }]
+    }
+    const middle = pieces.length >> 1
+    return [
+      ...(await landByHalves(warehouse, type, pieces.slice(0, middle))),
+      ...(await landByHalves(warehouse, type, pieces.slice(middle))),
+    ]
+  }
+}
+
+function halve<T extends ReceivedBatch>(batch: T): T[] {
+  if (batch.count === 1) return [batch]
+  const count = batch.count >> 1
+  let end = 0
+  for (let index = 0; index < count; index++) end = checkEvent(batch.type, batch.block, end)
+  return [
+    { ...batch, count, block: batch.block.subarray(0, end) },
+    { ...batch, count: batch.count - count, block: batch.block.subarray(end) },
+  ]
+}
+
+function toRow({ type, header, block, reason, origin }: Found<Reject>) {
+  const { received = Date.now(), count = 0 } = readHeader(header) ?? {}
+  return {
+    id: createHash('sha256').update(type).update(block).digest('hex').slice(0, 16),
+    changed: Math.floor(received),
+    state: 'open',
+    type,
+    received: new Date(received).toISOString().slice(0, -1),
+    origin,
+    events: count,
+    reason: reason.replace(/\p{Cs}/gu, '\ufffd'),
+    header,
+    bytes: block.toString('base64'),
+  }
+}
+
+const open = "FROM dead_letters FINAL WHERE state = 'open'"
+
+export async function countDeadLetters(warehouse: Warehouse, signal?: AbortSignal) {
+  const sql = `SELECT type, count() AS letters, sum(events) AS events ${open} GROUP BY type`
+  return warehouse.select<{ type: EventType; letters: number; events: number }>(sql, {}, { signal })
+}
+
+/** The unresolved letters, oldest first. */
+export function listDeadLetters(warehouse: Warehouse, withBytes = false): Promise<DeadLetter[]> {
+  const columns = `id, type, received, origin, events, reason${withBytes ? ', bytes' : ''}`
+  return warehouse.select(`SELECT ${columns} ${open} ORDER BY received, id`)
+}
+
+/** The letters of these ids, or all of them. */
+async function choose(warehouse: Warehouse, ids: string[] | 'all'): Promise<string[]> {
+  const known = new Set((await warehouse.select<{ id: string }>(`SELECT id ${open}`)).map(({ id }) => id))
+  if (ids === 'all') return [...known]
+  const unknown = ids.find((id) => !known.has(id))
+  if (unknown !== undefined) throw new HttpError(404, `no unresolved dead letter has the id ${unknown}`)
+  return [...new Set(ids)]
+}
+
+async function resolve(warehouse: Warehouse, ids: string[], state: 'replayed' | 'dismissed') {
+  // Parameters travel in the URL, which has a limit.
+  for (let start = 0; start < ids.length; start += 1000) {
+    await warehouse.command(
+      `INSERT INTO dead_letters
+       SELECT * REPLACE (greatest(changed + 1, {now:Int64}) AS changed, {state:String} AS state)
+       FROM (SELECT * ${open} AND id IN {ids:Array(String)})`,
+      { ids: ids.slice(start, start + 1000), state, now: Date.now() },
+    )
+  }
+}
+
+export interface Outcome {
+  id: string
+  state: 'open' | 'replayed' | 'dismissed'
+  /** Why it is still open. */
+  reason: string | null
+}
+
+/** Gives up on letters. Their bytes stay in the table. */
+export async function dismissDeadLetters(warehouse: Warehouse, ids: string[] | 'all'): Promise<Outcome[]> {
+  const chosen = await choose(warehouse, ids)
+  await resolve(warehouse, chosen, 'dismissed')
+  return chosen.map((id) => ({ id, state: 'dismissed', reason: null }))
+}
+
+/** Tries to land letters again. One that is still refused stays open. */
+export async function replayDeadLetters(warehouse: Warehouse, ids: string[] | 'all'): Promise<Outcome[]> {
+  const outcomes: Outcome[] = []
+  for (const id of await choose(warehouse, ids)) {
+    const [letter] = await warehouse.select<Required<DeadLetter> & { header: string }>(
+      `SELECT type, origin, header, bytes ${open} AND id = {id:String}`,
+      { id },
+    )
+    if (!letter) continue // resolved by someone else meanwhile
+    const { type, origin, header, bytes } = letter
+    const sifted = siftRecord({ type, header, block: Buffer.from(bytes, 'base64') })
+    const [refused] = await landWhatCan(warehouse, type, [{ ...sifted, origin }])
+    if (!refused) await resolve(warehouse, [id], 'replayed')
+    outcomes.push({ id, state: refused ? 'open' : 'replayed', reason: refused?.reason ?? null })
+  }
+  return outcomes
+}
