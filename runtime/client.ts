@@ -35,6 +35,10 @@ const isLoopback = (url: URL) => /^(localhost|127\.[\d.]+|\[::1\])$/.test(url.ho
 /** The server could not be reached, or stopped answering. */
 export class Unreachable extends Error {}
 
+/** Whether the same request may well succeed in a moment. */
+export const isPassing = (error: unknown) =>
+  error instanceof Unreachable || (error instanceof HttpError && error.status >= 500)
+
 /** Sends one request, and returns the JSON answer. A refusal is thrown as an `HttpError`. */
 export async function call<T>(connection: Connection, method: string, path: string, request: Request = {}) {
   const url = new URL(connection.url.replace(/\/+$/, '') + path)

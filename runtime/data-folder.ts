@@ -2,7 +2,11 @@ import { join } from 'node:path'
 import type { Settings } from './settings.ts'
 
 /** What lives where in the data folder. */
-export function dataFolder({ dataDir, tokensFile }: Pick<Settings, 'dataDir' | 'tokensFile'>) {
+export function dataFolder({
+  dataDir,
+  tokensFile,
+  hookDir,
+}: Pick<Settings, 'dataDir' | 'tokensFile' | 'hookDir'>) {
   return {
     tokens: tokensFile ?? join(dataDir, 'tokens.json'),
     adminToken: join(dataDir, 'admin.token'),
@@ -11,6 +15,6 @@ export function dataFolder({ dataDir, tokensFile }: Pick<Settings, 'dataDir' | '
     log: join(dataDir, 'log'),
     archive: join(dataDir, 'archive'),
     warehouse: join(dataDir, 'warehouse'),
-    hook: join(dataDir, 'hook'),
+    hook: hookDir ?? join(dataDir, 'hook'),
   }
 }

@@ -36,7 +36,10 @@ export function createServer({ settings, logger, tokens, checks }: ServerParts):
   const app = Fastify({
     ...(tlsCertFile &&
       tlsKeyFile && { https: { cert: readFileSync(tlsCertFile), key: readFileSync(tlsKeyFile) } }),
-    loggerInstance: logger as FastifyBaseLogger,
+    loggerInstance: logger.child(
+      {},
+      { level: logger.level === 'info' ? 'warn' : logger.level },
+    ) as FastifyBaseLogger,
     disableRequestLogging: true,
     requestTimeout: 120_000,
     ajv: { customOptions: { removeAdditional: false } },

@@ -32,6 +32,18 @@ export const settingsSchema = z.object({
   token: text.optional().describe('The token for commands run away from the data folder.'),
   caFile: path.optional().describe('PEM certificates to trust for the collector and the API.'),
 
+  hookDir: path
+    .optional()
+    .describe("The hook's folder, if not `hook/` in the data folder. Also `--hook-dir`."),
+  commitRefs: list(
+    text
+      .regex(/^refs\//, 'must be prefixes that start with refs/')
+      .transform((ref) => ref.replace(/\*+$/, '')),
+  )
+    .default([])
+    .describe('Further refs to read commits from, besides branches and tags, as prefixes: `refs/pull/`.'),
+  sendMailmap: flag.default(true).describe("Whether the default branch's `.mailmap` is sent."),
+
   tlsCertFile: path.optional().describe('A PEM certificate chain. With the key, `serve` speaks HTTPS.'),
   tlsKeyFile: path.optional().describe('The PEM key of that certificate.'),
   tokensFile: path.optional().describe('The token hashes, if not `tokens.json` in the data folder.'),

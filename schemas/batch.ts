@@ -28,12 +28,16 @@ export class Batcher {
   private open = new Map<EventType, { buffer: Buffer; length: number; count: number }>()
   private full: Batch[] = []
 
-  /** Throws `InvalidEvent` for an event that does not fit a batch even in parts. */
-  add(event: Event): void {
-    if (this.tryAdd(event)) return
-    for (const part of splitEvent(event, maxBlockBytes)) {
-      if (!this.tryAdd(part)) throw new InvalidEvent(`is larger than the limit of ${maxBlockBytes} bytes`)
+  /** Returns as how many parts the event went in. One that is still too large is left for the collector to refuse. */
+  add(event: Event): number {
+    if (this.tryAdd(event)) return 1
+    const { type } = event
+    const parts = splitEvent(event, maxBlockBytes)
+    for (const part of parts) {
+      if (this.tryAdd(part)) continue
+      this.full.push({ type, version: schemas[type].version, count: 1, block: avroType(type).toBuffer(part) })
     }
+    return parts.length
   }
 
   /** Hands over the batches that have filled up. */

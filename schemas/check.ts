@@ -5,8 +5,16 @@ import { type Annotated, type AvroSchema, expand } from './avro-schema.ts'
 import { earliestTime, type EventType, InvalidEvent, latestTime, schemas } from './events.ts'
 
 class Cursor {
-  position = 0
-  constructor(readonly bytes: Buffer) {}
+  constructor(
+    readonly bytes: Buffer,
+    public position: number,
+    /** Whether a value out of bounds is a fault, or only a broken structure is. */
+    private readonly strict: boolean,
+  ) {}
+
+  outOfBounds(reason: string): void {
+    if (this.strict) throw new InvalidEvent(reason)
+  }
 
   number(): number {
     let zigzag = 0
@@ -38,7 +46,7 @@ function within(step: string | number, error: unknown): unknown {
 function numberCheck(minimum: number, maximum: number, wanted = `from ${minimum} to ${maximum}`): Check {
   return (cursor) => {
     const value = cursor.number()
-    if (value < minimum || value > maximum) throw new InvalidEvent(`must be ${wanted}`)
+    if (value < minimum || value > maximum) cursor.outOfBounds(`must be ${wanted}`)
   }
 }
 
@@ -46,12 +54,12 @@ function stringCheck({ minLength = 0, maxLength = Infinity }: Partial<Annotated>
   return (cursor) => {
     const length = cursor.number()
     let index = cursor.skip(length)
-    if (length < minLength) throw new InvalidEvent('must not be empty')
-    if (length > maxLength) throw new InvalidEvent(`must be at most ${maxLength} bytes long`)
+    if (length < minLength) cursor.outOfBounds('must not be empty')
+    if (length > maxLength) cursor.outOfBounds(`must be at most ${maxLength} bytes long`)
     const { bytes, position } = cursor
     while (index < position && bytes[index]! < 128) index++
     if (index < position && !isUtf8(bytes.subarray(index, position))) {
-      throw new InvalidEvent('must be valid Unicode')
+      cursor.outOfBounds('must be valid Unicode')
     }
   }
 }
@@ -61,7 +69,7 @@ function idCheck(lengths: number[]): Check {
     const length = cursor.number()
     cursor.skip(length)
     if (!lengths.includes(length)) {
-      throw new InvalidEvent(`must have ${lengths.map((bytes) => bytes * 2).join(' or ')} hex digits`)
+      cursor.outOfBounds(`must have ${lengths.map((bytes) => bytes * 2).join(' or ')} hex digits`)
     }
   }
 }
@@ -129,19 +137,29 @@ function compile(schema: AvroSchema): Check {
     }
     case 'double':
       return (cursor) => {
-        if (!Number.isFinite(cursor.bytes.readDoubleLE(cursor.skip(8))))
-          throw new InvalidEvent('must be finite')
+        if (!Number.isFinite(cursor.bytes.readDoubleLE(cursor.skip(8)))) cursor.outOfBounds('must be finite')
       }
   }
 }
 
 const checks = new Map<EventType, Check>()
 
-/** Checks the event that starts at `start`, and returns where it ends. Throws `InvalidEvent`. */
-export function checkEvent(type: EventType, block: Buffer, start: number): number {
+function walkEvent(type: EventType, cursor: Cursor): number {
   if (!checks.has(type)) checks.set(type, compile(schemas[type]))
-  const cursor = new Cursor(block)
-  cursor.position = start
   checks.get(type)!(cursor)
   return cursor.position
+}
+
+/** Checks the event that starts at `start`, and returns where it ends. Throws `InvalidEvent`. */
+export const checkEvent = (type: EventType, block: Buffer, start: number) =>
+  walkEvent(type, new Cursor(block, start, true))
+
+/** Where an event ends, valid or not. Undefined if it is too damaged to tell. */
+export function endOfEvent(type: EventType, block: Buffer, start: number): number | undefined {
+  try {
+    return walkEvent(type, new Cursor(block, start, false))
+  } catch (error) {
+    if (error instanceof InvalidEvent) return undefined
+    throw error
+  }
 }
