@@ -1,0 +1,42 @@
+import { readFile, realpath } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { unlessMissing } from '../../runtime/files.ts'
+import { nameText } from './names.ts'
+import { GitError, gitLines, gitOutput } from './run.ts'
+
+export class NotARepository extends Error {}
+
+export class Repository {
+  private constructor(
+    readonly gitDir: string,
+    /** The id that stands for no object. */
+    readonly zero: string,
+    /** The commits whose parents a shallow clone lacks. */
+    readonly boundary: Set<string>,
+  ) {}
+
+  /** Opens the repository at exactly this path, bare or not. Git checks here that its owner is trusted. */
+  static async open(path: string): Promise<Repository> {
+    const real = await unlessMissing(realpath(path))
+    if (!real) throw new NotARepository(`${path} does not exist`)
+    const question = ['rev-parse', '--show-object-format', '--path-format=absolute', '--git-common-dir']
+    const [format, ...lines] = await gitLines(['-C', real, '-c', 'safe.bareRepository=all', ...question], {
+      env: { GIT_CEILING_DIRECTORIES: dirname(real) },
+    }).catch((error: unknown) => {
+      const absent = error instanceof GitError && /not a git repository|Not a directory/.test(error.message)
+      throw absent ? new NotARepository(`${path} is not a git repository`) : error
+    })
+    if (lines[0] === '--path-format=absolute') throw new Error('revtap needs git 2.31 or later')
+    const gitDir = nameText(lines.join('\n'))
+    const shallow = await unlessMissing(readFile(join(gitDir, 'shallow'), 'latin1'))
+    return new Repository(gitDir, '0'.repeat(format === 'sha256' ? 64 : 40), new Set(shallow?.match(/\w+/g)))
+  }
+
+  output(args: string[], input?: string[]): AsyncGenerator<Buffer> {
+    return gitOutput([`--git-dir=${this.gitDir}`, ...args], { input })
+  }
+
+  lines(args: string[], input?: string[]): Promise<string[]> {
+    return gitLines([`--git-dir=${this.gitDir}`, ...args], { input })
+  }
+}

@@ -1,0 +1,115 @@
+// How a repository stands now: its refs, and which commits are on its default branch.
+//
+// No event says "not on the branch": git cannot be trusted to with skewed dates, nor can it after a prune.
+// Commits are stamped with when they were seen on it instead. A fast-forward stamps what it adds. Anything else
+// stamps the whole branch, and once that list has landed, older stamps stop counting.
+import { maxBlockBytes } from '../../schemas/batch.ts'
+import type { Event } from '../../schemas/events.ts'
+import { eventId } from '../../schemas/ids.ts'
+import type { Ref } from '../../schemas/records.ts'
+import { settingEvent } from '../../schemas/settings.ts'
+import { peel, readObjects } from './objects.ts'
+import type { Refs } from './refs.ts'
+import type { Repository } from './repository.ts'
+import { GitError } from './run.ts'
+import { reachesAll, walk } from './walk.ts'
+
+/** What was on the default branch at a stamp. */
+export interface Branch {
+  ref: string | null
+  /** One tip, or those of all branches where HEAD names none. */
+  tips: string[]
+  /** Changes when a shallow clone is deepened, which adds commits behind the same tips. */
+  boundary: string
+}
+
+export function branchOf(repo: Repository, { revs, head }: Refs): Branch {
+  const branches = head ? [head] : [...revs.keys()].filter((ref) => ref.startsWith('refs/heads/'))
+  const tips = [...new Set(branches.flatMap((ref) => revs.get(ref) ?? []))]
+  return { ref: head, tips, boundary: eventId([...repo.boundary].sort().join()) }
+}
+
+export const sameBranch = (a: Branch, b: Branch | null) => JSON.stringify(a) === JSON.stringify(b)
+
+/** A stamp later than all of `earlier`, even where the clock went back. Take it before reading the refs. */
+export const nextStamp = (...earlier: number[]) => Math.max(Date.now(), ...earlier.map((stamp) => stamp + 1))
+
+export interface Reading {
+  repo: Repository
+  key: string
+  stamp: number
+  refs: Refs
+}
+
+/** States where the `moved` refs stand or, without them, where all refs do. */
+export async function* refStateEvents({ repo, key, stamp, refs }: Reading, moved?: string[]) {
+  const named = new Set(moved ?? refs.revs.keys())
+  for (const [alias, target] of refs.aliases) if (named.has(target)) named.add(alias)
+  const revOf = (ref: string) => refs.revs.get(refs.aliases.get(ref) ?? ref) ?? null
+  const peeled = await peel(
+    repo,
+    [...named].flatMap((ref) => revOf(ref) ?? []),
+  )
+
+  const parts: Ref[][] = [[]]
+  let bytes = 0
+  for (const ref of named) {
+    const size = Buffer.byteLength(ref) + 2 * repo.zero.length
+    if ((bytes += size) > maxBlockBytes) {
+      parts.push([])
+      bytes = size
+    }
+    const rev = revOf(ref)
+    parts.at(-1)!.push({ ref, rev, commit: rev && peeled.get(rev)!.commit })
+  }
+  for (const [part, some] of parts.entries()) {
+    yield {
+      type: 'ref_state',
+      repo_key: key,
+      id: eventId('ref_state', key, stamp, part),
+      stamp,
+      default_ref: refs.head,
+      refs: some,
+      ...(!moved && { list_part: part, list_parts: parts.length }),
+    } satisfies Event
+  }
+}
+
+/** Stamps what came onto the default branch since it was `previous`, or all of it. */
+export async function* stampEvents({ repo, key, stamp, refs }: Reading, previous: Branch | null) {
+  const { tips, boundary } = branchOf(repo, refs)
+  const forward = previous?.boundary === boundary && (await reachesAll(repo, tips, previous.tips))
+  let part = 0
+  const event = (commits: string[]): Event<'membership'> => ({
+    type: 'membership',
+    repo_key: key,
+    id: eventId('stamp', key, stamp, part),
+    commits,
+    stamp,
+    list_part: forward ? null : part,
+  })
+  for await (const commits of walk(repo, { tips, known: forward ? previous.tips : [] })) {
+    yield event(commits)
+    part++
+  }
+  if (!forward) yield { ...event([]), list_parts: part + 1 }
+}
+
+/** The default branch's `.mailmap`, unless it is still the blob `known`. No other file's content is ever sent. */
+export async function readMailmap({ repo, key, stamp, refs }: Reading, known: string | null | undefined) {
+  const tip = refs.head && refs.revs.get(refs.head)
+  const [entry = ''] = tip ? await repo.lines(['ls-tree', '--full-tree', tip, '--', '.mailmap']) : []
+  const blob = /^100\d+ blob (\w+)/.exec(entry)?.[1] ?? null
+  if (blob === known) return { blob, events: [] }
+  let value: string | null = null
+  try {
+    for await (const content of blob ? readObjects(repo, [blob]) : []) value = content.toString()
+  } catch (error) {
+    if (error instanceof GitError) return { blob: known, events: [] } // a blobless clone
+    throw error
+  }
+  if (Buffer.byteLength(value ?? '') > maxMailmapBytes) value = null
+  return { blob, events: [settingEvent({ repo_key: key, kind: 'mailmap', value, time: stamp })] }
+}
+
+const maxMailmapBytes = 800_000

@@ -1,0 +1,74 @@
+import type { Repository } from './repository.ts'
+import { GitError } from './run.ts'
+
+/** The commits that `tips` reach and `known` do not. */
+export interface Range {
+  tips: string[]
+  known: string[]
+}
+
+/** As many ids as fit one `membership` event, also with SHA-256. */
+export const idsPerBlock = 20_000
+
+const revisions = ({ tips, known }: Range) => [...tips, ...[...new Set(known)].map((id) => `^${id}`)]
+
+/**
+ * Lists a range, in blocks. Ids that git no longer has are ignored. Where commit dates are skewed, git may also
+ * list a commit that `known` reaches, so nothing may conclude from the list that a commit is new.
+ */
+export async function* walk(repo: Repository, range: Range): AsyncGenerator<string[]> {
+  const known = new Set(range.known)
+  if (range.tips.every((tip) => known.has(tip))) return
+  const lineLength = repo.zero.length + 1
+  let text = ''
+  let size = 2000 // the first blocks are small, so that the work on them starts early
+  for await (const chunk of repo.output(['rev-list', '--ignore-missing', '--stdin'], revisions(range))) {
+    text += chunk.toString('latin1')
+    while (text.length >= size * lineLength) {
+      yield text.slice(0, size * lineLength - 1).split('\n')
+      text = text.slice(size * lineLength)
+      size = Math.min(size * 2, idsPerBlock)
+    }
+  }
+  if (text) yield text.trimEnd().split('\n')
+}
+
+export async function countCommits(repo: Repository, range: Range): Promise<number> {
+  return Number(
+    (await repo.lines(['rev-list', '--count', '--ignore-missing', '--stdin'], revisions(range)))[0],
+  )
+}
+
+/** Whether `tips` reach all of `earlier`. False is also the answer where git cannot tell. */
+export async function reachesAll(repo: Repository, tips: string[], earlier: string[]): Promise<boolean> {
+  const same = new Set(tips)
+  const moved = earlier.filter((id) => !same.has(id))
+  if (moved.length === 0) return true
+  try {
+    const left = await repo.lines(
+      ['rev-list', '--max-count=1', '--stdin'],
+      revisions({ tips: moved, known: tips }),
+    )
+    return left.length === 0
+  } catch (error) {
+    if (error instanceof GitError) return false // one of them was pruned
+    throw error
+  }
+}
+
+/** For each pair of commits, whether the first is an ancestor of the second. Exact, whatever the dates. */
+export async function areAncestors(repo: Repository, pairs: [string, string][]): Promise<boolean[]> {
+  const answers: boolean[] = []
+  for (let at = 0; at < pairs.length; at += 500) {
+    const some = pairs.slice(at, at + 500)
+    // For each A...B, rev-parse prints B, A and then ^BASE for each merge base: one process for all the pairs.
+    const lines = await repo.lines(['rev-parse', ...some.map((pair) => pair.join('...'))])
+    let line = 0
+    for (const [older] of some) {
+      let found = false
+      for (line += 2; lines[line]?.startsWith('^'); line++) found ||= lines[line] === `^${older}`
+      answers.push(found)
+    }
+  }
+  return answers
+}
