@@ -1,0 +1,119 @@
+// Reads the public format: one JSON event, an array of them, or one to a line.
+import avro from 'avsc'
+import { errorMessage, HttpError } from '../runtime/errors.ts'
+import { avroType } from '../schemas/codec.ts'
+import { type Event, eventTypes, InvalidEvent, isEventType, schemas } from '../schemas/events.ts'
+import { limits } from './limits.ts'
+import { checkVersion } from './versions.ts'
+
+export function parseJsonBody(body: Buffer): unknown[] {
+  checkShape(body)
+  let text: string
+  try {
+    text = new TextDecoder('utf-8', { fatal: true }).decode(body)
+  } catch {
+    throw new HttpError(400, 'the body is not UTF-8. If it is gzipped, send "Content-Encoding: gzip"')
+  }
+  try {
+    const value: unknown = JSON.parse(text)
+    return Array.isArray(value) ? value : [value]
+  } catch (error) {
+    if (!/^\s*\{.*\}[ \t]*[\r\n]/.test(text))
+      throw new HttpError(400, `the body is not JSON: ${errorMessage(error)}`)
+  }
+  return text.split(/\r\n?|\n/).flatMap((line, index) => {
+    try {
+      return line.trim() ? [JSON.parse(line) as unknown] : []
+    } catch (error) {
+      throw new HttpError(400, `line ${index + 1} is not JSON: ${errorMessage(error)}`)
+    }
+  })
+}
+
+const [quote, backslash, openArray, closeArray, openObject, closeObject] = Buffer.from('"\\[]{}')
+
+/** Applies the limits before parsing, which for some bodies takes a hundred times their size in memory. */
+function checkShape(body: Buffer): void {
+  let depth = 0
+  let eventDepth = 0
+  let events = 0
+  for (let at = 0; at < body.length; at++) {
+    const byte = body[at]
+    if (byte === quote) {
+      for (at++; at < body.length && body[at] !== quote; at++) if (body[at] === backslash) at++
+    } else if (byte === closeArray || byte === closeObject) {
+      depth--
+    } else if (byte === openArray || byte === openObject) {
+      if (depth === 0) eventDepth = byte === openArray ? 1 : 0
+      if (depth === eventDepth && ++events > limits.events) {
+        throw new HttpError(413, `the body holds more than the limit of ${limits.events} events`)
+      }
+      if (++depth > limits.nesting)
+        throw new HttpError(400, `the body nests deeper than the limit of ${limits.nesting} levels`)
+    }
+  }
+}
+
+/** Checks a JSON value's fields and their types. Their bounds are checked once it is encoded. */
+export function toEvent(value: unknown): Event {
+  if (typeof value !== 'object' || value === null || Array.isArray(value))
+    throw new InvalidEvent('is not an object')
+  const { type, version = 1, ...fields } = value as Record<string, unknown>
+  if (!isEventType(type)) throw new InvalidEvent(`must be one of ${eventTypes.join(', ')}`, ['type'])
+  checkVersion(type, version)
+  if (type === 'custom') {
+    if ('received' in fields) throw new InvalidEvent('is set by the collector', ['received'])
+    Object.assign(fields, { timestamp: parseTimestamp(fields.timestamp), received: nextReceived() })
+  }
+  // Without a hook avsc checks much faster, so the cause is looked for only once there is one.
+  if (!avroType(type).isValid(fields, { noUndeclaredFields: true })) {
+    avroType(type).isValid(fields, { noUndeclaredFields: true, errorHook: explain })
+    throw new InvalidEvent(`is not a valid ${schemas[type].name}`)
+  }
+  return Object.assign(fields, { type }) as unknown as Event
+}
+
+const wanted: Record<string, string> = {
+  string: 'a string',
+  int: 'a whole number',
+  long: 'a whole number',
+  double: 'a number',
+  array: 'an array',
+  map: 'an object',
+  record: 'an object',
+}
+
+function explain(path: string[], value: unknown, type: avro.Type): never {
+  if (value === undefined) throw new InvalidEvent('is missing', path)
+  if (type instanceof avro.types.RecordType && typeof value === 'object' && value !== null) {
+    const unknown = Object.keys(value).find((name) => !type.field(name))
+    if (unknown !== undefined)
+      throw new InvalidEvent('is not a field of this event type', [...path, unknown.slice(0, 100)])
+  }
+  throw new InvalidEvent(`must be ${describe(type)}`, path)
+}
+
+function describe(type: avro.Type): string {
+  if (type instanceof avro.types.UnwrappedUnionType) return `null or ${describe(type.types[1]!)}`
+  if (type instanceof avro.types.EnumType) return `one of ${type.symbols.join(', ')}`
+  return wanted[type.typeName] ?? 'an id in hex'
+}
+
+function parseTimestamp(value: unknown): number {
+  const iso = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(Z|UTC|[+-]\d\d(?::?\d\d)?)$/i
+  const [, day, clock, zone] = (typeof value === 'string' && iso.exec(value.trim())) || []
+  const offset = zone
+    ?.replace(/^(z|utc)$/i, 'Z')
+    .replace(/^([+-]\d\d):?(\d\d)?$/, (_, hours: string, minutes = '00') => `${hours}:${minutes}`)
+  const time = Date.parse(`${day}T${clock?.replace(',', '.')}${offset}`)
+  // Date.parse takes 30 February for a day in March.
+  if (!Number.isNaN(time) && new Date(day!).toISOString().startsWith(day!)) return time
+  throw new InvalidEvent('must be an ISO 8601 time with its zone, such as "2026-12-31T10:00:00Z"', [
+    'timestamp',
+  ])
+}
+
+let lastReceived = 0
+
+/** Microseconds that always rise, so that of two copies in one body the first stands. */
+const nextReceived = () => (lastReceived = Math.max(Date.now() * 1000, lastReceived + 1))

@@ -1,0 +1,81 @@
+// POST /v1/events. It answers 2xx only once the log has the events durably, and holds no state of its own.
+import { promisify } from 'node:util'
+import { gunzip } from 'node:zlib'
+import type { FastifyInstance, FastifyRequest } from 'fastify'
+import { errorCode, errorMessage, HttpError } from '../runtime/errors.ts'
+import { batchesMediaType } from '../schemas/batch.ts'
+import type { EventLog } from '../storage/log/event-log.ts'
+import { takeBatches, takeJson } from './intake.ts'
+import { limits } from './limits.ts'
+
+const tooLarge = () =>
+  new HttpError(413, `the body is larger than the limit of ${limits.bodyBytes / 2 ** 20} MiB, gzip undone`, {
+    permanent: true,
+  })
+
+export function collectorRoutes(app: FastifyInstance, { log }: { log: Pick<EventLog, 'append'> }): void {
+  // The memory that each request in flight holds. Past the limits a sender is told to come back, not queued.
+  const held = new Map<object, number>()
+  function hold(holder: object, bytes: number): void {
+    let total = bytes
+    for (const [other, size] of held) if (other !== holder) total += size
+    if (total > limits.bytesInFlight || (!held.has(holder) && held.size >= limits.requestsInFlight)) {
+      throw new HttpError(503, 'the collector has too many requests in flight: send again shortly')
+    }
+    held.set(holder, bytes)
+  }
+
+  void app.register(async (scope) => {
+    // Any media type, since `curl -d` calls JSON a form.
+    scope.removeAllContentTypeParsers()
+    scope.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body))
+    scope.setErrorHandler((error) => {
+      throw errorCode(error) === 'FST_ERR_CTP_BODY_TOO_LARGE' ? tooLarge() : error
+    })
+    scope.addHook('onRequest', async (request, reply) => {
+      hold(request, Math.min(Number(request.headers['content-length'] ?? Infinity), limits.bodyBytes))
+      reply.raw.once('close', () => held.delete(request))
+    })
+
+    scope.post(
+      '/v1/events',
+      { bodyLimit: limits.bodyBytes, config: { access: ['ingest'] } },
+      async (request) => {
+        const body = await inflate(request)
+        const take = request.headers['content-type'] === batchesMediaType ? takeBatches : takeJson
+        const { events, batches } = take(body, request.caller)
+
+        // From here the append is what holds memory, also after its sender has given up.
+        held.delete(request)
+        hold(batches, body.length)
+        const appended = log.append(batches).finally(() => held.delete(batches))
+        await withinDeadline(appended).catch((cause: unknown) => {
+          throw Object.assign(new HttpError(503, 'the event log is unavailable: send again shortly'), {
+            cause,
+          })
+        })
+        return { accepted: events }
+      },
+    )
+  })
+}
+
+async function inflate({ body, headers }: FastifyRequest): Promise<Buffer> {
+  if (!Buffer.isBuffer(body) || body.length === 0) throw new HttpError(400, 'the body is empty')
+  const encoding = headers['content-encoding']?.toLowerCase() ?? 'identity'
+  if (encoding === 'identity') return body
+  if (encoding !== 'gzip') throw new HttpError(415, 'Content-Encoding must be gzip, or left out')
+  return promisify(gunzip)(body, { maxOutputLength: limits.bodyBytes, chunkSize: 1 << 18 }).catch(
+    (error: unknown) => {
+      if (errorCode(error) === 'ERR_BUFFER_TOO_LARGE') throw tooLarge()
+      throw new HttpError(400, `the body is not valid gzip: ${errorMessage(error)}`)
+    },
+  )
+}
+
+function withinDeadline(appended: Promise<void>): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error('the append timed out')), limits.appendMilliseconds)
+    void appended.then(resolve, reject).finally(() => clearTimeout(timer))
+  })
+}
