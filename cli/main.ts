@@ -1,6 +1,10 @@
 #!/usr/bin/env node
 // The `revtap` program. Commands import servers and storage clients only when they run, to start quickly.
+import { builtFile } from '../runtime/package.ts'
+import { backfillCommand } from './backfill.ts'
+import { hookCommand } from './hook.ts'
 import { run } from './program.ts'
+import { serveCommand } from './serve.ts'
 import { tokenCommand } from './token.ts'
 
-await run('revtap', [tokenCommand])
+await run('revtap', [serveCommand, hookCommand(builtFile('revtap-hook.mjs')), backfillCommand, tokenCommand])

@@ -1,10 +1,14 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { readSettings, type Settings } from '../runtime/settings.ts'
 
-/** The settings from the environment, with `--data-dir` over them. */
+/** The settings from the environment, with `--data-dir` and `--hook-dir` over them. */
 export function settingsOf(command: Command): Settings {
-  const { dataDir } = command.optsWithGlobals<{ dataDir?: string }>()
-  return readSettings({ ...process.env, ...(dataDir && { REVTAP_DATA_DIR: dataDir }) })
+  const { dataDir, hookDir } = command.optsWithGlobals<{ dataDir?: string; hookDir?: string }>()
+  return readSettings({
+    ...process.env,
+    ...(dataDir && { REVTAP_DATA_DIR: dataDir }),
+    ...(hookDir && { REVTAP_HOOK_DIR: hookDir }),
+  })
 }
 
 export const formats = ['table', 'json', 'jsonl', 'csv'] as const

@@ -18,6 +18,9 @@ export function notice(text: string): void {
   process.stderr.write(`${printableLines(text)}\n`)
 }
 
+export const counted = (count: number, thing: string) =>
+  `${count.toLocaleString('en-US')} ${thing}${count === 1 ? '' : 's'}`
+
 /** Prints rows. `columns` gives their order, and a header where there are no rows. */
 export function printRows(rows: object[], format: Format, columns = Object.keys(rows[0] ?? {})): void {
   process.stdout.write(renderRows(rows as Record<string, unknown>[], format, columns))

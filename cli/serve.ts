@@ -1,0 +1,39 @@
+import { type Command, InvalidArgumentError } from 'commander'
+import { shutdownSignal } from '../runtime/shutdown.ts'
+import { settingsOf, wholeNumber } from './options.ts'
+
+export const serverRoles = ['collector', 'archive', 'warehouse', 'api'] as const
+export type ServerRole = (typeof serverRoles)[number]
+
+const defaultPort = 7387
+
+function parseRoles(list: string): ServerRole[] {
+  const roles = list
+    .toLowerCase()
+    .split(/[\s,]+/)
+    .filter(Boolean) as ServerRole[]
+  if (roles.length > 0 && roles.every((role) => serverRoles.includes(role))) return roles
+  throw new InvalidArgumentError(`It must list some of ${serverRoles.join(', ')}.`)
+}
+
+export function serveCommand(program: Command): void {
+  const command = program
+    .command('serve')
+    .description('run the collector, both consumers and the API, or only some of them')
+    .option(
+      '--port <n>',
+      `the port, 0 for any free one (default: ${defaultPort} with the collector, ${defaultPort + 1} with the API, else 0)`,
+      wholeNumber(0, 65535),
+    )
+    .option('--host <host>', 'the address to listen on', '127.0.0.1')
+    .option('--roles <list>', `the roles to run (default: ${serverRoles.join(',')})`, parseRoles)
+    .action(async (options: { port?: number; host: string; roles?: ServerRole[] }) => {
+      const settings = settingsOf(command)
+      const roles = new Set(options.roles ?? serverRoles)
+      const port =
+        options.port ?? (roles.has('collector') ? defaultPort : roles.has('api') ? defaultPort + 1 : 0)
+      const signal = shutdownSignal()
+      const { runServer } = await import('./server.ts')
+      await runServer({ settings, roles, host: options.host, port, signal })
+    })
+}

@@ -1,0 +1,10 @@
+// What the commands use. They import it when they run, so that no other command pays for loading it.
+export { backfillRepository } from './backfill/backfill.ts'
+export { Progress } from './backfill/progress.ts'
+export { HookFolder } from './hook-folder.ts'
+export { catchUp, openSources } from './identity.ts'
+export { install, servedBy, uninstall } from './install.ts'
+export { sendAll, wakeWorker } from './sender.ts'
+export { findSources } from './sources.ts'
+export { syncRepositories } from './sync.ts'
+export { serveSpool } from './service.ts'

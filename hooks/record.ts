@@ -1,0 +1,119 @@
+// Turns one spool entry into events, and advances the ledger once those are durable. Call with the ledger's lock.
+import { existsSync } from 'node:fs'
+import { rm, writeFile } from 'node:fs/promises'
+import { availableParallelism } from 'node:os'
+import { join } from 'node:path'
+import { allOf } from '../runtime/all-of.ts'
+import { pushId } from '../schemas/ids.ts'
+import { EventWriter } from './event-writer.ts'
+import { extractCommits } from './git/commits.ts'
+import { type Move, refUpdateEvents } from './git/ref-updates.ts'
+import { readRefs, type Refs, tipsOf } from './git/refs.ts'
+import type { Repository } from './git/repository.ts'
+import { branchOf, nextStamp, readMailmap, refStateEvents, sameBranch, stampEvents } from './git/standing.ts'
+import { walk } from './git/walk.ts'
+import type { ExtractionSettings, HookFolder } from './hook-folder.ts'
+import { arrivalEvent, introductionEvents, type Ledger, ledgerFolder, writeLedger } from './ledger.ts'
+import type { Entry } from './spool.ts'
+
+export interface Recording {
+  folder: HookFolder
+  settings: ExtractionSettings
+  repo: Repository
+  ledger: Ledger
+}
+
+/** The ref that a move changed: git reports a push to a symbolic ref under the alias. */
+export const targetOf = (move: Move, refs: Refs) => refs.aliases.get(move.ref) ?? move.ref
+
+/** Whether the move starts from where the ledger has its ref. */
+export const follows = ({ ledger, repo }: Recording, refs: Refs, move: Move) =>
+  (ledger.refs[targetOf(move, refs)] ?? repo.zero) === move.old
+
+/** The refs as they are now, with the stamp that was taken just before. */
+export async function readLive({ repo, ledger }: Recording) {
+  const stamp = nextStamp(ledger.stamp)
+  return { repo, key: ledger.key, stamp, refs: await readRefs(repo) }
+}
+type Live = Awaited<ReturnType<typeof readLive>>
+
+export async function recordEntry(recording: Recording, live: Live, entry: Entry): Promise<void> {
+  const { folder, settings, repo, ledger } = recording
+  const { key } = ledger
+  const following = entry.moves.filter((move) => follows(recording, live.refs, move))
+  // Every push is recorded, even one spooled too late to move the ledger. What a sync found may be old news.
+  const moves = entry.source === 'hook' ? entry.moves : following
+  const push_id = entry.source === 'hook' ? pushId(entry.time, key, entry.name) : null
+  const writer = new EventWriter(folder.spool.addEvents)
+
+  // New tips minus the ledger's. Excluding live refs, or a snapshot of them, would lose commits when pushes overlap.
+  const newTips = moves
+    .filter((move) => move.new !== repo.zero)
+    .map((move): [string, string] => [move.ref, move.new])
+  const range = {
+    tips: tipsOf(newTips, settings.commitRefs),
+    known: tipsOf(Object.entries(ledger.refs), settings.commitRefs),
+  }
+  async function* arriving() {
+    for await (const commits of walk(repo, range)) {
+      await writer.write(arrivalEvent(key, commits, entry.time, push_id))
+      yield commits
+    }
+  }
+  const { time, source, pusher } = entry
+  const occasion = { id: entry.name, repo_key: key, time, source, pusher, push_id }
+
+  const refs = { ...ledger.refs }
+  for (const move of following) {
+    if (move.new === repo.zero) delete refs[targetOf(move, live.refs)]
+    else refs[targetOf(move, live.refs)] = move.new
+  }
+  const moved = moves.map((move) => targetOf(move, live.refs))
+  await conclude({ ...recording, ledger: { ...ledger, refs, lastEntry: entry.name } }, live, writer, moved, [
+    () => extractCommits(arriving(), { repo, key, jobs: availableParallelism(), emit: writer.write }),
+    () => writer.writeAll(refUpdateEvents(repo, occasion, moves)),
+  ])
+}
+
+/** Writes a ledger, new or taken over, once the events that say all that it knows are spooled. */
+export async function recordStart(recording: Recording, live: Live): Promise<void> {
+  const { folder, settings, repo } = recording
+  const ledger = { ...recording.ledger, hookFolder: folder.path, branch: null, mailmap: undefined }
+  const writer = new EventWriter(folder.spool.addEvents)
+  const asOf = Math.max(ledger.started, ledger.stamp)
+  await conclude({ ...recording, ledger }, live, writer, undefined, [
+    () => writer.writeAll(introductionEvents(repo, ledger, settings.commitRefs, asOf)),
+  ])
+  await folder.register(repo.gitDir)
+}
+
+/** Runs the tasks, adds how the repository stands now, and saves the ledger. */
+async function conclude(
+  { settings, repo, ledger }: Recording,
+  live: Live,
+  writer: EventWriter,
+  moved: string[] | undefined,
+  tasks: (() => Promise<void>)[],
+): Promise<void> {
+  // A try that was cut short may have spooled stamps that the ledger knows nothing of.
+  const unfinished = join(ledgerFolder(repo.gitDir), 'unfinished')
+  const previous = existsSync(unfinished) ? null : ledger.branch
+  await writeFile(unfinished, '')
+
+  const branch = branchOf(repo, live.refs)
+  let { mailmap } = ledger
+  const sendMailmap = async () => {
+    const { blob, events } = await readMailmap(live, mailmap)
+    mailmap = blob
+    await writer.writeAll(events)
+  }
+  await allOf([
+    ...tasks.map((task) => task()),
+    writer.writeAll(refStateEvents(live, moved)),
+    writer.writeAll(stampEvents(live, previous)),
+    settings.sendMailmap && !sameBranch(branch, previous) && sendMailmap(),
+  ])
+  await writer.flush()
+  await writeLedger(repo.gitDir, { ...ledger, stamp: live.stamp, branch, mailmap })
+  await rm(unfinished)
+}

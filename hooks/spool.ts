@@ -1,0 +1,180 @@
+// The spool, in the hook's folder. Everything in it appears by rename, and leaves only once the next step is durable.
+//   pushes/   what launchers and syncs wrote, waiting to be read from git
+//   events/   request bodies, waiting for the collector
+//   dead/     what can never be sent, with the reason
+import { execFile } from 'node:child_process'
+import { randomBytes } from 'node:crypto'
+import { mkdir, readdir, readFile, rm, stat } from 'node:fs/promises'
+import { userInfo } from 'node:os'
+import { join, resolve } from 'node:path'
+import { promisify } from 'node:util'
+import { unlessMissing, versionedFile, writeDurably } from '../runtime/files.ts'
+import { nameText } from './git/names.ts'
+import type { Move } from './git/ref-updates.ts'
+import { storedName } from './git/refs.ts'
+
+/** A push, or what a sync found. */
+export interface Entry {
+  name: string
+  time: number
+  source: 'hook' | 'sync'
+  gitDir: string
+  pusher: string | null
+  moves: Move[]
+}
+
+export interface DeadLetter {
+  /** Where it returns to when it is replayed. */
+  queue: Queue
+  name: string
+  reason: string
+  time: string
+  base64: string
+}
+
+export type Queue = 'pushes' | 'events'
+
+const entryFormat = 'revtap-push 1'
+/** Ends the name of a file in events/, and names its format. */
+const eventsSuffix = '.batches1'
+
+export class Spool {
+  private entryCache = new Map<string, Entry>()
+
+  constructor(readonly path: string) {}
+
+  async create(): Promise<void> {
+    for (const folder of ['pushes', 'events', 'dead'])
+      await mkdir(join(this.path, folder), { recursive: true })
+  }
+
+  /** The files in a queue, oldest first. Every name starts with its time. */
+  async names(queue: Queue | 'dead'): Promise<string[]> {
+    const names = (await unlessMissing(readdir(join(this.path, queue)))) ?? []
+    return names.filter((name) => !name.startsWith('.')).sort()
+  }
+
+  /** Gives undefined if another process has dealt with it meanwhile. */
+  read(queue: Queue, name: string): Promise<Buffer | undefined> {
+    return unlessMissing(readFile(join(this.path, queue, name)))
+  }
+
+  write(queue: Queue, name: string, bytes: Buffer | string): Promise<void> {
+    return writeDurably(join(this.path, queue, name), bytes, 0o640)
+  }
+
+  remove(queue: Queue | 'dead', name: string): Promise<void> {
+    return rm(join(this.path, queue, name), { force: true })
+  }
+
+  readonly addEvents = (body: Buffer) => this.write('events', newName(Date.now()) + eventsSuffix, body)
+
+  /** Spools what changed without the hook, in the launcher's format. */
+  addInferred(gitDir: string, moves: Move[], time = Date.now()): Promise<void> {
+    const lines = moves.map((move) => `${move.old} ${move.new} ${move.ref}\n`).join('')
+    return this.write('pushes', newName(time), [entryFormat, 'sync', gitDir, '', '', '', lines].join('\0'))
+  }
+
+  /** The waiting entries, oldest first. One that cannot be parsed is set aside. */
+  async entries(): Promise<Entry[]> {
+    const found = new Map<string, Entry>()
+    for (const name of await this.names('pushes')) {
+      const entry = this.entryCache.get(name) ?? (await this.readEntry(name))
+      if (entry) found.set(name, entry)
+    }
+    this.entryCache = found
+    return [...found.values()]
+  }
+
+  /** Keeps bytes that can never be sent. The caller then takes them out of their queue. */
+  setAside(queue: Queue, name: string, bytes: Buffer, reason: string): Promise<void> {
+    const letter = { queue, name, reason, time: new Date().toISOString(), base64: bytes.toString('base64') }
+    return this.deadLetter(name).write(letter)
+  }
+
+  /** Moves a whole file to the dead letters. */
+  async setFileAside(queue: Queue, name: string, reason: string): Promise<void> {
+    const bytes = await this.read(queue, name)
+    if (bytes) await this.setAside(queue, name, bytes, reason)
+    await this.remove(queue, name)
+  }
+
+  async deadLetters(): Promise<DeadLetter[]> {
+    const letters: DeadLetter[] = []
+    for (const name of await this.names('dead')) {
+      const letter = await this.deadLetter(name).read()
+      if (letter) letters.push(letter)
+    }
+    return letters
+  }
+
+  async replay({ queue, name, base64 }: DeadLetter): Promise<void> {
+    // Taken out first, the letter could be lost. Taken out last, it could take along its own second refusal.
+    await this.write(
+      queue,
+      queue === 'events' ? newName(Date.now()) + eventsSuffix : name,
+      Buffer.from(base64, 'base64'),
+    )
+    await this.remove('dead', name)
+  }
+
+  private deadLetter(name: string) {
+    return versionedFile<DeadLetter>(join(this.path, 'dead', name), 1, 0o640)
+  }
+
+  private async readEntry(name: string): Promise<Entry | undefined> {
+    const bytes = await this.read('pushes', name)
+    if (!bytes) return undefined
+    const entry = parseEntry(name, bytes)
+    if (!entry) {
+      await this.setFileAside('pushes', name, `it is damaged, or not in the format "${entryFormat}"`)
+      return undefined
+    }
+    if (entry.source === 'hook' && !entry.pusher) {
+      // The launcher saves itself a process by leaving the OS user to be read off the file.
+      const file = await unlessMissing(stat(join(this.path, 'pushes', name)))
+      return file && { ...entry, pusher: await userName(file.uid) }
+    }
+    return entry
+  }
+}
+
+const newName = (time: number) => `${(time / 1000).toFixed(3)}000000-${randomBytes(6).toString('hex')}`
+
+/** When the file of that name was spooled. Where `date` knows no %N, that is a whole second. */
+export function spooledAt(name: string): number {
+  const [, seconds, milliseconds = 0] = /^(\d+)\.(\d{3})?/.exec(name) ?? []
+  return Number(seconds) * 1000 + Number(milliseconds)
+}
+
+export function parseEntry(name: string, bytes: Buffer): Entry | undefined {
+  const [format, source, folder, gitDir, pusher, namespace, lines] = bytes.toString('latin1').split('\0')
+  const time = spooledAt(name)
+  if (format !== entryFormat || (source !== 'hook' && source !== 'sync') || lines === undefined || !time)
+    return
+  // A sync wrote names that are text already.
+  const text = source === 'hook' ? nameText : (field: string) => Buffer.from(field, 'latin1').toString()
+  const moves: Move[] = []
+  for (const line of lines.split('\n').filter(Boolean)) {
+    const match = /^([0-9a-f]{40}|[0-9a-f]{64}) ([0-9a-f]{40}|[0-9a-f]{64}) ([^ ]+)$/.exec(line)
+    if (!match) return undefined
+    moves.push({ old: match[1]!, new: match[2]!, ref: storedName(text(namespace!), text(match[3]!)) })
+  }
+  return {
+    name,
+    time,
+    source,
+    gitDir: resolve(text(folder!), text(gitDir!)),
+    pusher: text(pusher!) || null,
+    moves,
+  }
+}
+
+async function userName(uid: number): Promise<string> {
+  try {
+    if (uid === process.getuid?.()) return userInfo().username
+    return (await promisify(execFile)('id', ['-un', String(uid)])).stdout.trim()
+  } catch {
+    return String(uid) // a container's user may have no name
+  }
+}

@@ -1,0 +1,123 @@
+// Runs the built program as a user would. `npm test` builds it first.
+import { execFile, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { existsSync, readFileSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { vi } from 'vitest'
+import { withLock } from '../../runtime/lock.ts'
+import { scratchFolder } from './folders.ts'
+import { gitEnvironment } from './repo.ts'
+
+export const program = fileURLToPath(new URL('../../dist/revtap.js', import.meta.url))
+
+/** Waits for an assertion to hold. */
+export const eventually = (check, timeout = 60_000) => vi.waitFor(check, { timeout, interval: 50 })
+
+const argsOf = (args) => (typeof args === 'string' ? args.split(' ') : args)
+
+/** A data folder, with the servers and commands that run on it. */
+export class Installation {
+  servers = []
+
+  constructor(env = {}) {
+    this.dataDir = join(scratchFolder(), 'data')
+    this.env = { ...process.env, ...gitEnvironment, REVTAP_DATA_DIR: this.dataDir, ...env }
+  }
+
+  /** Runs a command, whatever its exit code. */
+  try(args, env = {}) {
+    return new Promise((resolve) => {
+      const options = { env: { ...this.env, ...env }, maxBuffer: 1 << 30 }
+      execFile(process.execPath, [program, ...argsOf(args)], options, (error, stdout, stderr) =>
+        resolve({ code: error ? error.code : 0, stdout, stderr }),
+      )
+    })
+  }
+
+  /** Runs a command that must succeed. */
+  async run(args, env = {}) {
+    const result = await this.try(args, env)
+    if (result.code !== 0)
+      throw new Error(`revtap ${argsOf(args).join(' ')} ended with ${result.code}:\n${result.stderr}`)
+    return result
+  }
+
+  async rows(args, env = {}) {
+    return JSON.parse((await this.run([...argsOf(args), '--format', 'json'], env)).stdout)
+  }
+
+  /** Starts `revtap serve`, on a free port unless `args` name one, and returns once it listens. */
+  async serve(args = [], env = {}) {
+    const child = spawn(process.execPath, [program, 'serve', '--port', '0', ...argsOf(args)], {
+      env: { ...this.env, ...env },
+      stdio: ['ignore', 'ignore', 'pipe'],
+    })
+    const closed = once(child, 'close')
+    const server = {
+      child,
+      log: '',
+      async stop(signal = 'SIGTERM') {
+        child.kill(signal)
+        return (await closed)[0]
+      },
+    }
+    this.servers.push(server)
+    server.url = await new Promise((resolve, reject) => {
+      child.stderr.on('data', (chunk) => {
+        server.log += chunk
+        const url = /"url":"([^"]+)"/.exec(server.log)?.[1]
+        if (url) resolve(url)
+      })
+      closed.then(() => reject(new Error(`revtap serve ended:\n${server.log}`)))
+    })
+    return server
+  }
+
+  read(file) {
+    return readFileSync(join(this.dataDir, file), 'utf8').trim()
+  }
+
+  /** Asks the API as the admin, without the cost of starting the program. */
+  async api(path, body, token = this.read('admin.token')) {
+    const response = await fetch(this.read('api.url') + path, {
+      method: body ? 'POST' : 'GET',
+      headers: { authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }) },
+      body: body && JSON.stringify(body),
+    })
+    const answer = await response.json()
+    if (!response.ok) throw new Error(`${path} answered ${response.status}: ${answer.error}`)
+    return answer
+  }
+
+  async sql(sql) {
+    return (await this.api('/v1/sql', { sql })).rows
+  }
+
+  /** The first column of a query. */
+  async column(sql) {
+    return (await this.sql(sql)).map((row) => Object.values(row)[0])
+  }
+
+  /** Returns once every push so far can be queried. */
+  settle() {
+    return this.run('status --wait')
+  }
+
+  /** Ends the servers, and the hook's worker, which leaves when its spool is gone. */
+  async stop() {
+    const hook = join(this.dataDir, 'hook')
+    if (existsSync(hook)) {
+      rmSync(join(hook, 'spool'), { recursive: true, force: true, maxRetries: 5 })
+      await withLock(join(hook, 'worker.lock'), async () => {})
+    }
+    await Promise.all(this.servers.map((server) => server.stop()))
+  }
+}
+
+/** All roles on the embedded default, in one process. */
+export async function startInstallation(env = {}) {
+  const revtap = new Installation(env)
+  await revtap.serve()
+  return revtap
+}
