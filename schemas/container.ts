@@ -13,15 +13,57 @@ const header = avro.Type.forSchema({
 })
 const long = avro.Type.forSchema('long')
 
+const magic = Buffer.from('Obj\x01')
+
 // Fixed, so that the same records always give the same file.
 const sync = Buffer.from('9d3c5be1a47f0862c5d81e7b30f6a94e', 'hex')
 
-export function containerHeader(type: EventType, codec: 'null' | 'deflate'): Buffer {
-  const meta = { 'avro.schema': JSON.stringify(schemas[type]), 'avro.codec': codec }
-  return header.toBuffer({ magic: Buffer.from('Obj\x01'), meta, sync })
+export function containerHeader(
+  type: EventType,
+  codec: 'null' | 'deflate',
+  extra: Record<string, string> = {},
+): Buffer {
+  const meta = { 'avro.schema': JSON.stringify(schemas[type]), 'avro.codec': codec, ...extra }
+  return header.toBuffer({ magic, meta, sync })
 }
 
 /** The pieces of one block. `bytes` holds `count` events, compressed as the header says. */
 export function containerBlock(count: number, bytes: Buffer): Buffer[] {
   return [long.toBuffer(count), long.toBuffer(bytes.length), bytes, sync]
+}
+
+export interface Block {
+  count: number
+  bytes: Buffer
+}
+
+/** Takes a container apart, or returns undefined if it is not whole. Safe for any bytes. */
+export function readContainer(file: Buffer): { meta: Map<string, string>; blocks: Block[] } | undefined {
+  let position = 0
+  const take = (length: number) => {
+    if (length < 0 || position + length > file.length) throw new RangeError()
+    return file.subarray(position, (position += length))
+  }
+  const size = () => {
+    const { value, offset } = long.decode(file, position) as { value: number; offset: number }
+    take(offset - position)
+    if (value < 0) throw new RangeError()
+    return value
+  }
+  const meta = new Map<string, string>()
+  const blocks: Block[] = []
+  try {
+    if (!take(4).equals(magic)) return undefined
+    for (let count = size(); count > 0; count = count > 1 ? count - 1 : size()) {
+      meta.set(take(size()).toString(), take(size()).toString())
+    }
+    const marker = take(16)
+    while (position < file.length) {
+      blocks.push({ count: size(), bytes: take(size()) })
+      if (!take(16).equals(marker)) return undefined
+    }
+  } catch {
+    return undefined
+  }
+  return { meta, blocks }
 }

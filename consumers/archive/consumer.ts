@@ -1,0 +1,26 @@
+import cron from 'node-cron'
+import type { Settings } from '../../runtime/settings.ts'
+import type { ObjectStore } from '../../storage/archive/object-store.ts'
+import { consume, type ConsumerParts } from '../loop.ts'
+import { ArchiveSink } from './sink.ts'
+
+/** Writes the log's events to the archive until `signal` aborts, and then seals what is open. */
+export async function runArchiveConsumer(
+  parts: ConsumerParts & { store: ObjectStore; settings: Pick<Settings, 'archiveFileBytes'> },
+): Promise<void> {
+  const fileBytes = parts.settings.archiveFileBytes
+  const sink = new ArchiveSink(parts.store, parts.logger, {
+    fileBytes,
+    memoryBytes: Math.max(3 * fileBytes, 16e6),
+  })
+  // Each minute, since node-cron drops a late tick. Some seconds in, for the last records of the hour.
+  const task = cron.schedule('5 * * * * *', () => sink.sweep(), {
+    timezone: 'UTC',
+    suppressMissedWarning: true,
+  })
+  try {
+    await consume('archive', sink, parts)
+  } finally {
+    await task.destroy()
+  }
+}

@@ -1,0 +1,127 @@
+// Gathers each partition's records into files, and uploads those that are sealed. Open files are only in
+// memory: until their offsets are committed, the log has their records.
+import pMap from 'p-map'
+import type { Logger } from '../../runtime/logger.ts'
+import type { Block } from '../../schemas/container.ts'
+import { compress, fileBytes } from '../../storage/archive/file.ts'
+import { fileKey, type FileRange, hourOf, rejectKey } from '../../storage/archive/names.ts'
+import type { ObjectStore } from '../../storage/archive/object-store.ts'
+import { type Checkpoint, partitionName } from '../../storage/log/event-log.ts'
+import { readHeader } from '../../storage/log/record.ts'
+import { type Reject, siftRecord } from '../../storage/log/sift.ts'
+import type { Delivery, Sink } from '../loop.ts'
+
+interface OpenFile extends FileRange {
+  blocks: Block[]
+  bytes: number
+  checkpoint: Checkpoint
+}
+
+/** What a small block costs in memory besides its bytes. */
+const blockOverhead = 400
+
+export class ArchiveSink implements Sink {
+  private readonly open = new Map<string, OpenFile>()
+  /** Sealed, and not yet all uploaded. */
+  private sealed: OpenFile[] = []
+  /** So that a write that is tried again adds no record twice. */
+  private readonly taken = new WeakSet<Delivery>()
+  private sweepDue = true
+
+  constructor(
+    private readonly store: ObjectStore,
+    private readonly logger: Logger,
+    private readonly limits: { fileBytes: number; memoryBytes: number },
+  ) {}
+
+  /** Has the next write seal every file whose hour is over. */
+  sweep(): void {
+    this.sweepDue = true
+  }
+
+  async write(records: Delivery[]): Promise<Checkpoint[]> {
+    for (const record of records) {
+      if (!this.taken.has(record)) await this.take(record)
+      this.taken.add(record)
+    }
+    for (const record of records) {
+      if (isMarker(record)) this.seal(record)
+    }
+    if (this.sweepDue) {
+      this.sweepDue = false
+      // Not "earlier than": after the clock was set back, a file's hour may be far ahead.
+      const now = hourOf(Date.now())
+      for (const file of this.open.values()) if (file.hour !== now) this.seal(file)
+    }
+    this.boundMemory()
+    return this.upload()
+  }
+
+  flush(): Promise<Checkpoint[]> {
+    for (const file of this.open.values()) this.seal(file)
+    return this.upload()
+  }
+
+  discard(): void {
+    this.open.clear()
+    this.sealed = []
+    this.sweep() // what comes again may be from hours ago
+  }
+
+  private async take(record: Delivery): Promise<void> {
+    const { type, partition, offset, checkpoint } = record
+    const { batch, rejects } = siftRecord(record)
+    const name = partitionName(record)
+    // A record without events belongs to any hour.
+    const hour = batch ? hourOf(batch.received) : (this.open.get(name)?.hour ?? hourOf(Date.now()))
+    const range = { type, partition, hour, logId: checkpoint.logId, first: offset, last: offset }
+    for (const rejected of rejects) await this.keep(range, rejected)
+    const block = batch && (await compress(batch))
+
+    const current = this.open.get(name)
+    if (current && (current.hour !== hour || current.last + 1 !== offset)) this.seal(current)
+    const file = this.open.get(name) ?? { ...range, blocks: [], bytes: 0, checkpoint }
+    this.open.set(name, Object.assign(file, { last: offset, checkpoint }))
+    if (block) {
+      file.blocks.push(block)
+      file.bytes += block.bytes.length
+    }
+    if (file.bytes >= this.limits.fileBytes) this.seal(file)
+  }
+
+  /** Keeps what would make an Avro file unreadable beside the files. */
+  private async keep(range: FileRange, { header, block, reason }: Reject): Promise<void> {
+    const bytes = Buffer.from(JSON.stringify({ reason, header, bytes: block.toString('base64') }))
+    const key = rejectKey(range, bytes)
+    await this.store.put(key, bytes)
+    this.logger.error(`set aside ${key}: ${reason}`)
+  }
+
+  private seal(partition: Delivery | OpenFile): void {
+    const file = this.open.get(partitionName(partition))
+    if (file) this.sealed.push(file)
+    this.open.delete(partitionName(partition))
+  }
+
+  private boundMemory(): void {
+    const memory = (file: OpenFile) => file.bytes + file.blocks.length * blockOverhead
+    let total = 0
+    for (const file of [...this.open.values()].sort((a, b) => memory(a) - memory(b))) {
+      total += memory(file)
+      if (total > this.limits.memoryBytes) this.seal(file)
+    }
+  }
+
+  private async upload(): Promise<Checkpoint[]> {
+    const put = async (file: OpenFile) => {
+      const bytes = fileBytes(file.type, file.blocks)
+      const key = fileKey(file, bytes)
+      await this.store.put(key, bytes)
+      this.logger.debug(`sealed ${key}`)
+    }
+    await pMap(this.sealed, put, { concurrency: 4, stopOnError: false })
+    return this.sealed.splice(0).map(({ checkpoint }) => checkpoint)
+  }
+}
+
+const isMarker = ({ header, block }: Delivery) => block.length === 0 && readHeader(header)?.count === 0

@@ -1,0 +1,62 @@
+// The bytes of an archive file: a standard Avro container, with one deflated block for each log record.
+import { promisify } from 'node:util'
+import { deflateRaw, inflateRaw } from 'node:zlib'
+import { errorMessage } from '../../runtime/errors.ts'
+import type { Batch, ReceivedBatch } from '../../schemas/batch.ts'
+import { type Block, containerBlock, containerHeader, readContainer } from '../../schemas/container.ts'
+import { type EventType, schemas } from '../../schemas/events.ts'
+import { type ArchiveFile, hashOf } from './names.ts'
+
+export const archiveFormat = 1
+
+/** Far above any block that revtap writes. It bounds what a forged one can inflate to. */
+const maxOutputLength = 16 << 20
+
+export async function compress({ count, block }: Batch): Promise<Block> {
+  const bytes = await promisify(deflateRaw)(block, { level: 1, chunkSize: Math.max(block.length >> 1, 256) })
+  return { count, bytes }
+}
+
+const rowsOf = (blocks: Block[]) => blocks.reduce((sum, { count }) => sum + count, 0)
+
+export function fileBytes(type: EventType, blocks: Block[]): Buffer {
+  const header = containerHeader(type, 'deflate', {
+    'revtap.format': String(archiveFormat),
+    'revtap.version': String(schemas[type].version),
+    'revtap.rows': String(rowsOf(blocks)),
+  })
+  return Buffer.concat([header, ...blocks.flatMap(({ count, bytes }) => containerBlock(count, bytes))])
+}
+
+/** A file that cannot be used. The message says why, without naming the file. */
+export class BadFile extends Error {}
+
+/** Checks a file's hash, format and row count, and gives its batches, inflated one at a time. */
+export function readFile(file: ArchiveFile, bytes: Buffer | undefined) {
+  if (!bytes) throw new BadFile('is gone')
+  if (hashOf(bytes) !== file.hash) throw new BadFile('does not match the hash in its name')
+  const container = readContainer(bytes)
+  if (!container) throw new BadFile('is not a whole Avro container file')
+  const { meta, blocks } = container
+  const { type } = file
+  const { version } = schemas[type]
+  for (const [name, known] of Object.entries({ format: archiveFormat, version })) {
+    const found = meta.get(`revtap.${name}`) ?? 'none'
+    if (found !== String(known)) throw new BadFile(`has ${name} ${found}, and this revtap reads ${known}`)
+  }
+  const rows = rowsOf(blocks)
+  if (String(rows) !== meta.get('revtap.rows')) {
+    throw new BadFile(`holds ${rows} rows, and its header says ${meta.get('revtap.rows')}`)
+  }
+  const received = Date.parse(`${file.hour}:00Z`) || 0
+  async function* batches(): AsyncGenerator<ReceivedBatch> {
+    for (const { count, bytes } of blocks) {
+      const chunkSize = Math.max(bytes.length * 2, 256)
+      const block = await promisify(inflateRaw)(bytes, { maxOutputLength, chunkSize }).catch((error) => {
+        throw new BadFile(`has a block that does not inflate: ${errorMessage(error)}`)
+      })
+      yield { type, version, count, block, received, hasParts: true }
+    }
+  }
+  return { rows, batches }
+}

@@ -1,0 +1,15 @@
+import type { ObjectStore } from './object-store.ts'
+
+/**
+ * Whether a put has happened already, as after a lost reply. A key holds the hash of its bytes, so two
+ * writers who both find it free write the same: no store needs to support conditional writes.
+ */
+export async function isStored(store: ObjectStore, key: string, bytes: Buffer): Promise<boolean> {
+  const stored = await store.get(key)
+  if (stored && !stored.equals(bytes)) {
+    throw new Error(
+      `${store.location}/${key} exists with other bytes, and is never overwritten: move it away`,
+    )
+  }
+  return stored !== undefined
+}

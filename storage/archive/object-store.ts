@@ -1,0 +1,33 @@
+import { dataFolder } from '../../runtime/data-folder.ts'
+import type { Settings } from '../../runtime/settings.ts'
+import { FolderStore } from './folder-store.ts'
+
+export interface StoredObject {
+  /** A path below the archive's root, with `/` between its parts. */
+  key: string
+  bytes: number
+}
+
+/** Where the archive is: a folder, or an S3-compatible store. Nothing in it is ever changed or deleted. */
+export interface ObjectStore {
+  /** The folder or URL, for messages. */
+  location: string
+  /** Stores an object whole and durably. Storing it again does nothing, and other bytes under its key throw. */
+  put(key: string, bytes: Buffer): Promise<void>
+  get(key: string): Promise<Buffer | undefined>
+  /** Every object, in no particular order. */
+  list(): AsyncIterable<StoredObject>
+  /** Throws while the store is unusable. */
+  check(): Promise<void>
+  close(): void
+}
+
+/** Opens the archive of the settings, or the one at `location`. It does not wait for the store to answer. */
+export async function openObjectStore(
+  settings: Settings,
+  location = settings.archiveUrl ?? dataFolder(settings).archive,
+): Promise<ObjectStore> {
+  if (!location.startsWith('s3://')) return new FolderStore(location)
+  const { S3Store } = await import('./s3-store.ts')
+  return new S3Store(location, settings.s3Endpoint)
+}

@@ -1,0 +1,90 @@
+import { createHash } from 'node:crypto'
+import {
+  GetObjectCommand,
+  ListObjectsV2Command,
+  NoSuchKey,
+  paginateListObjectsV2,
+  PutObjectCommand,
+  S3Client,
+} from '@aws-sdk/client-s3'
+import { errorMessage, UsageError } from '../../runtime/errors.ts'
+import { isStored } from './is-stored.ts'
+import type { ObjectStore, StoredObject } from './object-store.ts'
+
+export class S3Store implements ObjectStore {
+  readonly location
+  private readonly bucket
+  private readonly prefix
+  private readonly client
+
+  constructor(url: string, endpoint?: string) {
+    const [bucket, ...folders] = url.slice('s3://'.length).split('/').filter(Boolean)
+    if (!bucket) throw new UsageError('an archive URL must be s3://BUCKET/PREFIX')
+    this.bucket = bucket
+    this.prefix = folders.map((folder) => `${folder}/`).join('')
+    this.location = `s3://${[bucket, ...folders].join('/')}`
+    // The SDK would print this as plain text among the JSON lines of the log. Its version is pinned.
+    process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true'
+    this.client = new S3Client({
+      maxAttempts: 2, // callers do the patient retrying
+      requestHandler: { connectionTimeout: 5000, socketTimeout: 20_000 },
+      ...(endpoint && {
+        endpoint,
+        region: process.env.AWS_REGION ?? process.env.AWS_DEFAULT_REGION ?? 'us-east-1',
+        forcePathStyle: true,
+        // Other stores do not all know AWS's newer checksums. Content-MD5 guards the upload instead.
+        requestChecksumCalculation: 'WHEN_REQUIRED',
+        responseChecksumValidation: 'WHEN_REQUIRED',
+      }),
+    })
+  }
+
+  async put(key: string, bytes: Buffer): Promise<void> {
+    if (await isStored(this, key, bytes)) return
+    const ContentMD5 = createHash('md5').update(bytes).digest('base64')
+    const command = new PutObjectCommand({ ...this.place(key), Body: bytes, ContentMD5 })
+    await this.client.send(command).catch(this.fail(`write ${key} to`))
+  }
+
+  async get(key: string): Promise<Buffer | undefined> {
+    try {
+      const { Body } = await this.client.send(new GetObjectCommand(this.place(key)))
+      const { buffer, byteOffset, length } = await Body!.transformToByteArray()
+      return Buffer.from(buffer, byteOffset, length)
+    } catch (error) {
+      return error instanceof NoSuchKey ? undefined : this.fail(`read ${key} from`)(error)
+    }
+  }
+
+  async *list(): AsyncIterable<StoredObject> {
+    const pages = paginateListObjectsV2({ client: this.client }, { Bucket: this.bucket, Prefix: this.prefix })
+    try {
+      for await (const { Contents = [] } of pages) {
+        for (const { Key = '', Size = 0 } of Contents) {
+          if (!Key.endsWith('/')) yield { key: Key.slice(this.prefix.length), bytes: Size }
+        }
+      }
+    } catch (error) {
+      this.fail('list')(error)
+    }
+  }
+
+  async check(): Promise<void> {
+    const command = new ListObjectsV2Command({ Bucket: this.bucket, Prefix: this.prefix, MaxKeys: 1 })
+    await this.client.send(command, { abortSignal: AbortSignal.timeout(5000) }).catch(this.fail('reach'))
+  }
+
+  close(): void {
+    this.client.destroy()
+  }
+
+  private place(key: string) {
+    return { Bucket: this.bucket, Key: this.prefix + key }
+  }
+
+  private fail(action: string) {
+    return (cause: unknown): never => {
+      throw new Error(`cannot ${action} ${this.location}: ${errorMessage(cause)}`, { cause })
+    }
+  }
+}

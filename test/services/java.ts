@@ -1,0 +1,102 @@
+// Fetches jars with Maven and runs them as servers on loopback.
+import { execFile, spawn, spawnSync } from 'node:child_process'
+import { createHash } from 'node:crypto'
+import { once } from 'node:events'
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { promisify } from 'node:util'
+import { describe, test } from 'vitest'
+import { withLock } from '../../runtime/lock.ts'
+import { pause } from '../../runtime/retry.ts'
+
+const cache = join(import.meta.dirname, '../../.cache')
+const pom = join(import.meta.dirname, 'pom.xml')
+
+export const run = promisify(execFile)
+
+function missingTools(): string | undefined {
+  const version = /version "(\d+)/.exec(spawnSync('java', ['-version']).stderr?.toString() ?? '')?.[1]
+  const missing = [
+    ...(Number(version) >= 17 ? [] : ['Java 17 or later']),
+    ...(spawnSync('sh', ['-c', 'command -v mvn']).status === 0 ? [] : ['Maven']),
+  ]
+  return missing.length > 0 ? missing.join(' and ') : undefined
+}
+
+/** Like `describe`, for a suite that starts Kafka or S3. Without the tools it is left out, or fails in CI. */
+export function describeWithJava(name, suite) {
+  const missing = missingTools()
+  if (!missing) return describe(name, suite)
+  const message =
+    `Left out "${name}", which needs ${missing}: ` +
+    '`apt install default-jdk-headless maven`, or `brew install maven`.'
+  if (process.env.CI === 'true') {
+    return test(name, () => {
+      throw new Error(message)
+    })
+  }
+  process.stderr.write(`${message}\n`)
+  describe.skip(name, suite)
+}
+
+/** Returns a folder of the jars that a Maven goal copies. It is made once, however many workers ask. */
+export async function fetchJars(name: string, goal: string[]): Promise<string> {
+  const version = createHash('sha256').update(readFileSync(pom)).update(goal.join()).digest('hex')
+  const folder = join(cache, `${name}-${version.slice(0, 8)}`)
+  mkdirSync(cache, { recursive: true })
+  // One lock for all, since Maven's own repository is not safe for two at once.
+  await withLock(join(cache, 'maven.lock'), async () => {
+    if (existsSync(folder)) return
+    const partial = `${folder}.partial`
+    rmSync(partial, { recursive: true, force: true })
+    await run('mvn', ['-q', '-B', '-f', pom, ...goal, `-DoutputDirectory=${partial}`]).catch((error) => {
+      throw new Error(`Maven could not fetch ${name}:\n${error.stdout}${error.stderr}`)
+    })
+    renameSync(partial, folder)
+  })
+  return folder
+}
+
+/** Options for a Java that starts quickly and stays small. */
+export const javaOptions = ['-Xmx384m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-XX:-UsePerfData']
+
+/** A server that can be stopped and started again. `ready` throws until it serves. */
+export function javaServer(args: string[], logFile: string, ready: () => Promise<unknown>) {
+  let current
+  const running = () => current?.java.exitCode === null && current.java.signalCode === null
+  async function end(signal) {
+    if (!running()) return
+    current.java.kill('SIGCONT')
+    current.java.kill(signal)
+    await current.ended
+  }
+  return {
+    /** Starts it on the same port and data as before, and waits until it serves. */
+    async start() {
+      if (running()) return
+      const output = openSync(logFile, 'a')
+      const java = spawn('java', [...javaOptions, ...args], { stdio: ['ignore', output, output] })
+      closeSync(output)
+      // Ends the server even if this process is killed, which closes the pipe.
+      const guard = spawn('sh', ['-c', `read _; kill -9 ${java.pid}`], {
+        stdio: ['pipe', 'ignore', 'ignore'],
+      })
+      current = { java, ended: once(java, 'exit').then(() => guard.kill()) }
+      for (const deadline = performance.now() + 100_000; ; await pause(100)) {
+        try {
+          return void (await ready())
+        } catch (error) {
+          if (running() && performance.now() < deadline) continue
+          await end('SIGKILL')
+          const tail = readFileSync(logFile, 'utf8').slice(-3000)
+          throw new Error(`the server did not start (${error.message}):\n${tail}`)
+        }
+      }
+    },
+    stop: () => end('SIGTERM'),
+    kill: () => end('SIGKILL'),
+    /** Leaves its connections open and silent. */
+    freeze: () => current.java.kill('SIGSTOP'),
+    thaw: () => current.java.kill('SIGCONT'),
+  }
+}

@@ -1,0 +1,154 @@
+// Apache Kafka itself, on loopback.
+import { randomBytes } from 'node:crypto'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import getPort from 'get-port'
+import { createClient } from '../../storage/log/kafka/client.ts'
+import { withAdmin } from '../../storage/log/kafka/topics.ts'
+import { scratchFolder } from '../support/folders.ts'
+import { fetchJars, javaOptions, javaServer, run } from './java.ts'
+
+const host = '127.0.0.1'
+const user = { name: 'revtap', password: 'secret-for-tests' }
+
+/**
+ * Starts one broker, or three with replication. With `secure`, the first broker also listens for TLS with
+ * SASL, which `secureEnv` points at.
+ */
+export async function startKafka({ brokers: count = 1, secure = false } = {}) {
+  const folder = scratchFolder()
+  const classPath = ['-cp', join(await fetchJars('kafka', ['dependency:copy-dependencies']), '*')]
+  const clusterId = `A${randomBytes(16).toString('base64url').slice(1)}`
+  const nodes = []
+  for (let id = 1; id <= count; id++) {
+    nodes.push({ id, port: await getPort({ host }), controllerPort: await getPort({ host }) })
+  }
+  const tls = secure ? await tlsListener(folder) : undefined
+
+  async function admin(work, ports = nodes.map(({ port }) => port)) {
+    const client = createClient({ kafkaBrokers: ports.map((port) => `${host}:${port}`) })
+    return withAdmin(client, work).finally(client.end)
+  }
+
+  async function prepare({ id, port, controllerPort }) {
+    const file = join(folder, `${id}.properties`)
+    const extra = id === 1 ? tls : undefined
+    const properties = {
+      'process.roles': 'broker,controller',
+      'node.id': id,
+      'controller.quorum.voters': nodes.map((node) => `${node.id}@${host}:${node.controllerPort}`).join(),
+      listeners: [
+        `PLAINTEXT://${host}:${port}`,
+        `CONTROLLER://${host}:${controllerPort}`,
+        extra?.listener ?? [],
+      ]
+        .flat()
+        .join(),
+      'controller.listener.names': 'CONTROLLER',
+      'log.dirs': join(folder, `${id}.data`),
+      'offsets.topic.replication.factor': count,
+      'offsets.topic.num.partitions': 1,
+      // The rest only shorten waits.
+      'group.initial.rebalance.delay.ms': 0,
+      'group.min.session.timeout.ms': 1000,
+      'broker.session.timeout.ms': 3000,
+      'broker.heartbeat.interval.ms': 500,
+      'log.cleaner.dedupe.buffer.size': 2_000_000,
+      'log.index.size.max.bytes': 100_000,
+      ...extra?.properties,
+    }
+    writeFileSync(
+      file,
+      Object.entries(properties)
+        .map(([name, value]) => `${name}=${value}\n`)
+        .join(''),
+    )
+    const format = [
+      'kafka.tools.StorageTool',
+      'format',
+      '-t',
+      clusterId,
+      '-c',
+      file,
+      ...(tls?.formatOptions ?? []),
+    ]
+    await run('java', [...javaOptions, ...classPath, ...format])
+    const ready = () =>
+      admin(
+        async (client) => {
+          const { brokers } = await client.describeCluster()
+          if (!brokers.some(({ nodeId }) => nodeId === id)) throw new Error(`broker ${id} has not registered`)
+        },
+        [port],
+      )
+    return { id, port, ...javaServer([...classPath, 'kafka.Kafka', file], join(folder, `${id}.log`), ready) }
+  }
+
+  const brokers = await Promise.all(nodes.map(prepare))
+  const stop = async () => void (await Promise.all(brokers.map((broker) => broker.kill())))
+  await Promise.all(brokers.map((broker) => broker.start())).catch(async (error) => {
+    await stop()
+    throw error
+  })
+  const env = {
+    REVTAP_KAFKA_BROKERS: nodes.map(({ port }) => `${host}:${port}`).join(),
+    REVTAP_KAFKA_SESSION_SECONDS: '4',
+  }
+  let prefixes = 0
+  return {
+    env,
+    secureEnv: tls && { ...env, ...tls.env },
+    /** Like `env`, with topics and groups that nothing else uses. */
+    another: () => ({ ...env, REVTAP_KAFKA_PREFIX: `other${++prefixes}` }),
+    /** Each has `id`, `port`, `start`, `stop`, `kill`, `freeze` and `thaw`. */
+    brokers,
+    /** Runs a function on a connected kafkajs admin. */
+    admin: (work) => admin(work),
+    stop,
+  }
+}
+
+async function tlsListener(folder) {
+  const [store, certificate] = [join(folder, 'keys.p12'), join(folder, 'ca.pem')]
+  const keytool = (...args) =>
+    run('keytool', [...args, '-keystore', store, '-storepass', 'for-tests', '-alias', 'a'])
+  await keytool(
+    '-genkeypair',
+    '-keyalg',
+    'EC',
+    '-dname',
+    'CN=kafka',
+    '-ext',
+    `SAN=IP:${host}`,
+    '-startdate',
+    '-1d',
+  )
+  await keytool('-exportcert', '-rfc', '-file', certificate)
+  const port = await getPort({ host })
+  const login = (mechanism) => `listener.name.sasl_ssl.${mechanism}.sasl.jaas.config`
+  const security = 'org.apache.kafka.common.security'
+  return {
+    listener: `SASL_SSL://${host}:${port}`,
+    properties: {
+      'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL',
+      'ssl.keystore.type': 'PKCS12',
+      'ssl.keystore.location': store,
+      'ssl.keystore.password': 'for-tests',
+      'sasl.enabled.mechanisms': 'PLAIN,SCRAM-SHA-256,SCRAM-SHA-512',
+      [login('plain')]: `${security}.plain.PlainLoginModule required user_${user.name}="${user.password}";`,
+      [login('scram-sha-256')]: `${security}.scram.ScramLoginModule required;`,
+      [login('scram-sha-512')]: `${security}.scram.ScramLoginModule required;`,
+    },
+    formatOptions: [256, 512].flatMap((bits) => [
+      '--add-scram',
+      `SCRAM-SHA-${bits}=[name=${user.name},password=${user.password}]`,
+    ]),
+    env: {
+      REVTAP_KAFKA_BROKERS: `${host}:${port}`,
+      REVTAP_KAFKA_CA_FILE: certificate,
+      REVTAP_KAFKA_SASL_MECHANISM: 'scram-sha-512',
+      REVTAP_KAFKA_USERNAME: user.name,
+      REVTAP_KAFKA_PASSWORD: user.password,
+    },
+  }
+}
