@@ -1,10 +1,21 @@
 #!/usr/bin/env node
 // The `revtap` program. Commands import servers and storage clients only when they run, to start quickly.
 import { builtFile } from '../runtime/package.ts'
+import { archiveCommand } from './archive.ts'
 import { backfillCommand } from './backfill.ts'
+import { deadLettersCommand } from './dead-letters.ts'
 import { hookCommand } from './hook.ts'
 import { run } from './program.ts'
 import { serveCommand } from './serve.ts'
+import { statusCommand } from './status.ts'
 import { tokenCommand } from './token.ts'
 
-await run('revtap', [serveCommand, hookCommand(builtFile('revtap-hook.mjs')), backfillCommand, tokenCommand])
+await run('revtap', [
+  serveCommand,
+  hookCommand(builtFile('revtap-hook.mjs')),
+  backfillCommand,
+  statusCommand,
+  archiveCommand,
+  deadLettersCommand,
+  tokenCommand,
+])

@@ -5,7 +5,9 @@ import { mkdir } from 'node:fs/promises'
 import type { AddressInfo } from 'node:net'
 import { collectorRoutes } from '../collector/routes.ts'
 import { tokenRoutes } from '../collector/token-routes.ts'
+import { runArchiveConsumer } from '../consumers/archive/consumer.ts'
 import { runWarehouseConsumer } from '../consumers/clickhouse/consumer.ts'
+import { pipelineRoutes } from '../queries/api/pipeline-routes.ts'
 import { repoRoutes } from '../queries/repos/routes.ts'
 import { allOf } from '../runtime/all-of.ts'
 import { dataFolder } from '../runtime/data-folder.ts'
@@ -15,6 +17,7 @@ import { withLock } from '../runtime/lock.ts'
 import { createLogger } from '../runtime/logger.ts'
 import type { Settings } from '../runtime/settings.ts'
 import { TokenFile } from '../runtime/tokens.ts'
+import { openObjectStore } from '../storage/archive/object-store.ts'
 import { openEventLog } from '../storage/log/open.ts'
 import { startEngine } from '../storage/warehouse/engine.ts'
 import { Warehouse } from '../storage/warehouse/warehouse.ts'
@@ -58,9 +61,12 @@ async function serve({ settings, roles, host, port, signal: stopped }: ServerOpt
   onClose(() => warehouse.close())
   const log = await openEventLog(settings, logger)
   onClose(() => log.close())
+  const store = await openObjectStore(settings)
+  onClose(async () => store.close())
 
   const checks: Record<string, () => Promise<unknown>> = { log: () => log.check() }
   if (roles.has('warehouse') || roles.has('api')) checks.warehouse = () => warehouse.check()
+  if (roles.has('archive')) checks.archive = () => store.check()
 
   const app = createServer({ settings, logger, tokens, checks })
   if (roles.has('collector')) {
@@ -69,15 +75,17 @@ async function serve({ settings, roles, host, port, signal: stopped }: ServerOpt
   }
   if (roles.has('api')) {
     repoRoutes(app, { warehouse })
+    pipelineRoutes(app, { log, store, warehouse })
   }
   await app.listen({ host, port })
 
   // The consumers outlast the HTTP server, so that they still see what its last requests append.
   const consuming = new AbortController()
   const parts = { log, logger, signal: consuming.signal }
-  const consumers = [roles.has('warehouse') && runWarehouseConsumer({ ...parts, warehouse })].filter(
-    (run) => run !== false,
-  )
+  const consumers = [
+    roles.has('warehouse') && runWarehouseConsumer({ ...parts, warehouse }),
+    roles.has('archive') && runArchiveConsumer({ ...parts, store, settings }),
+  ].filter((run) => run !== false)
   onClose(async () => {
     consuming.abort()
     await Promise.allSettled(consumers)

@@ -13,8 +13,8 @@ import {
   type ConsumerName,
   type EventLog,
   type Extent,
+  firstCheckpoint,
   type LogRecord,
-  newLogId,
   partitionName,
 } from '../storage/log/event-log.ts'
 import { needsUpgrade, readHeader } from '../storage/log/record.ts'
@@ -117,7 +117,7 @@ class Loop {
   private resume({ start, end, ...partition }: Extent, last?: Checkpoint): Checkpoint {
     if (!last || last.offset > end) {
       if (start > 0) this.logger.warn(`${partitionName(partition)} is first read at offset ${start}, not 0`)
-      return { ...partition, offset: start, logId: newLogId(), events: 0, lost: 0 }
+      return firstCheckpoint({ ...partition, offset: start })
     }
     if (last.offset >= start) return last
     this.logger.error(

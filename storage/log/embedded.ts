@@ -25,6 +25,8 @@ import { logFormat, marker, toRecord } from './record.ts'
 
 /** How often a reader looks for what another process appended. Its own process wakes it at once. */
 const pollMilliseconds = 50
+/** About how long a header is. */
+const headerBytes = 100
 
 export async function openEmbeddedLog(folder: string): Promise<EmbeddedLog> {
   await mkdir(folder, { recursive: true, mode: 0o700 })
@@ -91,8 +93,9 @@ export class EmbeddedLog implements EventLog {
     return eventTypes.flatMap((type) => this.checkpointTable.get([consumer, type]) ?? [])
   }
 
-  async headers({ type, start, end }: Extent) {
-    return [...this.headerTable.getRange({ start: [type, start], end: [type, end] })].map(
+  async headers({ type, start, end }: Extent, maxBytes: number) {
+    const limit = Math.ceil(maxBytes / headerBytes)
+    return [...this.headerTable.getRange({ start: [type, start], end: [type, end], limit })].map(
       ({ value }) => value,
     )
   }

@@ -34,7 +34,9 @@ export type TypedRecord = Pick<LogRecord, 'type' | 'header' | 'block'>
 export interface Checkpoint extends Position {
   /** Tells these offsets from those of a partition that started again from 0. */
   logId: string
-  /** How many events the consumer has passed. */
+  /** The offset at which the consumer began to count. */
+  since: number
+  /** How many events it has passed since. */
   events: number
   /** How many records left the log before the consumer could read them. */
   lost: number
@@ -50,7 +52,7 @@ export interface EventLog {
   extents(): Promise<Extent[]>
   /** A partition that the consumer never committed, or whose topic was made anew, has none. */
   checkpoints(consumer: ConsumerName): Promise<Checkpoint[]>
-  /** The headers of a range. Where reading them is costly, only those of the first `maxBytes` of records. */
+  /** The headers of a range, or as many of the first as reading about `maxBytes` gives: at least one. */
   headers(range: Extent, maxBytes: number): Promise<string[]>
   /** Joins the processes that share a consumer's work. */
   join(consumer: ConsumerName): Member
@@ -80,7 +82,10 @@ export interface Assignment {
 /** About how much one `read` returns at most, from each server. */
 export const readBytes = 16_000_000
 
-export const newLogId = () => randomBytes(6).toString('hex')
+/** Where a consumer begins in a partition that it knows nothing of. */
+export function firstCheckpoint(position: Position): Checkpoint {
+  return { ...position, logId: randomBytes(6).toString('hex'), since: position.offset, events: 0, lost: 0 }
+}
 
 export const partitionName = ({ type, partition }: Partition) => `${type}/${partition}`
 

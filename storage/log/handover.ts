@@ -2,7 +2,7 @@
 import { errorMessage } from '../../runtime/errors.ts'
 import type { Logger } from '../../runtime/logger.ts'
 import { retry } from '../../runtime/retry.ts'
-import { consumerNames, type EventLog, newLogId } from './event-log.ts'
+import { consumerNames, type EventLog, firstCheckpoint } from './event-log.ts'
 
 /**
  * Copies to `log` what the old log still holds, which is what one of the consumers had not committed, and
@@ -19,7 +19,7 @@ export async function handOver(old: EventLog, log: EventLog, logger: Logger, sig
         await log.appendRecords(records)
         offset += records.length
         // The archive lacks these offsets, so a consumer that ever comes back here must take a new log id.
-        const checkpoint = { ...partition, offset, logId: newLogId(), events: 0, lost: 0 }
+        const checkpoint = firstCheckpoint({ ...partition, offset })
         for (const assignment of assignments) await assignment.commit([checkpoint])
       }
       if (start < end) logger.info(`moved ${end - start} records of ${partition.type} from the embedded log`)

@@ -103,8 +103,8 @@ function toRow({ type, header, block, reason, origin }: Found<Reject>) {
 const open = "FROM dead_letters FINAL WHERE state = 'open'"
 
 export async function countDeadLetters(warehouse: Warehouse, signal?: AbortSignal) {
-  const sql = `SELECT type, count() AS letters, sum(events) AS events ${open} GROUP BY type`
-  return warehouse.select<{ type: EventType; letters: number; events: number }>(sql, {}, { signal })
+  const sql = `SELECT count() AS letters, sum(events) AS events ${open}`
+  return (await warehouse.select<{ letters: number; events: number }>(sql, {}, { signal }))[0]!
 }
 
 /** The unresolved letters, oldest first. */

@@ -6,7 +6,7 @@ import {
   listDeadLetters,
   replayDeadLetters,
 } from '../../storage/warehouse/dead-letters.ts'
-import { batchesOf, eventually, openLog, startConsumer } from '../log/support.ts'
+import { batchesOf, customs, eventually, openLog, startConsumer } from '../log/support.ts'
 import { change, commitEvent, customEvent } from '../support/events.ts'
 import { startWarehouse } from '../support/warehouse.ts'
 
@@ -33,8 +33,6 @@ async function start(warehouse = engine.another()) {
       }),
   }
 }
-
-const customs = (...ids) => batchesOf(ids.map((id) => customEvent(id)))
 
 test('lands every type once, a commit in parts included', async () => {
   const { log, warehouse, ids, drained } = await start()
@@ -71,7 +69,7 @@ test('an event out of bounds is set aside alone, with its bytes', async () => {
 test('an event that ClickHouse refuses is set aside alone, and can be replayed once it is welcome', async () => {
   const { log, warehouse, ids, drained } = await start()
   await warehouse.command("ALTER TABLE custom_rows ADD CONSTRAINT picky CHECK id != 'd'")
-  await log.append([...customs('a', 'b'), ...customs('c', 'd', 'e', 'f', 'g')])
+  await log.append([...customs('ab'), ...customs('cdefg')])
   await drained()
   expect(await ids()).toEqual(['a', 'b', 'c', 'e', 'f', 'g'])
   const [{ id, reason }, ...others] = await listDeadLetters(warehouse)

@@ -42,7 +42,7 @@ export async function readAll(log, assignment) {
   return records
 }
 
-export const checkpointAt = (position) => ({ logId: 'abc123', events: 7, lost: 0, ...position })
+export const checkpointAt = (position) => ({ logId: 'abc123', since: 0, events: 7, lost: 0, ...position })
 
 export function logContract(newEnv) {
   test('gives back batches of several types as they were appended, full blocks included', async () => {

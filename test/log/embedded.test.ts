@@ -15,7 +15,7 @@ test('drops what both consumers have committed, and goes on from the same offset
   const [archive, warehouse] = [await assign(log, 'archive'), await assign(log, 'warehouse')]
   await warehouse.assignment.commit([checkpointAt({ ...partition, offset: 2 })])
   await archive.assignment.commit([checkpointAt({ ...partition, offset: 1 })])
-  expect(await log.headers({ ...partition, start: 0, end: 2 })).toHaveLength(1)
+  expect(await log.headers({ ...partition, start: 0, end: 2 }, 1e6)).toHaveLength(1)
   await archive.assignment.commit([checkpointAt({ ...partition, offset: 2 })])
   await log.close()
 

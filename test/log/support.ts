@@ -4,6 +4,7 @@ import { vi } from 'vitest'
 import { readSettings } from '../../runtime/settings.ts'
 import { Batcher } from '../../schemas/batch.ts'
 import { openEventLog } from '../../storage/log/open.ts'
+import { customEvent } from '../support/events.ts'
 import { scratchFolder } from '../support/folders.ts'
 
 /** Events as the collector would append them. */
@@ -38,3 +39,10 @@ export function startConsumer(run, parts) {
     await running
   }
 }
+
+/** One batch of custom events with these ids. */
+export const customs = (ids, received = Date.now()) =>
+  batchesOf(
+    [...ids].map((id) => customEvent(id)),
+    received,
+  )

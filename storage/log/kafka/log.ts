@@ -3,7 +3,7 @@ import pMap from 'p-map'
 import * as z from 'zod'
 import { errorMessage } from '../../../runtime/errors.ts'
 import type { Logger } from '../../../runtime/logger.ts'
-import { retry } from '../../../runtime/retry.ts'
+import { pause, retry } from '../../../runtime/retry.ts'
 import type { ReceivedBatch } from '../../../schemas/batch.ts'
 import { type EventType, eventTypes } from '../../../schemas/events.ts'
 import {
@@ -31,13 +31,20 @@ const hour = 3_600_000
 /** How long a record stays after it came, once both consumers have it. */
 const keepMilliseconds = 7 * 24 * hour
 
-const metadataSchema = z.object({ logId: z.string().regex(/^[0-9a-f]+$/), events: z.int(), lost: z.int() })
+const metadataSchema = z.object({
+  logId: z.string().regex(/^[0-9a-f]+$/),
+  since: z.int(),
+  events: z.int(),
+  lost: z.int(),
+})
 
 export class KafkaLog implements EventLog {
   private readonly link
   private readonly closed = new AbortController()
   private readonly trimming
   private readonly handover
+  /** Keeps a wait for all that was accepted from overlooking what is still being handed over. */
+  private readonly settled
   private turn = Math.floor(Math.random() * 1000)
   private lastRead: Promise<unknown> = Promise.resolve()
 
@@ -51,6 +58,7 @@ export class KafkaLog implements EventLog {
     this.link = new Link(settings)
     this.trimming = setInterval(() => void this.trimQuietly(), hour).unref()
     this.handover = predecessor && handOver(predecessor, this, logger, this.closed.signal)
+    this.settled = this.handover && Promise.race([this.handover, pause(10_000, this.closed.signal)])
     void this.inspect()
   }
 
@@ -74,7 +82,8 @@ export class KafkaLog implements EventLog {
     })
   }
 
-  extents() {
+  async extents() {
+    await this.settled
     return this.persist(async (session) => {
       const starts = byPartition(await offsetsAt(session, { fromBeginning: true }))
       const ends = await offsetsAt(session, { fromBeginning: false })

@@ -112,11 +112,11 @@ export class KafkaMember implements Member {
   }
 
   private async commit(stay: Stay, checkpoints: Checkpoint[]): Promise<void> {
-    const offsets = checkpoints.map(({ type, partition, offset, logId, events, lost }) => ({
+    const offsets = checkpoints.map(({ type, partition, offset, ...counts }) => ({
       topic: topicName(this.settings, type),
       partition,
       offset: String(offset),
-      metadata: JSON.stringify({ format: logFormat, logId, events, lost }),
+      metadata: JSON.stringify({ format: logFormat, ...counts }),
     }))
     try {
       await stay.consumer.commitOffsets(offsets)

@@ -1,0 +1,136 @@
+// What went into and came out of each stage. Commits count the events that a consumer has passed, and the
+// headers of the records after them count the rest.
+import { errorMessage } from '../../runtime/errors.ts'
+import {
+  byPartition,
+  type Checkpoint,
+  type ConsumerName,
+  consumerNames,
+  type EventLog,
+  type Extent,
+  partitionName,
+} from '../../storage/log/event-log.ts'
+import { needsUpgrade, readHeader } from '../../storage/log/record.ts'
+import { countDeadLetters } from '../../storage/warehouse/dead-letters.ts'
+import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+
+export interface StageRow {
+  stage: string
+  events_in: number | null
+  events_out: number | null
+  lag_events: number
+  /** How long the oldest waiting event has waited. */
+  lag_seconds: number
+  /** Null for a stage that has none, or that cannot be asked. */
+  dead_letters: number | null
+}
+
+export interface Status {
+  rows: StageRow[]
+  notices: string[]
+}
+
+/** One consumer's progress in one partition. */
+interface Progress {
+  passed: number
+  waiting: number
+  /** Whether `waiting` counts all of them. */
+  exact: boolean
+  /** The header of the first waiting record. */
+  next?: string
+}
+
+const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0)
+
+/** Reads at most about `maxBytes` of the log for each consumer. */
+export async function readStatus(log: EventLog, warehouse: Warehouse, maxBytes = 32e6): Promise<Status> {
+  const notices: string[] = []
+  const counting = countDeadLetters(warehouse, AbortSignal.timeout(5000)).catch((error: unknown) => {
+    notices.push(`dead letters could not be counted: ${errorMessage(error)}`)
+  })
+  const [archived, landed] = await Promise.all([log.checkpoints('archive'), log.checkpoints('warehouse')])
+  const committed = { archive: byPartition(archived), warehouse: byPartition(landed) }
+  const extents = (await log.extents()).filter(({ end }) => end > 0)
+
+  const progress: Record<ConsumerName, Progress[]> = { archive: [], warehouse: [] }
+  for (const extent of extents) {
+    const name = partitionName(extent)
+    const at = (consumer: ConsumerName) => committed[consumer].get(name)
+    const [behind, ahead] = consumerNames.toSorted((a, b) => (at(a)?.offset ?? 0) - (at(b)?.offset ?? 0)) as [
+      ConsumerName,
+      ConsumerName,
+    ]
+    const share = Math.ceil(maxBytes / extents.length)
+    const leading = await readProgress(log, extent, at(ahead), share)
+    // Where both count from the same record, the one ahead has already counted what the other waits for.
+    const comparable = countAlike(at(ahead), at(behind), extent)
+    const trailing = await readProgress(log, extent, at(behind), comparable ? 1 : share)
+    const derived = { waiting: leading.passed + leading.waiting - trailing.passed, exact: leading.exact }
+    progress[ahead].push(leading)
+    progress[behind].push({ ...trailing, ...(comparable && derived) })
+
+    for (const consumer of consumerNames) {
+      const { offset = extent.start, lost = 0 } = at(consumer) ?? {}
+      const gone = lost + Math.max(extent.start - offset, 0)
+      if (gone > 0) notices.push(`${gone} records of ${name} left the log before the ${consumer} had them`)
+      const reason = needsUpgrade(extent.type, progress[consumer].at(-1)!.next ?? '')
+      if (reason)
+        notices.push(`the ${consumer} waits for a newer revtap at offset ${offset} of ${name}: ${reason}`)
+    }
+  }
+
+  const letters = await counting
+  const [archiveRow, warehouseRow] = [
+    stageRow('archive', progress.archive),
+    stageRow('warehouse', progress.warehouse),
+  ]
+  if (letters) {
+    warehouseRow.dead_letters = letters.letters
+    warehouseRow.events_out = Math.max(warehouseRow.events_out! - letters.events, 0)
+  }
+  for (const consumer of consumerNames) {
+    if (progress[consumer].every(({ exact }) => exact)) continue
+    notices.push(`the ${consumer}'s backlog is too large to count: events_in and lag_events are lower bounds`)
+  }
+  // An event has left the log once the slower consumer of its partition has it.
+  const slower = progress.archive.map((one, index) => {
+    const other = progress.warehouse[index]!
+    return one.waiting >= other.waiting ? one : other
+  })
+  return { rows: [stageRow('log', slower), warehouseRow, archiveRow], notices }
+}
+
+function countAlike(
+  ahead: Checkpoint | undefined,
+  behind: Checkpoint | undefined,
+  { start }: Extent,
+): boolean {
+  const { since = start, offset = start, lost = 0 } = behind ?? {}
+  return ahead?.since === since && ahead.lost === 0 && lost === 0 && offset >= start
+}
+
+async function readProgress(log: EventLog, extent: Extent, at: Checkpoint | undefined, maxBytes: number) {
+  const start = Math.max(at?.offset ?? 0, extent.start)
+  const headers = start < extent.end ? await log.headers({ ...extent, start }, maxBytes) : []
+  return {
+    passed: at?.events ?? 0,
+    waiting: sum(headers.map((header) => readHeader(header)?.count ?? 0)),
+    exact: start + headers.length >= extent.end,
+    next: headers[0],
+  }
+}
+
+function stageRow(stage: string, partitions: Progress[]): StageRow {
+  const now = Date.now()
+  const lagging = partitions.filter(({ waiting }) => waiting > 0)
+  const oldest = Math.min(now, ...lagging.map(({ next = '' }) => readHeader(next)?.received ?? now))
+  const [passed, waiting] = [sum(partitions.map((p) => p.passed)), sum(partitions.map((p) => p.waiting))]
+  return {
+    stage,
+    events_in: passed + waiting,
+    events_out: passed,
+    lag_events: waiting,
+    lag_seconds: Math.round((now - oldest) / 100) / 10,
+    dead_letters: null,
+  }
+}

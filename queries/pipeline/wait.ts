@@ -1,0 +1,55 @@
+import { HttpError } from '../../runtime/errors.ts'
+import { pause } from '../../runtime/retry.ts'
+import {
+  byPartition,
+  type Checkpoint,
+  type ConsumerName,
+  type EventLog,
+  type Extent,
+  partitionName,
+} from '../../storage/log/event-log.ts'
+
+/** Returns once the warehouse has all that the log accepted before the call. Throws once `signal` aborts. */
+export const waitForWarehouse = (log: EventLog, signal: AbortSignal) => catchUp(log, 'warehouse', signal)
+
+/** Returns once all that the log accepted before the call is in a sealed file. Throws once `signal` aborts. */
+export const flushArchive = (log: EventLog, signal: AbortSignal) =>
+  catchUp(log, 'archive', signal, (lagging) => log.mark(lagging))
+
+async function catchUp(
+  log: EventLog,
+  consumer: ConsumerName,
+  signal: AbortSignal,
+  prompt?: (lagging: Extent[]) => Promise<void>,
+): Promise<void> {
+  const started = performance.now()
+  let lagging: Extent[] | undefined
+  let failure: unknown
+  do {
+    try {
+      lagging ??= await log.extents()
+      const committed = byPartition(await sharedCheckpoints(log, consumer))
+      lagging = lagging.filter(
+        (extent) => (committed.get(partitionName(extent))?.offset ?? extent.start) < extent.end,
+      )
+      if (lagging.length === 0) return
+      await prompt?.(lagging)
+      prompt = failure = undefined
+    } catch (error) {
+      failure = error
+    }
+    // Often at first, and then at a fiftieth of the wait so far.
+    await pause(Math.min(5 + (performance.now() - started) / 50, 250), signal)
+  } while (!signal.aborted)
+  const timedOut = new HttpError(504, `timed out: the ${consumer} does not yet have all that was accepted`)
+  throw Object.assign(timedOut, { cause: failure })
+}
+
+const reading = new WeakMap<EventLog, Partial<Record<ConsumerName, Promise<Checkpoint[]>>>>()
+
+/** However many wait, the log is asked one question at a time. */
+function sharedCheckpoints(log: EventLog, consumer: ConsumerName): Promise<Checkpoint[]> {
+  const asked = reading.get(log) ?? {}
+  reading.set(log, asked)
+  return (asked[consumer] ??= log.checkpoints(consumer).finally(() => delete asked[consumer]))
+}
