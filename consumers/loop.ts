@@ -68,38 +68,50 @@ class Loop {
 
   async run(): Promise<void> {
     const member = this.log.join(this.name)
+    let assignment: Assignment | undefined
     while (!this.signal.aborted) {
       try {
-        await this.serve(await member.assignment(this.signal))
+        assignment = await member.assignment(this.signal)
+        await this.serve(assignment)
       } catch (error) {
-        if (error === this.signal.reason) break
-        this.logger.warn(`the ${this.name} will resume from its last commit: ${errorMessage(error)}`)
+        assignment = undefined
+        if (error !== this.signal.reason) this.warnOf(error)
         await pause(backoff(++this.failures), this.signal)
       }
+    }
+    try {
+      const sealed = (await this.sink.flush?.()) ?? []
+      if (assignment) await this.commit(assignment, sealed)
+    } catch (error) {
+      this.warnOf(error)
     }
     await member.leave()
   }
 
+  private warnOf(error: unknown): void {
+    this.logger.warn(`the ${this.name} will resume from its last commit: ${errorMessage(error)}`)
+  }
+
   private async serve(assignment: Assignment): Promise<void> {
     await this.start(assignment)
-    while (!this.signal.aborted) {
-      if (assignment.isOver()) return
+    while (!this.signal.aborted && !assignment.isOver()) {
       const records = await this.gather(assignment)
       await this.commit(assignment, await this.store(() => this.sink.write(records)))
       if (performance.now() - this.confirmed > confirmMilliseconds) await this.confirm()
       this.failures = 0
     }
-    await this.commit(assignment, (await this.sink.flush?.()) ?? [])
   }
 
   private async start(assignment: Assignment): Promise<void> {
     const committed = byPartition(await this.log.checkpoints(this.name))
-    const extents = await this.log.extents()
-    const intact = ({ start, end, ...partition }: Extent) => {
-      const [cursor, last] = [this.cursors, committed].map((map) => map.get(partitionName(partition)))
-      return !cursor || (last?.logId === cursor.logId && last.offset >= start && cursor.offset <= end)
+    const extents = byPartition(await this.log.extents())
+    const canBeReadAgain = ([name, cursor]: [string, Checkpoint]) => {
+      const [last, extent] = [committed.get(name), extents.get(name)]
+      return (
+        extent && last?.logId === cursor.logId && last.offset >= extent.start && cursor.offset <= extent.end
+      )
     }
-    if (!extents.every(intact)) {
+    if (![...this.cursors].every(canBeReadAgain)) {
       // What the sink holds from before may be the last copy of those records.
       for (const sealed of await this.store(async () => (await this.sink.flush?.()) ?? [])) {
         const name = partitionName(sealed)
@@ -108,7 +120,7 @@ class Loop {
     }
     this.sink.discard?.()
     this.waiting.clear()
-    const owned = extents.filter((extent) => assignment.owns(extent))
+    const owned = [...extents.values()].filter((extent) => assignment.owns(extent))
     const checkpoints = owned.map((extent) => this.resume(extent, committed.get(partitionName(extent))))
     if (checkpoints.length > 0) await assignment.commit(checkpoints)
     this.cursors = byPartition(checkpoints)

@@ -42,7 +42,6 @@ export async function verifyArchive(store: ObjectStore, committed: Checkpoint[],
   }
   await pMap(files, check, { concurrency: 4, signal })
   verdict.faults.push(...strays.map(strayFault))
-  verdict.faults.sort((a, b) => a.where.localeCompare(b.where))
   if (rejects.length > 0) {
     verdict.notices.push(`${rejects.length} corrupt records or events are kept in ${store.location}/rejected`)
   }

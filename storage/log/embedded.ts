@@ -159,6 +159,7 @@ export class EmbeddedLog implements EventLog {
   }
 
   private commit(consumer: ConsumerName, checkpoints: Checkpoint[]): Promise<void> {
+    this.store.readerCheck() // or a killed process's last read would keep trimmed pages from being reused
     return this.write(() => {
       for (const checkpoint of checkpoints) {
         this.checkpointTable.putSync([consumer, checkpoint.type], checkpoint)

@@ -164,11 +164,12 @@ describe('faults', () => {
   })
 
   test('verify names a damaged file, a stray one, and the offsets of those that are gone', async () => {
-    const { log, store, start, flush, verify } = await prepare({ REVTAP_ARCHIVE_FILE_BYTES: '1024' })
+    const { log, store, start, verify } = await prepare({ REVTAP_ARCHIVE_FILE_BYTES: '1024' })
     start()
     await log.append([...'abcd'].flatMap((id) => batchesOf([noisy(id)])))
-    await eventually(async () => expect((await listArchive(store)).files).toHaveLength(4))
-    await flush()
+    await eventually(async () =>
+      expect((await log.checkpoints('archive')).map(({ offset }) => offset)).toContain(4),
+    )
     const [first, second, , fourth] = (await listArchive(store)).files.map(({ key }) =>
       join(store.location, key),
     )
@@ -176,13 +177,12 @@ describe('faults', () => {
     writeFileSync(join(store.location, 'custom/other.avro'), '')
     rmSync(second)
     rmSync(fourth)
-    expect((await verify()).faults.map(({ kind, detail }) => `${kind}: ${detail}`)).toEqual(
-      expect.arrayContaining([
-        'gap: offsets 1 to 1 are in no file',
-        'damaged: does not match the hash in its name',
-        expect.stringMatching(/^stray/),
-      ]),
-    )
+    expect((await verify()).faults.map(({ kind, detail }) => `${kind}: ${detail}`)).toEqual([
+      'gap: offsets 1 to 1 are in no file',
+      'gap: offsets 3 to 3 are in no file',
+      'damaged: does not match the hash in its name',
+      expect.stringMatching(/^stray/),
+    ])
   })
 })
 

@@ -68,6 +68,13 @@ describeWithJava('the log on one Kafka broker', () => {
     expect(error.message + logger.lines).not.toMatch(/wrong-password|secret-for-tests/)
   })
 
+  test('gives up on a broker that stays silent', async () => {
+    const { log } = await open(small())
+    kafka.brokers[0].freeze()
+    onTestFinished(() => void kafka.brokers[0].thaw())
+    await expect(log.append([batch('custom', 'a')])).rejects.toThrow('Kafka: no answer in')
+  })
+
   test('opens while Kafka is down, refuses appends, and recovers by itself', async () => {
     const env = small()
     const { log: before } = await open(env)

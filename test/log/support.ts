@@ -1,6 +1,5 @@
 // What the tests of the log, the archive and the consumers share.
 import pino from 'pino'
-import { vi } from 'vitest'
 import { readSettings } from '../../runtime/settings.ts'
 import { Batcher } from '../../schemas/batch.ts'
 import { openEventLog } from '../../storage/log/open.ts'
@@ -14,8 +13,7 @@ export function batchesOf(events, received = Date.now()) {
   return batcher.takeAll().map((batch) => ({ ...batch, received, hasParts: true }))
 }
 
-/** Repeats `check` until it stops throwing. */
-export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 25 })
+export { eventually } from '../support/server.ts'
 
 /** A logger whose messages can be read back from its `lines`. */
 export function recordingLogger() {

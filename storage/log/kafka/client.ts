@@ -8,8 +8,6 @@ import type { Settings } from '../../../runtime/settings.ts'
 
 export type KafkaSettings = Pick<Settings, Extract<keyof Settings, `kafka${string}`>>
 
-export const requestMilliseconds = 10_000
-
 // kafkajs looks for queued requests on a timer that it sets again at once, whether or not any are queued.
 const { prototype: requestQueue } = createRequire(import.meta.url)('kafkajs/src/network/requestQueue') as {
   prototype: { pending: unknown[]; scheduleCheckPendingRequests: () => void }
@@ -44,7 +42,7 @@ export function createClient(settings: KafkaSettings) {
       ({ mechanism, username: settings.kafkaUsername, password: settings.kafkaPassword } as SASLOptions),
     socketFactory,
     connectionTimeout: 3000,
-    requestTimeout: requestMilliseconds,
+    requestTimeout: 30_000,
     // Enough to try each broker once. Callers do the patient retrying.
     retry: { retries: Math.max(kafkaBrokers.length, 2), initialRetryTime: 20, maxRetryTime: 100 },
     logLevel: kafkajs.logLevel.NOTHING,

@@ -104,19 +104,26 @@ export class Link {
 
   constructor(private readonly settings: KafkaSettings) {}
 
-  async use<T>(work: (session: Session) => Promise<T>): Promise<T> {
+  /** Fails after `seconds`: kafkajs would wait for a silent broker again on each of its retries. */
+  async use<T>(work: (session: Session) => Promise<T>, seconds = 8): Promise<T> {
     if (this.closed) throw new Error('the log is closed')
     const session = (this.current ??= new Session(createClient(this.settings), this.settings))
     this.open.add(session)
     session.users++
+    let timer: NodeJS.Timeout | undefined
+    const silence = new Promise<never>((_, reject) => {
+      timer = setTimeout(() => reject(new Error(`no answer in ${seconds} s`)), seconds * 1000)
+    })
+    const working = session.ready
+      .then(() => session.cluster.refreshMetadataIfNecessary())
+      .then(() => work(session))
     try {
-      await session.ready
-      await session.cluster.refreshMetadataIfNecessary()
-      return await work(session)
+      return await Promise.race([working, silence])
     } catch (error) {
       if (this.current === session) this.current = undefined
       throw new Error(`Kafka: ${errorMessage(error)}`, { cause: error })
     } finally {
+      clearTimeout(timer)
       if (--session.users === 0 && session !== this.current) {
         session.client.end()
         this.open.delete(session)

@@ -22,7 +22,7 @@ import {
 } from '../event-log.ts'
 import { handOver } from '../handover.ts'
 import { marker, parseJson, type RecordContent, toRecord } from '../record.ts'
-import { createClient, type KafkaSettings, requestMilliseconds } from './client.ts'
+import { createClient, type KafkaSettings } from './client.ts'
 import { headerKey, Link, type Session } from './link.ts'
 import { KafkaMember } from './member.ts'
 import { groupName, weaknesses, withAdmin } from './topics.ts'
@@ -128,7 +128,7 @@ export class KafkaLog implements EventLog {
       return headers
     }
     // One at a time: that bounds memory, and kafkajs opens a connection for each fetch that finds none.
-    const result = this.lastRead.then(() => this.link.use(read))
+    const result = this.lastRead.then(() => this.link.use(read, 30))
     this.lastRead = result.catch(() => {})
     return result
   }
@@ -169,7 +169,7 @@ export class KafkaLog implements EventLog {
           await admin.deleteTopicRecords({ topic, partitions: [cut] })
         }
       })
-    })
+    }, 600)
   }
 
   private trimQuietly(): Promise<void> {
@@ -203,7 +203,7 @@ export class KafkaLog implements EventLog {
       const messages = [{ value: block, headers: { [headerKey]: header } }]
       await broker.produce({
         acks: -1,
-        timeout: requestMilliseconds / 2,
+        timeout: 5000,
         topicData: [
           { topic: session.topic(target.type), partitions: [{ partition: target.partition, messages }] },
         ],

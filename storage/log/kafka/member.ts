@@ -137,7 +137,7 @@ export class KafkaMember implements Member {
     for (const leader of new Set(leaders)) {
       if (fetches.has(leader)) continue
       const led = from.filter((_, index) => leaders[index] === leader)
-      const fetch = this.link.use((session) => session.fetch(led, readBytes, longPollMilliseconds))
+      const fetch = this.link.use((session) => session.fetch(led, readBytes, longPollMilliseconds), 30)
       fetches.set(
         leader,
         fetch.then((records) => [leader, records]),
