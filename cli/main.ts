@@ -1,12 +1,16 @@
 #!/usr/bin/env node
 // The `revtap` program. Commands import servers and storage clients only when they run, to start quickly.
 import { builtFile } from '../runtime/package.ts'
+import { aliasCommand } from './alias.ts'
 import { archiveCommand } from './archive.ts'
 import { backfillCommand } from './backfill.ts'
 import { deadLettersCommand } from './dead-letters.ts'
 import { hookCommand } from './hook.ts'
 import { run } from './program.ts'
+import { queryCommand } from './query.ts'
+import { rulesCommand } from './rules.ts'
 import { serveCommand } from './serve.ts'
+import { sqlCommand } from './sql.ts'
 import { statusCommand } from './status.ts'
 import { tokenCommand } from './token.ts'
 
@@ -14,6 +18,10 @@ await run('revtap', [
   serveCommand,
   hookCommand(builtFile('revtap-hook.mjs')),
   backfillCommand,
+  queryCommand,
+  sqlCommand,
+  rulesCommand,
+  aliasCommand,
   statusCommand,
   archiveCommand,
   deadLettersCommand,

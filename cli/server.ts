@@ -9,6 +9,7 @@ import { runArchiveConsumer } from '../consumers/archive/consumer.ts'
 import { runWarehouseConsumer } from '../consumers/clickhouse/consumer.ts'
 import { pipelineRoutes } from '../queries/api/pipeline-routes.ts'
 import { repoRoutes } from '../queries/repos/routes.ts'
+import { questionRoutes } from '../queries/routes.ts'
 import { allOf } from '../runtime/all-of.ts'
 import { dataFolder } from '../runtime/data-folder.ts'
 import { writeDurably } from '../runtime/files.ts'
@@ -74,6 +75,7 @@ async function serve({ settings, roles, host, port, signal: stopped }: ServerOpt
     tokenRoutes(app, { tokens })
   }
   if (roles.has('api')) {
+    questionRoutes(app, { warehouse, log, settings })
     repoRoutes(app, { warehouse })
     pipelineRoutes(app, { log, store, warehouse })
   }

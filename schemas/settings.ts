@@ -13,6 +13,12 @@ export const settingKinds = {
   mailmap: 'ingest',
   /** Takes the repository out of all answers. */
   hidden: 'admin',
+  /** A rule set of the whole server, under its name, as the text of a rules file. */
+  rules: 'admin',
+  /** The name of the rule set that is the repository's default. */
+  default_rules: 'admin',
+  /** Who the email in `name`, in lower case, belongs to, as JSON with `name` and `email`. */
+  alias: 'admin',
 } as const
 
 export type SettingKind = keyof typeof settingKinds

@@ -1,0 +1,22 @@
+import type { Command } from 'commander'
+import type { Answer } from '../queries/catalog.ts'
+import { callApi, readText } from './api.ts'
+import { type Format, formatOption } from './options.ts'
+import { printRows } from './output.ts'
+
+export function sqlCommand(program: Command): void {
+  const command = program
+    .command('sql')
+    .description('run read-only SQL over the views (docs/sql.md)')
+    .argument('<query>', 'one SELECT, or - to read it from stdin')
+    .addOption(formatOption())
+    .action(async (query: string, { format }: { format: Format }) => {
+      const body = { sql: query === '-' ? readText('-') : query }
+      const { rows, columns } = await callApi<Answer>(command, 'POST', '/v1/sql', { body })
+      printRows(
+        rows,
+        format,
+        columns.map(({ name }) => name),
+      )
+    })
+}

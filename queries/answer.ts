@@ -1,0 +1,115 @@
+// Answers a named question: checks its options, finds its repositories, and gathers rows and notices.
+import type { ClickHouseSettings } from '@clickhouse/client'
+import { HttpError } from '../runtime/errors.ts'
+import type { Caller } from '../runtime/http-server.ts'
+import type { Settings } from '../runtime/settings.ts'
+import type { Warehouse } from '../storage/warehouse/warehouse.ts'
+import { changedFiles } from './answers/changed-files.ts'
+import { commit } from './answers/commit.ts'
+import { components } from './answers/components.ts'
+import { coupling } from './answers/coupling.ts'
+import { crossComponent } from './answers/cross-component.ts'
+import { fixRate } from './answers/fix-rate.ts'
+import { hotspots } from './answers/hotspots.ts'
+import { isolation } from './answers/isolation.ts'
+import { authors, ownership, whoTouched } from './answers/people.ts'
+import { activity, forcePushes } from './answers/pushes.ts'
+import type { Answerer, Ask, Rows } from './ask.ts'
+import { type Answer, type Question, type QuestionName, questions } from './catalog.ts'
+import { answerLimits, limitMet } from './limits.ts'
+import type { OptionDefinitions, SharedValues } from './options.ts'
+import type { Cache } from './scope/cache.ts'
+import { findRepos } from './scope/repos.ts'
+import { type Sql, sql } from './sql.ts'
+import { readValues } from './values.ts'
+
+const answerers: { [Name in QuestionName]: Answerer<Name> } = {
+  'cross-component': crossComponent,
+  components,
+  isolation,
+  coupling,
+  'fix-rate': fixRate,
+  hotspots,
+  authors,
+  ownership,
+  'who-touched': whoTouched,
+  'changed-files': changedFiles,
+  activity,
+  'force-pushes': forcePushes,
+  commit,
+}
+
+export interface Asker {
+  warehouse: Warehouse
+  settings: Settings
+  cache: Cache
+  caller: Caller
+  /** Cancels every query of the question. */
+  signal: AbortSignal
+}
+
+const querySettings: ClickHouseSettings = {
+  max_query_size: '1000000000', // lookups are in the text
+  max_ast_elements: '5000000',
+  max_expanded_ast_elements: '5000000',
+  enable_extended_results_for_datetime_functions: 1, // or dates outside 1970 to 2106 would wrap
+  output_format_json_named_tuples_as_objects: 1,
+}
+
+/** Checks the options, and finds the repositories that they and the token allow. */
+export async function begin(definitions: OptionDefinitions, given: unknown, asker: Asker) {
+  const { warehouse, settings, cache, caller, signal } = asker
+  const options = readValues(definitions, given) as SharedValues
+  const run = async <Row>(query: Sql, limits?: ClickHouseSettings): Promise<Rows<Row>> => {
+    const text = await warehouse
+      .selectText(query.text, 'JSON', {}, { signal, settings: { ...querySettings, ...limits } })
+      .catch((error: unknown) => {
+        throw limitMet(error, settings) ?? error
+      })
+    const { meta, data } = JSON.parse(text) as { meta: { name: string }[]; data: Row[] }
+    return { columns: meta.map(({ name }) => name), rows: data }
+  }
+  const select = async <Row>(query: Sql) => (await run<Row>(query)).rows
+
+  const notices: string[] = []
+  const checks: Promise<void>[] = []
+  const explanations: (() => Promise<void>)[] = []
+  const ask: Ask = {
+    options,
+    caller,
+    cache,
+    repos: await findRepos(select, caller, options.repo),
+    wanted: (options.limit || 1e9) + 1,
+    select,
+    rows: (query) => run(sql`${query} LIMIT ${ask.wanted}`, answerLimits),
+    notice: (text) => void notices.push(text),
+    meanwhile(check) {
+      check.catch(() => {}) // it is awaited with the answer, unless that fails first
+      checks.push(check)
+    },
+    ifEmpty: (explain) => void explanations.push(explain),
+  }
+  return { ask, notices, checks, explanations }
+}
+
+export async function answer(name: string, given: unknown, asker: Asker): Promise<Answer> {
+  if (!Object.hasOwn(questions, name)) {
+    throw new HttpError(404, `there is no question "${name}": there are ${Object.keys(questions).join(', ')}`)
+  }
+  const question: Question = questions[name as QuestionName]
+  const { ask, notices, checks, explanations } = await begin(question.options, given, asker)
+  if (ask.repos.length === 0)
+    ask.notice('No repository is recorded yet (see `revtap hook install` and `revtap backfill`).')
+
+  const found = await (answerers[name as QuestionName] as (ask: Ask) => Promise<Rows>)(ask)
+  await Promise.all(checks)
+  if (found.rows.length === 0) await Promise.all(explanations.map((explain) => explain()))
+  const rows = found.rows.slice(0, ask.wanted - 1)
+  if (rows.length < found.rows.length)
+    ask.notice(`Only the first ${rows.length} rows are given (see --limit).`)
+
+  // A query may select more than its question shows, for a notice.
+  const shown = found.columns.filter((column) => column in question.columns)
+  for (const column of found.columns) if (!shown.includes(column)) rows.forEach((row) => delete row[column])
+  return { rows, columns: shown.map((name) => ({ name, type: question.columns[name]! })), notices }
+}

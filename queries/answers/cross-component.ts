@@ -1,0 +1,28 @@
+import type { Answerer } from '../ask.ts'
+import { unknownComponent } from '../components/rules.ts'
+import { componentScopeOf } from '../components/scope.ts'
+import { held } from '../scope/held.ts'
+import { allOf, sql } from '../sql.ts'
+
+export const crossComponent: Answerer<'cross-component'> = async (ask) => {
+  const { repos, commits, rule } = await componentScopeOf(ask)
+  // One value is a list. Several are taken whole, which lets a name hold a comma.
+  const { between } = ask.options
+  const named = (between.length === 1 ? between[0]!.split(/ *, */) : between).map((name) =>
+    name.replace(/\/$/, ''),
+  )
+
+  if (named.length > 0) {
+    ask.ifEmpty(async () => {
+      const known = await ask.select<{ component: string }>(sql`
+        SELECT DISTINCT ${rule.of(sql`path`)} AS component FROM ${held(repos)} ARRAY JOIN paths AS path`)
+      const unknown = named.find((name) => !known.some(({ component }) => name && component === name))
+      if (unknown !== undefined) throw unknownComponent(unknown)
+    })
+  }
+  return ask.rows(sql`
+    SELECT repo, commit, email AS author_email, time AS committer_time, subject, arraySort(c.components) AS components
+    FROM ${commits} AS c
+    WHERE ${allOf(sql`length(c.components) > 1`, named.length > 0 && sql`hasAll(c.components, ${named})`)}
+    ORDER BY sort_time DESC, repo_key, id`)
+}

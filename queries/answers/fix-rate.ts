@@ -1,0 +1,69 @@
+import { type Answerer, counted } from '../ask.ts'
+import { componentScopeOf } from '../components/scope.ts'
+import { perRepo } from '../scope/repos.ts'
+import { sql } from '../sql.ts'
+import { findFixes, signals } from './fixes.ts'
+import { type Counts, riskRatio } from './risk-ratio.ts'
+
+/** By the number of files changed. Large commits both span more and break more, so only like is compared. */
+const bands = ['1', '2', '3-4', '5-8', '9-16', '17-32', '33+']
+
+export const fixRate: Answerer<'fix-rate'> = async (ask) => {
+  const scope = await componentScopeOf(ask)
+  const { window: days, by } = ask.options
+  const { fixedBy, coverage } = await findFixes(ask, scope, days)
+
+  // Without the hook, nothing is known of the time after the last backfill.
+  const now = Date.now()
+  const watchedUntil = perRepo(
+    scope.repos,
+    ({ hooked, stamp }) => (hooked || stamp === 0 ? now : stamp),
+    0 as number,
+  )
+  const groups = await ask.select<{
+    band: number
+    crosses: number
+    fixed_by: number
+    followed: number
+    commits: number
+  }>(sql`
+    SELECT band, crosses, fixed_by, followed, count() AS commits
+    FROM (SELECT least(ceil(log2(max(length(paths)))), ${bands.length - 1}) AS band, max(length(components) > 1) AS crosses,
+                 groupBitOr(${fixedBy}) AS fixed_by,
+                 max(coalesce(toUnixTimestamp64Milli(time) + ${days * 86_400_000} <= ${watchedUntil}, 0)) AS followed
+          FROM ${scope.commits} WHERE notEmpty(components) GROUP BY id)
+    GROUP BY ALL`)
+  const sum = (some: typeof groups) => some.reduce((total, { commits }) => total + commits, 0)
+
+  const tooYoung = sum(groups.filter(({ followed }) => !followed))
+  if (tooYoung > 0)
+    ask.notice(`Left out: ${counted(tooYoung, 'commit')} not yet followed for ${days} days (see --window).`)
+  ask.notice(
+    `The ratio compares fixes within ${days} days among commits of like size, with a 95% interval. It is an association, not a cause.`,
+  )
+
+  const countsOf = (signal: number, band?: number): Counts => {
+    const among = groups.filter((group) => group.followed && group.band === (band ?? group.band))
+    const [crossing, single] = [
+      among.filter(({ crosses }) => crosses),
+      among.filter(({ crosses }) => !crosses),
+    ]
+    const fixed = (some: typeof groups) => sum(some.filter(({ fixed_by }) => fixed_by & (1 << signal)))
+    return {
+      crossing: sum(crossing),
+      crossing_fixed: fixed(crossing),
+      single: sum(single),
+      single_fixed: fixed(single),
+    }
+  }
+  const rows = signals.flatMap((signal, index): Record<string, unknown>[] => {
+    const banded = bands.map((_, band) => countsOf(index, band))
+    if (by === 'band')
+      return banded.map((counts, band) => ({ signal, band: bands[band], ...counts, ...riskRatio([counts]) }))
+    const { mentions, linked } = coverage[index]!
+    const share = mentions > 0 ? Math.round((10_000 * linked) / mentions) / 100 : null
+    const { verdict, ...estimate } = riskRatio(banded)
+    return [{ signal, ...countsOf(index), ...estimate, mentions, linked, coverage: share, verdict }]
+  })
+  return { rows, columns: Object.keys(rows[0]!) }
+}

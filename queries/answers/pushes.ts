@@ -1,0 +1,26 @@
+// The questions about pushes.
+import type { Answerer } from '../ask.ts'
+import { scopeOf } from '../scope/commits.ts'
+import { refUpdates, saySincePushes } from '../scope/pushes.ts'
+import { sql } from '../sql.ts'
+import { periodOf } from './shared.ts'
+
+export const activity: Answerer<'activity'> = async (ask) => {
+  const { commits } = await scopeOf(ask)
+  const period = periodOf(ask.options.by, sql`time`)
+  ask.meanwhile(saySincePushes(ask))
+  return ask.rows(sql`
+    SELECT period, sum(a.pushes) AS pushes, sum(a.pushers) AS pushers, sum(a.commits) AS commits, sum(a.authors) AS authors
+    FROM (SELECT ${period} AS period, uniqExact(repo_key, push_id) AS pushes, uniqExact(pusher) AS pushers, 0 AS commits, 0 AS authors
+          FROM ${refUpdates(ask)} WHERE source = 'hook' GROUP BY period
+          UNION ALL
+          SELECT ${period} AS period, 0, 0, uniqExact(id), uniqExactIf(person, NOT is_bot) FROM ${commits} GROUP BY period) AS a
+    GROUP BY period ORDER BY period DESC`)
+}
+
+export const forcePushes: Answerer<'force-pushes'> = async (ask) => {
+  ask.meanwhile(saySincePushes(ask))
+  return ask.rows(sql`
+    SELECT time, repo, ref, action, pusher, source, lower(hex(u.old_rev)) AS old_rev, lower(hex(u.new_rev)) AS new_rev
+    FROM ${refUpdates(ask)} AS u WHERE action IN ('force', 'delete') ORDER BY time DESC, repo, ref, id`)
+}

@@ -1,0 +1,42 @@
+import type { Caller } from '../runtime/http-server.ts'
+import type { QuestionName, questions } from './catalog.ts'
+import type { SharedValues, Values } from './options.ts'
+import type { Cache } from './scope/cache.ts'
+import type { Repo } from './scope/repos.ts'
+import type { Sql } from './sql.ts'
+
+/** One asking of a question: what the code of every answer is given. */
+export interface Ask<Options = SharedValues> {
+  options: Options
+  caller: Caller
+  /** Those that the token covers and `--repo` names. No query may read another's facts. */
+  repos: Repo[]
+  cache: Cache
+  /** Runs a query on the way to the answer. */
+  select<Row>(query: Sql): Promise<Row[]>
+  /** Runs the query that gives the answer's rows, to which `--limit` is added. */
+  rows<Row = Record<string, unknown>>(query: Sql): Promise<Rows<Row>>
+  /** How many rows to fetch for `--limit`: one more than is shown tells that some were cut. */
+  wanted: number
+  notice(text: string): void
+  /** Runs a check beside the main query. The answer waits for it, and fails if it does. */
+  meanwhile(check: Promise<void>): void
+  /** Registers what says why, should the answer have no rows. */
+  ifEmpty(explain: () => Promise<void>): void
+}
+
+export interface Rows<Row = Record<string, unknown>> {
+  rows: Row[]
+  columns: string[]
+}
+
+export type Answerer<Name extends QuestionName> = (
+  ask: Ask<Values<(typeof questions)[Name]['options']>>,
+) => Promise<Rows>
+
+export const counted = (count: number, noun: string) =>
+  `${count.toLocaleString('en')} ${count === 1 ? noun : noun.replace(/y$/, 'ie') + 's'}`
+
+/** A few names, for a notice. */
+export const listed = (names: string[], most = 5) =>
+  names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '')

@@ -1,0 +1,151 @@
+// Chooses the rule for each repository, and gives it to SQL as an expression from a path to its component.
+import { HttpError, UsageError } from '../../runtime/errors.ts'
+import { type Ask, listed } from '../ask.ts'
+import { pathMatches } from '../glob.ts'
+import { isAmong, pathKey } from '../keys.ts'
+import { held } from '../scope/held.ts'
+import { inRepos, namesOf, type StoredRepo } from '../scope/repos.ts'
+import { ofKind, type Saved, visibleRuleSets } from '../scope/saved.ts'
+import { joined, type Sql, sql } from '../sql.ts'
+import { partsOf } from './default-rule.ts'
+import { componentIn, layoutsOf, selectFiles, toLookup } from './layout.ts'
+import { checkedRules, type GlobRule, parseRule, parseRules } from './rules-file.ts'
+
+export interface Rule {
+  /** The component of a path, or "". Like all below, it needs a row of `held` beside it. */
+  of(path: Sql): Sql
+  /** The repositories under the default rule, and its components that are gone, as `KEY\nCOMPONENT`. */
+  byDefault: StoredRepo[]
+  gone: string[]
+}
+
+export async function ruleOf(ask: Ask, repos: StoredRepo[], saved: Saved[]): Promise<Rule> {
+  const rule = await chosenRule(ask, repos, saved)
+  return ask.options.within ? split(ask, repos, rule, ask.options.within) : rule
+}
+
+export async function isLiving(ask: Ask, repos: StoredRepo[], path: Sql): Promise<Sql> {
+  const layouts = await layoutsOf(ask, repos)
+  return isAmong(
+    pathKey(path),
+    layouts.map(({ living }) => living),
+  )
+}
+
+async function chosenRule(ask: Ask, repos: StoredRepo[], saved: Saved[]): Promise<Rule> {
+  const { depth, component = [], 'rules-file': file, rules: name, include = [] } = ask.options
+  const chosen = [depth, component[0], file, name].filter((value) => value !== undefined)
+  if (chosen.length > 1)
+    throw new UsageError('give only one of --depth, --component, --rules-file and --rules')
+  if (chosen.length > 0 && name !== 'default' && include.length > 0) {
+    throw new UsageError('--include is for the default rule: other rules leave no kind of file out')
+  }
+  const plain = (of: Rule['of']) => ({ of, byDefault: [], gone: [] })
+  const savedSet = (name: string, repos: StoredRepo[]) => {
+    const sets = visibleRuleSets(ask.caller, saved)
+    const set = sets.find((set) => set.name === name)
+    const known = listed(['default', ...sets.map((set) => set.name)])
+    if (!set) throw new HttpError(404, `no rule set is named "${name}": there are ${known}`)
+    return byGlobs(ask, repos, parseRules(set.value), `the rule set "${name}"`)
+  }
+
+  if (depth) {
+    ask.notice(`Components: folders at depth ${depth}.`)
+    return plain((path) => leadingFolders(path, depth))
+  }
+  if (component.length > 0) {
+    const rules = checkedRules(component.map((text) => parseRule(text, '--component')))
+    return plain(byGlobs(ask, repos, rules, 'the rules given'))
+  }
+  if (file !== undefined) return plain(byGlobs(ask, repos, parseRules(file), 'the rules file'))
+  if (name && name !== 'default') return plain(savedSet(name, repos))
+
+  const defaults = new Map(
+    name ? [] : ofKind(saved, 'default_rules').map(({ repo_key, value }) => [repo_key, value]),
+  )
+  const others = ofKind(saved, 'rules')
+    .map(({ name }) => ({ name, users: repos.filter(({ key }) => defaults.get(key) === name) }))
+    .filter(({ users }) => users.length > 0)
+    .map(({ name, users }) => ({ users, of: savedSet(name, users) }))
+  const rule = await byDefaultRule(
+    ask,
+    repos.filter((repo) => !others.some(({ users }) => users.includes(repo))),
+  )
+  if (others.length === 0) return rule
+  const cases = (path: Sql) => others.map(({ users, of }) => sql`${inRepos(users)}, ${of(path)}`)
+  return { ...rule, of: (path) => sql`multiIf(${joined(cases(path))}, ${rule.of(path)})` }
+}
+
+/** A file in fewer folders than `depth` belongs to the one that it is in. */
+const leadingFolders = (path: Sql, depth: number) =>
+  depth === 1
+    ? sql`substring(${path}, 1, greatest(position(${path}, '/'), 1) - 1)`
+    : sql`arrayStringConcat(arraySlice(arrayPopBack(splitByChar('/', ${path})), 1, ${depth}), '/')`
+
+function byGlobs(ask: Ask, repos: StoredRepo[], rules: GlobRule[], source: string): Rule['of'] {
+  ask.notice(`Components: ${source}${repos.length < ask.repos.length ? `, in ${namesOf(repos)}` : ''}.`)
+  const firstMatch = (path: Sql, results: (string | number)[], none: string | number) =>
+    sql`multiIf(${joined(rules.map(({ glob }, index) => sql`${pathMatches(path, glob)}, ${results[index]!}`))}, ${none})`
+
+  const used = ask.select<{ rule: number }>(sql`
+    SELECT DISTINCT ${firstMatch(sql`path`, [...rules.keys()], -1)} AS rule
+    FROM (SELECT DISTINCT arrayJoin(paths) AS path FROM ${held(repos)} WHERE NOT is_merge)`)
+  ask.meanwhile(
+    used.then((rows) => {
+      const unused = rules.filter((_, index) => !rows.some(({ rule }) => rule === index))
+      const text = `matches ${listed(unused.map(({ name, glob }) => `${name}=${glob}`))}`
+      if (unused.length === rules.length && repos.length === ask.repos.length)
+        throw new UsageError(`no file ${text}`)
+      if (unused.length > 0) ask.notice(`No file that an earlier rule left ${text}.`)
+    }),
+  )
+  const names = rules.map(({ name }) => name)
+  return (path) => firstMatch(path, names, '')
+}
+
+async function byDefaultRule(ask: Ask, repos: StoredRepo[]): Promise<Rule> {
+  const layouts = await layoutsOf(ask, repos)
+  const fellBack = repos.filter((_, index) => layouts[index]!.fellBack)
+  const leftOut = ['tests', 'docs', 'vendor', 'build'].filter(
+    (kind) => !ask.options.include?.includes(kind as 'docs'),
+  )
+  if (fellBack.length < repos.length) {
+    const without = leftOut.length > 0 ? `, without ${leftOut.join(', ')} files (see --include)` : ''
+    ask.notice(`Components: the default rule${without}.`)
+  }
+  if (fellBack.length > 0) {
+    ask.notice(
+      `Components: folders at depth 1 in ${namesOf(fellBack)}, where the default rule finds fewer than two.`,
+    )
+  }
+  return {
+    of: (path) => componentIn(layouts, path),
+    byDefault: repos,
+    gone: layouts.flatMap(({ gone }, index) => gone.map((name) => `${repos[index]!.key}\n${name}`)),
+  }
+}
+
+async function split(ask: Ask, repos: StoredRepo[], rule: Rule, component: string): Promise<Rule> {
+  const trees = await selectFiles(
+    ask,
+    sql`SELECT repo_key, path, ${pathKey(sql`path`)} AS path_key, ${await isLiving(ask, repos, sql`path`)} AS living,
+               true AS merged, groupUniqArray(origin) AS origins
+        FROM ${held(repos)} ARRAY JOIN paths AS path, renamed_from AS origin
+        WHERE NOT is_merge GROUP BY repo_key, salt, path HAVING ${rule.of(sql`path`)} = ${component}`,
+  )
+  if (trees.size === 0) throw unknownComponent(component)
+  ask.notice(`Only ${component} counts, split into its parts.`)
+  const parts = [...trees].map(([key, { files, keys }]) => {
+    const components = partsOf(files)
+    const alive = new Set(components.filter((_, at) => files[at]!.living))
+    const lookup = toLookup(keys, components)
+    return {
+      ...lookup,
+      gone: lookup.names.filter((name) => !alive.has(name)).map((name) => `${key}\n${name}`),
+    }
+  })
+  return { of: (path) => componentIn(parts, path), byDefault: repos, gone: parts.flatMap(({ gone }) => gone) }
+}
+
+export const unknownComponent = (name: string) =>
+  new HttpError(404, `there is no component "${name}": the question \`components\` lists them`)

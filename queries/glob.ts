@@ -1,0 +1,36 @@
+// Globs become RE2 patterns, which ClickHouse matches in linear time whatever a user types.
+import { UsageError } from '../runtime/errors.ts'
+import { anyOf, type Sql, sql } from './sql.ts'
+
+const quoted = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')
+
+const wildcards: Record<string, string> = { '**/': '(?:.*/)?', '**': '.*', '*': '[^/]*', '?': '[^/]' }
+
+function translate(glob: string): string {
+  return glob.replace(/\*\*\/?|[*?]|\{([^{}]*,[^{}]*)\}|\[([!^]?)(\w[\w-]*)\]|[^]/gu, (token, ...groups) => {
+    const [choices, negated, members] = groups as (string | undefined)[]
+    if (choices) return `(?:${choices.split(',').map(translate).join('|')})`
+    // Brackets that hold no sound range, as in app/[user-id]/, are part of a name.
+    if (members && [...members.matchAll(/(.)-(.)/g)].every(([, from, to]) => from! <= to!)) {
+      return `[${negated && '^/'}${members}]`
+    }
+    return wildcards[token] ?? quoted(token)
+  })
+}
+
+/** A glob starts at the root, unless it is like `*.md`. One that matches a folder matches all that is in it. */
+export function pathMatches(path: Sql, glob: string): Sql {
+  const trimmed = glob.replace(/^\.?\//, '').replace(/\/$/, '')
+  if (!trimmed || glob.length > 4096) throw new UsageError('a path or glob must have 1 to 4,096 characters')
+  const named = sql`startsWith(concat(${path}, '/'), ${`${trimmed}/`})`
+  if (!/[*?[{]/.test(trimmed)) return named
+  const start = /^\*[^/]*$/.test(glob) ? '(?:^|/)' : '^'
+  const matched = sql`match(${path}, ${`(?s)${start}${translate(trimmed)}(?:/|$)`})`
+  return /[[{]/.test(trimmed) ? anyOf([named, matched]) : matched
+}
+
+/** Whether a name or email is one of these, in any letter case. `*` stands for anything. */
+export function textMatches(text: Sql, patterns: string[]): Sql {
+  const choices = patterns.map((pattern) => pattern.split(/\*+/).map(quoted).join('.*'))
+  return sql`match(${text}, ${`(?is)^(?:${choices.join('|')})$`})`
+}

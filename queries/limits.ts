@@ -1,0 +1,27 @@
+// Turns ClickHouse's refusals into ones that say which limit was met, and what to do.
+import { ClickHouseError } from '@clickhouse/client'
+import { HttpError } from '../runtime/errors.ts'
+import type { Settings } from '../runtime/settings.ts'
+
+const maxRows = 1_000_000
+const maxBytes = 200_000_000
+
+/** An answer is held whole, by the server and by the caller. */
+export const answerLimits = { max_result_rows: String(maxRows), max_result_bytes: String(maxBytes) }
+
+export const tooLarge = () =>
+  new HttpError(422, 'the answer is larger than the limit of 1,000,000 rows or 200 MB: ask for less')
+
+export function limitMet(error: unknown, settings: Settings): HttpError | undefined {
+  if (!(error instanceof ClickHouseError)) return undefined
+  const over = (limit: string) => new HttpError(422, `the query ${limit}: narrow it, or raise that setting`)
+  switch (error.type) {
+    case 'TIMEOUT_EXCEEDED':
+    case 'TOO_SLOW':
+      return over(`takes over ${settings.querySeconds} s (REVTAP_QUERY_SECONDS)`)
+    case 'MEMORY_LIMIT_EXCEEDED':
+      return over(`needs over ${settings.queryMemoryBytes / 1e6} MB of memory (REVTAP_QUERY_MEMORY_BYTES)`)
+    case 'TOO_MANY_ROWS_OR_BYTES':
+      return tooLarge()
+  }
+}

@@ -1,0 +1,45 @@
+// The HTTP routes for named questions, free SQL, and saved rules and aliases.
+import type { FastifyInstance } from 'fastify'
+import type { Settings } from '../runtime/settings.ts'
+import type { EventLog } from '../storage/log/event-log.ts'
+import type { Warehouse } from '../storage/warehouse/warehouse.ts'
+import { answer } from './answer.ts'
+import { runSql } from './api/free-sql.ts'
+import { untilCallerLeaves } from './api/leaving.ts'
+import { savedRoutes } from './api/saved-routes.ts'
+import { describeQuestions } from './catalog.ts'
+import { Cache } from './scope/cache.ts'
+
+export interface QuestionParts {
+  warehouse: Warehouse
+  log: EventLog
+  settings: Settings
+}
+
+export function questionRoutes(app: FastifyInstance, parts: QuestionParts): void {
+  const cache = new Cache()
+
+  app.get('/v1/queries', { config: { access: ['read'] } }, async () => ({ rows: describeQuestions() }))
+
+  // POST takes the same options as a JSON object, for rules that are too long for a URL.
+  app.route<{ Params: { name: string } }>({
+    method: ['GET', 'POST'],
+    url: '/v1/queries/:name',
+    config: { access: ['read'] },
+    handler: ({ method, params, query, body, caller }, reply) =>
+      untilCallerLeaves(reply, (signal) =>
+        answer(params.name, method === 'POST' ? (body ?? {}) : { ...(query as object) }, {
+          ...parts,
+          cache,
+          caller,
+          signal,
+        }),
+      ),
+  })
+
+  app.post<{ Body?: { sql?: unknown } | null }>('/v1/sql', ({ body }, reply) =>
+    untilCallerLeaves(reply, (signal) => runSql(body?.sql, { ...parts, signal })),
+  )
+
+  savedRoutes(app, { ...parts, cache })
+}

@@ -1,0 +1,103 @@
+// The commits that a question counts, after all its filters, with people's identities applied.
+import { UsageError } from '../../runtime/errors.ts'
+import { type Ask, counted } from '../ask.ts'
+import { pathMatches, textMatches } from '../glob.ts'
+import { allOf, anyOf, joined, type Sql, sql } from '../sql.ts'
+import { linesOf } from '../values.ts'
+import { historyOf } from './history.ts'
+import { peopleColumns } from './people.ts'
+import { repoName, type StoredRepo, storedRepos } from './repos.ts'
+import { readSaved, type Saved } from './saved.ts'
+
+export interface Scope {
+  repos: StoredRepo[]
+  saved: Saved[]
+  /** The selected history before any filter, merges included. */
+  history: Sql
+  /**
+   * One row per repository and commit: the columns of `held` and of `peopleColumns`, `repo`, `commit`,
+   * `subject`, and `time`, which is null for an undated commit.
+   */
+  commits: Sql
+}
+
+export async function scopeOf(ask: Ask): Promise<Scope> {
+  const { since, until, merges, author = [], 'exclude-author': notAuthor = [] } = ask.options
+  const [repos, saved] = await Promise.all([storedRepos(ask), readSaved(ask)])
+  const history = await historyOf(ask, repos)
+
+  const isOneOf = (people: string[]) =>
+    anyOf(
+      [sql`name`, sql`email`, sql`author_name`, sql`author_email`].map((text) => textMatches(text, people)),
+    )
+  const filtered = (when: Sql) => sql`(
+    SELECT * FROM (${described(withoutPaths(ask, history), repos, saved)})
+    WHERE ${allOf(
+      when,
+      !merges && sql`NOT is_merge`,
+      author.length > 0 && isOneOf(author),
+      notAuthor.length > 0 && sql`NOT ${isOneOf(notAuthor)}`,
+      ask.options['exclude-bots'] && sql`NOT is_bot`,
+      notListed(ask),
+    )})`
+
+  if (!since && !until) return { repos, saved, history, commits: filtered(sql`true`) }
+  const [left] = await ask.select<{ count: number }>(
+    sql`SELECT uniqExact(id) AS count FROM ${filtered(sql`sort_time = ${undated}`)}`,
+  )
+  if (left!.count > 0) ask.notice(`The time filter left out ${counted(left!.count, 'undated commit')}.`)
+  return {
+    repos,
+    saved,
+    history,
+    commits: filtered(sql`sort_time > ${undated} AND ${inPeriod(ask, sql`sort_time`)}`),
+  }
+}
+
+const undated = sql`toDateTime64('1900-01-01', 0, 'UTC')`
+
+/** Adds what people read to rows of `held`. As in git, a subject is the first paragraph on one line. */
+export const described = (rows: Sql, repos: StoredRepo[], saved: Saved[]) => sql`
+  SELECT *, ${repoName(repos)} AS repo, lower(hex(id)) AS commit, nullIf(sort_time, ${undated}) AS time,
+         ${subject} AS subject, ${peopleColumns(saved)}
+  FROM ${rows}`
+
+export const subject = sql`
+  replaceRegexpAll(extract(message, ${'(?s)^(?:[ \\t\\r]*\\n)*(.*?)\\s*?(?:\\n[ \\t\\r]*\\n|$)'}), ${'[ \\t\\r]*\\n'}, ' ')`
+
+export function inPeriod({ options: { since, until } }: Ask, time: Sql): Sql {
+  if (since && until && since >= until) throw new UsageError('--since must be before --until')
+  return allOf(since && sql`${time} >= ${since}`, until && sql`${time} < ${until}`)
+}
+
+export const isKeptPath = ({ options }: Ask, path: Sql) =>
+  sql`NOT ${anyOf((options['exclude-path'] ?? []).map((glob) => pathMatches(path, glob)))}`
+
+/** Takes excluded files out of each commit, and with them a commit that changed nothing else. */
+function withoutPaths(ask: Ask, rows: Sql): Sql {
+  if (!ask.options['exclude-path']?.length) return rows
+  const arrays = [sql`paths`, sql`statuses`, sql`renamed_from`, sql`lines_added`, sql`lines_deleted`]
+  return sql`(
+    SELECT * EXCEPT kept REPLACE (${joined(arrays.map((name) => sql`arrayFilter((x, k) -> k, ${name}, kept) AS ${name}`))})
+    FROM (SELECT *, arrayMap(p -> ${isKeptPath(ask, sql`p`)}, paths) AS kept FROM ${rows})
+    WHERE empty(kept) OR has(kept, 1))`
+}
+
+export function commitDigits(text: string, source: string): string {
+  if (/^[0-9a-f]{4,64}$/i.test(text)) return text.toLowerCase()
+  throw new UsageError(`${source}: "${text}" is not a commit id, or at least 4 of its first hex digits`)
+}
+
+function notListed({ options }: Ask): Sql | undefined {
+  const ids = [
+    ...(options['exclude-commit'] ?? [])
+      .flatMap((text) => text.split(','))
+      .map((text) => commitDigits(text, '--exclude-commit')),
+    ...linesOf(options['exclude-commits-file'] ?? '').map(({ line, number }) =>
+      commitDigits(line.split(/\s/)[0]!, `line ${number} of the commits to exclude`),
+    ),
+  ]
+  const lengths = [...new Set(ids.map(({ length }) => length))]
+  if (ids.length === 0) return undefined
+  return sql`NOT ${anyOf(lengths.map((n) => sql`left(commit, ${n}) IN ${ids.filter(({ length }) => length === n)}`))}`
+}

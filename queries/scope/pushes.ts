@@ -1,0 +1,55 @@
+import type { Ask } from '../ask.ts'
+import { textMatches } from '../glob.ts'
+import { allOf, type Sql, sql } from '../sql.ts'
+import { inPeriod } from './commits.ts'
+import { isBot } from './people.ts'
+import { inRepos, namesOf, onDefaultBranch, repoName } from './repos.ts'
+
+/** The rows of `ref_update_rows` that a question counts, with `repo`. Filters on people apply to the pusher. */
+export function refUpdates(ask: Ask): Sql {
+  const { author = [], 'exclude-author': notAuthor = [], 'exclude-bots': noBots } = ask.options
+  const pusher = sql`coalesce(pusher, '')`
+  return sql`(
+    SELECT *, ${repoName(ask.repos)} AS repo FROM ref_update_rows FINAL
+    WHERE ${allOf(
+      inRepos(ask.repos),
+      inPeriod(ask, sql`time`),
+      author.length > 0 && textMatches(pusher, author),
+      notAuthor.length > 0 && sql`NOT ${textMatches(pusher, notAuthor)}`,
+      noBots && sql`NOT ${isBot(pusher)}`,
+    )})`
+}
+
+/** Adds to commits `on_default_branch`, and the push that brought each: `push_id`, `pusher`, `pushed_at`, `pushed_refs`. */
+export const withPushes = ({ repos }: Pick<Ask, 'repos'>, commits: Sql) => sql`(
+  SELECT * FROM (
+    SELECT * FROM (SELECT repo_key, id, toBool(${onDefaultBranch(repos)}) AS on_default_branch,
+                          if(length(arrival) = 16, lower(hex(arrival)), NULL) AS push_id
+                   FROM memberships FINAL WHERE ${inRepos(repos)}) AS m
+    JOIN (${commits}) AS c USING (repo_key, id)) AS c
+  LEFT JOIN (SELECT repo_key, lower(hex(u.push_id)) AS push_id, any(u.pusher) AS pusher,
+                    min(toNullable(time)) AS pushed_at, arraySort(groupUniqArray(ref)) AS pushed_refs
+             FROM ref_update_rows AS u WHERE ${inRepos(repos)} AND u.push_id IS NOT NULL
+             GROUP BY repo_key, u.push_id) AS p USING (repo_key, push_id))`
+
+/** An answer about pushes knows nothing from before the hook. */
+export async function saySincePushes(ask: Ask, repos = ask.repos): Promise<void> {
+  const firsts = await ask.select<{ repo_key: string; first: number }>(sql`
+    SELECT repo_key, toUnixTimestamp64Milli(min(time)) AS first FROM ref_update_rows
+    WHERE ${inRepos(repos)} AND source = 'hook' GROUP BY repo_key`)
+  const firstOf = new Map(firsts.map(({ repo_key, first }) => [repo_key, first]))
+  const starts = repos.map(({ key, hookedAt }) =>
+    Math.min(hookedAt ?? Infinity, firstOf.get(key) ?? Infinity),
+  )
+  const known = starts.filter(Number.isFinite).sort((a, b) => a - b)
+  const [first, last] = [known[0], known.at(-1)].map(
+    (time) => time && `${new Date(time).toISOString().slice(0, 19)}Z`,
+  )
+  if (first)
+    ask.notice(
+      `Pushes are recorded since ${first}${last === first ? '' : `, in some repositories only since ${last}`}.`,
+    )
+  const unhooked = repos.filter((_, index) => starts[index] === Infinity)
+  if (unhooked.length > 0)
+    ask.notice(`No pushes are recorded for ${namesOf(unhooked)}, where the hook never ran.`)
+}

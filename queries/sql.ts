@@ -1,0 +1,43 @@
+// Builds SQL from fragments and values. A value only ever becomes a literal, so users' text stays text.
+// ClickHouse's own placeholders travel in the URL, 128 KB at most each, which a few thousand names exceed.
+
+export class Sql {
+  constructor(readonly text: string) {}
+}
+
+type Value = Sql | string | number | boolean | Date | readonly Value[]
+
+const escaped = (char: string) => `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`
+
+function literal(value: Value): string {
+  if (value instanceof Sql) return value.text
+  if (value instanceof Date) return `fromUnixTimestamp64Milli(toInt64(${value.getTime()}), 'UTC')`
+  if (typeof value === 'string') return `'${value.replace(/['\\\0\n\r]/g, escaped)}'`
+  return typeof value === 'object' ? `[${value.map(literal).join(', ')}]` : String(value)
+}
+
+export const sql = (fragments: TemplateStringsArray, ...values: Value[]) =>
+  new Sql(fragments.reduce((text, fragment, index) => text + literal(values[index - 1]!) + fragment))
+
+export const joined = (parts: Sql[], separator = sql`, `) =>
+  new Sql(parts.map(({ text }) => text).join(separator.text))
+
+/** True where all the conditions are. Anything that is not SQL stands for no condition. */
+export function allOf(...conditions: unknown[]): Sql {
+  const given = conditions.filter((condition) => condition instanceof Sql)
+  return given.length === 0 ? sql`true` : sql`(${joined(given, sql`) AND (`)})`
+}
+
+export const anyOf = (conditions: Sql[]) =>
+  conditions.length === 0 ? sql`false` : sql`((${joined(conditions, sql`) OR (`)}))`
+
+export const isIn = (expression: Sql, values: readonly string[]) =>
+  values.length === 0 ? sql`false` : sql`${expression} IN ${values}`
+
+/** What `pairs` gives for an expression, or else `otherwise`. */
+export function mapped(expression: Sql, pairs: (readonly [string, Value])[], otherwise: Value): Sql {
+  if (pairs.length === 0) return sql`${otherwise}`
+  return sql`transform(${expression}, ${pairs.map(([from]) => from)}, ${pairs.map(([, to]) => to)}, ${otherwise})`
+}
+
+export const percent = (part: Sql, whole: Sql) => sql`round(100 * ${part} / nullIf(${whole}, 0), 2)`
