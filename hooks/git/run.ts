@@ -3,12 +3,9 @@ import { spawn } from 'node:child_process'
 import { buffer } from 'node:stream/consumers'
 
 // A hook's variables would point git at another repository. Only those that locate config files pass.
-const inherited = Object.entries(process.env).filter(
-  ([name]) => !name.startsWith('GIT_') || name.startsWith('GIT_CONFIG_'),
-)
+const isInherited = ([name]: [string, unknown]) => !name.startsWith('GIT_') || name.startsWith('GIT_CONFIG_')
 
-const environment = {
-  ...Object.fromEntries(inherited),
+const fixedVariables = {
   GIT_NO_REPLACE_OBJECTS: '1',
   GIT_GRAFT_FILE: '',
   GIT_NO_LAZY_FETCH: '1',
@@ -36,7 +33,11 @@ export interface GitCall {
 
 /** Streams a git command's output, and throws if git fails. Leaving the loop early ends the process. */
 export async function* gitOutput(args: string[], { input = [], env }: GitCall = {}): AsyncGenerator<Buffer> {
-  const child = spawn('git', [...config, ...args], { cwd: '/', env: { ...environment, ...env } })
+  const inherited = Object.fromEntries(Object.entries(process.env).filter(isInherited))
+  const child = spawn('git', [...config, ...args], {
+    cwd: '/',
+    env: { ...inherited, ...fixedVariables, ...env },
+  })
   let complaint = ''
   const failure = new Promise<Error | undefined>((resolve) => {
     child.on('error', (error) => resolve(new Error(`cannot run git: ${error.message}`)))
