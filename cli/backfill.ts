@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os'
 import type { Command } from 'commander'
+import type { Backfill } from '../hooks/backfill/backfill.ts'
 import type { Opened } from '../hooks/identity.ts'
 import { connect, Unreachable } from '../runtime/client.ts'
 import type { Settings } from '../runtime/settings.ts'
@@ -22,7 +23,10 @@ export function backfillCommand(program: Command): void {
     .option('--full', 'also send what is already stored')
     .action(async (paths: string[], options: { name?: string; jobs?: number; full?: boolean }) => {
       const settings = settingsOf(command)
-      await backfill(settings, await openPaths(paths, options.name), options)
+      await backfill(settings, await openPaths(paths, options.name), {
+        jobs: options.jobs,
+        mode: options.full ? 'full' : 'missing',
+      })
     })
 }
 
@@ -37,27 +41,18 @@ export const defaultJobs = Math.min(availableParallelism(), 8)
 export async function backfill(
   settings: Settings,
   sources: Opened[],
-  options: { jobs?: number; full?: boolean } = {},
+  { jobs = defaultJobs, mode = 'missing' }: Partial<Pick<Backfill, 'jobs' | 'mode'>> = {},
 ) {
   if (sources.length === 0) return
   const { backfillRepository, catchUp, Progress } = await import('../hooks/index.ts')
   const [collector, api] = [await connect(settings, 'collector'), await connect(settings, 'api')]
   await catchUp(api)
-  const { jobs = defaultJobs, full } = options
   const progress = new Progress(process.stderr, printable)
   const signal = shutdownSignal()
   for (const source of sources) {
     const started = performance.now()
     try {
-      const run = {
-        collector,
-        api,
-        settings,
-        jobs,
-        mode: full ? 'full' : 'missing',
-        progress,
-        signal,
-      } as const
+      const run = { collector, api, settings, jobs, mode, progress, signal }
       const sent = await backfillRepository(run, source).finally(() => progress.end())
       notice(
         `${source.name}: sent ${counted(sent, 'commit')} in ${((performance.now() - started) / 1000).toFixed(1)} s`,

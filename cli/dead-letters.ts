@@ -1,7 +1,9 @@
 import type { Command } from 'commander'
-import { call, connect } from '../runtime/client.ts'
+import { call, connect, type Request } from '../runtime/client.ts'
 import { UsageError } from '../runtime/errors.ts'
 import type { DeadLetter, Outcome } from '../storage/warehouse/dead-letters.ts'
+import { reportFailure } from './failures.ts'
+import { localSpool } from './local-spool.ts'
 import { type Format, formatOption, settingsOf } from './options.ts'
 import { printRows } from './output.ts'
 
@@ -12,7 +14,18 @@ const actions = {
 
 export function deadLettersCommand(program: Command): void {
   const letters = program.command('dead-letters').description('see to events that could not be stored')
-  const api = () => connect(settingsOf(letters), 'api')
+  const spool = () => localSpool(settingsOf(letters))
+  async function atServer<Row>(method: string, path: string, request: Request): Promise<Row[]> {
+    try {
+      const api = await connect(settingsOf(letters), 'api')
+      return (await call<{ rows: Row[] }>(api, method, `/v1/dead-letters${path}`, request)).rows
+    } catch (error) {
+      // On a git server there may be only the spool, and no admin token.
+      if (!(await spool())) throw error
+      reportFailure("the warehouse's dead letters", error)
+      return []
+    }
+  }
 
   letters
     .command('list')
@@ -20,9 +33,9 @@ export function deadLettersCommand(program: Command): void {
     .option('--bytes', 'also show their bytes, in base64')
     .addOption(formatOption())
     .action(async ({ bytes, format }: { bytes?: true; format: Format }) => {
-      const { rows } = await call<{ rows: DeadLetter[] }>(await api(), 'GET', '/v1/dead-letters', {
-        query: { bytes },
-      })
+      const spooled = (await (await spool())?.deadLetters()) ?? []
+      const stored = await atServer<DeadLetter>('GET', '', { query: { bytes } })
+      const rows = [...spooled.map((letter) => (bytes ? letter : { ...letter, bytes: undefined })), ...stored]
       printRows(rows, format, [
         'id',
         'type',
@@ -43,13 +56,15 @@ export function deadLettersCommand(program: Command): void {
       .addOption(formatOption())
       .action(async (ids: string[], { all = false, format }: { all?: boolean; format: Format }) => {
         if (all === ids.length > 0) throw new UsageError('give either ids or --all')
-        const request = { body: { ids: all ? 'all' : ids }, timeout: 3_600_000 }
-        const { rows } = await call<{ rows: Outcome[] }>(
-          await api(),
-          'POST',
-          `/v1/dead-letters/${action}`,
-          request,
-        )
+        const rows = (await (await spool())?.resolve(action as keyof typeof actions, all ? 'all' : ids)) ?? []
+        // The warehouse's ids are hex, and the spool's start with a time.
+        const others = ids.filter((id) => !id.includes('.'))
+        if (rows.length < ids.length - others.length)
+          throw new UsageError('the spool has no such dead letter')
+        if (all || others.length > 0) {
+          const request = { body: { ids: all ? 'all' : others }, timeout: 3_600_000 }
+          rows.push(...(await atServer<Outcome>('POST', `/${action}`, request)))
+        }
         printRows(rows, format, ['id', 'state', 'reason'])
         const open = rows.filter(({ state }) => state === 'open').length
         if (open > 0) throw new Error(`${open} of ${rows.length} still cannot be stored`)

@@ -73,7 +73,7 @@ export const hookCommand = (bundle: URL) => (program: Command) => {
     })
 }
 
-async function sync(sources: Opened[]): Promise<void> {
+export async function sync(sources: Opened[]): Promise<void> {
   const { HookFolder, sendAll, syncRepositories } = await import('../hooks/index.ts')
   for (const { path, ledger } of sources)
     if (!ledger) reportFailure(path, 'it has no hook: run `revtap hook install`')

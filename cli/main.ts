@@ -13,6 +13,7 @@ import { serveCommand } from './serve.ts'
 import { sqlCommand } from './sql.ts'
 import { statusCommand } from './status.ts'
 import { tokenCommand } from './token.ts'
+import { verifyCommand } from './verify.ts'
 
 await run('revtap', [
   serveCommand,
@@ -23,6 +24,7 @@ await run('revtap', [
   rulesCommand,
   aliasCommand,
   statusCommand,
+  verifyCommand,
   archiveCommand,
   deadLettersCommand,
   tokenCommand,

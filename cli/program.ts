@@ -14,7 +14,7 @@ export async function run(name: string, commands: ((program: Command) => void)[]
   for (const register of commands) register(program)
 
   // A reader such as `head` may leave early.
-  process.stdout.on('error', (error) => {
+  process.stdout.on('error', (error: Error) => {
     if (errorCode(error) !== 'EPIPE') notice(`revtap: cannot write the result: ${error.message}`)
     process.exit(errorCode(error) === 'EPIPE' ? 0 : 1)
   })

@@ -10,6 +10,7 @@ import { runWarehouseConsumer } from '../consumers/clickhouse/consumer.ts'
 import { pipelineRoutes } from '../queries/api/pipeline-routes.ts'
 import { repoRoutes } from '../queries/repos/routes.ts'
 import { questionRoutes } from '../queries/routes.ts'
+import { verifyRoutes } from '../queries/repos/verify-routes.ts'
 import { allOf } from '../runtime/all-of.ts'
 import { dataFolder } from '../runtime/data-folder.ts'
 import { writeDurably } from '../runtime/files.ts'
@@ -77,6 +78,7 @@ async function serve({ settings, roles, host, port, signal: stopped }: ServerOpt
   if (roles.has('api')) {
     questionRoutes(app, { warehouse, log, settings })
     repoRoutes(app, { warehouse })
+    verifyRoutes(app, { warehouse })
     pipelineRoutes(app, { log, store, warehouse })
   }
   await app.listen({ host, port })

@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander'
 import type { Status } from '../queries/pipeline/status.ts'
 import { call, connect, type Connection } from '../runtime/client.ts'
 import { HttpError } from '../runtime/errors.ts'
+import { localSpool } from './local-spool.ts'
 import { type Format, formatOption, settingsOf, wholeNumber } from './options.ts'
 import { notice, printRows } from './output.ts'
 
@@ -17,13 +18,19 @@ export function statusCommand(program: Command): void {
   const command = program
     .command('status')
     .description('show what went into and came out of each stage')
-    .option('--wait', 'first wait until all that was accepted can be queried; fail on a dead letter')
+    .option(
+      '--wait',
+      "first wait until all that was accepted, or is in this machine's spool, can be queried; fail on a dead letter",
+    )
     .addOption(timeoutOption())
     .addOption(formatOption())
   command.action(async ({ wait, timeout, format }: { wait?: true; timeout: number; format: Format }) => {
-    const api = await connect(settingsOf(command), 'api')
-    let timedOut: HttpError | undefined
+    const settings = settingsOf(command)
+    const [api, spool] = await Promise.all([connect(settings, 'api'), localSpool(settings)])
+    let timedOut: Error | undefined
     if (wait) {
+      await call(api, 'GET', '/healthz') // or a server that is down would be waited for
+      await spool?.drained(timeout).catch((error: Error) => (timedOut = error))
       await waitAt(api, '/v1/status/wait', timeout).catch((error: unknown) => {
         if (!(error instanceof HttpError && error.status === 504)) throw error
         timedOut = error // the counts will show where it is stuck
@@ -33,14 +40,15 @@ export function statusCommand(program: Command): void {
       if (!(wait && error instanceof HttpError && error.status === 403)) throw error
       notice('this token may wait, but may not see counts or dead letters')
     })
-    if (status) {
-      printRows(status.rows, format)
-      status.notices.forEach(notice)
-    }
+    const rows = [...(spool ? [await spool.row()] : []), ...(status?.rows ?? [])]
+    printRows(rows, format)
+    status?.notices.forEach(notice)
     if (timedOut) throw timedOut
 
-    const letters = status?.rows.find(({ stage }) => stage === 'warehouse')?.dead_letters
-    if (wait && letters === null) throw new Error('the warehouse does not answer')
+    if (wait && rows.find(({ stage }) => stage === 'warehouse')?.dead_letters === null) {
+      throw new Error('the warehouse does not answer')
+    }
+    const letters = rows.reduce((total, row) => total + (row.dead_letters ?? 0), 0)
     if (!letters) return
     const message = `unresolved dead letters: ${letters} (see \`revtap dead-letters list\`)`
     if (wait) throw new Error(message)

@@ -11,7 +11,7 @@ export class EventWriter {
   /** Bodies are delivered one after another, so after a failure none is. */
   private delivered: Promise<void> = Promise.resolve()
 
-  constructor(private readonly deliver: (body: Buffer) => Promise<void>) {}
+  constructor(private readonly deliver: (body: Buffer, events: number) => Promise<void>) {}
 
   /** Returns a promise only where the caller has to wait. */
   readonly write = (event: Event): Promise<void> | undefined => {
@@ -43,10 +43,11 @@ export class EventWriter {
   /** Queues the body, and resolves when its turn comes: the next one fills while this one travels. */
   private send(): Promise<void> {
     const body = frameBatches(this.body)
+    const events = this.body.reduce((sum, batch) => sum + batch.count, 0)
     this.body = []
     this.bytes = 0
     const turn = this.delivered
-    this.delivered = turn.then(() => this.deliver(body))
+    this.delivered = turn.then(() => this.deliver(body, events))
     this.delivered.catch(() => {}) // the next write or flush throws it
     return turn
   }

@@ -1,12 +1,12 @@
 // Sends spooled events. A file leaves the spool only when the collector has acknowledged it, or as a dead letter.
 import { spawn } from 'node:child_process'
+import { join } from 'node:path'
 import pMap from 'p-map'
 import { call, type Connection, isPassing } from '../runtime/client.ts'
 import { errorMessage, HttpError } from '../runtime/errors.ts'
-import { retry } from '../runtime/retry.ts'
+import { pause, retry } from '../runtime/retry.ts'
 import { type Batch, batchesMediaType, frameBatches, unframeBatches } from '../schemas/batch.ts'
 import { endOfEvent } from '../schemas/check.ts'
-import { eventId } from '../schemas/ids.ts'
 import type { HookFolder } from './hook-folder.ts'
 import type { Spool } from './spool.ts'
 
@@ -44,8 +44,9 @@ async function sendFile(
     } catch (error) {
       if (!(error instanceof HttpError) || !error.details.permanent) throw error
       const { bad, rest } = takeOut(body, error.details)
-      await spool.setAside('events', `${name}.${eventId(bad.toString('base64'))}`, bad, error.message)
+      await spool.setAside('events', name, bad, error.message)
       body = rest
+      if (body.length > 0) await spool.write('events', name, body) // or each retry would set it aside again
     }
   }
   await spool.remove('events', name)
@@ -88,4 +89,21 @@ export async function sendAll(folder: HookFolder): Promise<void> {
 
 export function wakeWorker(folder: HookFolder): void {
   spawn('sh', [folder.wakeScript], { stdio: 'ignore', detached: true }).unref()
+}
+
+/** Waits until the collector has all that is in the spool now. */
+export async function awaitSpool(folder: HookFolder, milliseconds: number): Promise<void> {
+  const deadline = performance.now() + milliseconds
+  let woken = false
+  for (const queue of ['pushes', 'events'] as const) {
+    const due = new Set(await folder.spool.names(queue))
+    while ((await folder.spool.names(queue)).some((name) => due.has(name))) {
+      if (!woken) wakeWorker(folder) // one may have been killed
+      woken = true
+      if (performance.now() > deadline) {
+        throw new Error(`the spool did not drain in time: ${join(folder.path, 'worker.log')} has the cause`)
+      }
+      await pause(20)
+    }
+  }
 }

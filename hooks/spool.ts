@@ -24,9 +24,10 @@ export interface Entry {
 }
 
 export interface DeadLetter {
-  /** Where it returns to when it is replayed. */
-  queue: Queue
   name: string
+  /** Where it came from. A push returns there under the same name, from which its id derives. */
+  queue: Queue
+  file: string
   reason: string
   time: string
   base64: string
@@ -35,8 +36,6 @@ export interface DeadLetter {
 export type Queue = 'pushes' | 'events'
 
 const entryFormat = 'revtap-push 1'
-/** Ends the name of a file in events/, and names its format. */
-const eventsSuffix = '.batches1'
 
 export class Spool {
   private entryCache = new Map<string, Entry>()
@@ -67,7 +66,9 @@ export class Spool {
     return rm(join(this.path, queue, name), { force: true })
   }
 
-  readonly addEvents = (body: Buffer) => this.write('events', newName(Date.now()) + eventsSuffix, body)
+  /** The file's name says how many events it holds, and in which format. */
+  readonly addEvents = (body: Buffer, count = 0) =>
+    this.write('events', `${newName(Date.now())}-${count}.batches1`, body)
 
   /** Spools what changed without the hook, in the launcher's format. */
   addInferred(gitDir: string, moves: Move[], time = Date.now()): Promise<void> {
@@ -86,10 +87,25 @@ export class Spool {
     return [...found.values()]
   }
 
+  /** How many events wait, counting a push by its ref updates, and since when. */
+  async backlog(): Promise<{ events: number; oldest?: number }> {
+    const [entries, files] = [await this.entries(), await this.names('events')]
+    const counts = [
+      ...entries.map((entry) => entry.moves.length),
+      ...files.map((name) => Number(/-(\d+)\.batches/.exec(name)?.[1] ?? 0)),
+    ]
+    const oldest = [entries[0]?.name, files[0]].filter((name) => name !== undefined).sort()[0]
+    return {
+      events: counts.reduce((sum, count) => sum + count, 0),
+      oldest: oldest ? spooledAt(oldest) : undefined,
+    }
+  }
+
   /** Keeps bytes that can never be sent. The caller then takes them out of their queue. */
-  setAside(queue: Queue, name: string, bytes: Buffer, reason: string): Promise<void> {
-    const letter = { queue, name, reason, time: new Date().toISOString(), base64: bytes.toString('base64') }
-    return this.deadLetter(name).write(letter)
+  setAside(queue: Queue, file: string, bytes: Buffer, reason: string): Promise<void> {
+    const name = newName(Date.now())
+    const time = new Date().toISOString()
+    return this.deadLetter(name).write({ name, queue, file, reason, time, base64: bytes.toString('base64') })
   }
 
   /** Moves a whole file to the dead letters. */
@@ -108,13 +124,9 @@ export class Spool {
     return letters
   }
 
-  async replay({ queue, name, base64 }: DeadLetter): Promise<void> {
-    // Taken out first, the letter could be lost. Taken out last, it could take along its own second refusal.
-    await this.write(
-      queue,
-      queue === 'events' ? newName(Date.now()) + eventsSuffix : name,
-      Buffer.from(base64, 'base64'),
-    )
+  async replay({ queue, name, file, base64 }: DeadLetter): Promise<void> {
+    const bytes = Buffer.from(base64, 'base64')
+    await (queue === 'events' ? this.addEvents(bytes) : this.write(queue, file, bytes))
     await this.remove('dead', name)
   }
 

@@ -20,7 +20,7 @@ export interface Connection {
   proxy?: string
 }
 
-interface Request {
+export interface Request {
   query?: Record<string, string | number | boolean | string[] | undefined>
   /** Sent as JSON, unless it is a Buffer. */
   body?: unknown

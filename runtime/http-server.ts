@@ -1,6 +1,6 @@
 // What every role's HTTP server shares: tokens, one shape of error, health checks and a prompt close.
 import { readFileSync } from 'node:fs'
-import Fastify, { type FastifyBaseLogger, type FastifyError, type FastifyInstance } from 'fastify'
+import Fastify, { type FastifyError, type FastifyInstance } from 'fastify'
 import { errorMessage, HttpError } from './errors.ts'
 import type { Logger } from './logger.ts'
 import { repoMatcher } from './repo-glob.ts'
@@ -36,11 +36,7 @@ export function createServer({ settings, logger, tokens, checks }: ServerParts):
   const app = Fastify({
     ...(tlsCertFile &&
       tlsKeyFile && { https: { cert: readFileSync(tlsCertFile), key: readFileSync(tlsKeyFile) } }),
-    loggerInstance: logger.child(
-      {},
-      { level: logger.level === 'info' ? 'warn' : logger.level },
-    ) as FastifyBaseLogger,
-    disableRequestLogging: true,
+    loggerInstance: logger.child({}, { level: logger.level === 'info' ? 'warn' : logger.level }),
     requestTimeout: 120_000,
     ajv: { customOptions: { removeAdditional: false } },
   }) as unknown as FastifyInstance

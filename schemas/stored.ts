@@ -1,4 +1,5 @@
 // What the API tells backfill and `verify` about what is stored.
+import type { Change, Commit } from './records.ts'
 
 /** The most commit ids that one request may ask about. */
 export const idsPerRequest = 20_000
@@ -28,3 +29,24 @@ export interface Missing {
   /** How many of those asked about the repository is known to hold, with or without a row. */
   held: number
 }
+
+export interface StoredState {
+  refs: { ref: string; rev: string; commit: string | null; is_default: boolean }[]
+  /** The commits that count as on the default branch. */
+  on_default_branch: string[]
+}
+
+/** A commit as the views show it. Times are milliseconds, and each change is one `changeText`. */
+export type StoredCommit = Pick<Commit, (typeof comparedFields)[number] | 'id'> & {
+  is_shallow: boolean
+  changes: string[]
+}
+
+export const comparedFields = [
+  ...(['parents', 'author_name', 'author_email', 'author_time', 'author_offset'] as const),
+  ...(['committer_name', 'committer_email', 'committer_time', 'committer_offset', 'message'] as const),
+]
+
+/** Leaves out `renamed_from` and line counts, which depend on the detail that was asked for. */
+export const changeText = (change: Change) =>
+  `${change.status} ${change.old_mode} ${change.new_mode} ${change.old_blob} ${change.new_blob} ${change.path}`

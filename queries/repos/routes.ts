@@ -1,31 +1,12 @@
 // What is stored of one repository: the questions that let backfill keep no state.
 import type { FastifyInstance } from 'fastify'
-import { HttpError } from '../../runtime/errors.ts'
-import type { Caller } from '../../runtime/http-server.ts'
 import type { Detail } from '../../schemas/events.ts'
 import { firstName, suffixedKey } from '../../schemas/repo-key.ts'
-import { idsPerRequest, type Lookup, type Missing, type StoredRepo } from '../../schemas/stored.ts'
+import type { Lookup, Missing, StoredRepo } from '../../schemas/stored.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import { checkCovers, commitIds, idList, repoName as name, withIdList } from './requests.ts'
 
 const details: Detail[] = ['shallow', 'plain', 'line_counts']
-const name = { type: 'string', minLength: 1, maxLength: 1024 }
-export const commitIds = {
-  type: 'array',
-  maxItems: idsPerRequest,
-  items: { type: 'string', pattern: '^([0-9a-f]{40}|[0-9a-f]{64})$' },
-}
-
-/** Ids that passed `commitIds`, as SQL. They go in the statement because a parameter holds only 128 KiB. */
-export const idList = (ids: string[]) => `splitByChar(' ', '${ids.join(' ')}')`
-export const withIdList = { settings: { max_query_size: '2000000' } }
-
-export function checkCovers(caller: Caller, name: string): void {
-  if (caller.covers(name)) return
-  throw new HttpError(
-    403,
-    `this token is limited to ${JSON.stringify(caller.repos)}, which does not cover this repository`,
-  )
-}
 
 export function repoRoutes(app: FastifyInstance, { warehouse }: { warehouse: Warehouse }): void {
   const querystring = { type: 'object', required: ['name'], properties: { name, key: name } }

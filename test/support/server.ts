@@ -1,5 +1,5 @@
 // Runs the built program as a user would. `npm test` builds it first.
-import { execFile, spawn } from 'node:child_process'
+import { execFile, execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
@@ -102,6 +102,19 @@ export class Installation {
   /** Returns once every push so far can be queried. */
   settle() {
     return this.run('status --wait')
+  }
+
+  /** The ids of the hook's workers that run on this data folder. */
+  workers() {
+    return (
+      execFileSync('ps', ['-A', '-ww', '-o', 'pid=,ppid=,args='], { encoding: 'utf8' })
+        .split('\n')
+        .filter((line) => line.includes(`${this.dataDir}/hook/revtap-hook.mjs`))
+        .map((line) => line.trim().split(/\s+/))
+        // Between fork and exec, a worker's child looks like a worker.
+        .filter(([, parent], _, all) => !all.some(([pid]) => pid === parent))
+        .map(([pid]) => Number(pid))
+    )
   }
 
   /** Ends the servers, and the hook's worker, which leaves when its spool is gone. */

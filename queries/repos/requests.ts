@@ -1,0 +1,23 @@
+// What the routes about one repository share.
+import { HttpError } from '../../runtime/errors.ts'
+import type { Caller } from '../../runtime/http-server.ts'
+import { idsPerRequest } from '../../schemas/stored.ts'
+
+export const repoName = { type: 'string', minLength: 1, maxLength: 1024 }
+export const commitIds = {
+  type: 'array',
+  maxItems: idsPerRequest,
+  items: { type: 'string', pattern: '^([0-9a-f]{40}|[0-9a-f]{64})$' },
+}
+
+/** Ids that passed `commitIds`, as SQL. They go in the statement because a parameter holds only 128 KiB. */
+export const idList = (ids: string[]) => `splitByChar(' ', '${ids.join(' ')}')`
+export const withIdList = { settings: { max_query_size: '2000000' } }
+
+export function checkCovers(caller: Caller, name: string): void {
+  if (caller.covers(name)) return
+  throw new HttpError(
+    403,
+    `this token is limited to ${JSON.stringify(caller.repos)}, which does not cover this repository`,
+  )
+}

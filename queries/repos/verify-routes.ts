@@ -1,0 +1,53 @@
+// What `verify` compares with git. It is read through the views, so that it is what analysts see.
+import type { FastifyInstance } from 'fastify'
+import type { StoredState } from '../../schemas/stored.ts'
+import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import { checkCovers, commitIds, idList, repoName as name, withIdList } from './requests.ts'
+
+export function verifyRoutes(app: FastifyInstance, { warehouse }: { warehouse: Warehouse }): void {
+  const config = { access: ['read' as const] }
+
+  const querystring = { type: 'object', required: ['name'], properties: { name } }
+  app.get<{ Querystring: { name: string } }>(
+    '/v1/repos/state',
+    { schema: { querystring }, config },
+    async ({ caller, query }): Promise<StoredState> => {
+      checkCovers(caller, query.name)
+      const [refs, onBranch] = await Promise.all([
+        warehouse.select<StoredState['refs'][number]>(
+          'SELECT ref, rev, commit, is_default FROM refs WHERE repo = {name:String}',
+          query,
+        ),
+        warehouse.select<{ commit: string }>(
+          'SELECT commit FROM commits WHERE repo = {name:String} AND on_default_branch',
+          query,
+        ),
+      ])
+      return { refs, on_default_branch: onBranch.map((row) => row.commit) }
+    },
+  )
+
+  const body = { type: 'object', required: ['name', 'commits'], properties: { name, commits: commitIds } }
+  app.post<{ Body: { name: string; commits: string[] } }>(
+    '/v1/repos/commits',
+    { schema: { body }, bodyLimit: 2 ** 21, config },
+    async ({ caller, body: { name, commits } }, reply) => {
+      checkCovers(caller, name)
+      // ClickHouse's own JSON, whose `data` holds the rows as `StoredCommit`, goes on unparsed.
+      const answer = await warehouse.selectText(
+        `SELECT commit AS id, arrayMap(parent -> lower(hex(parent)), c.parents) AS parents, message,
+                author_name, author_email, toUnixTimestamp64Milli(c.author_time) AS author_time, author_offset,
+                committer_name, committer_email, committer_offset,
+                toUnixTimestamp64Milli(nullIf(sort_time, toDateTime64('1900-01-01', 0, 'UTC'))) AS committer_time,
+                toBool(detail = 0) AS is_shallow,
+                arrayMap((s, om, nm, ob, nb, p) -> concatWithSeparator(' ', s, om, nm, lower(hex(ob)), lower(hex(nb)), p),
+                         statuses, old_modes, new_modes, old_blobs, new_blobs, paths) AS changes
+         FROM held_commits AS c WHERE repo = {name:String} AND commit IN (SELECT arrayJoin(${idList(commits)}))`,
+        'JSON',
+        { name },
+        withIdList,
+      )
+      return reply.type('application/json').send(answer)
+    },
+  )
+}
