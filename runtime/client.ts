@@ -25,6 +25,7 @@ export interface Request {
   /** Sent as JSON, unless it is a Buffer. */
   body?: unknown
   mediaType?: string
+  headers?: Record<string, string>
   /** How long the server may stay silent, in milliseconds. */
   timeout?: number
   signal?: AbortSignal
@@ -45,7 +46,7 @@ export async function call<T>(connection: Connection, method: string, path: stri
   for (const [name, value] of Object.entries(request.query ?? {})) {
     for (const item of [value ?? []].flat()) url.searchParams.append(name, String(item))
   }
-  const headers: Record<string, string> = { authorization: `Bearer ${connection.token}` }
+  const headers: Record<string, string> = { ...request.headers, authorization: `Bearer ${connection.token}` }
   let body: Buffer | undefined
   if (request.body !== undefined) {
     headers['content-type'] = request.mediaType ?? 'application/json'

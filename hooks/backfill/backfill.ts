@@ -57,9 +57,7 @@ export async function backfillRepository(run: Backfill, source: Opened): Promise
       await writer.write(event)
       yield event.commits
     }
-    const stampedAll =
-      branch && (!statement.previous || statement.previous.tips.every((tip) => vouched.includes(tip)))
-    yield* walk(repo, { tips, known: [...vouched, ...(stampedAll ? branch.tips : [])] })
+    yield* walk(repo, { tips, known: [...vouched, ...(branch?.tips ?? [])] })
   }
 
   async function* missing() {

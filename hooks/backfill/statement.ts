@@ -34,7 +34,10 @@ export async function planStatement(source: Opened, lookup: Lookup, mark: Mark |
   // A later stamp than the mark's means that another backfill began, and may have stopped half way.
   const last = !force && stored?.listed && mark?.stated?.stamp === stored.stamp ? mark.stated : undefined
   if (last?.refsDigest === refsDigest(refs) && sameBranch(branchOf(repo, refs), last.branch)) return undefined
-  return { repo, key, stamp, refs, previous: last?.branch ?? null } as Statement
+  // The stamps' walk also lists the commits to send, so it may stop only at tips that the mark vouches for.
+  const vouched = new Set(mark?.tips)
+  const previous = last?.branch.tips.every((tip) => vouched.has(tip)) ? last.branch : null
+  return { repo, key, stamp, refs, previous } as Statement
 }
 
 /** The lock orders this stamp among the worker's. It is not held while sending, so no push waits to be recorded. */
