@@ -39,7 +39,8 @@ export async function openEmbeddedLog(folder: string): Promise<EmbeddedLog> {
     await rm(room, { force: true })
   }
   // With overlappingSync, readers would see records that are not durable yet.
-  return new EmbeddedLog(folder, open({ path: folder, noSubdir: false, overlappingSync: false }))
+  // With eventTurnBatching, a failed commit also rejects a promise that nobody can catch.
+  return new EmbeddedLog(folder, open({ path: folder, noSubdir: false, overlappingSync: false, eventTurnBatching: false }))
 }
 
 export class EmbeddedLog implements EventLog {
@@ -189,7 +190,7 @@ export class EmbeddedLog implements EventLog {
     } catch (error) {
       this.writeFailed = true
       // The cause comes as a second rejected promise, which would end the process if left unhandled.
-      await (error as { commitError?: Promise<never> }).commitError
+      await Promise.race([(error as { commitError?: Promise<never> }).commitError, pause(100)])
       throw error
     }
   }
