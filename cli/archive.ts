@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
-import { call, connect } from '../runtime/client.ts'
+import { call, connect, Unreachable } from '../runtime/client.ts'
 import { dataFolder } from '../runtime/data-folder.ts'
-import { UsageError } from '../runtime/errors.ts'
+import { errorMessage, UsageError } from '../runtime/errors.ts'
 import type { Settings } from '../runtime/settings.ts'
 import type { ObjectStore } from '../storage/archive/object-store.ts'
 import type { Verdict } from '../storage/archive/verify.ts'
@@ -64,6 +64,13 @@ export function archiveCommand(program: Command): void {
     .addOption(formatOption())
     .action(async (location: string | undefined, { full, format }: { full?: true; format: Format }) => {
       const settings = settingsOf(archive)
+      // A warehouse that was emptied has also lost what is still in the server's open files.
+      await api()
+        .then((server) => waitAt(server, '/v1/archive/flush', 15))
+        .catch((error: unknown) => {
+          if (error instanceof Unreachable) return
+          notice(`the newest events may not be in the archive yet: ${errorMessage(error)}`)
+        })
       const { replayArchive } = await import('../consumers/archive/replay.ts')
       const { faults, ...counts } = await withStore(settings, location, (store) =>
         withWarehouse(settings, (warehouse) => replayArchive({ store, warehouse, full, onNotice: notice })),

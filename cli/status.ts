@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander'
 import type { Status } from '../queries/pipeline/status.ts'
 import { call, connect, type Connection } from '../runtime/client.ts'
 import { HttpError } from '../runtime/errors.ts'
+import { pause } from '../runtime/retry.ts'
 import { localSpool } from './local-spool.ts'
 import { type Format, formatOption, settingsOf, wholeNumber } from './options.ts'
 import { notice, printRows } from './output.ts'
@@ -11,7 +12,7 @@ export const timeoutOption = () =>
 
 /** Calls a route that waits for a consumer for up to `seconds`. */
 export function waitAt(api: Connection, path: '/v1/status/wait' | '/v1/archive/flush', seconds: number) {
-  return call(api, 'POST', path, { body: { timeout: seconds }, timeout: (seconds + 60) * 1000 })
+  return call(api, 'POST', path, { body: { timeout: seconds }, timeout: Math.ceil(seconds + 60) * 1000 })
 }
 
 export function statusCommand(program: Command): void {
@@ -27,31 +28,57 @@ export function statusCommand(program: Command): void {
   command.action(async ({ wait, timeout, format }: { wait?: true; timeout: number; format: Format }) => {
     const settings = settingsOf(command)
     const [api, spool] = await Promise.all([connect(settings, 'api'), localSpool(settings)])
-    let timedOut: Error | undefined
-    if (wait) {
-      await call(api, 'GET', '/healthz') // or a server that is down would be waited for
-      await spool?.drained(timeout).catch((error: Error) => (timedOut = error))
-      await waitAt(api, '/v1/status/wait', timeout).catch((error: unknown) => {
-        if (!(error instanceof HttpError && error.status === 504)) throw error
-        timedOut = error // the counts will show where it is stuck
-      })
-    }
-    const status = await call<Status>(api, 'GET', '/v1/status').catch((error: unknown) => {
-      if (!(wait && error instanceof HttpError && error.status === 403)) throw error
-      notice('this token may wait, but may not see counts or dead letters')
-    })
+    const { status, failure } = wait
+      ? await waitForStatus(api, spool, timeout)
+      : { status: await getStatus(api) }
     const rows = [...(spool ? [await spool.row()] : []), ...(status?.rows ?? [])]
     printRows(rows, format)
     status?.notices.forEach(notice)
-    if (timedOut) throw timedOut
+    if (failure) throw failure
 
-    if (wait && rows.find(({ stage }) => stage === 'warehouse')?.dead_letters === null) {
-      throw new Error('the warehouse does not answer')
-    }
     const letters = rows.reduce((total, row) => total + (row.dead_letters ?? 0), 0)
     if (!letters) return
     const message = `unresolved dead letters: ${letters} (see \`revtap dead-letters list\`)`
     if (wait) throw new Error(message)
     notice(message)
   })
+}
+
+const getStatus = (api: Connection) => call<Status>(api, 'GET', '/v1/status')
+
+const warehouseAnswered = ({ rows }: Status) =>
+  rows.find(({ stage }) => stage === 'warehouse')!.dead_letters !== null
+
+const refused = (error: unknown, status: number): error is HttpError =>
+  error instanceof HttpError && error.status === status
+
+/** After a time-out it still gives the counts, which show where events are stuck. */
+async function waitForStatus(
+  api: Connection,
+  spool: Awaited<ReturnType<typeof localSpool>>,
+  seconds: number,
+): Promise<{ status?: Status; failure?: Error }> {
+  const deadline = performance.now() + seconds * 1000
+  let failure: Error | undefined
+  await call(api, 'GET', '/healthz') // or a server that is down would be waited for
+  await spool?.drained(seconds).catch((error: Error) => (failure = error))
+  const left = Math.max(deadline - performance.now(), 0) / 1000
+  await waitAt(api, '/v1/status/wait', left).catch((error: unknown) => {
+    if (!refused(error, 504)) throw error
+    failure ??= error
+  })
+  for (; ; await pause(200)) {
+    const late = failure !== undefined || performance.now() > deadline
+    try {
+      const status = await getStatus(api)
+      if (warehouseAnswered(status)) return { status, failure }
+      if (late) return { status, failure: failure ?? new Error('timed out: the warehouse does not answer') }
+    } catch (error) {
+      if (refused(error, 403)) {
+        notice('this token may wait, but may not see counts or dead letters')
+        return { failure }
+      }
+      if (late || !refused(error, 503)) throw error
+    }
+  }
 }

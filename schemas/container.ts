@@ -37,28 +37,35 @@ export interface Block {
   bytes: Buffer
 }
 
-/** Takes a container apart, or returns undefined if it is not whole. Safe for any bytes. */
-export function readContainer(file: Buffer): { meta: Map<string, string>; blocks: Block[] } | undefined {
-  let position = 0
+/** Steps through Avro bytes, and throws rather than leave them. */
+export function reader(bytes: Buffer, position: number) {
   const take = (length: number) => {
-    if (length < 0 || position + length > file.length) throw new RangeError()
-    return file.subarray(position, (position += length))
+    if (length < 0 || position + length > bytes.length) throw new RangeError('the bytes are cut short')
+    return bytes.subarray(position, (position += length))
   }
   const size = () => {
-    const { value, offset } = long.decode(file, position) as { value: number; offset: number }
-    take(offset - position)
-    if (value < 0) throw new RangeError()
-    return value
+    const read: { value: number; offset: number } = long.decode(bytes, position)
+    take(read.offset - position)
+    if (read.value < 0) throw new RangeError('a length is negative')
+    return read.value
   }
+  /** Calls `item` for each item of an array or a map. */
+  const items = (item: () => unknown) => {
+    for (let count = size(); count > 0; count = count > 1 ? count - 1 : size()) item()
+  }
+  return { take, size, items, position: () => position }
+}
+
+/** Takes a container apart, or returns undefined if it is not whole. Safe for any bytes. */
+export function readContainer(file: Buffer): { meta: Map<string, string>; blocks: Block[] } | undefined {
+  const { take, size, items, position } = reader(file, 0)
   const meta = new Map<string, string>()
   const blocks: Block[] = []
   try {
     if (!take(4).equals(magic)) return undefined
-    for (let count = size(); count > 0; count = count > 1 ? count - 1 : size()) {
-      meta.set(take(size()).toString(), take(size()).toString())
-    }
+    items(() => meta.set(take(size()).toString(), take(size()).toString()))
     const marker = take(16)
-    while (position < file.length) {
+    while (position() < file.length) {
       blocks.push({ count: size(), bytes: take(size()) })
       if (!take(16).equals(marker)) return undefined
     }

@@ -13,11 +13,12 @@ export async function runArchiveConsumer(
     fileBytes,
     memoryBytes: Math.max(3 * fileBytes, 16e6),
   })
-  // Each minute, since node-cron drops a late tick. Some seconds in, for the last records of the hour.
+  // Each minute, as a file of a past hour can open at any time. Some seconds in, for the last records of the hour.
   const task = cron.schedule('5 * * * * *', () => sink.sweep(), {
     timezone: 'UTC',
     suppressMissedWarning: true,
   })
+  task.on('execution:missed', () => sink.sweep()) // node-cron drops a tick that is late
   try {
     await consume('archive', sink, parts)
   } finally {

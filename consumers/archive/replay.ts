@@ -36,6 +36,8 @@ export async function replayArchive({ store, warehouse, full, signal, onNotice }
   const faults: Fault[] = [...findGaps(files, []).faults, ...strays.map(strayFault)]
   const result = { files: 0, skipped: files.length - wanted.length, events: 0, dead_letters: 0, faults }
 
+  let told = performance.now()
+
   const persist = <T>(work: () => Promise<T>) =>
     retry(work, {
       signal,
@@ -74,7 +76,9 @@ export async function replayArchive({ store, warehouse, full, signal, onNotice }
     await insert()
     if (done.length > 0) await persist(() => warehouse.insert('replayed_files', done))
     result.files += done.length
-    onNotice?.(`${result.files} of ${wanted.length} files`)
+    if (performance.now() - told < 5000) return
+    told = performance.now()
+    onNotice?.(`loaded ${result.files} of ${wanted.length} files`)
   }
 
   await pMap(steps(wanted), load, { concurrency: 3, signal })

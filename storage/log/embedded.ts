@@ -40,7 +40,10 @@ export async function openEmbeddedLog(folder: string): Promise<EmbeddedLog> {
   }
   // With overlappingSync, readers would see records that are not durable yet.
   // With eventTurnBatching, a failed commit also rejects a promise that nobody can catch.
-  return new EmbeddedLog(folder, open({ path: folder, noSubdir: false, overlappingSync: false, eventTurnBatching: false }))
+  return new EmbeddedLog(
+    folder,
+    open({ path: folder, noSubdir: false, overlappingSync: false, eventTurnBatching: false }),
+  )
 }
 
 export class EmbeddedLog implements EventLog {

@@ -1,9 +1,9 @@
 // Parts the sound events of a record from whatever can never be stored. ClickHouse would silently clamp
 // some bad values, and one bad byte would make an archive file unreadable from there on.
-import avro from 'avsc'
 import { type AvroSchema, expand } from '../../schemas/avro-schema.ts'
 import type { ReceivedBatch } from '../../schemas/batch.ts'
 import { checkEvent } from '../../schemas/check.ts'
+import { reader } from '../../schemas/container.ts'
 import { InvalidEvent, schemas } from '../../schemas/events.ts'
 import { readPart } from '../../schemas/parts.ts'
 import type { TypedRecord } from './event-log.ts'
@@ -59,48 +59,32 @@ export function siftBatch(batch: ReceivedBatch): Sifted {
   return { batch: count > 0 ? { ...batch, count, hasParts, block: kept } : undefined, rejects }
 }
 
-const long = avro.Type.forSchema('long')
-
 /** Where the value at `start` ends, going by its lengths alone. */
 function endOf(root: AvroSchema, block: Buffer, start: number): number | undefined {
-  let position = start
-  const advance = (length: number) => {
-    position += length
-    if (length < 0 || position > block.length) throw new RangeError()
-  }
-  const size = () => {
-    const { value, offset } = long.decode(block, position) as { value: number; offset: number }
-    advance(offset - position)
-    if (value < 0) throw new RangeError()
-    return value
-  }
-  const skip = (schema: AvroSchema): void => {
+  const { take, size, items, position } = reader(block, start)
+  const skip = (schema: AvroSchema): unknown => {
     const node = expand(schema)
     switch (node.type) {
       case 'record':
         return node.fields.forEach((field) => skip(field.type))
       case 'array':
+        return items(() => skip(node.items))
       case 'map':
-        for (let count = size(); count > 0; count = count > 1 ? count - 1 : size()) {
-          if (node.type === 'map') skip('string')
-          skip(node.type === 'map' ? node.values : node.items)
-        }
-        return
+        return items(() => [skip('string'), skip(node.values)])
       case 'optional':
-        return size() > 0 ? skip(node.value) : undefined
+        return size() > 0 && skip(node.value)
       case 'string':
       case 'bytes':
-        return advance(size())
+        return take(size())
       case 'double':
-        return advance(8)
+        return take(8)
       default:
-        do advance(1)
-        while (block[position - 1]! >= 128)
+        while (take(1)[0]! >= 128); // a number of any size
     }
   }
   try {
     skip(root)
-    return position
+    return position()
   } catch {
     return undefined
   }

@@ -83,11 +83,10 @@ describe('sealing', () => {
   })
 
   test('a quiet topic is sealed by the schedule once its hour is over', async () => {
-    setClock('2026-12-31T11:00:03Z')
+    setClock('2026-12-31T10:59:59Z')
     const { log, start, summary } = await prepare()
+    await log.append(customs('a', Date.parse('2026-12-31T10:59:59Z')))
     start()
-    await taken(log)
-    await log.append(customs('a', Date.parse('2026-12-31T10:59:59.999Z')))
     await eventually(async () => expect(await summary()).toEqual(['2026-12-31T10 a']))
   })
 

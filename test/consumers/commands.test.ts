@@ -101,6 +101,11 @@ describe('an installation', () => {
     expect((await fresh.try('archive replay')).stderr).toMatch('holds no archive files')
   })
 
+  test('a replay beside the server includes what was still in open files', async () => {
+    await log.append(customs('f'))
+    expect(await revtap.rows('archive replay')).toMatchObject([{ events: 6, dead_letters: 0 }])
+  })
+
   test('verify notices that the newest file is gone', async () => {
     const newest = (await revtap.rows('archive ls')).sort((a, b) => a.last - b.last).at(-1)
     rmSync(join(revtap.dataDir, 'archive', newest.file))
@@ -112,7 +117,7 @@ describe('an installation', () => {
   })
 
   test('status says when a record waits for a newer revtap', async () => {
-    await log.append([{ ...customs('f')[0], version: 2 }])
+    await log.append([{ ...customs('g')[0], version: 2 }])
     await eventually(async () =>
       expect((await revtap.api('/v1/status')).notices).toContainEqual(
         expect.stringContaining('warehouse waits for a newer'),

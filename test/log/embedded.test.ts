@@ -35,31 +35,36 @@ test('refuses a log of another format', async () => {
 })
 
 // A limit on file size stands in for a full disk, and only Linux can lift one from outside.
-test.runIf(process.platform === 'linux')('survives failing writes, and keeps all that it acknowledged', async () => {
-  const revtap = new Installation()
-  onTestFinished(() => revtap.stop())
-  const { child, url } = await revtap.serve('--roles collector,api')
-  const limit = (bytes) => execFileSync('prlimit', [`--pid=${child.pid}`, `--fsize=${bytes}:`])
-  const acknowledged = []
-  const post = async (id) => {
-    const dimensions = { padding: 'x'.repeat(200_000) }
-    const event = { type: 'custom', version: 1, id, app: 'ci', event_type: 'build', dimensions }
-    await revtap.api('/v1/events', { ...event, timestamp: '2026-01-01T00:00:00Z' })
-    acknowledged.push(id)
-  }
+test.runIf(process.platform === 'linux')(
+  'survives failing writes, and keeps all that it acknowledged',
+  async () => {
+    const revtap = new Installation()
+    onTestFinished(() => revtap.stop())
+    const { child, url } = await revtap.serve('--roles collector,api')
+    const limit = (bytes) => execFileSync('prlimit', [`--pid=${child.pid}`, `--fsize=${bytes}:`])
+    const acknowledged = []
+    const post = async (id) => {
+      const dimensions = { padding: 'x'.repeat(200_000) }
+      const event = { type: 'custom', version: 1, id, app: 'ci', event_type: 'build', dimensions }
+      await revtap.api('/v1/events', { ...event, timestamp: '2026-01-01T00:00:00Z' })
+      acknowledged.push(id)
+    }
 
-  limit(20_000_000)
-  const refusals = []
-  for (let round = 0; refusals.length < 40; round++) {
-    await Promise.all([...'abcdefgh'].map((id) => post(id + round).catch(({ message }) => refusals.push(message))))
-  }
-  expect(refusals.filter((message) => !message.includes('answered 503'))).toEqual([])
-  limit('unlimited')
-  await post('after')
-  expect((await (await fetch(`${url}/readyz`)).json()).error).not.toMatch('log')
+    limit(20_000_000)
+    const refusals = []
+    for (let round = 0; refusals.length < 40; round++) {
+      await Promise.all(
+        [...'abcdefgh'].map((id) => post(id + round).catch(({ message }) => refusals.push(message))),
+      )
+    }
+    expect(refusals.filter((message) => !message.includes('answered 503'))).toEqual([])
+    limit('unlimited')
+    await post('after')
+    expect((await (await fetch(`${url}/readyz`)).json()).error).not.toMatch('log')
 
-  const { log } = await open({ REVTAP_DATA_DIR: revtap.dataDir })
-  const records = await readAll(log, (await assign(log)).assignment)
-  const stored = records.flatMap(({ block }) => [...decodeBlock('custom', block)].map(({ id }) => id))
-  expect(stored).toEqual(expect.arrayContaining(acknowledged))
-})
+    const { log } = await open({ REVTAP_DATA_DIR: revtap.dataDir })
+    const records = await readAll(log, (await assign(log)).assignment)
+    const stored = records.flatMap(({ block }) => [...decodeBlock('custom', block)].map(({ id }) => id))
+    expect(stored).toEqual(expect.arrayContaining(acknowledged))
+  },
+)
