@@ -3,6 +3,7 @@
 // - The sink gets each partition's records in order, without holes, until the next `discard`.
 // - Nothing is committed to a partition that has started again since its records were read.
 // - Every failure is retried for ever.
+import { once } from 'node:events'
 import { errorMessage } from '../runtime/errors.ts'
 import type { Logger } from '../runtime/logger.ts'
 import { backoff, pause, retry } from '../runtime/retry.ts'
@@ -15,6 +16,7 @@ import {
   type Extent,
   firstCheckpoint,
   type LogRecord,
+  type Member,
   partitionName,
 } from '../storage/log/event-log.ts'
 import { needsUpgrade, readHeader } from '../storage/log/record.ts'
@@ -45,9 +47,22 @@ export interface ConsumerParts {
 const idleMilliseconds = 250
 const confirmMilliseconds = 2000
 
+/** How long a shutdown waits for the sink. What it has not stored by then is still in the log. */
+const graceMilliseconds = 15_000
+
 /** Runs until `signal` aborts. */
-export function consume(name: ConsumerName, sink: Sink, parts: ConsumerParts): Promise<void> {
-  return new Loop(name, sink, parts.log, parts.logger.child({ consumer: name }), parts.signal).run()
+export async function consume(
+  name: ConsumerName,
+  sink: Sink,
+  { log, logger, signal }: ConsumerParts,
+): Promise<void> {
+  const member = log.join(name)
+  const running = new Loop(name, sink, log, logger.child({ consumer: name }), signal).run(member)
+  const ended = new AbortController()
+  const stopping = signal.aborted ? Promise.resolve() : once(signal, 'abort')
+  await Promise.race([running, stopping.then(() => pause(graceMilliseconds, ended.signal))])
+  ended.abort()
+  await member.leave()
 }
 
 class Loop {
@@ -66,8 +81,7 @@ class Loop {
     private readonly signal: AbortSignal,
   ) {}
 
-  async run(): Promise<void> {
-    const member = this.log.join(this.name)
+  async run(member: Member): Promise<void> {
     let assignment: Assignment | undefined
     while (!this.signal.aborted) {
       try {
@@ -85,7 +99,6 @@ class Loop {
     } catch (error) {
       this.warnOf(error)
     }
-    await member.leave()
   }
 
   private warnOf(error: unknown): void {

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto'
+import { setMaxListeners } from 'node:events'
 import {
   GetObjectCommand,
   ListObjectsV2Command,
@@ -16,10 +17,13 @@ export class S3Store implements ObjectStore {
   private readonly bucket
   private readonly prefix
   private readonly client
+  private readonly closed = new AbortController()
+  private readonly untilClosed = { abortSignal: this.closed.signal }
 
   constructor(url: string, endpoint?: string) {
     const [bucket, ...folders] = url.slice('s3://'.length).split('/').filter(Boolean)
     if (!bucket) throw new UsageError('an archive URL must be s3://BUCKET/PREFIX')
+    setMaxListeners(0, this.closed.signal) // each request in flight listens
     this.bucket = bucket
     this.prefix = folders.map((folder) => `${folder}/`).join('')
     this.location = `s3://${[bucket, ...folders].join('/')}`
@@ -43,12 +47,12 @@ export class S3Store implements ObjectStore {
     if (await isStored(this, key, bytes)) return
     const ContentMD5 = createHash('md5').update(bytes).digest('base64')
     const command = new PutObjectCommand({ ...this.place(key), Body: bytes, ContentMD5 })
-    await this.client.send(command).catch(this.fail(`write ${key} to`))
+    await this.client.send(command, this.untilClosed).catch(this.fail(`write ${key} to`))
   }
 
   async get(key: string): Promise<Buffer | undefined> {
     try {
-      const { Body } = await this.client.send(new GetObjectCommand(this.place(key)))
+      const { Body } = await this.client.send(new GetObjectCommand(this.place(key)), this.untilClosed)
       const { buffer, byteOffset, length } = await Body!.transformToByteArray()
       return Buffer.from(buffer, byteOffset, length)
     } catch (error) {
@@ -75,6 +79,7 @@ export class S3Store implements ObjectStore {
   }
 
   close(): void {
+    this.closed.abort()
     this.client.destroy()
   }
 
