@@ -1,42 +1,80 @@
 import { allOf } from '../../runtime/all-of.ts'
 import type { Event } from '../../schemas/events.ts'
 import { readDiffs } from './diffs.ts'
-import { readObjects } from './objects.ts'
+import { peel, readObjects } from './objects.ts'
 import { parseCommit } from './parse-commit.ts'
 import type { Repository } from './repository.ts'
-
-/** Enough for the cost of starting git to vanish, and few enough for all cores to finish together. */
-const commitsPerProcess = 2000
+import { GitError } from './run.ts'
 
 interface Extraction {
   repo: Repository
   key: string
+  /** Also counts lines, and finds inexact renames. That reads every blob. */
+  lineStats?: boolean
   /** How many blocks of commits are read at once. */
   jobs: number
+  /** Runs a block's work when its turn comes, where repositories share the cores. */
+  inTurn?: (work: () => Promise<void>) => Promise<void>
   emit: (event: Event<'commit'>) => void | Promise<void>
 }
 
 /** Emits a `commit` event for each id, in no fixed order. Each job holds one commit in memory at a time. */
-export async function extractCommits(ids: AsyncIterable<string[]>, { repo, key, jobs, emit }: Extraction) {
+export async function extractCommits(ids: AsyncIterable<string[]>, extraction: Extraction): Promise<void> {
+  const { jobs, lineStats, inTurn = (work) => work() } = extraction
+  // Enough for the cost of starting git to vanish, and few enough for all cores to finish together.
+  const size = lineStats ? 250 : 2000
   const blocks = (async function* () {
-    for await (const some of ids) {
-      for (let at = 0; at < some.length; at += commitsPerProcess) yield some.slice(at, at + commitsPerProcess)
-    }
+    for await (const some of ids)
+      for (let at = 0; at < some.length; at += size) yield some.slice(at, at + size)
   })()
   const job = async () => {
-    for await (const block of blocks)
-      for await (const event of commitEvents(repo, key, block)) await emit(event)
+    for await (const block of blocks) {
+      await inTurn(() => (lineStats ? emitCounted(block, extraction) : emitBlock(block, extraction)))
+    }
   }
   // A job that fails closes the shared source, so the others end with their current block.
   await allOf(Array.from({ length: jobs }, job))
 }
 
-async function* commitEvents(repo: Repository, key: string, ids: string[]): AsyncGenerator<Event<'commit'>> {
-  // Git would show a shallow boundary as adding every file.
-  const diffs = readDiffs(
-    repo,
-    ids.filter((id) => !repo.boundary.has(id)),
+/** Git gives up at the first blob that it lacks. The commits that need such a blob then go without counts. */
+async function emitCounted(ids: string[], extraction: Extraction): Promise<void> {
+  const { repo, emit } = extraction
+  const left = new Set(ids)
+  try {
+    return await emitBlock(ids, { ...extraction, emit: (event) => (left.delete(event.id), emit(event)) })
+  } catch (error) {
+    if (!(error instanceof GitError)) throw error
+  }
+  const needs = new Map<string, string[]>()
+  for await (const { commit, changes } of readDiffs(repo, withChanges(repo, [...left]))) {
+    const sides = changes.flatMap(
+      (change) =>
+        [
+          [change.old_mode, change.old_blob],
+          [change.new_mode, change.new_blob],
+        ] as const,
+    )
+    needs.set(
+      commit,
+      sides.filter(([mode]) => mode !== 0 && mode !== submoduleMode).map(([, blob]) => blob),
+    )
+  }
+  const blobs = await peel(repo, [...needs.values()].flat())
+  const countable = (id: string) => needs.get(id)?.every((blob) => blobs.get(blob)!.type)
+  await emitBlock([...left].filter(countable), extraction)
+  await emitBlock(
+    [...left].filter((id) => !countable(id)),
+    { ...extraction, lineStats: false },
   )
+}
+
+const submoduleMode = 160000
+
+/** Git would show a shallow boundary as adding every file. */
+const withChanges = (repo: Repository, ids: string[]) => ids.filter((id) => !repo.boundary.has(id))
+
+async function emitBlock(ids: string[], { repo, key, lineStats, emit }: Extraction): Promise<void> {
+  const diffs = readDiffs(repo, withChanges(repo, ids), lineStats)
   const objects = readObjects(repo, ids)
   try {
     for (const id of ids) {
@@ -44,13 +82,14 @@ async function* commitEvents(repo: Repository, key: string, ids: string[]): Asyn
       const [object, diff] = await Promise.all([objects.next(), shallow ? undefined : diffs.next()])
       if (object.done || diff?.done) throw new Error(`git printed nothing for commit ${id}`)
       const { parents, author, committer, message } = parseCommit(object.value)
-      yield {
+      await emit({
         type: 'commit',
         part: 0,
         parts: 1,
+        sender: 'unlimited',
         repo_key: key,
         id,
-        detail: shallow ? 'shallow' : 'plain',
+        detail: shallow ? 'shallow' : lineStats ? 'line_counts' : 'plain',
         parents,
         author_name: author.name,
         author_email: author.email,
@@ -62,7 +101,7 @@ async function* commitEvents(repo: Repository, key: string, ids: string[]): Asyn
         committer_offset: committer.offset,
         message,
         changes: diff?.value.changes ?? [],
-      }
+      })
     }
   } finally {
     await Promise.all([objects.return(undefined), diffs.return(undefined)])

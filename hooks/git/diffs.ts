@@ -11,15 +11,23 @@ export interface Diff {
 const diffTree = [
   ...['diff-tree', '--stdin', '-r', '-z', '--raw', '--root', '--always', '--no-abbrev'],
   ...['--diff-merges=first-parent', '--ignore-submodules=none'],
-  '-M100%', // finds exact renames, which takes no blob
 ]
+const exactRenames = ['-M100%'] // which takes no blob
+const lineCounts = ['--numstat', '-M', '-l1000', '--diff-algorithm=myers', '--no-textconv']
 
 /** One diff for each line, in order. A line is "COMMIT" for its own changes, or "COMMIT OTHER" for those since OTHER. */
-export async function* readDiffs(repo: Repository, lines: string[]): AsyncGenerator<Diff> {
+export async function* readDiffs(
+  repo: Repository,
+  lines: string[],
+  countLines = false,
+): AsyncGenerator<Diff> {
   if (lines.length === 0) return
   let count = 0
   const skipped = () => new GitError(`git cannot read commit ${lines[count]}`)
-  for await (const diff of parseDiffs(repo.output(diffTree, lines), repo.zero)) {
+  for await (const diff of parseDiffs(
+    repo.output([...diffTree, ...(countLines ? lineCounts : exactRenames)], lines),
+    repo.zero,
+  )) {
     // diff-tree passes over a missing commit in silence.
     if (!lines[count]?.startsWith(diff.commit)) throw skipped()
     count++
@@ -30,10 +38,12 @@ export async function* readDiffs(repo: Repository, lines: string[]): AsyncGenera
 
 /**
  * Parses what `diff-tree -z --raw` prints. Every field ends in NUL: a commit's id, and then for each change
- * ":MODE MODE ID ID STATUS" and its path, or two paths for a rename.
+ * ":MODE MODE ID ID STATUS" and its path, or two paths for a rename. With --numstat, each change then
+ * comes again as "ADDED<tab>DELETED<tab>PATH", where a rename has no PATH, and two paths follow.
  */
 export async function* parseDiffs(output: AsyncIterable<Buffer>, zero: string): AsyncGenerator<Diff> {
   let diff: Diff | undefined
+  let byPath: Map<string, Change> | undefined
   let rest = ''
   const statusAt = 17 + 2 * zero.length
   for await (const chunk of output) {
@@ -42,9 +52,19 @@ export async function* parseDiffs(output: AsyncIterable<Buffer>, zero: string): 
     let index = 0
     while (index < complete) {
       const field = fields[index]!
+      const counts = field[0] === ':' ? null : /^(\d+|-)\t(\d+|-)\t(.*)$/s.exec(field)
+      if (counts && diff) {
+        const paths = counts[3] ? 0 : 2
+        if (index + paths >= complete) break
+        byPath ??= new Map(diff.changes.map((change) => [change.path, change]))
+        addCounts(byPath, nameText(counts[3] || fields[index + 2]!), counts[1]!, counts[2]!)
+        index += 1 + paths
+        continue
+      }
       if (field.length === zero.length) {
         if (diff) yield diff
         diff = { commit: field, changes: [] }
+        byPath = undefined
         index++
         continue
       }
@@ -81,4 +101,14 @@ function renameRows(rename: Change, to: string, zero: string): Change[] {
     { ...rename, status: 'D', new_mode: 0, new_blob: zero },
     { ...rename, status: 'A', old_mode: 0, old_blob: zero, path: to, renamed_from: rename.path },
   ]
+}
+
+/** A binary file has no lines. A rename's lines are on its A row, so that sums equal git's. */
+function addCounts(byPath: Map<string, Change>, path: string, added: string, deleted: string): void {
+  const change = byPath.get(path)
+  if (!change) throw new GitError(`git diff-tree counted the lines of an unchanged file: ${path}`)
+  if (added === '-') return
+  Object.assign(change, { lines_added: Number(added), lines_deleted: Number(deleted) })
+  if (change.renamed_from)
+    Object.assign(byPath.get(change.renamed_from)!, { lines_added: 0, lines_deleted: 0 })
 }

@@ -1,27 +1,41 @@
 // Every git process starts here, in a fixed environment, so that no setting or caller changes what it prints.
 import { spawn } from 'node:child_process'
-import { buffer } from 'node:stream/consumers'
 
-// A hook's variables would point git at another repository. Only those that locate config files pass.
-const isInherited = ([name]: [string, unknown]) => !name.startsWith('GIT_') || name.startsWith('GIT_CONFIG_')
+const asFlags = (settings: string[]) => settings.flatMap((setting) => ['-c', setting])
 
-const fixedVariables = {
-  GIT_NO_REPLACE_OBJECTS: '1',
-  GIT_GRAFT_FILE: '',
-  GIT_NO_LAZY_FETCH: '1',
-  GIT_TERMINAL_PROMPT: '0',
-  GIT_FLUSH: '0',
-  LC_ALL: 'C',
+const local = {
+  // A hook's variables would point git at another repository. Only those that locate config files pass.
+  inherits: /^(?!GIT_)|^GIT_CONFIG_/,
+  env: {
+    GIT_NO_REPLACE_OBJECTS: '1',
+    GIT_GRAFT_FILE: '',
+    GIT_NO_LAZY_FETCH: '1',
+    GIT_ALLOW_PROTOCOL: 'none', // a blobless clone must not download, also where git predates GIT_NO_LAZY_FETCH
+    GIT_INDEX_FILE: '/nonexistent', // with the two below, keeps attributes from deciding what has lines
+    GIT_ATTR_NOSYSTEM: '1',
+    GIT_FLUSH: '0',
+  },
+  flags: asFlags([
+    'core.attributesFile=/dev/null',
+    'core.useReplaceRefs=false',
+    'core.warnAmbiguousRefs=false', // or git looks for a ref named like each id that it is given
+    'core.bigFileThreshold=512m',
+    'core.packedGitLimit=64m',
+    'core.packedGitWindowSize=16m',
+    'core.deltaBaseCacheLimit=32m',
+  ]),
 }
 
-const config = [
-  'core.useReplaceRefs=false',
-  'core.warnAmbiguousRefs=false', // or git looks for a ref named like each id that it is given
-  'protocol.allow=never', // a blobless clone must not download, also where git predates GIT_NO_LAZY_FETCH
-  'core.packedGitLimit=64m',
-  'core.packedGitWindowSize=16m',
-  'core.deltaBaseCacheLimit=32m',
-].flatMap((setting) => ['-c', setting])
+const networked = {
+  inherits: /^(?!GIT_)|^GIT_(CONFIG_|SSH|SSL_|PROXY_|HTTP_)/,
+  env: {
+    GIT_ALLOW_PROTOCOL: 'file:git:http:https:ssh',
+    GIT_ASKPASS: '',
+    SSH_ASKPASS_REQUIRE: 'never',
+    GCM_INTERACTIVE: 'never',
+  },
+  flags: [],
+}
 
 export class GitError extends Error {}
 
@@ -29,35 +43,79 @@ export interface GitCall {
   /** Lines for its stdin. */
   input?: string[]
   env?: Record<string, string>
+  /** Lets git reach other hosts. It is ended when it has said nothing for that long, or when `signal` aborts. */
+  network?: { silenceSeconds: number; signal?: AbortSignal }
 }
 
 /** Streams a git command's output, and throws if git fails. Leaving the loop early ends the process. */
-export async function* gitOutput(args: string[], { input = [], env }: GitCall = {}): AsyncGenerator<Buffer> {
-  const inherited = Object.fromEntries(Object.entries(process.env).filter(isInherited))
-  const child = spawn('git', [...config, ...args], {
+export async function* gitOutput(
+  args: string[],
+  { input, env, network }: GitCall = {},
+): AsyncGenerator<Buffer> {
+  network?.signal?.throwIfAborted()
+  const fixed = network ? networked : local
+  const inherited = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => fixed.inherits.test(name)),
+  )
+  const child = spawn('git', [...fixed.flags, ...args], {
     cwd: '/',
-    env: { ...inherited, ...fixedVariables, ...env },
+    env: { ...inherited, ...fixed.env, GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C', ...env },
+    detached: Boolean(network), // ssh then has no terminal to prompt on, and git's helpers can be ended with it
   })
+
   let complaint = ''
+  let running = true
+  const end = (reason?: string) => {
+    complaint = reason ?? complaint
+    if (running && child.pid) child.kill()
+    if (running && child.pid && network) endGroup(child.pid)
+  }
+  const interrupt = () => end('interrupted')
+  const silence =
+    network && setTimeout(end, network.silenceSeconds * 1000, `no answer in ${network.silenceSeconds} s`)
+  network?.signal?.addEventListener('abort', interrupt)
+
   const failure = new Promise<Error | undefined>((resolve) => {
     child.on('error', (error) => resolve(new Error(`cannot run git: ${error.message}`)))
     child.on('close', (code, signal) => {
-      resolve(code === 0 ? undefined : new GitError(complaint.trim() || `git ended with ${signal ?? code}`))
+      running = false
+      resolve(
+        code === 0
+          ? undefined
+          : new GitError(withoutProgress(complaint) || `git ended with ${signal ?? code}`),
+      )
     })
   })
-  child.stderr.on('data', (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-2000)))
+  child.stderr.on('data', (chunk: Buffer) => {
+    silence?.refresh()
+    complaint = (complaint + chunk.toString()).slice(-2000)
+  })
   child.stdin.on('error', () => {}) // git stopped reading, and its exit code says why
-  child.stdin.end(input.map((line) => `${line}\n`).join(''))
+  child.stdin.end(input?.length ? `${input.join('\n')}\n` : undefined)
   try {
     yield* child.stdout as AsyncIterable<Buffer>
     const error = await failure
     if (error) throw error
   } finally {
-    child.kill()
+    clearTimeout(silence)
+    network?.signal?.removeEventListener('abort', interrupt)
+    end()
+  }
+}
+
+const withoutProgress = (said: string) => said.replace(/^(Cloning into .*\n|.*\r)/gm, '').trim()
+
+function endGroup(leader: number): void {
+  try {
+    process.kill(-leader, 'SIGKILL')
+  } catch {
+    // It has just ended by itself.
   }
 }
 
 /** Runs a git command whose output is small, and returns its lines, with one character for each byte. */
 export async function gitLines(args: string[], call?: GitCall): Promise<string[]> {
-  return (await buffer(gitOutput(args, call))).toString('latin1').split('\n').slice(0, -1)
+  let text = ''
+  for await (const chunk of gitOutput(args, call)) text += chunk.toString('latin1')
+  return text.split('\n').slice(0, -1)
 }
