@@ -65,7 +65,7 @@ export async function installHooks(
 }
 
 async function hookSettings(settings: Settings, folder: HookFolder): Promise<HookSettings> {
-  const { url, caFile, commitRefs, sendMailmap } = settings
+  const { url, caFile, commitRefs, lineStats, sendMailmap } = settings
   const remote = url ? await connect(settings, 'collector') : undefined
   return {
     collector: url ? { url } : { addressFile: dataFolder(settings).collectorAddress },
@@ -73,6 +73,7 @@ async function hookSettings(settings: Settings, folder: HookFolder): Promise<Hoo
     caFile,
     proxy: remote?.proxy,
     commitRefs,
+    lineStats,
     sendMailmap,
   }
 }

@@ -1,10 +1,9 @@
 import type { Command } from 'commander'
 import type { Opened } from '../hooks/identity.ts'
 import type { Difference } from '../hooks/verify.ts'
-import { call, connect } from '../runtime/client.ts'
+import { connect } from '../runtime/client.ts'
 import { errorMessage, UsageError } from '../runtime/errors.ts'
 import type { Settings } from '../runtime/settings.ts'
-import type { Lookup } from '../schemas/stored.ts'
 import { backfill, defaultJobs, openPaths } from './backfill.ts'
 import { sync } from './hook.ts'
 import { type Format, formatOption, settingsOf, wholeNumber } from './options.ts'
@@ -45,7 +44,7 @@ export function verifyCommand(program: Command): void {
 }
 
 async function compare(settings: Settings, { repo, name: asked, ledger }: Opened, limit: number) {
-  const { awaitSpool, catchUp, HookFolder, verifyRepository } = await import('../hooks/index.ts')
+  const { awaitSpool, catchUp, HookFolder, Stored, verifyRepository } = await import('../hooks/index.ts')
   const api = await connect(settings, 'api')
   // What is on its way is no difference yet. What is stuck then shows as one.
   if (ledger)
@@ -53,9 +52,7 @@ async function compare(settings: Settings, { repo, name: asked, ledger }: Opened
       notice(errorMessage(error)),
     )
   await catchUp(api)
-  const { stored } = await call<Lookup>(api, 'GET', '/v1/repos/lookup', {
-    query: { name: asked, key: ledger?.key },
-  })
+  const { stored } = await new Stored(api).lookUp(asked, ledger?.key)
   const name = stored?.name ?? asked
   if (stored?.hidden) throw new Error(`${name} is hidden, so no view shows it`)
   if (!stored) notice(`nothing is stored as ${JSON.stringify(name)}`)

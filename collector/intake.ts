@@ -3,7 +3,7 @@ import { HttpError } from '../runtime/errors.ts'
 import type { Caller } from '../runtime/http-server.ts'
 import { type Batch, Batcher, maxBlockBytes, type ReceivedBatch, unframeBatches } from '../schemas/batch.ts'
 import { checkEvent } from '../schemas/check.ts'
-import { decodeBlock } from '../schemas/codec.ts'
+import { avroType, decodeBlock } from '../schemas/codec.ts'
 import { type EventType, InvalidEvent, isEventType } from '../schemas/events.ts'
 import { readPart } from '../schemas/parts.ts'
 import { parseJsonBody, toEvent } from './json-events.ts'
@@ -90,5 +90,14 @@ function accept(batch: Batch, caller: Caller, placeOf: (index: number) => Place)
   }
   if (index === 0 || index !== batch.count)
     throw new InvalidEvent(`a batch of ${index} events says it has ${batch.count}`)
-  return { ...batch, received: Date.now(), hasParts }
+  const stored = type === 'commit' && caller.repos !== null ? markLimited(block) : block
+  return { ...batch, block: stored, received: Date.now(), hasParts }
 }
+
+/** The block keeps its size. */
+const markLimited = (block: Buffer) =>
+  Buffer.concat(
+    [...decodeBlock('commit', block)].map((commit) =>
+      avroType('commit').toBuffer({ ...commit, sender: 'limited' }),
+    ),
+  )

@@ -10,7 +10,7 @@ import { Spool } from './spool.ts'
 import wake from './wake.sh?raw'
 
 /** What is read from a repository. */
-export type ExtractionSettings = Pick<Settings, 'commitRefs' | 'sendMailmap'>
+export type ExtractionSettings = Pick<Settings, 'commitRefs' | 'lineStats' | 'sendMailmap'>
 
 /** Hosts filter a hook's environment, so the worker's settings are a file. */
 export interface HookSettings extends ExtractionSettings, Omit<Connection, 'url'> {

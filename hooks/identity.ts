@@ -2,9 +2,10 @@
 import pMap from 'p-map'
 import { call, type Connection } from '../runtime/client.ts'
 import { errorMessage } from '../runtime/errors.ts'
-import type { Detail } from '../schemas/events.ts'
 import { nameFault } from '../schemas/repo-key.ts'
-import type { Lookup, Missing } from '../schemas/stored.ts'
+import type { Lookup } from '../schemas/stored.ts'
+import { parseMark } from './backfill/mark.ts'
+import { Stored } from './backfill/server.ts'
 import { Repository } from './git/repository.ts'
 import { walk } from './git/walk.ts'
 import { type Ledger, readLedger } from './ledger.ts'
@@ -17,7 +18,6 @@ export interface Opened extends Source {
 
 /** Opens the sources, and leaves out those that cannot be opened or would get one name. */
 export async function openSources(sources: Source[], onFailure: OnFailure): Promise<Opened[]> {
-  const byName = new Map<string, Opened[]>()
   const open = async (source: Source) => {
     const repo = await Repository.open(source.path)
     const ledger = await readLedger(repo.gitDir)
@@ -32,48 +32,72 @@ export async function openSources(sources: Source[], onFailure: OnFailure): Prom
       concurrency: 4,
     },
   )
-  for (const source of opened) {
-    if (!source) continue
+  return withOwnNames(
+    opened.filter((source) => source !== undefined),
+    onFailure,
+  )
+}
+
+/** Leaves out the sources that would get one name. */
+export function withOwnNames<T extends Source & Partial<Pick<Opened, 'repo' | 'ledger'>>>(
+  sources: T[],
+  onFailure: OnFailure,
+): T[] {
+  const byName = new Map<string, Map<string, T>>()
+  for (const source of sources) {
     const group = source.ledger ? `key ${source.ledger.key}` : `name ${source.name}`
-    const others = byName.get(group) ?? []
     // A work tree and its linked work trees are one repository.
-    if (!others.some((other) => other.repo.gitDir === source.repo.gitDir))
-      byName.set(group, [...others, source])
+    byName.set(
+      group,
+      (byName.get(group) ?? new Map<string, T>()).set(source.repo?.gitDir ?? source.path, source),
+    )
   }
   return [...byName.values()].flatMap((group) => {
-    if (group.length === 1) return group
-    for (const { path, name } of group) {
+    if (group.size === 1) return [...group.values()]
+    for (const { path, name } of group.values()) {
       onFailure(
         path,
-        `${group.length} repositories would be named ${JSON.stringify(name)}: give each its own with --name`,
+        `${group.size} repositories would be named ${JSON.stringify(name)}: give each its own with --name`,
       )
     }
     return []
   })
 }
 
+/** The source is not the repository that its name stands for. */
+export class NameTaken extends Error {}
+
 /** Asks what is stored for a source, and refuses one that is not the repository stored under its name. */
 export async function identify(api: Connection, source: Opened, tips: string[]): Promise<Lookup> {
+  const stored = new Stored(api)
+  const lookup = await stored.lookUp(source.name, source.ledger?.key)
+  await checkIdentity(stored, source, lookup, tips)
+  return lookup
+}
+
+export async function checkIdentity(
+  server: Stored,
+  source: Opened,
+  { key, stored }: Lookup,
+  tips: string[],
+): Promise<void> {
   const { repo, ledger, name } = source
-  const lookup = await call<Lookup>(api, 'GET', '/v1/repos/lookup', { query: { name, key: ledger?.key } })
-  const { key, stored } = lookup
   if (ledger) {
     const current = stored?.name ?? ledger.name
     if (source.named && name !== current)
-      throw new Error(`its hook already reports it as ${JSON.stringify(current)}`)
-    if (stored?.hooked) return lookup
+      throw new NameTaken(`its hook already reports it as ${JSON.stringify(current)}`)
+    if (stored?.hooked) return
   }
-  if (!stored?.holdsCommits) return lookup
+  if (!stored?.holdsCommits) return
+  const marked = new Set(parseMark(stored.mark)?.tips.plain)
+  if (tips.some((tip) => marked.has(tip))) return
   for await (const commits of walk(repo, { tips, known: [] })) {
-    if ((await askMissing(api, key, 'shallow', commits)).held > 0) return lookup
+    if ((await server.missing(key, 'shallow', commits)).held > 0) return
   }
-  throw new Error(
+  throw new NameTaken(
     `it has no commit in common with what is stored as ${JSON.stringify(name)}: give it another name with --name`,
   )
 }
-
-export const askMissing = (api: Connection, key: string, detail: Detail, commits: string[]) =>
-  call<Missing>(api, 'POST', '/v1/repos/missing', { body: { key, detail, commits } })
 
 /** Waits until the API's answers cover all that the collector has accepted so far. */
 export async function catchUp(api: Connection): Promise<void> {

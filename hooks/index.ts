@@ -1,6 +1,9 @@
 // What the commands use. They import it when they run, so that no other command pays for loading it.
-export { backfillRepository } from './backfill/backfill.ts'
+export { backfillFleet } from './backfill/fleet.ts'
+export { gatherSources } from './backfill/gather.ts'
+export { parseList } from './backfill/list.ts'
 export { Progress } from './backfill/progress.ts'
+export { Stored } from './backfill/server.ts'
 export { HookFolder } from './hook-folder.ts'
 export { catchUp, openSources } from './identity.ts'
 export { install, servedBy, uninstall } from './install.ts'

@@ -70,7 +70,14 @@ export async function recordEntry(recording: Recording, live: Live, entry: Entry
   }
   const moved = moves.map((move) => targetOf(move, live.refs))
   await conclude({ ...recording, ledger: { ...ledger, refs, lastEntry: entry.name } }, live, writer, moved, [
-    () => extractCommits(arriving(), { repo, key, jobs: availableParallelism(), emit: writer.write }),
+    () =>
+      extractCommits(arriving(), {
+        repo,
+        key,
+        lineStats: settings.lineStats,
+        jobs: availableParallelism(),
+        emit: writer.write,
+      }),
     () => writer.writeAll(refUpdateEvents(repo, occasion, moves)),
   ])
 }

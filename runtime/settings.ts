@@ -42,6 +42,12 @@ export const settingsSchema = z.object({
   )
     .default([])
     .describe('Further refs to read commits from, besides branches and tags, as prefixes: `refs/pull/`.'),
+  lineStats: flag
+    .default(false)
+    .describe('Whether to count changed lines and find inexact renames. Also `backfill --line-stats`.'),
+  cloneSeconds: wholeNumber(1, 86_400)
+    .default(120)
+    .describe("How long a URL's host may stay silent in a backfill."),
   sendMailmap: flag.default(true).describe("Whether the default branch's `.mailmap` is sent."),
 
   tlsCertFile: path.optional().describe('A PEM certificate chain. With the key, `serve` speaks HTTPS.'),

@@ -21,6 +21,8 @@ export interface Commit {
   part?: number
   /** Into how many parts the event was split. */
   parts?: number
+  /** The collector sets `limited` for a token with --repos. Such a row is never shared with a fork, and never replaces one that can be. */
+  sender?: 'unlimited' | 'limited'
   /** The key that the repository's rows are stored under. */
   repo_key: string
   /** The commit's id in git. */

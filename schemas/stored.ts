@@ -1,8 +1,12 @@
 // What the API tells backfill and `verify` about what is stored.
+import type { Detail } from './events.ts'
 import type { Change, Commit } from './records.ts'
 
 /** The most commit ids that one request may ask about. */
 export const idsPerRequest = 20_000
+
+/** The most repositories that one request may look up. */
+export const lookupsPerRequest = 200
 
 export interface Lookup {
   /** The key of the repository asked for or, if there is none, one that was never used. */
@@ -28,6 +32,13 @@ export interface Missing {
   missing: string[]
   /** How many of those asked about the repository is known to hold, with or without a row. */
   held: number
+}
+
+/** Commits that another repository stores whole, so that a fork need not. */
+export interface Home {
+  key: string
+  detail: Detail
+  commits: string[]
 }
 
 export interface StoredState {

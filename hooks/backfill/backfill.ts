@@ -1,19 +1,22 @@
 // Sends one repository's history. It keeps no state: it asks the API what is stored, and sends the rest.
-import { type Connection, isPassing } from '../../runtime/client.ts'
-import { retry } from '../../runtime/retry.ts'
+import { isDeepStrictEqual } from 'node:util'
+import type { Connection } from '../../runtime/client.ts'
+import type { Event } from '../../schemas/events.ts'
+import { eventId } from '../../schemas/ids.ts'
 import { settingEvent } from '../../schemas/settings.ts'
-import { EventWriter } from '../event-writer.ts'
+import type { Home, Lookup } from '../../schemas/stored.ts'
 import { extractCommits } from '../git/commits.ts'
-import { readRefs, tipsOf } from '../git/refs.ts'
+import { tipsOf } from '../git/refs.ts'
 import { branchOf, readMailmap, refStateEvents, stampEvents } from '../git/standing.ts'
 import { countCommits, walk } from '../git/walk.ts'
 import type { ExtractionSettings } from '../hook-folder.ts'
-import { askMissing, identify, type Opened } from '../identity.ts'
+import { checkIdentity, type Opened } from '../identity.ts'
 import { introductionEvents } from '../ledger.ts'
-import { sendBody } from '../sender.ts'
-import { type Mark, maxMarkedTips, parseMark } from './mark.ts'
-import type { Progress } from './progress.ts'
-import { planStatement, refsDigest } from './statement.ts'
+import { Forks, type Reader } from './forks.ts'
+import { type Mark, maxMarkedTips, parseMark, refsDigest } from './mark.ts'
+import type { Task } from './progress.ts'
+import { Outlet, Stored } from './server.ts'
+import { type Plan, plan } from './statement.ts'
 
 export interface Backfill {
   collector: Connection
@@ -22,101 +25,195 @@ export interface Backfill {
   jobs: number
   /** `full` also sends what is stored. A repair trusts no mark, restates the refs, and sends these commits again. */
   mode: 'missing' | 'full' | { repair: Set<string> }
-  progress?: Progress
   signal?: AbortSignal
 }
 
-/** Returns how many commits it sent, once the collector has acknowledged them all. */
-export async function backfillRepository(run: Backfill, source: Opened): Promise<number> {
-  const { api, settings, mode, progress, signal } = run
-  const { repo } = source
-  const tips = tipsOf((await readRefs(repo)).revs, settings.commitRefs)
-  const lookup = await patiently(run, () => identify(api, source, tips))
-  const { key, stored } = lookup
-  const mark = mode === 'missing' ? parseMark(stored?.mark) : undefined
-  const vouched = mark?.tips ?? []
-  progress?.begin(source.name, () => countCommits(repo, { tips, known: vouched }))
+/** What the repositories of one run share. */
+export interface Run extends Backfill {
+  stored: Stored
+  outlet: Outlet
+  forks: Forks
+  inTurn?: (work: () => Promise<void>) => Promise<void>
+}
 
-  const writer = new EventWriter((body) => patiently(run, () => sendBody(run.collector, body, signal)))
-  const statement = await planStatement(source, lookup, mark, mode !== 'missing')
-  const branch = statement && branchOf(repo, statement.refs)
-  if (statement) {
-    const { ledger, stamp } = statement
-    if (ledger) await writer.writeAll(introductionEvents(repo, ledger, settings.commitRefs, stamp))
-    else if (!stored)
-      await writer.write(settingEvent({ repo_key: key, kind: 'name', value: source.name, time: stamp }))
-    if (settings.sendMailmap) await writer.writeAll((await readMailmap(statement, undefined)).events)
-    await writer.writeAll(refStateEvents(statement))
+export interface Outcome {
+  sent: number
+  /** Commits that another repository stores, so that only their ids were sent. */
+  shared: number
+  /** Commits that were sent without the line counts asked for. */
+  uncounted: number
+}
+
+/** Backfills one repository by itself, and returns once the collector has acknowledged it all. */
+export async function backfillRepository(options: Backfill, source: Opened): Promise<Outcome> {
+  const stored = new Stored(options.api, options.signal)
+  const run = {
+    ...options,
+    stored,
+    outlet: new Outlet(options.collector, 0, options.signal),
+    forks: new Forks(stored),
+  }
+  const lookup = await stored.lookUp(source.name, source.ledger?.key)
+  return (await readHistory(run, source, lookup)).acknowledged
+}
+
+/** Resolves when git is done with. `acknowledged` resolves when the collector has it all, and then the mark. */
+export async function readHistory(run: Run, source: Opened, lookup: Lookup, task?: Task) {
+  const read: Promise<History> = Promise.resolve().then(async () => {
+    const mark = run.mode === 'missing' ? parseMark(lookup.stored?.mark) : undefined
+    const planned = await plan(source, lookup, mark, run.mode !== 'missing')
+    return new History(run, lookup, planned, mark, reader, task).send(source)
+  })
+  const sent = read.then(() => run.outlet.acknowledged())
+  const reader = run.forks.begin(sent)
+  const acknowledged = sent.then(async () => (await read).mark())
+  acknowledged.catch(() => {}) // the caller hears of it, from one promise or the other
+  await read
+  return { acknowledged }
+}
+
+class History {
+  private readonly outcome: Outcome = { sent: 0, shared: 0, uncounted: 0 }
+  private readonly detail
+  private readonly branch
+  private readonly tips
+
+  constructor(
+    private readonly run: Run,
+    private readonly lookup: Lookup,
+    private readonly plan: Plan,
+    private readonly lastMark: Mark | undefined,
+    private readonly reader: Reader,
+    private readonly task?: Task,
+  ) {
+    this.detail = run.settings.lineStats ? ('line_counts' as const) : ('plain' as const)
+    this.branch = branchOf(plan.repo, plan.refs)
+    this.tips = [...new Set([...this.branch.tips, ...tipsOf(plan.refs.revs, run.settings.commitRefs)])]
+  }
+
+  async send(source: Opened): Promise<this> {
+    const { run, plan, outcome, task } = this
+    await checkIdentity(run.stored, source, this.lookup, this.tips)
+    const vouched = this.lastMark?.tips[this.detail] ?? []
+    task?.begin(() => countCommits(plan.repo, { tips: this.tips, known: vouched }))
+
+    if (plan.statement) await this.state(source)
+    await extractCommits(this.toExtract(this.reachable(vouched)), {
+      ...run,
+      ...plan,
+      lineStats: run.settings.lineStats,
+      emit: (event) => {
+        run.signal?.throwIfAborted()
+        outcome.sent++
+        if (event.detail !== this.detail && event.detail !== 'shallow') outcome.uncounted++
+        task?.advance(1)
+        return run.outlet.write(event)
+      },
+    })
+    return this
+  }
+
+  private async state({ name }: Opened): Promise<void> {
+    const {
+      run: { outlet, settings },
+      plan,
+      lookup,
+    } = this
+    const { repo, key, stamp, statement } = plan
+    if (statement?.ledger)
+      await outlet.writeAll(introductionEvents(repo, statement.ledger, settings.commitRefs, stamp))
+    else if (!lookup.stored)
+      await outlet.write(settingEvent({ repo_key: key, kind: 'name', value: name, time: stamp }))
+    if (settings.sendMailmap)
+      await outlet.writeAll((await readMailmap(plan, lookup.stored ? undefined : null)).events)
+    await outlet.writeAll(refStateEvents(plan))
     // The stamp must be stored before any commit that carries it, for a run after a crash to notice.
-    if (stored) await writer.flush()
+    if (lookup.stored) await outlet.acknowledged()
   }
 
-  // The walk that stamps the default branch also lists its commits, which saves git a second one.
-  async function* reachable() {
-    for await (const event of statement ? stampEvents(statement, statement.previous) : []) {
-      await writer.write(event)
-      yield event.commits
+  /** Lists the commits that no mark vouches for, and stamps the default branch on the way. */
+  private async *reachable(vouched: string[]) {
+    const { plan, branch, tips } = this
+    const known = new Set(vouched)
+    // Unless the stamps' walk stops short of the mark, it lists those commits too, which saves git a second one.
+    const listsAll = plan.statement && (plan.statement.previous?.tips ?? []).every((tip) => known.has(tip))
+    for await (const event of plan.statement ? stampEvents(plan, plan.statement.previous) : []) {
+      await this.run.outlet.write(event)
+      if (listsAll) yield event.commits
     }
-    yield* walk(repo, { tips, known: [...vouched, ...(branch?.tips ?? [])] })
+    yield* walk(plan.repo, { tips, known: listsAll ? [...vouched, ...branch.tips] : vouched })
   }
 
-  async function* missing() {
-    for await (const commits of reachable()) {
-      const wanted = mode === 'full' || !stored?.holdsCommits ? commits : await notStored(commits)
-      progress?.advance(commits.length - wanted.length)
+  private async *toExtract(blocks: AsyncIterable<string[]>) {
+    const { run } = this
+    for await (const commits of blocks) {
+      run.signal?.throwIfAborted()
+      const wanted = run.mode === 'full' ? commits : await this.notShared(await this.notStored(commits))
+      if (typeof run.mode === 'object') {
+        const [{ repair }, already] = [run.mode, new Set(wanted)]
+        wanted.push(...commits.filter((id) => repair.has(id) && !already.has(id)))
+      }
+      this.task?.advance(commits.length - wanted.length)
       yield wanted
     }
   }
 
-  async function notStored(commits: string[]): Promise<string[]> {
-    const lacking = async (detail: 'shallow' | 'plain', some: string[]) =>
-      some.length === 0 ? [] : (await patiently(run, () => askMissing(api, key, detail, some))).missing
-    const wanted = new Set([
-      ...(await lacking(
-        'plain',
-        commits.filter((id) => !repo.boundary.has(id)),
-      )),
-      ...(await lacking(
-        'shallow',
-        commits.filter((id) => repo.boundary.has(id)),
-      )),
-    ])
-    return commits.filter((id) => wanted.has(id) || (typeof mode === 'object' && mode.repair.has(id)))
+  private async notStored(commits: string[]): Promise<string[]> {
+    if (!this.lookup.stored?.holdsCommits) return commits
+    const { repo, key } = this.plan
+    const whole = await this.run.stored.missing(
+      key,
+      this.detail,
+      commits.filter((id) => !repo.boundary.has(id)),
+    )
+    const shallow = await this.run.stored.missing(
+      key,
+      'shallow',
+      commits.filter((id) => repo.boundary.has(id)),
+    )
+    return [...shallow.missing, ...whole.missing]
   }
 
-  let sent = 0
-  await extractCommits(missing(), {
-    repo,
-    key,
-    jobs: run.jobs,
-    emit(event) {
-      signal?.throwIfAborted()
-      sent++
-      progress?.advance(1)
-      return writer.write(event)
-    },
-  })
-  await writer.flush()
-
-  if (sent === 0 && !statement && mark) return 0
-  const complete = repo.boundary.size === 0 ? [...new Set([...(branch?.tips ?? []), ...tips])] : vouched
-  const next: Mark = { tips: complete.slice(0, maxMarkedTips), stated: mark?.stated }
-  if (branch && branch.tips.length <= maxMarkedTips) {
-    next.stated = { stamp: statement.stamp, refsDigest: refsDigest(statement.refs), branch }
+  private async notShared(commits: string[]): Promise<string[]> {
+    const homes = await this.run.forks.findHomes(this.reader, this.detail, commits)
+    const shared = new Set(homes.flatMap((home) => home.commits))
+    for (const home of homes) await this.run.outlet.write(homeEvent(this.plan.key, home))
+    this.outcome.shared += shared.size
+    return commits.filter((id) => !shared.has(id))
   }
-  await writer.write(
-    settingEvent({ repo_key: key, kind: 'backfilled', value: JSON.stringify(next), time: Date.now() }),
-  )
-  await writer.flush()
-  return sent
+
+  /** Sends the completion mark. Call once all else is acknowledged. */
+  async mark(): Promise<Outcome> {
+    const { plan, branch, outcome, lastMark } = this
+    const refs = refsDigest(plan.refs)
+    const mark: Mark = { tips: { plain: [], line_counts: [], ...lastMark?.tips }, stated: lastMark?.stated }
+    if (plan.repo.boundary.size === 0) {
+      const sameRefs = lastMark?.covers?.refs === refs
+      const counted =
+        (this.detail === 'line_counts' && outcome.uncounted === 0) ||
+        (sameRefs && lastMark.covers?.detail === 'line_counts')
+      mark.tips.plain = this.tips.slice(0, maxMarkedTips)
+      if (counted) mark.tips.line_counts = mark.tips.plain
+      mark.covers = { refs, detail: counted ? 'line_counts' : 'plain' }
+    }
+    if (plan.statement && branch.tips.length <= maxMarkedTips)
+      mark.stated = { stamp: plan.stamp, refs, branch }
+    if (!isDeepStrictEqual(JSON.parse(JSON.stringify(mark)), lastMark)) {
+      const value = JSON.stringify(mark)
+      await this.run.outlet.write(
+        settingEvent({ repo_key: plan.key, kind: 'backfilled', value, time: plan.stamp }),
+      )
+      await this.run.outlet.acknowledged()
+    }
+    return outcome
+  }
 }
 
-/** Rides out a server's restart, for about a minute. */
-function patiently<T>({ signal }: Pick<Backfill, 'signal'>, request: () => Promise<T>): Promise<T> {
-  return retry(request, {
-    signal,
-    onFailure(error, failures) {
-      if (!isPassing(error) || failures > 20) throw error
-    },
-  })
-}
+const homeEvent = (key: string, { key: home, detail, commits }: Home): Event => ({
+  type: 'membership',
+  repo_key: key,
+  id: eventId('home', key, home, detail, commits.join()),
+  commits,
+  home,
+  home_detail: detail,
+})

@@ -1,19 +1,24 @@
 // A backfill's completion mark: its last event, sent once all else was acknowledged. A stored commit says
 // nothing about its ancestors. Only a mark vouches that the whole history behind its tips is stored.
 import * as z from 'zod'
+import { eventId } from '../../schemas/ids.ts'
+import type { Refs } from '../git/refs.ts'
 
 /** Keeps a mark within one event. Tips that it leaves out are only asked about again. */
-export const maxMarkedTips = 5000
+export const maxMarkedTips = 4000
 
 const ids = z.array(z.string().regex(/^[0-9a-f]{40,64}$/))
 
 const markSchema = z.object({
-  tips: ids,
+  /** For each level of detail, tips behind which all is stored at that level or a higher one. */
+  tips: z.object({ plain: ids, line_counts: ids }),
+  /** The `refsDigest` of the refs that were read, and the highest detail at which all that they reach is stored. */
+  covers: z.object({ refs: z.string(), detail: z.enum(['plain', 'line_counts']) }).optional(),
   /** How the repository stood, where this backfill was the one to state that. */
   stated: z
     .object({
       stamp: z.number(),
-      refsDigest: z.string(),
+      refs: z.string(),
       branch: z.object({ ref: z.string().nullable(), tips: ids, boundary: z.string() }),
     })
     .optional(),
@@ -24,8 +29,11 @@ export type Mark = z.infer<typeof markSchema>
 /** The server keeps whatever text a sender gave it. Anything but a mark vouches for nothing. */
 export function parseMark(text: string | null | undefined): Mark | undefined {
   try {
-    return markSchema.parse(JSON.parse(text ?? ''))
+    return text ? markSchema.parse(JSON.parse(text)) : undefined
   } catch {
     return undefined
   }
 }
+
+export const refsDigest = ({ revs, aliases, head }: Refs) =>
+  eventId(head, [...revs].sort().join(), [...aliases].join())

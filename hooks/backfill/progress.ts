@@ -1,48 +1,87 @@
-const count = (n: number) => Math.round(n).toLocaleString('en-US')
+/** One repository's share of the progress. */
+export interface Task {
+  /** `total` counts its commits. That costs a walk of its own, so it is asked only of one that takes long. */
+  begin(total: () => Promise<number>): void
+  advance(commits: number): void
+  end(): void
+}
 
-/** Shows how far one repository's backfill has come: a bar on a terminal, and else a line every ten seconds. */
+interface Running {
+  commits: number
+  began: number
+  count?: () => Promise<number>
+  total?: number
+}
+
+const whole = (n: number) => Math.round(n).toLocaleString('en-US')
+const span = (seconds: number) =>
+  seconds < 100
+    ? `${whole(seconds)} s`
+    : seconds < 6000
+      ? `${whole(seconds / 60)} min`
+      : `${(seconds / 3600).toFixed(1)} h`
+
+/** Shows how far a backfill has come: a bar on a terminal, and else a line every ten seconds. */
 export class Progress {
-  private timer?: NodeJS.Timeout
-  private current?: { name: string; started: number; done: number; total?: number }
+  private readonly started = performance.now()
+  private readonly running = new Set<Running>()
+  private readonly ended = new Set<string>()
+  private readonly timer
+  private commits = 0
 
   constructor(
-    private readonly stream: NodeJS.WriteStream,
-    private readonly printable: (text: string) => string,
-  ) {}
+    private readonly repositories: number,
+    private readonly stream: Pick<NodeJS.WriteStream, 'write' | 'isTTY' | 'columns'>,
+  ) {
+    this.timer = setInterval(() => this.draw(), stream.isTTY ? 200 : 10_000).unref()
+  }
 
-  /** `total` costs a walk of its own, so it is asked for only if the bar is ever drawn. */
-  begin(name: string, total: () => Promise<number>): void {
-    const current: typeof this.current = (this.current = { name, started: performance.now(), done: 0 })
-    let counting: Promise<unknown> | undefined
-    const tick = () => {
-      counting ??= total().then(
-        (found) => (current.total = found),
-        () => {},
-      )
-      this.draw()
+  task(name: string): Task {
+    const task: Running = { commits: 0, began: 0 }
+    return {
+      begin: (count) => this.running.add(Object.assign(task, { count, began: performance.now() })),
+      advance: (commits) => {
+        task.commits += commits
+        this.commits += commits
+      },
+      end: () => {
+        this.running.delete(task)
+        this.ended.add(name)
+      },
     }
-    this.timer = setInterval(tick, this.stream.isTTY ? 200 : 10_000)
   }
 
-  advance(commits: number): void {
-    this.current!.done += commits
-  }
-
-  end(): void {
-    clearInterval(this.timer)
+  /** Makes room for a line of other text. */
+  clear(): void {
     if (this.stream.isTTY) this.stream.write('\r\x1b[K')
   }
 
+  stop(): void {
+    clearInterval(this.timer)
+    this.clear()
+  }
+
   private draw(): void {
-    const { name, started, done, total } = this.current!
-    const rate = done / ((performance.now() - started) / 1000)
-    let line = `${count(done)} commits, ${count(rate)}/s`
-    if (total && rate > 0) {
-      const filled = Math.round(20 * Math.min(1, done / total))
-      const left = Math.max(0, total - done) / rate
-      line = `[${'#'.repeat(filled).padEnd(20, '-')}] ${count(done)} of ${count(total)} commits, ${count(rate)}/s, ${count(left)} s left`
+    let finished = this.ended.size
+    for (const task of this.running) {
+      if (task.total) finished += Math.min(1, task.commits / task.total)
+      if (performance.now() - task.began < 1000) continue
+      task.count?.().then(
+        (total) => (task.total = total),
+        () => {},
+      )
+      task.count = undefined
     }
-    line += `  ${this.printable(name)}`
+    const share = Math.min(1, finished / this.repositories)
+    const seconds = (performance.now() - this.started) / 1000
+    const line = [
+      `[${'#'.repeat(Math.round(20 * share)).padEnd(20, '-')}] ${whole(this.commits)} commits`,
+      `${whole(this.commits / seconds)}/s`,
+      ...(this.repositories > 1
+        ? [`${whole(this.ended.size)} of ${whole(this.repositories)} repositories`]
+        : []),
+      ...(share > 0 ? [`${span(seconds / share - seconds)} left`] : []),
+    ].join(', ')
     this.stream.write(
       this.stream.isTTY ? `\r${line.slice(0, (this.stream.columns || 80) - 1)}\x1b[K` : `${line}\n`,
     )

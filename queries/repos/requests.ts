@@ -14,10 +14,9 @@ export const commitIds = {
 export const idList = (ids: string[]) => `splitByChar(' ', '${ids.join(' ')}')`
 export const withIdList = { settings: { max_query_size: '2000000' } }
 
+export const refusal = (caller: Caller) =>
+  `this token is limited to ${JSON.stringify(caller.repos)}, which does not cover this repository`
+
 export function checkCovers(caller: Caller, name: string): void {
-  if (caller.covers(name)) return
-  throw new HttpError(
-    403,
-    `this token is limited to ${JSON.stringify(caller.repos)}, which does not cover this repository`,
-  )
+  if (!caller.covers(name)) throw new HttpError(403, refusal(caller))
 }

@@ -1,35 +1,44 @@
-// What is stored of one repository: the questions that let backfill keep no state.
+// What is stored of a repository: the questions that let backfill keep no state.
 import type { FastifyInstance } from 'fastify'
+import type { Caller } from '../../runtime/http-server.ts'
 import type { Detail } from '../../schemas/events.ts'
-import { firstName, suffixedKey } from '../../schemas/repo-key.ts'
-import type { Lookup, Missing, StoredRepo } from '../../schemas/stored.ts'
+import { firstName } from '../../schemas/repo-key.ts'
+import { type Home, type Lookup, lookupsPerRequest, type Missing } from '../../schemas/stored.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
-import { checkCovers, commitIds, idList, repoName as name, withIdList } from './requests.ts'
+import { type Asked, lookUp } from './lookup.ts'
+import { checkCovers, commitIds, idList, refusal, repoName as name, withIdList } from './requests.ts'
 
 const details: Detail[] = ['shallow', 'plain', 'line_counts']
+const object = (properties: object, required = Object.keys(properties)) => ({
+  type: 'object',
+  required,
+  properties,
+})
 
 export function repoRoutes(app: FastifyInstance, { warehouse }: { warehouse: Warehouse }): void {
-  const querystring = { type: 'object', required: ['name'], properties: { name, key: name } }
-  app.get<{ Querystring: { name: string; key?: string } }>(
+  const takes = (body: object) => ({
+    schema: { body },
+    bodyLimit: 2 ** 22,
+    config: { access: ['ingest' as const] },
+  })
+
+  const repos = { type: 'array', maxItems: lookupsPerRequest, items: object({ name, key: name }, ['name']) }
+  app.post<{ Body: { repos: Asked[] } }>(
     '/v1/repos/lookup',
-    { schema: { querystring }, config: { access: ['ingest', 'read'] } },
-    async ({ caller, query }) => {
-      checkCovers(caller, query.key === undefined ? query.name : firstName(query.key))
-      const found = await lookUp(warehouse, query)
-      if (caller.role === 'ingest') checkCovers(caller, firstName(found.key))
-      else if (found.stored) checkCovers(caller, found.stored.name)
-      return found
+    { ...takes(object({ repos })), config: { access: ['ingest', 'read'] } },
+    async ({ caller, body }) => {
+      const found = await lookUp(warehouse, body.repos)
+      return {
+        rows: found.map((lookup, index) =>
+          maySee(caller, body.repos[index]!, lookup) ? lookup : { error: refusal(caller) },
+        ),
+      }
     },
   )
 
-  const body = {
-    type: 'object',
-    required: ['key', 'detail', 'commits'],
-    properties: { key: name, detail: { enum: details }, commits: commitIds },
-  }
   app.post<{ Body: { key: string; detail: Detail; commits: string[] } }>(
     '/v1/repos/missing',
-    { schema: { body }, bodyLimit: 2 ** 21, config: { access: ['ingest'] } },
+    takes(object({ key: name, detail: { enum: details }, commits: commitIds })),
     async ({ caller, body: { key, detail, commits } }): Promise<Missing> => {
       checkCovers(caller, firstName(key))
       const held = await warehouse.select<{ commit: string; stored: number }>(
@@ -42,28 +51,36 @@ export function repoRoutes(app: FastifyInstance, { warehouse }: { warehouse: War
       return { missing: commits.filter((commit) => !stored.has(commit)), held: held.length }
     },
   )
+
+  app.post<{ Body: { detail: Detail; probes: string[]; commits: string[] } }>(
+    '/v1/repos/homes',
+    takes(object({ detail: { enum: details }, probes: commitIds, commits: commitIds })),
+    async ({ caller, body: { detail, probes, commits } }): Promise<{ rows: Home[] }> => {
+      if (caller.repos !== null) return { rows: [] } // it must not learn what others hold
+      // The index on ids is of use for only a few at once. So a few find the repositories, and those are read.
+      const shareable = `FROM commit_rows WHERE shareable AND detail >= ${details.indexOf(detail)}`
+      const holders = await warehouse.select<{ key: string }>(
+        `SELECT DISTINCT repo_key AS key ${shareable} AND lower(hex(id)) IN ${idList(probes)} LIMIT 100`,
+        {},
+        withIdList,
+      )
+      if (holders.length === 0) return { rows: [] }
+      const rows = await warehouse.select<{ key: string; level: number; commits: string[] }>(
+        `SELECT best.2 AS key, best.1 AS level, groupArray(lower(hex(id))) AS commits
+         FROM (SELECT id, max((detail, toString(repo_key))) AS best ${shareable} AND repo_key IN {keys:Array(String)}
+               AND id IN (SELECT unhex(arrayJoin(${idList(commits)}))) GROUP BY id)
+         GROUP BY best`,
+        { keys: holders.map(({ key }) => key) },
+        withIdList,
+      )
+      return { rows: rows.map(({ key, level, commits }) => ({ key, detail: details[level]!, commits })) }
+    },
+  )
 }
 
-/** Finds a repository by its key if that is given, else by its name. */
-async function lookUp(warehouse: Warehouse, { name, key }: { name: string; key?: string }): Promise<Lookup> {
-  const candidates = await warehouse.select<Omit<StoredRepo, 'holdsCommits' | 'mark'> & { key: string }>(
-    `SELECT repo_key AS key, repo AS name, toBool(hidden) AS hidden, toBool(ifNull(hooked, 0)) AS hooked, stamp,
-            toBool(branch_stamp > 0 AND refs_stamp > 0) AS listed
-     FROM repos WHERE repo = {name:String} OR splitByString('//', repo_key)[1] = {first:String}`,
-    { name, first: firstName(key ?? name) },
-  )
-  const found = candidates.find((repo) => (key === undefined ? repo.name === name : repo.key === key))
-  if (!found) {
-    const used = new Set(candidates.map((repo) => repo.key))
-    let unused = name
-    for (let number = 2; used.has(unused); number++) unused = suffixedKey(name, String(number))
-    return { key: key ?? unused, stored: null }
-  }
-  const [more] = await warehouse.select<Pick<StoredRepo, 'holdsCommits' | 'mark'>>(
-    `SELECT toBool(EXISTS (SELECT 1 FROM memberships WHERE repo_key = {key:String})) AS holdsCommits,
-            (SELECT argMax(value, time) FROM facts WHERE kind = 'backfilled' AND repo_key = {key:String}) AS mark`,
-    { key: found.key },
-  )
-  const { key: foundKey, ...stored } = found
-  return { key: foundKey, stored: { ...stored, ...more! } }
+/** An ingest token goes by the name in the key, as the collector does, and a read token by the name now. */
+function maySee(caller: Caller, asked: Asked, { key, stored }: Lookup): boolean {
+  if (caller.role === 'ingest')
+    return caller.covers(firstName(key)) && (asked.key !== undefined || caller.covers(asked.name))
+  return caller.covers(stored?.name ?? firstName(key))
 }

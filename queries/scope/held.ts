@@ -29,7 +29,7 @@ export function held(repos: StoredRepo[], condition?: Sql): Sql {
   const borrowed = sql`
     UNION ALL
     SELECT m.repo_key, c.* EXCEPT repo_key
-    FROM (SELECT * FROM commit_rows FINAL WHERE ${isIn(sql`repo_key`, homes)}) AS c
+    FROM (SELECT * FROM commit_rows FINAL WHERE shareable AND ${isIn(sql`repo_key`, homes)}) AS c
     JOIN (SELECT repo_key, id, substring(home, 2) AS home_key FROM ${memberships} AND NOT ${isOwn} AND ${wanted}) AS m
       ON c.repo_key = m.home_key AND c.id = m.id`
 

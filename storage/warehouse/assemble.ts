@@ -34,7 +34,7 @@ export function separateParts(batch: ReceivedBatch): {
       continue
     }
     const [event] = [...decodeBlock(type, encoded)] as [Event<'commit' | 'ref_update'>]
-    const detail = event.type === 'commit' ? event.detail : null
+    const detail = event.type === 'commit' ? `${event.detail} ${event.sender}` : null
     parts.push({
       type,
       event: eventId(type, event.repo_key, event.id, detail, position.parts),

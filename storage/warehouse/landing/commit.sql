@@ -1,5 +1,6 @@
 INSERT INTO commit_rows
 SELECT repo_key, id, indexOf(['shallow', 'plain', 'line_counts'], detail) - 1,
+       sender = 'unlimited' AND detail != 'shallow',
        coalesce(fromUnixTimestamp64Milli(committer_time, 'UTC'), toDateTime64('1900-01-01', 3, 'UTC')),
        parents, length(parents) > 1,
        author_name, author_email, fromUnixTimestamp64Milli(author_time, 'UTC'), author_offset,

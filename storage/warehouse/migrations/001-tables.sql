@@ -2,11 +2,13 @@
 -- Each syncs its inserts, since the log's offsets are committed on the strength of them.
 -- None is partitioned: merges never drop duplicates across partitions. Ids are bytes, stamps milliseconds.
 
--- One row per repository and commit, with its changes as arrays. The highest detail stands.
+-- One row per repository and commit, with its changes as arrays. The highest detail stands, but a row
+-- that forks may read outranks all others, or a limited token could change another repository's answers.
 CREATE TABLE IF NOT EXISTS commit_rows (
   repo_key         LowCardinality(String),
   id               String CODEC(NONE),
   detail           UInt8,  -- 0 shallow boundary, 1 plain, 2 with line counts
+  shareable        Bool,   -- whether forks may read it: not where it came with a token limited to some repositories
   sort_time        DateTime64(0, 'UTC') CODEC(Delta, ZSTD),  -- committer time, or 1900-01-01 if it has none
   parents          Array(String) CODEC(ZSTD),
   is_merge         Bool,
@@ -27,10 +29,11 @@ CREATE TABLE IF NOT EXISTS commit_rows (
   renamed_from     Array(Nullable(String)) CODEC(LZ4),
   lines_added      Array(Nullable(UInt32)) CODEC(LZ4),
   lines_deleted    Array(Nullable(UInt32)) CODEC(LZ4),
+  precedence       UInt8 MATERIALIZED detail + 2 * shareable,
   -- These let `repo = ...` and `commit = ...` through the views. They must match the views' expressions.
   INDEX by_repo repo_key TYPE set(0),
   INDEX by_id lower(hex(id)) TYPE bloom_filter(0.001)
-) ENGINE = ReplacingMergeTree(detail) ORDER BY (repo_key, sort_time, id)
+) ENGINE = ReplacingMergeTree(precedence) ORDER BY (repo_key, sort_time, id)
 SETTINGS index_granularity = 2048, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- One row per repository and commit that it holds. Each column only rises or only falls.

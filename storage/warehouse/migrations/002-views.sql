@@ -60,7 +60,8 @@ FROM named_commit_rows AS c
 JOIN (SELECT * FROM named_memberships WHERE home_key = repo_key) AS m USING (repo, commit)
 UNION ALL
 SELECT m.repo, on_default_branch, push_id, c.* EXCEPT repo
-FROM (SELECT * FROM named_commit_rows WHERE repo_key IN (SELECT repo_key FROM facts WHERE kind = 'lends')) AS c
+FROM (SELECT * FROM named_commit_rows
+      WHERE shareable AND repo_key IN (SELECT repo_key FROM facts WHERE kind = 'lends')) AS c
 JOIN (SELECT * FROM named_memberships WHERE home_key != '' AND home_key != repo_key) AS m
   ON c.repo_key = m.home_key AND c.commit = m.commit;
 

@@ -1,0 +1,110 @@
+// Backfills many repositories at once. One that fails is tried again after the others, and stops none of them.
+import { setMaxListeners } from 'node:events'
+import pLimit from 'p-limit'
+import pMap from 'p-map'
+import { isPassing } from '../../runtime/client.ts'
+import { HttpError } from '../../runtime/errors.ts'
+import { pause } from '../../runtime/retry.ts'
+import type { Lookup } from '../../schemas/stored.ts'
+import { listRemote, type Remote, removeAbandonedClones, withClone } from '../git/remote.ts'
+import { NameTaken, type Opened } from '../identity.ts'
+import { type Backfill, type Outcome, readHistory, type Run } from './backfill.ts'
+import { Forks } from './forks.ts'
+import { parseMark, refsDigest } from './mark.ts'
+import type { Progress, Task } from './progress.ts'
+import { Outlet, Stored } from './server.ts'
+import { lastStated } from './statement.ts'
+
+/** A repository given by URL. `path` is that URL, without credentials. */
+export interface RemoteSource extends Pick<Opened, 'path' | 'name' | 'named'> {
+  remote: Remote
+  ledger?: undefined
+}
+
+export type FleetSource = Opened | RemoteSource
+
+export interface Fleet extends Backfill {
+  cloneSeconds: number
+  progress: Progress
+  onDone(source: FleetSource, outcome: Outcome, seconds: number): void
+}
+
+const tries = 3
+
+/** Returns the sources that failed, each with its cause. Throws if interrupted, or if the server stays away. */
+export async function backfillFleet(
+  fleet: Fleet,
+  sources: FleetSource[],
+): Promise<Map<FleetSource, unknown>> {
+  const outage = new AbortController()
+  const signal = AbortSignal.any([outage.signal, ...(fleet.signal ? [fleet.signal] : [])])
+  setMaxListeners(0, signal)
+  const stored = new Stored(fleet.api, signal)
+  const common = { ...fleet, signal, stored, forks: new Forks(stored), inTurn: pLimit(fleet.jobs) }
+  // More than there are jobs, since a small repository spends much of its time waiting.
+  const reading = pLimit(fleet.jobs * 4)
+  const failures = new Map<FleetSource, unknown>()
+
+  async function attempt(source: FleetSource, outlet: () => Outlet): Promise<void> {
+    if (signal.aborted) return
+    const task = fleet.progress.task(source.name)
+    try {
+      const lookup = await stored.lookUp(source.name, source.ledger?.key)
+      let started = 0
+      const { acknowledged } = await reading(() => {
+        signal.throwIfAborted()
+        started = performance.now()
+        const run = { ...common, outlet: outlet() }
+        return 'remote' in source
+          ? readRemote(run, source, lookup, task)
+          : readHistory(run, source, lookup, task)
+      })
+      fleet.onDone(source, await acknowledged, (performance.now() - started) / 1000)
+      failures.delete(source)
+    } catch (error) {
+      if (isPassing(error)) outage.abort(error)
+      failures.set(source, error)
+    } finally {
+      task.end()
+    }
+  }
+
+  if (sources.some((source) => 'remote' in source)) await removeAbandonedClones()
+  await stored.catchUp()
+  const newOutlet = (linger = 0) => new Outlet(fleet.collector, linger, signal)
+  let shared: Outlet | undefined
+  const sharedOutlet = () =>
+    (shared = shared && !shared.failed ? shared : newOutlet(sources.length > fleet.jobs * 4 ? 300 : 0))
+  // Far more are under way than are being read, so that they share their look-ups and acknowledgements.
+  await pMap(sources, (source) => attempt(source, sharedOutlet), { concurrency: 400 })
+
+  for (let round = 1; round < tries && !signal.aborted; round++) {
+    const refused = (error: unknown) =>
+      error instanceof NameTaken || (error instanceof HttpError && error.status === 403)
+    const again = [...failures].filter(([, error]) => !refused(error)).map(([source]) => source)
+    if (again.length === 0) break
+    await pause(round * 500, signal)
+    await stored.catchUp()
+    // Each sends by itself, so that an event that is refused takes no other repository with it.
+    await pMap(again, (source) => attempt(source, newOutlet), { concurrency: fleet.jobs * 4 })
+  }
+  signal.throwIfAborted()
+  return failures
+}
+
+/** Clones and reads a URL, unless a finished backfill already covers its refs. */
+async function readRemote(run: Run & Fleet, source: RemoteSource, lookup: Lookup, task: Task) {
+  const { commitRefs, lineStats, sendMailmap } = run.settings
+  const reach = { commitRefs, silenceSeconds: run.cloneSeconds, signal: run.signal }
+  const mark = run.mode === 'missing' ? parseMark(lookup.stored?.mark) : undefined
+  if (mark?.covers && (!lineStats || mark.covers.detail === 'line_counts')) {
+    const refs = refsDigest(await listRemote(source.remote, reach))
+    if (refs === mark.covers.refs && (lookup.stored?.hooked || lastStated(lookup, mark)?.refs === refs)) {
+      return { acknowledged: Promise.resolve({ sent: 0, shared: 0, uncounted: 0 }) }
+    }
+  }
+  const { path, name, named } = source
+  return withClone(source.remote, { ...reach, blobs: lineStats, mailmap: sendMailmap }, (repo) =>
+    readHistory(run, { path, name, named, repo, ledger: undefined }, lookup, task),
+  )
+}

@@ -1,0 +1,52 @@
+// A commit is stored once. For one that another repository holds whole, a fork sends only where to find it.
+import type { Detail } from '../../schemas/events.ts'
+import type { Home } from '../../schemas/stored.ts'
+import type { Stored } from './server.ts'
+
+/** One repository's backfill, as the others of the same run see it. */
+export interface Reader {
+  /** Rises in the order in which they began to read. One waits only for an earlier one, so none waits for ever. */
+  order: number
+  /** Resolves once its commits can be found in the warehouse, or it has failed. */
+  landed: () => Promise<void>
+}
+
+/** A sample that every fork of a history picks alike, and the oldest commit, which forks are likeliest to share. */
+const probesOf = (commits: string[]) => [
+  ...commits.filter((id) => id.startsWith('00')).slice(-15),
+  commits.at(-1)!,
+]
+
+export class Forks {
+  /** Who in this run is sending each sampled commit. The warehouse cannot know that yet. */
+  private readonly senders = new Map<string, Reader>()
+  private readers = 0
+
+  constructor(private readonly stored: Stored) {}
+
+  /** `sent` settles when the repository's commits are acknowledged. */
+  begin(sent: Promise<unknown>): Reader {
+    let landed: Promise<void> | undefined
+    return {
+      order: this.readers++,
+      landed: () =>
+        (landed ??= sent.then(
+          () => this.stored.catchUp(),
+          () => {},
+        )),
+    }
+  }
+
+  async findHomes(reader: Reader, detail: Detail, commits: string[]): Promise<Home[]> {
+    if (commits.length === 0) return []
+    const probes = probesOf(commits)
+    const earlier = new Set<Reader>()
+    for (const id of new Set([...commits.filter((id) => id.startsWith('00')), ...probes])) {
+      const sender = this.senders.get(id)
+      if (sender && sender.order < reader.order) earlier.add(sender)
+      else this.senders.set(id, reader)
+    }
+    await Promise.all([...earlier].map((sender) => sender.landed()))
+    return this.stored.homes({ detail, probes, commits })
+  }
+}
