@@ -8,6 +8,7 @@ import { deadLettersCommand } from './dead-letters.ts'
 import { hookCommand } from './hook.ts'
 import { run } from './program.ts'
 import { queryCommand } from './query.ts'
+import { repoCommand } from './repo.ts'
 import { rulesCommand } from './rules.ts'
 import { serveCommand } from './serve.ts'
 import { sqlCommand } from './sql.ts'
@@ -27,5 +28,6 @@ await run('revtap', [
   verifyCommand,
   archiveCommand,
   deadLettersCommand,
+  repoCommand,
   tokenCommand,
 ])

@@ -1,4 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander'
+import { UsageError } from '../runtime/errors.ts'
+import { type Settings, SettingsError } from '../runtime/settings.ts'
 import { shutdownSignal } from '../runtime/shutdown.ts'
 import { settingsOf, wholeNumber } from './options.ts'
 
@@ -16,6 +18,23 @@ function parseRoles(list: string): ServerRole[] {
   throw new InvalidArgumentError(`It must list some of ${serverRoles.join(', ')}.`)
 }
 
+/** Names the mistakes in the variables together with those in the files and the port. */
+async function checkedSettings(command: Command, host: string, port: number): Promise<Settings> {
+  let settings: Settings
+  const mistakes: string[] = []
+  try {
+    settings = settingsOf(command)
+  } catch (error) {
+    if (!(error instanceof SettingsError)) throw error
+    settings = error.rest
+    mistakes.push(...error.mistakes)
+  }
+  const { findMistakes } = await import('./server/preflight.ts')
+  mistakes.push(...(await findMistakes(settings, host, port)))
+  if (mistakes.length > 0) throw new UsageError(mistakes.join('\n'))
+  return settings
+}
+
 export function serveCommand(program: Command): void {
   const command = program
     .command('serve')
@@ -28,11 +47,11 @@ export function serveCommand(program: Command): void {
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
     .option('--roles <list>', `the roles to run (default: ${serverRoles.join(',')})`, parseRoles)
     .action(async (options: { port?: number; host: string; roles?: ServerRole[] }) => {
-      const settings = settingsOf(command)
       const roles = new Set(options.roles ?? serverRoles)
       const port =
         options.port ?? (roles.has('collector') ? defaultPort : roles.has('api') ? defaultPort + 1 : 0)
       const signal = shutdownSignal()
+      const settings = await checkedSettings(command, options.host, port)
       const { runServer } = await import('./server.ts')
       await runServer({ settings, roles, host: options.host, port, signal })
     })

@@ -10,4 +10,6 @@ export const limits = {
   bytesInFlight: 256 * 2 ** 20,
   /** How long a request waits for the log. */
   appendMilliseconds: 20_000,
+  /** Git hosts that get a series of their own in the metrics. */
+  gitHosts: 500,
 }

@@ -2,18 +2,27 @@
 import { promisify } from 'node:util'
 import { gunzip } from 'node:zlib'
 import type { FastifyInstance, FastifyRequest } from 'fastify'
+import type { Registry } from 'prom-client'
+import { withinDeadline } from '../runtime/deadline.ts'
 import { errorCode, errorMessage, HttpError } from '../runtime/errors.ts'
 import { batchesMediaType } from '../schemas/batch.ts'
 import type { EventLog } from '../storage/log/event-log.ts'
 import { takeBatches, takeJson } from './intake.ts'
 import { limits } from './limits.ts'
+import { countEvents, trackGitHosts } from './metrics.ts'
 
 const tooLarge = () =>
   new HttpError(413, `the body is larger than the limit of ${limits.bodyBytes / 2 ** 20} MiB, gzip undone`, {
     permanent: true,
   })
 
-export function collectorRoutes(app: FastifyInstance, { log }: { log: Pick<EventLog, 'append'> }): void {
+export function collectorRoutes(
+  app: FastifyInstance,
+  { log, registry }: { log: Pick<EventLog, 'append'>; registry: Registry },
+): void {
+  const append = countEvents(log, registry)
+  trackGitHosts(app, registry)
+
   // The memory that each request in flight holds. Past the limits a sender is told to come back, not queued.
   const held = new Map<object, number>()
   function hold(holder: object, bytes: number): void {
@@ -48,8 +57,8 @@ export function collectorRoutes(app: FastifyInstance, { log }: { log: Pick<Event
         // From here the append is what holds memory, also after its sender has given up.
         held.delete(request)
         hold(batches, body.length)
-        const appended = log.append(batches).finally(() => held.delete(batches))
-        await withinDeadline(appended).catch((cause: unknown) => {
+        const appended = append(batches).finally(() => held.delete(batches))
+        await withinDeadline(appended, limits.appendMilliseconds).catch((cause: unknown) => {
           throw Object.assign(new HttpError(503, 'the event log is unavailable: send again shortly'), {
             cause,
           })
@@ -71,11 +80,4 @@ async function inflate({ body, headers }: FastifyRequest): Promise<Buffer> {
       throw new HttpError(400, `the body is not valid gzip: ${errorMessage(error)}`)
     },
   )
-}
-
-function withinDeadline(appended: Promise<void>): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error('the append timed out')), limits.appendMilliseconds)
-    void appended.then(resolve, reject).finally(() => clearTimeout(timer))
-  })
 }

@@ -1,18 +1,17 @@
 // How commands and the hook talk to a revtap server.
-import { once } from 'node:events'
-import { readFileSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
-import type { IncomingMessage, RequestOptions } from 'node:http'
-import { text } from 'node:stream/consumers'
 import { promisify } from 'node:util'
 import { gzip } from 'node:zlib'
 import { dataFolder } from './data-folder.ts'
-import { errorMessage, HttpError, UsageError } from './errors.ts'
+import { errorCode, errorMessage, HttpError, UsageError } from './errors.ts'
+import { exchange } from './exchange.ts'
 import { unlessMissing } from './files.ts'
+import { isLoopback, proxyFor } from './proxy.ts'
 import type { Settings } from './settings.ts'
 
 /** Where a server is, and how to be let in. */
 export interface Connection {
+  /** A server with TLS leaves its address in the data folder with `#sha256=FINGERPRINT`, which pins it. */
   url: string
   token: string
   caFile?: string
@@ -31,8 +30,6 @@ export interface Request {
   signal?: AbortSignal
 }
 
-const isLoopback = (url: URL) => /^(localhost|127\.[\d.]+|\[::1\])$/.test(url.hostname)
-
 /** The server could not be reached, or stopped answering. */
 export class Unreachable extends Error {}
 
@@ -42,7 +39,8 @@ export const isPassing = (error: unknown) =>
 
 /** Sends one request, and returns the JSON answer. A refusal is thrown as an `HttpError`. */
 export async function call<T>(connection: Connection, method: string, path: string, request: Request = {}) {
-  const url = new URL(connection.url.replace(/\/+$/, '') + path)
+  const [address = '', fingerprint] = connection.url.split('#sha256=')
+  const url = new URL(address.replace(/\/+$/, '') + path)
   for (const [name, value] of Object.entries(request.query ?? {})) {
     for (const item of [value ?? []].flat()) url.searchParams.append(name, String(item))
   }
@@ -58,42 +56,40 @@ export async function call<T>(connection: Connection, method: string, path: stri
   }
 
   const { timeout = 120_000, signal } = request
-  const { status, answer } = await exchange(
-    connection,
-    url,
-    { method, headers, timeout, signal },
-    body,
-  ).catch((error: unknown) => {
-    signal?.throwIfAborted()
-    throw new Unreachable(`cannot reach revtap at ${url.origin}: ${errorMessage(error)}`)
-  })
-  let parsed: unknown
-  try {
-    parsed = JSON.parse(answer)
-  } catch {
-    // Whatever answered, a proxy perhaps, was not revtap: its status says nothing about the request.
-    throw new Unreachable(`${url.origin} answered ${status}, but not as revtap does`)
-  }
+  const { caFile, proxy } = connection
+  const route = fingerprint && url.protocol === 'https:' ? { fingerprint } : { caFile, proxy }
+  // Only origins are named, as a URL may hold a password.
+  const server = route.proxy ? `${url.origin} through the proxy ${new URL(route.proxy).origin}` : url.origin
+  const { status, answer } = await exchange(route, url, { method, headers, timeout, signal }, body).catch(
+    (error: unknown) => {
+      signal?.throwIfAborted()
+      throw new Unreachable(`cannot reach revtap at ${server}: ${explain(error)}`)
+    },
+  )
+  const parsed = parseObject(answer)
+  // Whatever answered, a proxy perhaps, was not revtap: its status says nothing about the request.
+  if (status === 407) throw new Unreachable(`cannot reach revtap at ${server}: the proxy refuses the login`)
+  if (!parsed) throw new Unreachable(`${server} answered ${status}, but not as revtap does`)
   if (status >= 200 && status < 300) return parsed as T
   const { error, ...details } = parsed as { error?: unknown }
-  throw new HttpError(status, typeof error === 'string' ? error : `${url.origin} answered ${status}`, details)
+  throw new HttpError(status, typeof error === 'string' ? error : `${server} answered ${status}`, details)
 }
 
-async function exchange(connection: Connection, url: URL, options: RequestOptions, body?: Buffer) {
-  const { request } = url.protocol === 'https:' ? await import('node:https') : await import('node:http')
-  const ca = connection.caFile && readFileSync(connection.caFile)
-  const agent = connection.proxy ? await proxyAgent(connection.proxy) : undefined
-  const outgoing = request(url, { ...options, ...(ca && { ca }), agent })
-  outgoing.on('timeout', () => outgoing.destroy(new Error(`no answer in ${options.timeout! / 1000} s`)))
-  outgoing.on('error', () => {}) // after the answer has begun, errors surface while reading it
-  outgoing.end(body)
-  const [incoming] = (await once(outgoing, 'response')) as [IncomingMessage]
-  return { status: incoming.statusCode!, answer: await text(incoming) }
+function parseObject(text: string): object | undefined {
+  try {
+    const value: unknown = JSON.parse(text)
+    return value instanceof Object ? value : undefined
+  } catch {
+    return undefined
+  }
 }
 
-async function proxyAgent(proxy: string) {
-  const { HttpsProxyAgent } = await import('https-proxy-agent')
-  return new HttpsProxyAgent(proxy)
+function explain(error: unknown): string {
+  const code = errorCode(error) ?? ''
+  if (code === 'ABORT_ERR') return errorMessage((error as Error).cause)
+  if (code === 'EPROTO') return 'it does not speak TLS: is the URL meant to start with http://?'
+  const untrusted = /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(code)
+  return errorMessage(error) + (untrusted ? " (REVTAP_CA_FILE must name its issuer's certificate)" : '')
 }
 
 export const readLine = async (path: string) => (await unlessMissing(readFile(path, 'utf8')))?.trim()
@@ -112,7 +108,5 @@ export async function connect(settings: Settings, role: 'collector' | 'api'): Pr
   const nearby = !given || isLoopback(new URL(url))
   const token = settings.token ?? (nearby ? await readLine(folder.adminToken) : undefined)
   if (!token) throw new UsageError('REVTAP_TOKEN is not set: make one with `revtap token create`')
-  const { getProxyForUrl } = await import('proxy-from-env')
-  const proxy = isLoopback(new URL(url)) ? '' : getProxyForUrl(url)
-  return { url, token, caFile: settings.caFile, proxy: proxy || undefined }
+  return { url, token, caFile: settings.caFile, proxy: given && proxyFor(new URL(given)) }
 }

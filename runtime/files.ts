@@ -3,12 +3,20 @@ import { open, readFile, rename, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { errorCode } from './errors.ts'
 
+type Owner = { uid: number; gid: number }
+
 /** Replaces a file whole or not at all, and returns once a power cut can no longer undo that. */
-export async function writeDurably(path: string, data: string | Buffer, mode = 0o600): Promise<void> {
+export async function writeDurably(
+  path: string,
+  data: string | Buffer,
+  mode = 0o600,
+  owner?: Owner,
+): Promise<void> {
   const temporary = join(dirname(path), `.${randomUUID()}.tmp`)
   try {
     const file = await open(temporary, 'wx', mode)
     try {
+      if (owner) await file.chown(owner.uid, owner.gid)
       await file.writeFile(data)
       await file.sync()
     } finally {
@@ -58,6 +66,7 @@ export function versionedFile<T extends object>(path: string, format: number, mo
       }
       return content
     },
-    write: (content: T) => writeDurably(path, `${JSON.stringify({ format, ...content })}\n`, mode),
+    write: (content: T, owner?: Owner) =>
+      writeDurably(path, `${JSON.stringify({ format, ...content })}\n`, mode, owner),
   }
 }

@@ -1,4 +1,4 @@
-// What every role's HTTP server shares: tokens, one shape of error, health checks and a prompt close.
+// What every role's HTTP server shares: tokens, one shape of error, and a prompt close.
 import { readFileSync } from 'node:fs'
 import Fastify, { type FastifyError, type FastifyInstance } from 'fastify'
 import { errorMessage, HttpError } from './errors.ts'
@@ -27,11 +27,9 @@ export interface ServerParts {
   settings: Pick<Settings, 'tlsCertFile' | 'tlsKeyFile'>
   logger: Logger
   tokens: TokenFile
-  /** What `/readyz` asks. Each check throws while its dependency is unusable. */
-  checks: Record<string, () => Promise<unknown>>
 }
 
-export function createServer({ settings, logger, tokens, checks }: ServerParts): FastifyInstance {
+export function createServer({ settings, logger, tokens }: ServerParts): FastifyInstance {
   const { tlsCertFile, tlsKeyFile } = settings
   const app = Fastify({
     ...(tlsCertFile &&
@@ -73,21 +71,6 @@ export function createServer({ settings, logger, tokens, checks }: ServerParts):
     const hidden = status === 500 && request.caller?.role !== 'admin'
     const message = hidden ? 'the server failed: its log has the cause' : errorMessage(error)
     return reply.status(status).send({ error: message, ...(known && error.details) })
-  })
-
-  app.get('/healthz', { config: { access: 'public' } }, async () => ({ status: 'ok' }))
-  app.get('/readyz', { config: { access: 'public' } }, async () => {
-    const failing: string[] = []
-    await Promise.all(
-      Object.entries(checks).map(([name, check]) =>
-        check().catch((error: unknown) => {
-          logger.warn(`${name} is not ready: ${errorMessage(error)}`)
-          failing.push(name)
-        }),
-      ),
-    )
-    if (failing.length > 0) throw new HttpError(503, `not ready: ${failing.sort().join(', ')}`)
-    return { status: 'ok' }
   })
   return app
 }

@@ -2,9 +2,26 @@ import pino from 'pino'
 
 export type Logger = pino.Logger
 
-/** JSON lines on stderr, since stdout is for results. */
-export function createLogger(level: string): Logger {
+/**
+ * JSON lines on stderr, since stdout is for results. `onProblem` hears of each warning and error, whatever
+ * the level, with the fields that its logger is bound to.
+ */
+export function createLogger(level: string, onProblem?: (bindings: pino.Bindings) => void): Logger {
   const destination = pino.destination({ dest: 2, sync: true, maxLength: 1 << 20 })
   destination.on('error', () => {}) // a full disk under the log file must not end the program
-  return pino({ level, base: { pid: process.pid }, timestamp: pino.stdTimeFunctions.isoTime }, destination)
+  const [least, warn] = [pino.levels.values[level] ?? Infinity, pino.levels.values.warn!]
+  return pino(
+    {
+      level: least > warn ? 'warn' : level,
+      base: { pid: process.pid },
+      timestamp: pino.stdTimeFunctions.isoTime,
+      hooks: {
+        logMethod(args, write, severity) {
+          if (severity >= warn) onProblem?.(this.bindings())
+          if (severity >= least) write.apply(this, args)
+        },
+      },
+    },
+    destination,
+  )
 }

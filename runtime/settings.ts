@@ -53,6 +53,9 @@ export const settingsSchema = z.object({
   tlsCertFile: path.optional().describe('A PEM certificate chain. With the key, `serve` speaks HTTPS.'),
   tlsKeyFile: path.optional().describe('The PEM key of that certificate.'),
   tokensFile: path.optional().describe('The token hashes, if not `tokens.json` in the data folder.'),
+  shutdownSeconds: wholeNumber(1, 3600)
+    .default(25)
+    .describe('How long `serve` may take to finish its work after SIGTERM.'),
 
   kafkaBrokers: list(text.regex(/^[^/]+:\d{1,5}$/, 'must be HOST:PORT, with commas between brokers'))
     .optional()
@@ -101,6 +104,21 @@ const neededTogether: (keyof Settings)[][] = [
   ['kafkaSaslMechanism', 'kafkaUsername', 'kafkaPassword'],
 ]
 
+/** What Kubernetes injects for a service whose name starts with "revtap". */
+const isServiceLink = (variable: string, value: string) =>
+  /_SERVICE_(HOST|PORT(_\w+)?)$|_PORT_\d+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?$/.test(variable) ||
+  (variable.endsWith('_PORT') && /^(tcp|udp|sctp):\/\//.test(value))
+
+/** Carries the settings that were right, so that a caller can check those further and name all at once. */
+export class SettingsError extends UsageError {
+  constructor(
+    readonly mistakes: string[],
+    readonly rest: Settings,
+  ) {
+    super(mistakes.join('\n'))
+  }
+}
+
 /** Reads the settings, and names every mistake at once. No message repeats a value, as it may be a secret. */
 export function readSettings(environment: NodeJS.ProcessEnv): Settings {
   const names = new Map(Object.keys(settingsSchema.shape).map((name) => [variableName(name), name]))
@@ -110,6 +128,7 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
     if (!variable.toUpperCase().startsWith('REVTAP_') || !value?.trim()) continue
     const name = names.get(variable)
     if (name) given[name] = value.trim()
+    else if (isServiceLink(variable, value)) continue
     else mistakes.push(`${variable} is not a setting (docs/settings.md lists them)`)
   }
   for (const group of neededTogether) {
@@ -117,10 +136,11 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
       mistakes.push(`${group.map(variableName).join(' and ')} must be set together`)
     }
   }
-  const parsed = settingsSchema.safeParse(given)
-  for (const issue of parsed.error?.issues ?? []) {
-    mistakes.push(`${variableName(String(issue.path[0]))} ${issue.message}`)
+  for (const { path, message } of settingsSchema.safeParse(given).error?.issues ?? []) {
+    mistakes.push(`${variableName(String(path[0]))} ${message}`)
+    delete given[String(path[0])]
   }
-  if (!parsed.success || mistakes.length > 0) throw new UsageError([...new Set(mistakes)].join('\n'))
-  return parsed.data
+  const settings = settingsSchema.parse(given)
+  if (mistakes.length > 0) throw new SettingsError([...new Set(mistakes)], settings)
+  return settings
 }

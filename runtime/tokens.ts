@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto'
 import { statSync } from 'node:fs'
+import { dirname } from 'node:path'
 import { UsageError } from './errors.ts'
 import { versionedFile } from './files.ts'
 import { withLock } from './lock.ts'
@@ -77,6 +78,13 @@ export class TokenFile implements TokenAdmin {
   }
 
   private change(edit: (tokens: Stored[]) => Stored[]): Promise<void> {
-    return withLock(`${this.path}.lock`, async () => this.file.write({ tokens: edit(await this.read()) }))
+    return withLock(`${this.path}.lock`, async () => {
+      // Under sudo the file must stay its owner's, or the running server could no longer read it.
+      const current = statSync(this.path, { throwIfNoEntry: false }) ?? statSync(dirname(this.path))
+      await this.file.write(
+        { tokens: edit(await this.read()) },
+        process.geteuid?.() === 0 ? current : undefined,
+      )
+    })
   }
 }

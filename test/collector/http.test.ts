@@ -2,6 +2,7 @@
 import { readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
+import { Registry } from 'prom-client'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { limits } from '../../collector/limits.ts'
 import { collectorRoutes } from '../../collector/routes.ts'
@@ -27,19 +28,20 @@ import { silent } from '../support/warehouse.ts'
 const settings = readSettings({ REVTAP_DATA_DIR: scratchFolder() })
 const tokensPath = join(settings.dataDir, 'tokens.json')
 const tokens = new TokenFile(tokensPath)
+const registry = new Registry()
 let app, log, url, ingest, appended
 let beforeAppend = async () => {}
 
 beforeAll(async () => {
   ingest = await tokens.create('ingest')
   log = await openEventLog(settings, silent)
-  app = createServer({ settings, logger: silent, tokens: new TokenFile(tokensPath), checks: {} })
+  app = createServer({ settings, logger: silent, tokens: new TokenFile(tokensPath) })
   const append = async (batches) => {
     await beforeAppend()
     await log.append(batches)
     appended.push(...batches.flatMap(({ type, block }) => [...decodeBlock(type, block)]))
   }
-  collectorRoutes(app, { log: { append } })
+  collectorRoutes(app, { log: { append }, registry })
   url = await app.listen({ host: '127.0.0.1', port: 0 })
 })
 afterAll(async () => {
