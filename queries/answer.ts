@@ -52,6 +52,7 @@ const querySettings: ClickHouseSettings = {
   max_query_size: '1000000000', // lookups are in the text
   max_ast_elements: '5000000',
   max_expanded_ast_elements: '5000000',
+  enable_positional_arguments: 0, // a condition to sort by may come down to a constant
   enable_extended_results_for_datetime_functions: 1, // or dates outside 1970 to 2106 would wrap
   output_format_json_named_tuples_as_objects: 1,
 }
@@ -106,7 +107,7 @@ export async function answer(name: string, given: unknown, asker: Asker): Promis
   if (found.rows.length === 0) await Promise.all(explanations.map((explain) => explain()))
   const rows = found.rows.slice(0, ask.wanted - 1)
   if (rows.length < found.rows.length)
-    ask.notice(`Only the first ${rows.length} rows are given (see --limit).`)
+    ask.notice(`There are more rows than the ${rows.length} given (see --limit).`)
 
   // A query may select more than its question shows, for a notice.
   const shown = found.columns.filter((column) => column in question.columns)

@@ -16,20 +16,31 @@ export const packed = (keys: Sql) => sql`base64Encode(reinterpretAsString(${keys
 export const unpack = (text: string): Keys =>
   new BigUint64Array(new Uint8Array(Buffer.from(text, 'base64')).buffer)
 
-function array(parts: ArrayBufferView[], type: string): Sql {
-  const bytes = Buffer.concat(parts.map((part) => Buffer.from(part.buffer, part.byteOffset, part.byteLength)))
-  return sql`reinterpret(base64Decode(${bytes.toString('base64')}), ${`Array(${type})`})`
+const bytesOf = (parts: ArrayBufferView[]) =>
+  Buffer.concat(parts.map((part) => Buffer.from(part.buffer, part.byteOffset, part.byteLength)))
+
+const array = (bytes: Buffer, type: string) =>
+  sql`reinterpret(base64Decode(${bytes.toString('base64')}), ${`Array(${type})`})`
+
+export function isAmong(key: Sql, keys: Keys[]): Sql {
+  const bytes = bytesOf(keys)
+  return bytes.length === 0 ? sql`false` : sql`${key} IN (SELECT arrayJoin(${array(bytes, 'UInt64')}))`
 }
 
-const areEmpty = (keys: Keys[]) => keys.every(({ length }) => length === 0)
-
-export const isAmong = (key: Sql, keys: Keys[]) =>
-  areEmpty(keys) ? sql`false` : sql`${key} IN (SELECT arrayJoin(${array(keys, 'UInt64')}))`
+/** ClickHouse refuses a longer constant array in a condition. */
+const longestArray = 1_000_000
 
 /** The number that stands beside a key, or 0. */
 export function lookUp(key: Sql, parts: { keys: Keys; numbers: Uint32Array }[]): Sql {
-  const keys = parts.map((part) => part.keys)
-  const numbers = parts.map((part) => part.numbers)
-  if (areEmpty(keys)) return sql`toUInt32(0)`
-  return sql`transform(${key}, (SELECT ${array(keys, 'UInt64')}), (SELECT ${array(numbers, 'UInt32')}), toUInt32(0))`
+  const [keys, numbers] = [
+    bytesOf(parts.map((part) => part.keys)),
+    bytesOf(parts.map((part) => part.numbers)),
+  ]
+  let found = sql`toUInt32(0)`
+  for (let start = 0; start < numbers.length / 4; start += longestArray) {
+    const from = array(keys.subarray(8 * start, 8 * (start + longestArray)), 'UInt64')
+    const to = array(numbers.subarray(4 * start, 4 * (start + longestArray)), 'UInt32')
+    found = sql`transform(${key}, (SELECT ${from}), (SELECT ${to}), ${found})`
+  }
+  return found
 }

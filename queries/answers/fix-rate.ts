@@ -5,7 +5,7 @@ import { sql } from '../sql.ts'
 import { findFixes, signals } from './fixes.ts'
 import { type Counts, riskRatio } from './risk-ratio.ts'
 
-/** By the number of files changed. Large commits both span more and break more, so only like is compared. */
+/** By the number of files changed in components. Large commits both span more and break more, so only like is compared. */
 const bands = ['1', '2', '3-4', '5-8', '9-16', '17-32', '33+']
 
 export const fixRate: Answerer<'fix-rate'> = async (ask) => {
@@ -15,11 +15,7 @@ export const fixRate: Answerer<'fix-rate'> = async (ask) => {
 
   // Without the hook, nothing is known of the time after the last backfill.
   const now = Date.now()
-  const watchedUntil = perRepo(
-    scope.repos,
-    ({ hooked, stamp }) => (hooked || stamp === 0 ? now : stamp),
-    0 as number,
-  )
+  const watchedUntil = perRepo(scope.repos, ({ hooked, stamp }) => (hooked || stamp === 0 ? now : stamp))
   const groups = await ask.select<{
     band: number
     crosses: number
@@ -28,7 +24,7 @@ export const fixRate: Answerer<'fix-rate'> = async (ask) => {
     commits: number
   }>(sql`
     SELECT band, crosses, fixed_by, followed, count() AS commits
-    FROM (SELECT least(ceil(log2(max(length(paths)))), ${bands.length - 1}) AS band, max(length(components) > 1) AS crosses,
+    FROM (SELECT least(ceil(log2(max(arrayCount(c -> c != '', path_components)))), ${bands.length - 1}) AS band, max(length(components) > 1) AS crosses,
                  groupBitOr(${fixedBy}) AS fixed_by,
                  max(coalesce(toUnixTimestamp64Milli(time) + ${days * 86_400_000} <= ${watchedUntil}, 0)) AS followed
           FROM ${scope.commits} WHERE notEmpty(components) GROUP BY id)

@@ -1,12 +1,16 @@
-// An admin's own SQL. ClickHouse itself holds it to reading: no check of the text could.
+// An admin's own SQL. ClickHouse itself holds it to reading, which no check of the text could do.
 import { ClickHouseError } from '@clickhouse/client'
 import { isSafeNumber, parse } from 'lossless-json'
 import { UsageError } from '../../runtime/errors.ts'
 import type { Asker } from '../answer.ts'
 import { answerLimits, limitMet } from '../limits.ts'
 
+// Read-only mode still lets these through, or passes over them in silence.
+const command = /^(?:\s|--.*\n|#.*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*(kill|system|backup|restore|set|use)\b/i
+
 export async function runSql(sql: unknown, asker: Pick<Asker, 'warehouse' | 'settings' | 'signal'>) {
   if (typeof sql !== 'string' || !sql.trim()) throw new UsageError('give a query, as {"sql": "SELECT ..."}')
+  if (command.test(sql)) throw new UsageError('only a query that reads can be run here')
   // Level 1 also keeps the query from lifting its limits, and from table functions that reach outside.
   const settings = { ...answerLimits, readonly: '1' }
   const text = await asker.warehouse

@@ -115,17 +115,25 @@ function modulesOf(files: File[], alive: Map<string, number>, kindOf: (path: str
   return [...modules].filter((folder) => alive.has(folder)).length >= 2 ? modules : new Set()
 }
 
-/** What each file that is gone was renamed to. Of several names, a living one stands. */
-function renamesOf(files: File[]): Map<string, string> {
+/** What each file that is gone became: what it was renamed to, or else its one living namesake. */
+function successorsOf(files: File[], livingSource: string[]): Map<string, string> {
+  const spelling = (path: string) => path.slice(folderOf(path).length).toLowerCase().replace(/[-_]/g, '')
+  const spelt = tally(livingSource.map(spelling))
+  const namesakes = new Map(livingSource.map((path) => [spelling(path), path]))
+  const successors = new Map<string, string>()
+  for (const { path, living } of files) {
+    if (!living && spelt.get(spelling(path)) === 1) successors.set(path, namesakes.get(spelling(path))!)
+  }
+
+  // Of several new names, a living one stands.
   const living = new Set(files.filter((file) => file.living).map(({ path }) => path))
   const targets = files
     .filter(({ merged, origins }) => merged && origins.length > 0)
     .sort((a, b) => Number(a.living) - Number(b.living) || (a.path < b.path ? -1 : 1))
-  return new Map(
-    targets.flatMap(({ path, origins }) =>
-      origins.filter((from) => !living.has(from)).map((from) => [from, path] as const),
-    ),
-  )
+  for (const { path, origins } of targets) {
+    for (const origin of origins) if (!living.has(origin)) successors.set(origin, path)
+  }
+  return successors
 }
 
 /** Returns what gives a path's component, or "" for a loose file that is not source. */
@@ -152,7 +160,7 @@ function placer(files: File[], source: File[], kindOf: (path: string) => Kind, w
       .filter(([folder, count]) => folder && count > 0.9 * byName.get(lastName(folder))!)
       .map(([folder]) => [lastName(folder), folder]),
   )
-  const renames = renamesOf(files)
+  const successors = successorsOf(files, living)
 
   /** The module or first folder that is no container, if there is one. */
   const owners = new Map<string, string | undefined>()
@@ -174,7 +182,7 @@ function placer(files: File[], source: File[], kindOf: (path: string) => Kind, w
     }
     // A file that is a component of its own takes its history along when it is renamed.
     for (let step = 0; !owner && isFlat(folderOf(path)) && step < 20; step++) {
-      const next = renames.get(step === 0 ? original : path)
+      const next = successors.get(step === 0 ? original : path)
       if (!next || kindOf(next) !== 'code') break
       path = next
       owner = ownerOf(path)
@@ -182,6 +190,7 @@ function placer(files: File[], source: File[], kindOf: (path: string) => Kind, w
     if (owner) return folderName(owner)
     if (!isSource(path)) return ''
     const [folder, stem] = [folderOf(path), stemOf(path)]
+    if (below.has(`${folder}${stem}/`)) return folder + stem // query.ex beside query/
     if (!isFlat(folder)) return folderName(folder)
     return folder + ((families.get(firstWord(stem)) ?? 0) > 1 ? firstWord(stem) : stem)
   }

@@ -39,7 +39,7 @@ const patterns: { kind: Kind; folder: RegExp[]; file: RegExp[] }[] = [
       /\/(dist|_?generated)\/|^\/gen\//i, // what a build writes
     ],
     file: [
-      /^\.|^zz_generated|(\.pb\.\w+|_pb2\.py|\.min\.js|[._]generated\.\w+)$/,
+      /^\.|^(globals?|env)\.d\.ts$|^zz_generated|(\.pb\.\w+|_pb2\.py|\.min\.js|[._]generated\.\w+)$/,
       manifest,
       /(\.lock|-lock\.\w+|go\.sum|\.config\.\w+|^(changelog|changes|[\w-]*licen[sc]e|(gem_)?version(\.\w+)?))$/i,
     ],

@@ -2,10 +2,10 @@
 // component the default rule gives each.
 import type { Ask } from '../ask.ts'
 import { type Keys, lookUp, packed, pathKey, unpack } from '../keys.ts'
-import type { Derived } from '../scope/cache.ts'
 import { commitsOf, firstParents, type Graph, graphsOf, keysOf, marksOf } from '../scope/graph.ts'
 import { held } from '../scope/held.ts'
-import { inRepos, type StoredRepo } from '../scope/repos.ts'
+import { inRepos } from '../scope/repos.ts'
+import { batchesOf, type StoredRepo } from '../scope/state.ts'
 import { type Sql, sql } from '../sql.ts'
 import { defaultRule, type File } from './default-rule.ts'
 
@@ -14,32 +14,34 @@ export interface Lookup {
   keys: Keys
   numbers: Uint32Array
   names: string[]
-}
-
-export interface Layout extends Derived, Lookup {
-  living: Keys
   /** The components that have no living file. */
   gone: string[]
+}
+
+interface Tree {
+  files: File[]
+  keys: Keys
+}
+
+export interface Layout extends Lookup {
+  living: Keys
   fellBack: boolean
 }
 
 export function layoutsOf(ask: Ask, repos: StoredRepo[]): Promise<Layout[]> {
   const include = [...new Set(ask.options.include)].sort()
-  return ask.cache.get(`layout:${include.join()}`, repos, async (batch) => {
-    const graphs = await graphsOf(ask, batch)
-    const trees = await selectFiles(ask, everyFile(batch, graphs))
-    return batch.map((repo, index) => {
-      const { files = [], keys = unpack('') } = trees.get(repo.key) ?? {}
-      const { components, fellBack } = defaultRule(files, include)
-      const lookup = toLookup(keys, components)
-      const living = keys.filter((_, at) => files[at]!.living)
-      const alive = new Set(components.filter((_, at) => files[at]!.living))
-      const gone = lookup.names.filter((name) => !alive.has(name))
-      const { stored, detail } = graphs[index]!
+  const derive = async (batch: StoredRepo[]) => {
+    const trees = await selectFiles(ask, everyFile(batch, await graphsOf(ask, batch)))
+    return batch.map(({ key }) => {
+      const tree = trees.get(key) ?? { files: [], keys: unpack('') }
+      const { components, fellBack } = defaultRule(tree.files, include)
+      const lookup = toLookup(tree, components)
+      const living = tree.keys.filter((_, at) => tree.files[at]!.living)
       const bytes = lookup.keys.length * 12 + living.byteLength + lookup.names.length * 100
-      return { ...lookup, living, gone, fellBack, stored, detail, bytes }
+      return { ...lookup, living, fellBack, bytes }
     })
-  })
+  }
+  return ask.cache.get(`layout:${include.join()}`, repos, derive, batchesOf)
 }
 
 /**
@@ -74,7 +76,7 @@ function everyFile(repos: StoredRepo[], graphs: Graph[]): Sql {
 }
 
 /** Runs a query for `repo_key`, `path`, `path_key`, `living`, `merged` and `origins`. */
-export async function selectFiles(ask: Ask, query: Sql): Promise<Map<string, { files: File[]; keys: Keys }>> {
+export async function selectFiles(ask: Ask, query: Sql): Promise<Map<string, Tree>> {
   const rows = await ask.select<{
     repo_key: string
     keys: string
@@ -99,24 +101,26 @@ export async function selectFiles(ask: Ask, query: Sql): Promise<Map<string, { f
   )
 }
 
-export function toLookup(keys: Keys, components: string[]): Lookup {
+export function toLookup({ files, keys }: Tree, components: string[]): Lookup {
+  const alive = new Set(components.filter((_, at) => files[at]!.living))
   const named = components.filter(Boolean)
   const numberOf = new Map([...new Set(named)].map((name, index) => [name, index + 1]))
   return {
     keys: keys.filter((_, at) => components[at]),
     numbers: Uint32Array.from(named, (name) => numberOf.get(name)!),
     names: [...numberOf.keys()],
+    gone: [...numberOf.keys()].filter((name) => !alive.has(name)),
   }
 }
 
 /** The component that the lookups of several repositories give a path, or "". */
-export function componentIn(lookups: Lookup[], path: Sql): Sql {
+export function componentIn(lookups: Lookup[]): (path: Sql) => Sql {
   const names = [...new Set(lookups.flatMap((lookup) => lookup.names))]
-  if (names.length === 0) return sql`''`
+  if (names.length === 0) return () => sql`''`
   const numberOf = new Map(names.map((name, index) => [name, index + 1]))
   const renumbered = lookups.map(({ keys, numbers, names }) => {
     const shared = names.map((name) => numberOf.get(name)!)
     return { keys, numbers: numbers.map((number) => shared[number - 1]!) }
   })
-  return sql`${names}[${lookUp(pathKey(path), renumbered)}]`
+  return (path) => sql`${names}[${lookUp(pathKey(path), renumbered)}]`
 }

@@ -4,11 +4,12 @@ import { type Ask, listed } from '../ask.ts'
 import { pathMatches } from '../glob.ts'
 import { isAmong, pathKey } from '../keys.ts'
 import { held } from '../scope/held.ts'
-import { inRepos, namesOf, type StoredRepo } from '../scope/repos.ts'
+import { inRepos, namesOf } from '../scope/repos.ts'
+import type { StoredRepo } from '../scope/state.ts'
 import { ofKind, type Saved, visibleRuleSets } from '../scope/saved.ts'
 import { joined, type Sql, sql } from '../sql.ts'
 import { partsOf } from './default-rule.ts'
-import { componentIn, layoutsOf, selectFiles, toLookup } from './layout.ts'
+import { componentIn, layoutsOf, type Lookup, selectFiles, toLookup } from './layout.ts'
 import { checkedRules, type GlobRule, parseRule, parseRules } from './rules-file.ts'
 
 export interface Rule {
@@ -118,11 +119,8 @@ async function byDefaultRule(ask: Ask, repos: StoredRepo[]): Promise<Rule> {
       `Components: folders at depth 1 in ${namesOf(fellBack)}, where the default rule finds fewer than two.`,
     )
   }
-  return {
-    of: (path) => componentIn(layouts, path),
-    byDefault: repos,
-    gone: layouts.flatMap(({ gone }, index) => gone.map((name) => `${repos[index]!.key}\n${name}`)),
-  }
+  const keys = repos.map(({ key }) => key)
+  return { ...byLookups(keys, layouts), byDefault: repos }
 }
 
 async function split(ask: Ask, repos: StoredRepo[], rule: Rule, component: string): Promise<Rule> {
@@ -135,17 +133,14 @@ async function split(ask: Ask, repos: StoredRepo[], rule: Rule, component: strin
   )
   if (trees.size === 0) throw unknownComponent(component)
   ask.notice(`Only ${component} counts, split into its parts.`)
-  const parts = [...trees].map(([key, { files, keys }]) => {
-    const components = partsOf(files)
-    const alive = new Set(components.filter((_, at) => files[at]!.living))
-    const lookup = toLookup(keys, components)
-    return {
-      ...lookup,
-      gone: lookup.names.filter((name) => !alive.has(name)).map((name) => `${key}\n${name}`),
-    }
-  })
-  return { of: (path) => componentIn(parts, path), byDefault: repos, gone: parts.flatMap(({ gone }) => gone) }
+  const lookups = [...trees.values()].map((tree) => toLookup(tree, partsOf(tree.files)))
+  return { ...byLookups([...trees.keys()], lookups), byDefault: repos }
 }
+
+const byLookups = (keys: string[], lookups: Lookup[]) => ({
+  of: componentIn(lookups),
+  gone: lookups.flatMap(({ gone }, index) => gone.map((name) => `${keys[index]}\n${name}`)),
+})
 
 export const unknownComponent = (name: string) =>
   new HttpError(404, `there is no component "${name}": the question \`components\` lists them`)

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import type { Ask } from '../ask.ts'
 import { type Scope, scopeOf } from '../scope/commits.ts'
 import { isIn, type Sql, sql } from '../sql.ts'
@@ -15,17 +16,7 @@ export async function componentScopeOf(ask: Ask): Promise<ComponentScope> {
   const rule = await ruleOf(ask, scope.repos, scope.saved)
   const commits = sql`(SELECT *, ${componentColumns(rule)} FROM ${scope.commits})`
 
-  const sayShare = async () => {
-    const [counts] = await ask.select<{ total: number; touching: number }>(
-      sql`SELECT count() AS total, countIf(notEmpty(components)) AS touching FROM ${commits}`,
-    )
-    const { total, touching } = counts!
-    if (total === 0) return
-    const share = `${Math.round((100 * touching) / total)}% of commits`
-    ask.notice(
-      `${share} touch a component (${touching.toLocaleString('en')} of ${total.toLocaleString('en')}).`,
-    )
-  }
+  const sayShare = () => sayShareTouching(ask, scope, commits)
   if (rule.byDefault.length > 0) ask.meanwhile(sayShare())
   else ask.ifEmpty(sayShare)
 
@@ -36,3 +27,19 @@ export async function componentScopeOf(ask: Ask): Promise<ComponentScope> {
 export const componentColumns = (rule: Rule) => sql`
   arrayMap(p -> ${rule.of(sql`p`)}, paths) AS path_components,
   arrayDistinct(arrayFilter(c -> c != '', path_components)) AS components`
+
+/** This takes a second pass over all the changes, so it is kept for the next question with the same scope. */
+async function sayShareTouching(ask: Ask, { repos }: Scope, commits: Sql): Promise<void> {
+  const query = sql`SELECT count() AS total, countIf(notEmpty(components)) AS touching FROM ${commits}`
+  const scope = {
+    key: hash('sha256', query.text),
+    version: hash('sha256', repos.map(({ version }) => version).join()),
+  }
+  const [counts] = await ask.cache.get('share', [scope], () =>
+    ask.select<{ total: number; touching: number }>(query),
+  )
+  const { total, touching } = counts!
+  if (total === 0) return
+  const exactly = `${touching.toLocaleString('en')} of ${total.toLocaleString('en')}`
+  ask.notice(`${Math.round((100 * touching) / total)}% of commits touch a component (${exactly}).`)
+}

@@ -6,7 +6,8 @@ import { allOf, anyOf, joined, type Sql, sql } from '../sql.ts'
 import { linesOf } from '../values.ts'
 import { historyOf } from './history.ts'
 import { peopleColumns } from './people.ts'
-import { repoName, type StoredRepo, storedRepos } from './repos.ts'
+import { repoName } from './repos.ts'
+import { type StoredRepo, storedRepos } from './state.ts'
 import { readSaved, type Saved } from './saved.ts'
 
 export interface Scope {
@@ -62,8 +63,12 @@ export const described = (rows: Sql, repos: StoredRepo[], saved: Saved[]) => sql
          ${subject} AS subject, ${peopleColumns(saved)}
   FROM ${rows}`
 
-export const subject = sql`
-  replaceRegexpAll(extract(message, ${'(?s)^(?:[ \\t\\r]*\\n)*(.*?)\\s*?(?:\\n[ \\t\\r]*\\n|$)'}), ${'[ \\t\\r]*\\n'}, ' ')`
+// The pattern alone would do, but takes ten times as long as finding that the first line is all of it.
+const firstParagraph = sql`extract(message, ${'(?s)^(?:[ \\t\\r]*\\n)*(.*?)\\s*?(?:\\n[ \\t\\r]*\\n|$)'})`
+const firstLine = sql`substringIndex(message, '\n', 1)`
+const subject = sql`
+  if(right(${firstLine}, 1) > ' ' AND substring(message, length(${firstLine}) + 2, 1) IN ('', '\n'),
+     ${firstLine}, replaceRegexpAll(${firstParagraph}, ${'[ \\t\\r]*\\n'}, ' '))`
 
 export function inPeriod({ options: { since, until } }: Ask, time: Sql): Sql {
   if (since && until && since >= until) throw new UsageError('--since must be before --until')

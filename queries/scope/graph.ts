@@ -1,12 +1,11 @@
 // A repository's commits and their parents, for the walks that SQL is poor at. A commit is its index here.
 import type { Ask } from '../ask.ts'
-import { type Keys, packed, unpack } from '../keys.ts'
+import { commitKey, type Keys, packed, unpack } from '../keys.ts'
 import { sql } from '../sql.ts'
-import type { Derived } from './cache.ts'
 import { held } from './held.ts'
-import type { StoredRepo } from './repos.ts'
+import { batchesOf, type StoredRepo } from './state.ts'
 
-export interface Graph extends Derived {
+export interface Graph {
   keys: Keys
   /** The parents of commit i are at `starts[i]` up to `starts[i + 1]`. One that is not stored is past `keys`. */
   starts: Uint32Array
@@ -15,30 +14,32 @@ export interface Graph extends Derived {
 
 interface Row {
   repo_key: string
-  detail: number
   keys: string
   starts: number[]
   parents: number[]
 }
 
-export function graphsOf(ask: Ask, repos: StoredRepo[]): Promise<Graph[]> {
-  return ask.cache.get('graph', repos, async (batch) => {
-    // arrayEnumerateDense numbers values by their first appearance, which for a stored parent is as a commit.
-    const rows = await ask.select<Row>(sql`
-      SELECT repo_key, detail, ${packed(sql`commits.1`)} AS keys,
-             arrayPushFront(arrayCumSum(arrayMap(c -> length(c), commits.2)), 0) AS starts,
-             arrayMap(n -> n - 1, arraySlice(arrayEnumerateDense(arrayConcat(commits.1, arrayFlatten(commits.2))), length(commits) + 1)) AS parents
-      FROM (SELECT repo_key, sum(c.detail) AS detail,
-                   groupArray((key, arrayMap(p -> bitXor(reinterpretAsUInt64(p), salt), parents))) AS commits
-            FROM ${held(batch)} AS c GROUP BY repo_key)`)
-    const rowOf = new Map(rows.map((row) => [row.repo_key, row]))
-    return batch.map(({ key }) => {
-      const row = rowOf.get(key) ?? { detail: 0, keys: '', starts: [0], parents: [] }
-      const keys = unpack(row.keys)
-      const [starts, parents] = [new Uint32Array(row.starts), new Uint32Array(row.parents)]
-      const bytes = keys.byteLength + starts.byteLength + parents.byteLength
-      return { keys, starts, parents, stored: keys.length, detail: row.detail, bytes }
-    })
+export const graphsOf = (ask: Ask, repos: StoredRepo[]): Promise<Graph[]> =>
+  ask.cache.get('graph', repos, (batch) => readGraphs(ask, batch), batchesOf)
+
+async function readGraphs(ask: Ask, repos: StoredRepo[]) {
+  // arrayEnumerateDense numbers values by their first appearance, which for a stored parent is as a commit.
+  const rows = await ask.select<Row>(sql`
+    WITH arrayEnumerateDense(arrayConcat(commits.1, arrayFlatten(commits.2))) AS numbered
+    SELECT repo_key, ${packed(sql`commits.1`)} AS keys,
+           arrayPushFront(arrayCumSum(arrayMap(c -> length(c), commits.2)), 0) AS starts,
+           arrayMap(n -> n - 1, arraySlice(numbered, length(commits) + 1)) AS parents
+    FROM (SELECT repo_key, groupArray((key, arrayMap(p -> ${commitKey(sql`p`)}, parents))) AS commits
+          FROM ${held(repos)} GROUP BY repo_key)`)
+  const rowOf = new Map(rows.map((row) => [row.repo_key, row]))
+  return repos.map(({ key }) => {
+    const row = rowOf.get(key) ?? { keys: '', starts: [0], parents: [] }
+    const [keys, starts, parents] = [
+      unpack(row.keys),
+      new Uint32Array(row.starts),
+      new Uint32Array(row.parents),
+    ]
+    return { keys, starts, parents, bytes: keys.byteLength + starts.byteLength + parents.byteLength }
   })
 }
 

@@ -1,7 +1,8 @@
 // The commit rows of repositories. `memberships` says which commits each holds, and whose row to read.
 import { commitKey, salt } from '../keys.ts'
 import { isIn, type Sql, sql } from '../sql.ts'
-import { inRepos, type StoredRepo } from './repos.ts'
+import { inRepos } from './repos.ts'
+import type { StoredRepo } from './state.ts'
 
 /** Up to here a set of the wanted commits takes under 100 MB. Past it, the set is of the unwanted ones. */
 const mostInSet = 2_000_000
@@ -20,7 +21,7 @@ export function held(repos: StoredRepo[], condition?: Sql): Sql {
 
   let ownWanted = sql`${member} IN (SELECT ${member} FROM ${memberships} AND ${isOwn} AND ${wanted})`
   if (!condition && homes.length === 0) ownWanted = sql`true`
-  else if (repos.reduce((sum, { stored }) => sum + stored, 0) > mostInSet) {
+  else if (repos.reduce((sum, { commits }) => sum + commits, 0) > mostInSet) {
     ownWanted = sql`${member} NOT IN (SELECT ${member} FROM ${memberships} AND NOT (${isOwn} AND ${wanted}))`
   }
   const own = sql`

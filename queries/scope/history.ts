@@ -5,7 +5,8 @@ import { commitKey, isAmong, salt } from '../keys.ts'
 import { anyOf, isIn, type Sql, sql } from '../sql.ts'
 import { commitsOf, firstParents, type Graph, graphsOf, keysOf, marksOf, parentOf, walk } from './graph.ts'
 import { held } from './held.ts'
-import { inRepos, liveRefs, namesOf, onDefaultBranch, type StoredRepo } from './repos.ts'
+import { inRepos, liveRefs, namesOf, onDefaultBranch } from './repos.ts'
+import type { StoredRepo } from './state.ts'
 
 /** The selected rows of `held`. Merges are among them. */
 export async function historyOf(ask: Ask, repos: StoredRepo[]): Promise<Sql> {
