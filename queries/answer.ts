@@ -53,6 +53,7 @@ const querySettings: ClickHouseSettings = {
   max_ast_elements: '5000000',
   max_expanded_ast_elements: '5000000',
   enable_positional_arguments: 0, // a condition to sort by may come down to a constant
+  use_query_condition_cache: 0, // it would hash each lookup, and does nothing under FINAL
   enable_extended_results_for_datetime_functions: 1, // or dates outside 1970 to 2106 would wrap
   output_format_json_named_tuples_as_objects: 1,
 }

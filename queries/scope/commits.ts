@@ -4,6 +4,7 @@ import { type Ask, counted } from '../ask.ts'
 import { pathMatches, textMatches } from '../glob.ts'
 import { allOf, anyOf, joined, type Sql, sql } from '../sql.ts'
 import { linesOf } from '../values.ts'
+import { held } from './held.ts'
 import { historyOf } from './history.ts'
 import { peopleColumns } from './people.ts'
 import { repoName } from './repos.ts'
@@ -43,16 +44,17 @@ export async function scopeOf(ask: Ask): Promise<Scope> {
     )})`
 
   if (!since && !until) return { repos, saved, history, commits: filtered(sql`true`) }
-  const [left] = await ask.select<{ count: number }>(
-    sql`SELECT uniqExact(id) AS count FROM ${filtered(sql`sort_time = ${undated}`)}`,
-  )
+  const period = inPeriod(ask, sql`sort_time`)
+  ask.meanwhile(sayUndated(ask, repos, filtered(sql`sort_time = ${undated}`)))
+  return { repos, saved, history, commits: filtered(sql`sort_time > ${undated} AND ${period}`) }
+}
+
+async function sayUndated(ask: Ask, repos: StoredRepo[], commits: Sql): Promise<void> {
+  // Hardly any repository has one, which the index tells at once.
+  const some = await ask.select(sql`SELECT 1 FROM ${held(repos)} WHERE sort_time = ${undated} LIMIT 1`)
+  if (some.length === 0) return
+  const [left] = await ask.select<{ count: number }>(sql`SELECT uniqExact(id) AS count FROM ${commits}`)
   if (left!.count > 0) ask.notice(`The time filter left out ${counted(left!.count, 'undated commit')}.`)
-  return {
-    repos,
-    saved,
-    history,
-    commits: filtered(sql`sort_time > ${undated} AND ${inPeriod(ask, sql`sort_time`)}`),
-  }
 }
 
 const undated = sql`toDateTime64('1900-01-01', 0, 'UTC')`
