@@ -50,9 +50,9 @@ export const coupling: Answerer<'coupling'> = async (ask) => {
 /** How many commits each two members share. One paired with itself counts its own, so one pass gives all. */
 const pairsOf = (changes: Sql, members = sql`touched`) => sql`(
   SELECT repo_key, repo, a, b, sum(times) AS shared, any(share) AS large_share
-  FROM (SELECT repo_key, repo, arraySort(${members}) AS members, count() AS times,
+  FROM (SELECT repo_key, repo, members, count() AS times,
                100 * sum(sumIf(pairs, is_large)) OVER () / sum(sum(pairs)) OVER () AS share
-        FROM (SELECT *, length(touched) * (length(touched) - 1) AS pairs FROM ${changes})
+        FROM (SELECT *, arraySort(${members}) AS members, length(touched) * (length(touched) - 1) AS pairs FROM ${changes})
         GROUP BY repo_key, repo, members)
   ARRAY JOIN members AS a, arrayEnumerate(members) AS at
   ARRAY JOIN arraySlice(members, at) AS b
