@@ -1,7 +1,7 @@
 // A push becomes a row in ClickHouse and a record in the archive, in both set-ups.
 import { execFileSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
-import { readdirSync } from 'node:fs'
+import { readdirSync, writeFileSync } from 'node:fs'
 import { userInfo } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
@@ -41,11 +41,13 @@ async function apart(keep) {
   )
   const [collector, api] = hosts
   const url = collector.read('collector.url')
+  const token = (await api.run('token create --role admin')).stdout.trim()
+  writeFileSync(join(api.dataDir, 'admin.token'), token)
   const user = keep(
     new Installation({
       REVTAP_URL: url,
       REVTAP_API_URL: api.read('api.url'),
-      REVTAP_TOKEN: collector.read('admin.token'),
+      REVTAP_TOKEN: token,
     }),
   )
   return { user, api, url, archive: join(s3.bucketFolder, 'archive'), hosts }

@@ -5,8 +5,8 @@ import type { Stored } from './server.ts'
 
 /** One repository's backfill, as the others of the same run see it. */
 export interface Reader {
-  /** Rises in the order in which they began to read. One waits only for an earlier one, so none waits for ever. */
-  order: number
+  /** Rises in the order in which they first asked. One waits only for an earlier one, so none waits for ever. */
+  order?: number
   /** Resolves once its commits can be found in the warehouse, or it has failed. */
   landed: () => Promise<void>
 }
@@ -28,7 +28,6 @@ export class Forks {
   begin(sent: Promise<unknown>): Reader {
     let landed: Promise<void> | undefined
     return {
-      order: this.readers++,
       landed: () =>
         (landed ??= sent.then(
           () => this.stored.catchUp(),
@@ -39,11 +38,12 @@ export class Forks {
 
   async findHomes(reader: Reader, detail: Detail, commits: string[]): Promise<Home[]> {
     if (commits.length === 0) return []
+    const order = (reader.order ??= this.readers++)
     const probes = probesOf(commits)
     const earlier = new Set<Reader>()
     for (const id of new Set([...commits.filter((id) => id.startsWith('00')), ...probes])) {
       const sender = this.senders.get(id)
-      if (sender && sender.order < reader.order) earlier.add(sender)
+      if (sender && sender.order! < order) earlier.add(sender)
       else this.senders.set(id, reader)
     }
     await Promise.all([...earlier].map((sender) => sender.landed()))

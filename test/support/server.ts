@@ -21,7 +21,7 @@ export class Installation {
   servers = []
 
   constructor(env = {}) {
-    this.dataDir = join(scratchFolder(), 'data')
+    this.dataDir = env.REVTAP_DATA_DIR ?? join(scratchFolder(), 'data')
     this.env = { ...process.env, ...gitEnvironment, REVTAP_DATA_DIR: this.dataDir, ...env }
   }
 
@@ -47,29 +47,36 @@ export class Installation {
     return JSON.parse((await this.run([...argsOf(args), '--format', 'json'], env)).stdout)
   }
 
-  /** Starts `revtap serve`, on a free port unless `args` name one, and returns once it listens. */
-  async serve(args = [], env = {}) {
-    const child = spawn(process.execPath, [program, 'serve', '--port', '0', ...argsOf(args)], {
+  /** Starts a command that runs until it is stopped. */
+  spawn(args, env = {}) {
+    const child = spawn(process.execPath, [program, ...argsOf(args)], {
       env: { ...this.env, ...env },
       stdio: ['ignore', 'ignore', 'pipe'],
     })
     const closed = once(child, 'close')
     const server = {
       child,
+      closed,
       log: '',
       async stop(signal = 'SIGTERM') {
         child.kill(signal)
         return (await closed)[0]
       },
     }
+    child.stderr.on('data', (chunk) => (server.log += chunk))
     this.servers.push(server)
+    return server
+  }
+
+  /** Starts `revtap serve`, on a free port unless `args` name one, and returns once it listens. */
+  async serve(args = [], env = {}) {
+    const server = this.spawn(['serve', '--port', '0', ...argsOf(args)], env)
     server.url = await new Promise((resolve, reject) => {
-      child.stderr.on('data', (chunk) => {
-        server.log += chunk
+      server.child.stderr.on('data', () => {
         const url = /"url":"([^"]+)"/.exec(server.log)?.[1]
         if (url) resolve(url)
       })
-      closed.then(() => reject(new Error(`revtap serve ended:\n${server.log}`)))
+      server.closed.then(() => reject(new Error(`revtap serve ended:\n${server.log}`)))
     })
     return server
   }
