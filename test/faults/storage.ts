@@ -1,0 +1,127 @@
+// Faults of the server's disk, clock and log.
+import { rmSync } from 'node:fs'
+import { expect } from 'vitest'
+import { pause } from '../../runtime/retry.ts'
+import { hour } from './clock.ts'
+import { until } from './traffic.ts'
+
+const fault = (name, setups, inject, more) => ({ name, setups, inject, alone: true, long: true, ...more })
+const both = ['embedded', 'cluster']
+
+/** Of two custom events with one id the first received stands, so none may be under way when the clock is set. */
+async function setClock(site, milliseconds) {
+  await site.drained()
+  site.clock.step(milliseconds)
+  await pause(50) // the servers read it every 20 ms
+}
+
+async function restartAll(site, meanwhile, signal) {
+  const names = Object.keys(site.processes)
+  await Promise.all(names.map((name) => site.end(name, signal)))
+  await meanwhile()
+  await Promise.all(names.map((name) => site.start(name)))
+}
+
+/** With no flush and no further push. */
+const sealedByItself = ({ server }) =>
+  until(
+    async () =>
+      (await server.api('/v1/status')).rows.find(({ stage }) => stage === 'archive').lag_events === 0,
+  )
+
+const toNextHour = ({ clock }) => hour - (clock.now() % hour)
+
+export const storageFaults = [
+  fault(
+    'the disk under the data folder is full',
+    ['embedded'],
+    (site) =>
+      site.disks.data.fullDuring(async () => {
+        const { log } = site.processes.server
+        await site.traffic.inTurn(() => site.traffic.histories[0].pushHuge())
+        await site.traffic.until(() =>
+          /no space|not enough space/i.test(site.processes.server.log.slice(log.length)),
+        )
+        await site.traffic.steps(8)
+      }),
+    { disk: 'data', long: false },
+  ),
+
+  fault('an hour ends, and the topics go quiet', both, async (site) => {
+    // Cron's timers do not follow a clock that is set, so the servers start on the new time.
+    await site.drained()
+    await restartAll(site, () => setClock(site, toNextHour(site) - 6000))
+    await site.traffic.until(() => toNextHour(site) > hour / 2 || toNextHour(site) < 2000)
+    await site.drained()
+    if (toNextHour(site) > hour / 2) await setClock(site, hour)
+    await sealedByItself(site)
+  }),
+
+  fault('the servers are killed, and start again hours later', both, async (site) => {
+    await site.traffic.steps(5)
+    await site.drained()
+    await restartAll(site, () => setClock(site, 5 * hour), 'SIGKILL')
+    await sealedByItself(site)
+  }),
+
+  fault("the servers' clock steps back", both, async (site) => {
+    await site.traffic.steps(5)
+    await setClock(site, -1.5 * hour)
+    await site.traffic.steps(10)
+    await site.settle()
+  }),
+
+  fault('a topic is made anew under running consumers', ['cluster'], async (site) => {
+    const type = site.random.pick(['commit', 'ref_update', 'membership'])
+    const own = (ends) => ends.filter((extent) => extent.type === type)
+    site.formerEnds.push(...own(await site.settle()))
+    await site.kafka.admin((admin) => admin.deleteTopics({ topics: [`revtap.${type}`] }))
+    await until(async () => own(await site.logEnds().catch(() => [{ type }])).every(({ end }) => end === 0))
+    await site.traffic.steps(10)
+  }),
+]
+
+// What follows changes a site for good, so it comes after the other faults.
+
+export async function wipeDataFolder(site) {
+  const { server, traffic } = site
+  await site.drained()
+  await restartAll(site, () => rmSync(server.dataDir, { recursive: true }))
+  for (const { model } of traffic.histories) model.forget()
+  traffic.customs = []
+  site.seenFiles.clear()
+  await site.install() // the hook's token went with the folder
+  await traffic.steps(10)
+}
+
+export async function moveToKafka(site) {
+  const env = await site.startKafka(1)
+  await site.traffic.steps(20)
+  await restartAll(site, () => Object.assign(site.server.env, env), 'SIGKILL')
+  await site.traffic.steps(20)
+}
+
+export async function expectRetentionLossReported(site) {
+  const topic = 'revtap.commit'
+  await site.end('archive')
+  await site.traffic.histories[0].advance()
+  await site.drained()
+  await site.server.run('status --wait')
+  await site.kafka.admin(async (admin) => {
+    const ends = await admin.fetchTopicOffsets(topic)
+    await admin.deleteTopicRecords({
+      topic,
+      partitions: ends.map(({ partition, offset }) => ({ partition, offset })),
+    })
+  })
+  await site.traffic.during(site.start('archive'))
+  await site.settle()
+  await until(() => /left the log before the archive/.test(site.processes.archive.log))
+  expect((await site.server.run('status')).stderr).toMatch(
+    /records of commit\/\d left the log before the archive/,
+  )
+  expect(await site.server.try('archive verify')).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('gap'),
+  })
+}
