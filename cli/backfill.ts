@@ -1,16 +1,18 @@
 import { readFile } from 'node:fs/promises'
 import { availableParallelism } from 'node:os'
 import { buffer } from 'node:stream/consumers'
-import { type Command, InvalidArgumentError } from 'commander'
+import { type Command, InvalidArgumentError, Option } from 'commander'
 import type { Backfill, Outcome } from '../hooks/backfill/backfill.ts'
 import type { FleetSource } from '../hooks/backfill/fleet.ts'
 import type { Shard } from '../hooks/backfill/gather.ts'
-import type { Opened } from '../hooks/identity.ts'
+import type { Exclusions } from '../hooks/exclusions.ts'
+import type { ExtractionSettings } from '../hooks/hook-folder.ts'
 import { call, connect } from '../runtime/client.ts'
 import { errorMessage, UsageError } from '../runtime/errors.ts'
 import type { Settings } from '../runtime/settings.ts'
 import { shutdownSignal } from '../runtime/shutdown.ts'
 import { reportFailure } from './failures.ts'
+import { defaultFolder, loadHooks } from './hook/targets.ts'
 import { settingsOf, wholeNumber } from './options.ts'
 import { counted, notice } from './output.ts'
 
@@ -21,6 +23,8 @@ interface Options {
   shard?: Shard
   lineStats?: boolean
   full?: boolean
+  excludeRepo?: string[]
+  excludeRef?: string[]
 }
 
 export function backfillCommand(program: Command): void {
@@ -41,27 +45,86 @@ export function backfillCommand(program: Command): void {
     .option('--shard <i/n>', 'take only the i-th of n shares of the repositories', parseShard)
     .option('--line-stats', 'also count lines and find inexact renames, in what is already stored too')
     .option('--full', 'also send what is already stored')
-    .action(async (given: string[], { name, fromList, jobs, shard, lineStats, full }: Options) => {
-      // Other users can read a process's arguments.
-      if (given.some((source) => /:\/\/.*@/.test(source))) process.title = 'revtap backfill'
-      if (given.length === 0 && !fromList)
-        throw new UsageError('give a repository, a folder, a URL or --from-list')
-      if (name !== undefined && (given.length > 1 || fromList))
-        throw new UsageError('--name names one repository')
-      const settings = settingsOf(command)
-      const { gatherSources, parseList } = await import('../hooks/index.ts')
-      const listed = fromList
-        ? parseList(await (fromList === '-' ? buffer(process.stdin) : readFile(fromList)), fromList)
-        : []
-      const all = [...given.map((source) => ({ source, name })), ...listed]
-      const sources = await gatherSources(all, shard ?? { index: 1, count: 1 }, reportFailure)
-      if (shard && sources.length === 0) notice('this shard has no repository')
-      await backfill({ ...settings, lineStats: lineStats ?? settings.lineStats }, sources, {
-        jobs,
-        mode: full ? 'full' : 'missing',
-      })
+  for (const option of exclusionOptions()) command.addOption(option)
+  command.action(async (given: string[], options: Options) => {
+    const { jobs, shard, lineStats, full, excludeRepo = [], excludeRef = [] } = options
+    // Other users can read a process's arguments.
+    if (given.some((source) => /:\/\/.*@/.test(source))) process.title = 'revtap backfill'
+    const settings = settingsOf(command)
+    const { excludesRepo, gatherSources } = await loadHooks()
+    const found = await gatherSources(
+      await listedSources(given, options),
+      shard ?? { index: 1, count: 1 },
+      reportFailure,
+    )
+    if (shard && found.length === 0) notice('this shard has no repository')
+    const asked = {
+      lineStats: lineStats ?? settings.lineStats,
+      excludeRepos: excludeRepo,
+      excludeRefs: excludeRef,
+    }
+    const extraction = await withHookSettings({ ...settings, ...asked }, found)
+    const sources = found.filter(({ path, name }) => {
+      if (excludesRepo(extraction, name)) notice(`${path}: left out, as ${name}`)
+      return !excludesRepo(extraction, name)
     })
+    if (sources.length === 0) return
+    await backfill(extraction, await connectBoth(settings), sources, {
+      jobs,
+      mode: full ? 'full' : 'missing',
+    })
+  })
 }
+
+const repeatable = (flags: string, description: string) =>
+  new Option(flags, `${description} (repeatable)`).argParser((text, earlier: string[] = []) => [
+    ...earlier,
+    text,
+  ])
+
+export const exclusionOptions = () => [
+  repeatable('--exclude-repo <glob>', 'leave out the repositories of this name'),
+  repeatable('--exclude-ref <glob>', 'leave out these branches, tags or other refs'),
+]
+
+/** The sources that a command was given, as arguments and in a list. */
+export async function listedSources(given: string[], { name, fromList }: Pick<Options, 'name' | 'fromList'>) {
+  if (given.length === 0 && !fromList)
+    throw new UsageError('give a repository, a folder of them, or --from-list')
+  if (name !== undefined && (given.length > 1 || fromList))
+    throw new UsageError('--name names one repository')
+  const { parseList } = await loadHooks()
+  const bytes = fromList && (await (fromList === '-' ? buffer(process.stdin) : readFile(fromList)))
+  return [...given.map((source) => ({ source, name })), ...(bytes ? parseList(bytes, fromList) : [])]
+}
+
+/** What a hook on this machine keeps on the git server, a backfill does not send either. */
+export async function withHookSettings(
+  settings: Settings & Exclusions,
+  sources: Pick<FleetSource, 'ledger'>[],
+) {
+  const hooks = await loadHooks()
+  const paths = [
+    defaultFolder(hooks, settings).path,
+    ...sources.flatMap(({ ledger }) => ledger?.hookFolder ?? []),
+  ]
+  const all: ExtractionSettings[] = [settings]
+  for (const path of new Set(paths))
+    all.push((await new hooks.HookFolder(path).settingsFile.read()) ?? settings)
+  const union = (name: 'commitRefs' | keyof Exclusions) => [...new Set(all.flatMap((one) => one[name]))]
+  return {
+    ...settings,
+    commitRefs: union('commitRefs'),
+    excludeRepos: union('excludeRepos'),
+    excludeRefs: union('excludeRefs'),
+    sendMailmap: all.every(({ sendMailmap }) => sendMailmap),
+  }
+}
+
+export const connectBoth = async (settings: Settings) => ({
+  collector: await connect(settings, 'collector'),
+  api: await connect(settings, 'api'),
+})
 
 /** Shards may be counted from 0 or from 1: 0/N is N/N. */
 function parseShard(text: string): Shard {
@@ -70,22 +133,16 @@ function parseShard(text: string): Shard {
   throw new InvalidArgumentError('It must be I/N, such as 2/5 for the second of five.')
 }
 
-/** The repositories at or below these paths. Any that cannot be used are reported. */
-export async function openPaths(paths: string[], name?: string): Promise<Opened[]> {
-  const { findSources, openSources } = await import('../hooks/index.ts')
-  return openSources(await findSources(paths, name, reportFailure), reportFailure)
-}
-
 export const defaultJobs = Math.min(availableParallelism(), 8)
 
 export async function backfill(
-  settings: Settings,
+  settings: Settings & Exclusions,
+  { collector, api }: Pick<Backfill, 'collector' | 'api'>,
   sources: FleetSource[],
   { jobs = defaultJobs, mode = 'missing' }: Partial<Pick<Backfill, 'jobs' | 'mode'>> = {},
 ) {
   if (sources.length === 0) return
-  const { backfillFleet, Progress } = await import('../hooks/index.ts')
-  const [collector, api] = [await connect(settings, 'collector'), await connect(settings, 'api')]
+  const { backfillFleet, Progress } = await loadHooks()
   await call(api, 'GET', '/healthz') // only a server that was there is waited for
   const progress = new Progress(sources.length, process.stderr)
   const signal = shutdownSignal()

@@ -3,5 +3,6 @@
 import { backfillCommand } from './backfill.ts'
 import { hookCommand } from './hook.ts'
 import { run } from './program.ts'
+import { verifyCommand } from './verify.ts'
 
-await run('revtap-hook', [hookCommand(new URL(import.meta.url)), backfillCommand])
+await run('revtap-hook', [hookCommand(new URL(import.meta.url)), backfillCommand, verifyCommand])

@@ -1,14 +1,12 @@
 import { type Command, Option } from 'commander'
-import type { HookFolder } from '../hooks/hook-folder.ts'
-import type { Opened } from '../hooks/identity.ts'
-import { dataFolder } from '../runtime/data-folder.ts'
-import { errorMessage } from '../runtime/errors.ts'
 import { shutdownSignal } from '../runtime/shutdown.ts'
-import { openPaths } from './backfill.ts'
-import { reportFailure } from './failures.ts'
-import { installHooks } from './hook-install.ts'
-import { settingsOf, wholeNumber } from './options.ts'
-import { counted, notice } from './output.ts'
+import { exclusionOptions, listedSources } from './backfill.ts'
+import { installHooks, type InstallOptions } from './hook/install.ts'
+import { checkHooks } from './hook/status.ts'
+import { syncHooks } from './hook/sync.ts'
+import { defaultFolder, loadHooks } from './hook/targets.ts'
+import { uninstallHooks } from './hook/uninstall.ts'
+import { type Format, formatOption, settingsOf, wholeNumber } from './options.ts'
 
 /** `bundle` is the hook's single file, which `hook install` copies. */
 export const hookCommand = (bundle: URL) => (program: Command) => {
@@ -16,42 +14,56 @@ export const hookCommand = (bundle: URL) => (program: Command) => {
     .command('hook')
     .description('install and run the post-receive hook')
     .option('--hook-dir <folder>', "the hook's folder (default: hook/ in the data folder)")
+  const repos = 'repositories, or folders of them'
+  const dryRun = 'list what would change, and change nothing'
 
-  hook
+  const install = hook
     .command('install')
     .description('install the hook, then backfill the history so far')
-    .argument('<repo...>', 'repositories, or folders of them')
+    .argument('[repo...]', repos)
     .option('--name <name>', "the repository's name")
+    .option('--from-list <file>', 'also read a repository and its name from each line of a file')
     .option('--no-backfill', 'record only what is pushed from now on')
-    .action(async (paths: string[], options: { name?: string; backfill: boolean }) => {
-      await installHooks(settingsOf(hook), paths, { ...options, bundle })
+    .addOption(
+      new Option('--host <host>', 'what serves the folder (default: told from its files)').choices(hostKinds),
+    )
+    .option('--server-wide', "use one hook in git's config for the whole folder (git 2.54 or later)")
+    .option('--git-config <file>', "the config file for --server-wide, or the one that Gitea's git reads")
+    .option(
+      '--hooks-path <folder>',
+      "GitLab's custom_hooks_dir, or a core.hooksPath that only root may write to",
+    )
+    .option('--spool-only', 'never start a worker: `hook worker` runs as a service')
+    .option('--no-spool-only', 'undo that')
+  for (const option of exclusionOptions()) install.addOption(option)
+  install
+    .option('--no-exclude', 'forget the patterns of earlier installs')
+    .option('--dry-run', dryRun)
+    .action(async (paths: string[], options: Omit<InstallOptions, 'bundle'> & { fromList?: string }) => {
+      await installHooks(settingsOf(hook), await listedSources(paths, options), { ...options, bundle })
     })
 
   hook
     .command('uninstall')
-    .description('remove the hook, and restore the one that was there')
-    .argument('<repo...>', 'repositories, or folders of them')
-    .action(async (paths: string[]) => {
-      const { sendAll, uninstall } = await import('../hooks/index.ts')
-      const folders = new Map<string, HookFolder>()
-      for (const { path, repo } of await openPaths(paths)) {
-        try {
-          const folder = await uninstall(repo)
-          if (folder) folders.set(folder.path, folder)
-          notice(`${path}: has no revtap hook now`)
-        } catch (error) {
-          reportFailure(path, error)
-        }
-      }
-      for (const folder of folders.values())
-        await sendAll(folder).catch((error: unknown) => notice(errorMessage(error)))
-    })
+    .description('remove the hook, and restore what was there')
+    .argument('<repo...>', repos)
+    .option('--dry-run', dryRun)
+    .action((paths: string[], options: { dryRun?: boolean }) =>
+      uninstallHooks(settingsOf(hook), paths, options.dryRun),
+    )
 
   hook
     .command('sync')
     .description('send what is spooled, and whatever changed without the hook')
-    .argument('<repo...>', 'repositories, or folders of them')
-    .action(async (paths: string[]) => sync(await openPaths(paths)))
+    .argument('<repo...>', repos)
+    .action((paths: string[]) => syncHooks(settingsOf(hook), paths))
+
+  hook
+    .command('status')
+    .description('check the set-up, and say the remedy for each finding')
+    .argument('<repo...>', repos)
+    .addOption(formatOption())
+    .action((paths: string[], { format }: { format: Format }) => checkHooks(settingsOf(hook), paths, format))
 
   hook
     .command('worker')
@@ -60,11 +72,12 @@ export const hookCommand = (bundle: URL) => (program: Command) => {
     .addOption(new Option('--until-idle').hideHelp())
     .addOption(new Option('--lock-fd <fd>').argParser(wholeNumber(3)).hideHelp())
     .action(async (options: { syncSeconds: number; untilIdle?: boolean; lockFd?: number }) => {
-      const { HookFolder, serveSpool } = await import('../hooks/index.ts')
-      const { createLogger } = await import('../runtime/logger.ts')
+      const [hooks, { createLogger }] = await Promise.all([loadHooks(), import('../runtime/logger.ts')])
       const settings = settingsOf(hook)
-      const folder = new HookFolder(dataFolder(settings).hook)
-      await serveSpool({
+      const folder = defaultFolder(hooks, settings)
+      await folder.settings()
+      hooks.become(await hooks.userFor([folder.path]))
+      await hooks.serveSpool({
         ...options,
         folder,
         logger: createLogger(settings.logLevel),
@@ -73,18 +86,4 @@ export const hookCommand = (bundle: URL) => (program: Command) => {
     })
 }
 
-export async function sync(sources: Opened[]): Promise<void> {
-  const { HookFolder, sendAll, syncRepositories } = await import('../hooks/index.ts')
-  for (const { path, ledger } of sources)
-    if (!ledger) reportFailure(path, 'it has no hook: run `revtap hook install`')
-  for (const path of new Set(sources.flatMap(({ ledger }) => ledger?.hookFolder ?? []))) {
-    const folder = new HookFolder(path)
-    await folder.settings()
-    const repos = sources.filter(({ ledger }) => ledger?.hookFolder === path).map(({ repo }) => repo)
-    await syncRepositories(folder, repos, (repo, error) => reportFailure(repo.gitDir, error))
-    await sendAll(folder)
-    const dead = (await folder.spool.names('dead')).length
-    if (dead > 0)
-      reportFailure(path, `the spool holds ${counted(dead, 'dead letter')}: see \`revtap dead-letters list\``)
-  }
-}
+const hostKinds = ['plain', 'gitolite', 'gitea', 'forgejo', 'gitlab'] satisfies InstallOptions['host'][]

@@ -1,13 +1,13 @@
 // Records a repository's spooled entries in the order in which its refs really moved.
-import { randomBytes } from 'node:crypto'
+import { existsSync } from 'node:fs'
 import { pause } from '../runtime/retry.ts'
-import { suffixedKey } from '../schemas/repo-key.ts'
-import { folderName } from './sources.ts'
-import { readRefs } from './git/refs.ts'
+import { adopt, followed, nameOfNewcomer, whereNow } from './adopt.ts'
+import { excludesRepo } from './exclusions.ts'
 import { NotARepository, Repository } from './git/repository.ts'
 import type { HookFolder } from './hook-folder.ts'
-import { type Ledger, withLedger } from './ledger.ts'
-import { follows, readLive, recordEntry, type Recording, recordStart, targetOf } from './record.ts'
+import { readLedger, withLedger } from './ledger.ts'
+import { follows, pushDigest, readLive, recordEntry, type Recording, targetOf } from './record.ts'
+import { type Root, rootOf } from './roots.ts'
 import type { Entry } from './spool.ts'
 
 /** Refs move before the hook runs. This is how long a move may stay unexplained before it counts as hookless. */
@@ -15,33 +15,52 @@ export const graceMilliseconds = 3000
 
 /** Returns once the entries that were waiting for this repository are recorded. */
 export async function drainRepository(folder: HookFolder, path: string): Promise<void> {
-  const waiting = async () => (await folder.spool.entries()).filter((entry) => entry.gitDir === path)
-  const due = new Set((await waiting()).map((entry) => entry.name))
-  if (due.size === 0) return
-  const settings = await folder.settings()
+  const gitDir = await whereNow(folder, path)
+  const known = await readLedger(gitDir)
+  const former = [known?.gitDir, known?.movedFrom].filter((other) => other && !existsSync(other))
+  const waiting = async () =>
+    (await folder.spool.entries()).filter((entry) => entry.gitDir === gitDir || former.includes(entry.gitDir))
+  const first = await waiting()
+  if (first.length === 0) return
+
+  const due = new Set(first.map((entry) => entry.name))
+  const [settings, roots] = await Promise.all([folder.settings(), folder.roots()])
+  const root = rootOf(roots, gitDir)
+  const project = first.findLast((entry) => entry.project)?.project ?? null
+  const name = known
+    ? followed(known, gitDir, root, project).name
+    : await nameOfNewcomer(roots, gitDir, project)
+  if (name === undefined ? existsSync(gitDir) : excludesRepo(settings, name)) {
+    for (const entry of due) await folder.spool.remove('pushes', entry)
+    return
+  }
 
   for (let done = false; !done;) {
     let repo: Repository
     try {
-      repo = await Repository.open(path) // each time, as a shallow boundary can move
+      repo = (await Repository.open(gitDir)).without(settings.excludeRefs) // each time, as a shallow boundary can move
     } catch (error) {
       if (!(error instanceof NotARepository)) throw error
-      for (const name of due) await folder.spool.setFileAside('pushes', name, error.message)
+      for (const entry of due) await folder.spool.setFileAside('pushes', entry, error.message)
       return
     }
     done = await withLedger(repo.gitDir, async (ledger) => {
       const entries = await waiting()
       if (!entries.some((entry) => due.has(entry.name))) return true
-      if (!ledger) await adopt({ folder, settings, repo }, waiting)
-      else due.delete(await step({ folder, settings, repo, ledger }, entries))
+      if (!ledger) await adopt({ folder, settings, repo }, { name: name ?? '', root }, waiting)
+      else due.delete(await step({ folder, settings, repo, ledger }, root, entries))
       return due.size === 0
     })
   }
 }
 
 /** Takes the next step, and returns the name of the entry that it finished, if any. */
-async function step(recording: Recording, entries: Entry[]): Promise<string> {
+async function step(recording: Recording, root: Root | undefined, spooled: Entry[]): Promise<string> {
   const { folder, repo, ledger } = recording
+  const entries = spooled.map((entry) => ({
+    ...entry,
+    moves: entry.moves.filter(({ ref }) => !repo.excludes(ref)),
+  }))
   const finish = async ({ name }: Entry) => folder.spool.remove('pushes', name).then(() => name)
   const recorded = entries.find((entry) => entry.name === ledger.lastEntry)
   if (recorded) return finish(recorded)
@@ -60,11 +79,14 @@ async function step(recording: Recording, entries: Entry[]): Promise<string> {
     const earlier = entries.find(
       (entry) => fits(entry) && entry.moves.some((move) => gaps.has(targetOf(move, live.refs))),
     )
+    const { lastPush } = ledger
     if (earlier) {
       next = earlier
     } else if (Math.abs(Date.now() - next.time) < graceMilliseconds) {
       await pause(100)
       return ''
+    } else if (lastPush?.digest === pushDigest(next) && next.time - lastPush.time < graceMilliseconds) {
+      return finish(next) // two launchers ran for one push, as in a copy that came into a server-wide root
     } else {
       // Where a ref already is as the ledger has it, nothing is missing: this push was merely spooled late.
       const missed = [...gaps]
@@ -76,32 +98,6 @@ async function step(recording: Recording, entries: Entry[]): Promise<string> {
       }
     }
   }
-  await recordEntry(recording, live, next)
+  await recordEntry(recording, live, next, followed(ledger, repo.gitDir, root, next.project))
   return finish(next)
-}
-
-/** A key that is new for certain, for when the server cannot be asked. */
-export const freshKey = (name: string) => suffixedKey(name, randomBytes(6).toString('hex'))
-
-export function newLedger(
-  repo: Repository,
-  fields: Pick<Ledger, 'key' | 'name' | 'started' | 'refs'>,
-): Ledger {
-  return { ...fields, gitDir: repo.gitDir, hookFolder: '', stamp: 0, branch: null }
-}
-
-/** Starts a ledger for a repository that has the launcher and no ledger of its own, such as a copy. */
-async function adopt(recording: Omit<Recording, 'ledger'>, waiting: () => Promise<Entry[]>): Promise<void> {
-  const { repo } = recording
-  const now = await readRefs(repo)
-  // It starts from where the refs stood before the first spooled push.
-  const refs = Object.fromEntries(now.revs)
-  const entries = await waiting()
-  for (const move of entries.flatMap((entry) => entry.moves).reverse()) {
-    if (move.old === repo.zero) delete refs[targetOf(move, now)]
-    else refs[targetOf(move, now)] = move.old
-  }
-  const name = folderName(repo.gitDir)
-  const ledger = newLedger(repo, { key: freshKey(name), name, started: entries[0]!.time - 1, refs })
-  await recordStart({ ...recording, ledger }, await readLive({ ...recording, ledger }))
 }

@@ -1,13 +1,12 @@
 // Decides under which key a repository's rows are stored. Two repositories never share a name.
 import pMap from 'p-map'
-import { call, type Connection } from '../runtime/client.ts'
-import { errorMessage } from '../runtime/errors.ts'
 import { nameFault } from '../schemas/repo-key.ts'
 import type { Lookup } from '../schemas/stored.ts'
 import { parseMark } from './backfill/mark.ts'
-import { Stored } from './backfill/server.ts'
+import type { Stored } from './backfill/server.ts'
 import { Repository } from './git/repository.ts'
 import { walk } from './git/walk.ts'
+import { hostOf } from './hosts/hosts.ts'
 import { type Ledger, readLedger } from './ledger.ts'
 import type { OnFailure, Source } from './sources.ts'
 
@@ -21,16 +20,17 @@ export async function openSources(sources: Source[], onFailure: OnFailure): Prom
   const open = async (source: Source) => {
     const repo = await Repository.open(source.path)
     const ledger = await readLedger(repo.gitDir)
-    const name = source.named ? source.name : (ledger?.name ?? source.name)
+    const host = hostOf(repo.gitDir)
+    if (host.hashesPaths && !ledger && !source.named)
+      throw new Error("GitLab's paths do not tell its name: give that with --name or --from-list")
+    const name = source.named ? source.name : (ledger?.name ?? host.nameOf?.(repo.gitDir) ?? source.name)
     if (nameFault(name)) throw new Error(`its name is not valid (${nameFault(name)}): give one with --name`)
     return { ...source, name, repo, ledger }
   }
   const opened = await pMap(
     sources,
-    (source) => open(source).catch((error: unknown) => onFailure(source.path, errorMessage(error))),
-    {
-      concurrency: 4,
-    },
+    (source) => open(source).catch((error: unknown) => onFailure(source.path, error)),
+    { concurrency: 4 },
   )
   return withOwnNames(
     opened.filter((source) => source !== undefined),
@@ -67,14 +67,7 @@ export function withOwnNames<T extends Source & Partial<Pick<Opened, 'repo' | 'l
 /** The source is not the repository that its name stands for. */
 export class NameTaken extends Error {}
 
-/** Asks what is stored for a source, and refuses one that is not the repository stored under its name. */
-export async function identify(api: Connection, source: Opened, tips: string[]): Promise<Lookup> {
-  const stored = new Stored(api)
-  const lookup = await stored.lookUp(source.name, source.ledger?.key)
-  await checkIdentity(stored, source, lookup, tips)
-  return lookup
-}
-
+/** Refuses a source that is not the repository stored under its name. */
 export async function checkIdentity(
   server: Stored,
   source: Opened,
@@ -97,9 +90,4 @@ export async function checkIdentity(
   throw new NameTaken(
     `it has no commit in common with what is stored as ${JSON.stringify(name)}: give it another name with --name`,
   )
-}
-
-/** Waits until the API's answers cover all that the collector has accepted so far. */
-export async function catchUp(api: Connection): Promise<void> {
-  await call(api, 'POST', '/v1/status/wait')
 }

@@ -1,21 +1,43 @@
-import type { Connection } from '../runtime/client.ts'
+// What it takes to install the hook in one repository, or to remove it.
+import { existsSync, realpathSync } from 'node:fs'
+import { dirname, resolve } from 'node:path'
 import { settingEvent } from '../schemas/settings.ts'
-import { drainRepository, freshKey, newLedger } from './drain.ts'
+import { freshKey } from './adopt.ts'
+import type { Stored } from './backfill/server.ts'
+import { drainRepository } from './drain.ts'
 import { EventWriter } from './event-writer.ts'
 import { readRefs, tipsOf } from './git/refs.ts'
 import type { Repository } from './git/repository.ts'
-import { HookFolder } from './hook-folder.ts'
-import { identify, type Opened } from './identity.ts'
-import { hookPaths, installLauncher, removeLauncher } from './launcher.ts'
-import { type Ledger, readLedger, removeLedger, withLedger } from './ledger.ts'
+import { type ExtractionSettings, HookFolder } from './hook-folder.ts'
+import { hostOf, ownPlaces, slotOf } from './hosts/hosts.ts'
+import { type Edit, placing, removing } from './hosts/launcher.ts'
+import { checkIdentity, type Opened } from './identity.ts'
+import {
+  launcherOf,
+  type Ledger,
+  ledgerFolder,
+  newLedger,
+  readLedger,
+  removeLedger,
+  withLedger,
+  writeLedger,
+} from './ledger.ts'
 import { readLive, recordStart } from './record.ts'
+import { isWithin, rootOf, type Roots } from './roots.ts'
 
 export interface Installation {
   folder: HookFolder
+  settings: ExtractionSettings
+  roots: Roots
   /** The ledgers of the repositories that the folder already serves, by their git folder. */
   served: Map<string, Ledger>
   /** Undefined while the server is down. */
-  api: Connection | undefined
+  server: Stored | undefined
+  /** The user gave the name, so it does not follow the host's. */
+  keepsName: boolean
+  /** Runs what is done to a launcher that repositories share, one at a time. */
+  inTurn<T>(work: () => Promise<T>): Promise<T>
+  perform(edits: Edit[]): Promise<void>
 }
 
 export async function servedBy(folder: HookFolder): Promise<Map<string, Ledger>> {
@@ -28,52 +50,83 @@ export async function servedBy(folder: HookFolder): Promise<Map<string, Ledger>>
 }
 
 /** Starts the repository's ledger, and then installs the launcher. Running it again changes nothing. */
-export async function install(
-  { folder, served, api }: Installation,
-  source: Opened,
-): Promise<Ledger | undefined> {
-  const { repo, name } = source
-  const settings = await folder.settings()
-  const { hooks } = await hookPaths(repo)
-  if (!hooks.startsWith(`${repo.gitDir}/`)) {
-    throw new Error(`its hooks are in ${hooks} (core.hooksPath), which other repositories may share`)
-  }
+export async function install(installation: Installation, source: Opened): Promise<void> {
+  const { folder, settings, served, perform } = installation
+  const repo = source.repo.without(settings.excludeRefs)
+  const { gitDir } = repo
+  const slot = await slotOf(repo, rootOf(installation.roots, gitDir))
+  if (slot) await placing(slot, folder.path) // which refuses before anything has changed
+  const key = await keyFor(installation, { ...source, repo })
+  const launcher = launcherOf(slot)
 
-  const tips = tipsOf((await readRefs(repo)).revs, settings.commitRefs)
-  const key = api ? (await identify(api, source, tips)).key : (source.ledger?.key ?? freshKey(name))
-  for (const [gitDir, other] of source.ledger ? [] : served) {
-    if (api ? other.key !== key : other.name !== name) continue
-    throw new Error(`${gitDir} already has the name ${JSON.stringify(name)}: give another with --name`)
+  const start = () =>
+    withLedger(gitDir, async (existing) => {
+      if (existing && served.has(gitDir)) return writeLedger(gitDir, { ...existing, launcher })
+      const fields = { key, name: source.name, started: Date.now(), refs: {} }
+      const ledger = { ...(existing ?? newLedger(repo, slot, fields)), launcher }
+      if (installation.keepsName) ledger.keepsName = true
+      const recording = { folder, settings, repo, ledger }
+      const live = await readLive(recording)
+      if (!existing) ledger.refs = Object.fromEntries(live.refs.revs)
+      await recordStart(recording, live)
+    })
+  if (!served.has(gitDir) || source.ledger?.launcher !== launcher) {
+    await perform([{ text: `write the ledger in ${ledgerFolder(gitDir)}, as ${source.name}`, apply: start }])
   }
-
-  await withLedger(repo.gitDir, async (existing) => {
-    if (existing && served.has(repo.gitDir)) return
-    const ledger = existing ?? newLedger(repo, { key, name, started: Date.now(), refs: {} })
-    const recording = { folder, settings, repo, ledger }
-    const live = await readLive(recording)
-    if (!existing) ledger.refs = Object.fromEntries(live.refs.revs)
-    await recordStart(recording, live)
-  })
-  await installLauncher(repo, folder.path)
-  return readLedger(repo.gitDir)
+  const place = async () => perform(slot ? await placing(slot, folder.path) : [])
+  await (slot?.gitDir ? place() : installation.inTurn(place))
+  // Any other launcher in the repository is masked, or would spool each push again.
+  for (const file of placesIn(gitDir, source.ledger))
+    if (file !== slot?.file) await perform(await removing(file))
 }
 
-/** Restores the hook that was there. Returns the folder in whose spool the repository's last events now wait. */
-export async function uninstall(repo: Repository): Promise<HookFolder | undefined> {
-  await removeLauncher(repo)
-  const ledger = await readLedger(repo.gitDir)
-  const folder = ledger && new HookFolder(ledger.hookFolder)
-  const inUse = folder && (await folder.settingsFile.read())
-  if (inUse) {
-    await drainRepository(folder, repo.gitDir)
-    const writer = new EventWriter(folder.spool.addEvents)
-    const time = Math.max(Date.now(), ledger.started + 1)
-    await writer.write(
-      settingEvent({ repo_key: ledger.key, kind: 'hooked', name: String(time), value: null, time }),
-    )
-    await writer.flush()
-    await folder.unregister(repo.gitDir)
+function placesIn(gitDir: string, ledger: Ledger | undefined): Set<string> {
+  const recorded = resolve(gitDir, ledger?.launcher ?? '..')
+  const places = [...ownPlaces(gitDir), ...(isWithin(recorded, gitDir) ? [recorded] : [])]
+  // Behind a linked folder lies a launcher that other repositories share.
+  return new Set(
+    places.filter((file) => !existsSync(dirname(file)) || realpathSync(dirname(file)) === dirname(file)),
+  )
+}
+
+/** Refuses a name that another repository has. */
+async function keyFor({ server, settings, served }: Installation, source: Opened): Promise<string> {
+  const { repo, name, ledger } = source
+  let key = ledger?.key ?? freshKey(name)
+  if (server) {
+    const lookup = await server.lookUp(name, ledger?.key)
+    const tips = lookup.stored?.holdsCommits ? tipsOf((await readRefs(repo)).revs, settings.commitRefs) : []
+    await checkIdentity(server, source, lookup, tips)
+    key = lookup.key
   }
-  await removeLedger(repo.gitDir)
-  return inUse && folder
+  for (const [gitDir, other] of ledger ? [] : served) {
+    if (server ? other.key !== key : other.name !== name) continue
+    throw new Error(`${gitDir} already has the name ${JSON.stringify(name)}: give another with --name`)
+  }
+  return key
+}
+
+/** Restores the repository's own hooks, and spools its last events. */
+export async function uninstall(repo: Repository, perform: Installation['perform']): Promise<void> {
+  const { gitDir } = repo
+  const ledger = await readLedger(gitDir)
+  for (const file of placesIn(gitDir, ledger)) await perform(await removing(file))
+  await perform((await hostOf(gitDir).tidying?.(gitDir)) ?? [])
+  if (!existsSync(ledgerFolder(gitDir))) return
+
+  async function apply() {
+    const folder = ledger && new HookFolder(ledger.hookFolder)
+    if (folder && (await folder.settingsFile.read())) {
+      await drainRepository(folder, gitDir)
+      const writer = new EventWriter(folder.spool.addEvents)
+      const time = Math.max(Date.now(), ledger.started + 1)
+      await writer.write(
+        settingEvent({ repo_key: ledger.key, kind: 'hooked', name: String(time), value: null, time }),
+      )
+      await writer.flush()
+      await folder.unregister(gitDir)
+    }
+    await removeLedger(gitDir)
+  }
+  await perform([{ text: `remove ${ledgerFolder(gitDir)}`, apply }])
 }

@@ -2,17 +2,21 @@
 # revtap launcher, written by `revtap hook install`. `revtap hook uninstall` puts back what was here.
 # The push waits for this script, so it only spools the push and wakes the worker. It never fails or prints.
 folder=@FOLDER@
-previous=@PREVIOUS@
+tools=$PATH:@TOOLS@
 
-updates=$(cat)
-{
+updates=$(PATH=$tools exec cat)
+(
+  PATH=$tools
+  umask 027
   cd -P .
-  entry=$(date +%s.%N)-$$
+  entry=$(exec date +%s.%N)-$$
   draft=$folder/spool/pushes/.$entry
-  printf 'revtap-push 1\0hook\0%s\0%s\0%s\0%s\0%s\n' \
-    "$PWD" "${GIT_DIR-}" "${REMOTE_USER-}" "${GIT_NAMESPACE-}" "$updates" >"$draft" &&
-    mv "$draft" "$folder/spool/pushes/$entry" || rm -f "$draft"
-} 2>/dev/null
+  pusher=${GL_USER:-${GL_USERNAME:-${GITEA_PUSHER_NAME:-${REMOTE_USER-}}}}
+  printf 'revtap-push 1\0hook\0%s\0%s\0%s\0%s\0%s\0%s\n' \
+    "$PWD" "${GIT_DIR-}" "$pusher" "${GL_PROJECT_PATH-}" "${GIT_NAMESPACE-}" "$updates" >"$draft" &&
+    exec mv "$draft" "$folder/spool/pushes/$entry"
+  rm -f "$draft"
+) 2>/dev/null
 
 # Git waits until every child has closed the pipes that it was given, on whatever descriptor.
 (
@@ -20,5 +24,9 @@ updates=$(cat)
   . "$folder/wake.sh"
 ) &
 
-[ -x "$previous" ] || exit 0
-printf '%s\n' "$updates" | "$previous" "$@"
+# The hooks whose place this script took.
+status=0
+for hook in @OTHERS@; do
+  [ ! -x "$hook" ] || printf '%s\n' "$updates" | "$hook" "$@" || status=$?
+done
+exit $status

@@ -1,34 +1,69 @@
 // What revtap has already recorded of a repository. It lives inside the repository, so it follows a move.
 import { mkdir, rm, stat } from 'node:fs/promises'
-import { join } from 'node:path'
+import { join, relative } from 'node:path'
 import { versionedFile } from '../runtime/files.ts'
 import { withLock } from '../runtime/lock.ts'
 import type { Event } from '../schemas/events.ts'
 import { eventId } from '../schemas/ids.ts'
 import { settingEvent } from '../schemas/settings.ts'
-import { tipsOf } from './git/refs.ts'
+import { type Refs, tipsOf } from './git/refs.ts'
 import type { Repository } from './git/repository.ts'
 import type { Branch } from './git/standing.ts'
 import { walk } from './git/walk.ts'
+import type { Slot } from './hosts/launcher.ts'
 
 export interface Ledger {
   /** The key that the repository's rows are stored under. */
   key: string
-  /** Its name at install. */
+  /** Its name at install or after a rename on its host, and since when. */
   name: string
+  named: number
+  /** The name was given, and does not follow the host's. */
+  keepsName?: boolean
   /** Where it was when last seen, which tells a copy from the original. */
   gitDir: string
+  /** Where it was before that. Pushes may still be spooled under that path. */
+  movedFrom?: string
   hookFolder: string
+  /** Its launcher, relative to the repository if it is inside. None where one serves the whole server. */
+  launcher?: string
   started: number
   /** Where each ref stood after the last entry. Whatever these reach is recorded, or is backfill's job. */
   refs: Record<string, string>
   /** The last entry recorded, in case a crash left it in the spool. */
   lastEntry?: string
+  lastPush?: { digest: string; time: number }
   stamp: number
   /** The default branch at that stamp. Null makes the next stamp cover all of it. */
   branch: Branch | null
   /** The blob of the `.mailmap` last sent. */
   mailmap?: string | null
+}
+
+export const launcherOf = (slot: Slot | undefined) =>
+  slot?.gitDir ? relative(slot.gitDir, slot.file) : slot?.file
+
+export function newLedger(
+  { gitDir }: Repository,
+  slot: Slot | undefined,
+  fields: Pick<Ledger, 'key' | 'name' | 'started' | 'refs'>,
+): Ledger {
+  return {
+    ...fields,
+    named: fields.started,
+    gitDir,
+    hookFolder: '',
+    launcher: launcherOf(slot),
+    stamp: 0,
+    branch: null,
+  }
+}
+
+/** The moves that lead from the ledger to these refs. */
+export function movesSince(ledger: Ledger, { zero, excludes }: Repository, { revs }: Refs) {
+  return [...new Set([...Object.keys(ledger.refs), ...revs.keys()])]
+    .map((ref) => ({ ref, old: ledger.refs[ref] ?? zero, new: revs.get(ref) ?? zero }))
+    .filter((move) => move.old !== move.new && !excludes(move.ref))
 }
 
 export const ledgerFolder = (gitDir: string) => join(gitDir, 'revtap')
@@ -44,7 +79,7 @@ export async function readLedger(gitDir: string): Promise<Ledger | undefined> {
   return copied ? undefined : ledger
 }
 
-export const writeLedger = (gitDir: string, ledger: Ledger) => fileOf(gitDir).write({ ...ledger, gitDir })
+export const writeLedger = (gitDir: string, ledger: Ledger) => fileOf(gitDir).write(ledger)
 
 export const removeLedger = (gitDir: string) => rm(ledgerFolder(gitDir), { recursive: true, force: true })
 
@@ -74,6 +109,9 @@ export const arrivalEvent = (
   push_id,
 })
 
+export const nameEvent = ({ key, name, named }: Ledger) =>
+  settingEvent({ repo_key: key, kind: 'name', value: name, time: named })
+
 /** Introduces a hooked repository: its name, its hook, and that its history so far belongs to no later push. */
 export async function* introductionEvents(
   repo: Repository,
@@ -82,7 +120,7 @@ export async function* introductionEvents(
   now: number,
 ) {
   const { key, started } = ledger
-  yield settingEvent({ repo_key: key, kind: 'name', value: ledger.name, time: started })
+  yield nameEvent(ledger)
   yield settingEvent({ repo_key: key, kind: 'hooked', name: String(started), value: 'true', time: started })
   for await (const commits of walk(repo, {
     tips: tipsOf(Object.entries(ledger.refs), commitRefs),

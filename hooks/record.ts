@@ -4,7 +4,7 @@ import { rm, writeFile } from 'node:fs/promises'
 import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
 import { allOf } from '../runtime/all-of.ts'
-import { pushId } from '../schemas/ids.ts'
+import { eventId, pushId } from '../schemas/ids.ts'
 import { EventWriter } from './event-writer.ts'
 import { extractCommits } from './git/commits.ts'
 import { type Move, refUpdateEvents } from './git/ref-updates.ts'
@@ -13,7 +13,14 @@ import type { Repository } from './git/repository.ts'
 import { branchOf, nextStamp, readMailmap, refStateEvents, sameBranch, stampEvents } from './git/standing.ts'
 import { walk } from './git/walk.ts'
 import type { ExtractionSettings, HookFolder } from './hook-folder.ts'
-import { arrivalEvent, introductionEvents, type Ledger, ledgerFolder, writeLedger } from './ledger.ts'
+import {
+  arrivalEvent,
+  introductionEvents,
+  type Ledger,
+  ledgerFolder,
+  nameEvent,
+  writeLedger,
+} from './ledger.ts'
 import type { Entry } from './spool.ts'
 
 export interface Recording {
@@ -37,14 +44,24 @@ export async function readLive({ repo, ledger }: Recording) {
 }
 type Live = Awaited<ReturnType<typeof readLive>>
 
-export async function recordEntry(recording: Recording, live: Live, entry: Entry): Promise<void> {
-  const { folder, settings, repo, ledger } = recording
+/** The same for two entries that say the same. */
+export const pushDigest = ({ pusher, moves }: Entry) => eventId(pusher, JSON.stringify(moves))
+
+/** `ledger` is the recording's, with the repository's name and place as they are now. */
+export async function recordEntry(
+  recording: Recording,
+  live: Live,
+  entry: Entry,
+  ledger: Ledger,
+): Promise<void> {
+  const { folder, settings, repo } = recording
   const { key } = ledger
   const following = entry.moves.filter((move) => follows(recording, live.refs, move))
   // Every push is recorded, even one spooled too late to move the ledger. What a sync found may be old news.
   const moves = entry.source === 'hook' ? entry.moves : following
   const push_id = entry.source === 'hook' ? pushId(entry.time, key, entry.name) : null
   const writer = new EventWriter(folder.spool.addEvents)
+  if (ledger.name !== recording.ledger.name) await writer.write(nameEvent(ledger))
 
   // New tips minus the ledger's. Excluding live refs, or a snapshot of them, would lose commits when pushes overlap.
   const newTips = moves
@@ -69,7 +86,8 @@ export async function recordEntry(recording: Recording, live: Live, entry: Entry
     else refs[targetOf(move, live.refs)] = move.new
   }
   const moved = moves.map((move) => targetOf(move, live.refs))
-  await conclude({ ...recording, ledger: { ...ledger, refs, lastEntry: entry.name } }, live, writer, moved, [
+  const last = { lastEntry: entry.name, lastPush: { digest: pushDigest(entry), time } }
+  await conclude({ ...recording, ledger: { ...ledger, refs, ...last } }, live, writer, moved, [
     () =>
       extractCommits(arriving(), {
         repo,

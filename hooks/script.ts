@@ -1,5 +1,16 @@
-const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`
+import { existsSync } from 'node:fs'
+import { isAbsolute, join } from 'node:path'
 
-/** Fills each @NAME@ of a shell script with a value that the shell takes as plain text. */
-export const fillScript = (script: string, values: Record<string, string>) =>
-  script.replace(/@([A-Z]+)@/g, (_, name: string) => quoted(values[name]!))
+/** A word that the shell takes as plain text. */
+export const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`
+
+/** The folder on PATH that holds a program. */
+export const folderOfProgram = (name: string) =>
+  process.env.PATH?.split(':').find((folder) => isAbsolute(folder) && existsSync(join(folder, name)))
+
+/** Fills each @NAME@ of a script with shell words. @TOOLS@ is where to look when a host gives hooks a bare PATH. */
+export function fillScript(script: string, words: Record<string, string>): string {
+  const tools = new Set([folderOfProgram('git'), folderOfProgram('flock'), '/usr/bin', '/bin'])
+  const all: typeof words = { ...words, TOOLS: quoted([...tools].filter(Boolean).join(':')) }
+  return script.replace(/@([A-Z]+)@/g, (_, name: string) => all[name]!)
+}

@@ -95,7 +95,7 @@ export function wakeWorker(folder: HookFolder): void {
 export async function awaitSpool(folder: HookFolder, milliseconds: number): Promise<void> {
   const deadline = performance.now() + milliseconds
   let woken = false
-  for (const queue of ['pushes', 'events'] as const) {
+  for (const queue of ['pushes', 'histories', 'events'] as const) {
     const due = new Set(await folder.spool.names(queue))
     while ((await folder.spool.names(queue)).some((name) => due.has(name))) {
       if (!woken) wakeWorker(folder) // one may have been killed

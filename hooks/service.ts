@@ -1,10 +1,7 @@
 // The worker's life: one per folder, either started by a launcher until the spool is quiet, or run as a service.
 import { closeSync } from 'node:fs'
-import { errorMessage } from '../runtime/errors.ts'
 import { type Lock, tryLock } from '../runtime/lock.ts'
 import { pause } from '../runtime/retry.ts'
-import { Repository } from './git/repository.ts'
-import { syncRepositories } from './sync.ts'
 import { runWorker, type WorkerOptions } from './worker.ts'
 
 type Options = Omit<WorkerOptions, 'idleMilliseconds'> & {
@@ -12,7 +9,6 @@ type Options = Omit<WorkerOptions, 'idleMilliseconds'> & {
   untilIdle?: boolean
   /** The descriptor on which the launcher took the lock. */
   lockFd?: number
-  syncSeconds: number
 }
 
 export async function serveSpool(options: Options): Promise<void> {
@@ -39,30 +35,15 @@ async function asService(options: Options): Promise<void> {
   const ended = new AbortController()
   const signal = AbortSignal.any([options.signal, ended.signal])
 
-  // Draining needs no lock to be right. Holding it only keeps launchers from starting workers of their own.
-  const holding = (async () => {
-    while (!signal.aborted) {
-      const lock = await tryLock(folder.workerLock)
+  // Draining needs no lock to be right. These keep launchers from starting workers, and tell `hook status`.
+  const locks = [folder.workerLock, folder.serviceLock].map(async (path) => {
+    for (; !signal.aborted; await pause(1000, signal)) {
+      const lock = await tryLock(path)
       if (lock) return lock
-      await pause(1000, signal)
     }
-  })()
-  const syncing = (async () => {
-    for (; !signal.aborted; await pause(options.syncSeconds * 1000, signal)) {
-      const report = (gitDir: string, error: unknown) => logger.error(`${gitDir}: ${errorMessage(error)}`)
-      const repos: Repository[] = []
-      for (const gitDir of await folder.repositories()) {
-        await Repository.open(gitDir).then(
-          (repo) => repos.push(repo),
-          (error: unknown) => report(gitDir, error),
-        )
-      }
-      await syncRepositories(folder, repos, (repo, error) => report(repo.gitDir, error))
-    }
-  })()
-
+  })
   logger.info(`serving the spool in ${folder.path}`)
-  const working = runWorker({ ...options, signal, idleMilliseconds: Infinity })
-  await Promise.all([working.finally(() => ended.abort()), syncing, holding]).finally(() => ended.abort())
-  await (await holding)?.release()
+  const working = runWorker({ ...options, signal, idleMilliseconds: Infinity }).finally(() => ended.abort())
+  await Promise.all([working, ...locks]).finally(() => ended.abort())
+  for (const lock of locks) await (await lock)?.release()
 }

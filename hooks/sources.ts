@@ -1,10 +1,11 @@
 // Finds the repositories that a command was given, and names them.
-import { existsSync } from 'node:fs'
+import { existsSync, realpathSync, statSync } from 'node:fs'
 import { readdir, realpath, stat } from 'node:fs/promises'
 import { basename, join, relative, resolve } from 'node:path'
-import { errorMessage, UsageError } from '../runtime/errors.ts'
+import { UsageError } from '../runtime/errors.ts'
 import { unlessMissing } from '../runtime/files.ts'
 import { nameFault } from '../schemas/repo-key.ts'
+import { withoutGit } from './hosts/host.ts'
 
 export interface Source {
   path: string
@@ -15,13 +16,11 @@ export interface Source {
 }
 
 /** Collects what went wrong with single repositories, so that the others go on. */
-export type OnFailure = (path: string, cause: string) => void
-
-const withoutGit = (path: string) => path.replace(/\/?\.git$/, '')
+export type OnFailure = (path: string, cause: unknown) => void
 
 export const folderName = (path: string) => basename(withoutGit(resolve(path)))
 
-const looksLikeRepository = (path: string) =>
+export const looksLikeRepository = (path: string) =>
   existsSync(join(path, '.git')) || ['HEAD', 'objects', 'refs'].every((name) => existsSync(join(path, name)))
 
 /** Each path is a repository, or a folder that is searched for them. */
@@ -51,6 +50,18 @@ export async function findSources(
   return [...sources.values()]
 }
 
+/** A repository's git folder, found without git. A linked work tree has none of its own. */
+export function gitDirOf(path: string): string | undefined {
+  const inner = statSync(join(path, '.git'), { throwIfNoEntry: false })
+  return inner?.isFile() ? undefined : realpathSync(inner ? join(path, '.git') : path)
+}
+
+/** The git folders of the repositories in these folders, as far as they can be read. */
+export async function gitDirsIn(folders: string[]): Promise<string[]> {
+  const found = await Promise.all(folders.map((folder) => search(folder, () => {})))
+  return [...new Set(found.flat().flatMap((path) => (existsSync(path) && gitDirOf(path)) || []))]
+}
+
 async function search(path: string, onFailure: OnFailure): Promise<string[]> {
   if (looksLikeRepository(path)) return [path]
   const found: string[] = []
@@ -63,7 +74,7 @@ async function search(path: string, onFailure: OnFailure): Promise<string[]> {
     const links = entries.filter((entry) => entry.isSymbolicLink()).map((entry) => join(path, entry.name))
     found.push(...links.filter(looksLikeRepository))
   } catch (error) {
-    onFailure(path, errorMessage(error))
+    onFailure(path, error)
   }
   return found
 }

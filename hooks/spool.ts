@@ -1,17 +1,16 @@
 // The spool, in the hook's folder. Everything in it appears by rename, and leaves only once the next step is durable.
-//   pushes/   what launchers and syncs wrote, waiting to be read from git
-//   events/   request bodies, waiting for the collector
-//   dead/     what can never be sent, with the reason
-import { execFile } from 'node:child_process'
+//   pushes/      what launchers and syncs wrote, waiting to be read from git
+//   events/      request bodies, waiting for the collector
+//   histories/   repositories that wait for a backfill
+//   dead/        what can never be sent, with the reason
 import { randomBytes } from 'node:crypto'
-import { mkdir, readdir, readFile, rm, stat } from 'node:fs/promises'
-import { userInfo } from 'node:os'
+import { chmod, chown, mkdir, readdir, readFile, rm, stat } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
-import { promisify } from 'node:util'
 import { unlessMissing, versionedFile, writeDurably } from '../runtime/files.ts'
 import { nameText } from './git/names.ts'
 import type { Move } from './git/ref-updates.ts'
 import { storedName } from './git/refs.ts'
+import { userName } from './owner.ts'
 
 /** A push, or what a sync found. */
 export interface Entry {
@@ -20,6 +19,8 @@ export interface Entry {
   source: 'hook' | 'sync'
   gitDir: string
   pusher: string | null
+  /** The repository's name, from a host that tells it to hooks and not by its paths. */
+  project: string | null
   moves: Move[]
 }
 
@@ -33,24 +34,31 @@ export interface DeadLetter {
   base64: string
 }
 
-export type Queue = 'pushes' | 'events'
+export type Queue = 'pushes' | 'events' | 'histories'
 
 const entryFormat = 'revtap-push 1'
 
 export class Spool {
   private entryCache = new Map<string, Entry>()
+  private historyCache = new Map<string, string>()
 
   constructor(readonly path: string) {}
 
-  async create(): Promise<void> {
-    for (const folder of ['pushes', 'events', 'dead'])
-      await mkdir(join(this.path, folder), { recursive: true })
+  /** Members of the group `pushers` may add pushes, and can neither list nor remove those of others. */
+  async create(pushers?: number): Promise<void> {
+    await mkdir(this.path, { recursive: true })
+    for (const folder of ['pushes', 'events', 'histories', 'dead'])
+      await mkdir(join(this.path, folder), { recursive: true, mode: 0o700 })
+    if (pushers !== undefined) await chown(join(this.path, 'pushes'), -1, pushers)
+    await chmod(join(this.path, 'pushes'), pushers === undefined ? 0o700 : 0o3730)
   }
 
   /** The files in a queue, oldest first. Every name starts with its time. */
   async names(queue: Queue | 'dead'): Promise<string[]> {
-    const names = (await unlessMissing(readdir(join(this.path, queue)))) ?? []
-    return names.filter((name) => !name.startsWith('.')).sort()
+    const entries = (await unlessMissing(readdir(join(this.path, queue), { withFileTypes: true }))) ?? []
+    return entries
+      .flatMap((entry) => (entry.isFile() && !entry.name.startsWith('.') ? entry.name : []))
+      .sort()
   }
 
   /** Gives undefined if another process has dealt with it meanwhile. */
@@ -73,7 +81,25 @@ export class Spool {
   /** Spools what changed without the hook, in the launcher's format. */
   addInferred(gitDir: string, moves: Move[], time = Date.now()): Promise<void> {
     const lines = moves.map((move) => `${move.old} ${move.new} ${move.ref}\n`).join('')
-    return this.write('pushes', newName(time), [entryFormat, 'sync', gitDir, '', '', '', lines].join('\0'))
+    return this.write(
+      'pushes',
+      newName(time),
+      [entryFormat, 'sync', gitDir, '', '', '', '', lines].join('\0'),
+    )
+  }
+
+  addHistory(gitDir: string): Promise<void> {
+    return this.write('histories', `${newName(Date.now())}.history1`, gitDir)
+  }
+
+  async histories(): Promise<{ name: string; gitDir: string }[]> {
+    const found = new Map<string, string>()
+    for (const name of await this.names('histories')) {
+      const gitDir = this.historyCache.get(name) ?? (await this.read('histories', name))?.toString()
+      if (gitDir) found.set(name, gitDir)
+    }
+    this.historyCache = found
+    return [...found].map(([name, gitDir]) => ({ name, gitDir }))
   }
 
   /** The waiting entries, oldest first. One that cannot be parsed is set aside. */
@@ -160,7 +186,9 @@ export function spooledAt(name: string): number {
 }
 
 export function parseEntry(name: string, bytes: Buffer): Entry | undefined {
-  const [format, source, folder, gitDir, pusher, namespace, lines] = bytes.toString('latin1').split('\0')
+  const [format, source, folder, gitDir, pusher, project, namespace, lines] = bytes
+    .toString('latin1')
+    .split('\0')
   const time = spooledAt(name)
   if (format !== entryFormat || (source !== 'hook' && source !== 'sync') || lines === undefined || !time)
     return
@@ -178,15 +206,7 @@ export function parseEntry(name: string, bytes: Buffer): Entry | undefined {
     source,
     gitDir: resolve(text(folder!), text(gitDir!)),
     pusher: text(pusher!) || null,
+    project: text(project!) || null,
     moves,
-  }
-}
-
-async function userName(uid: number): Promise<string> {
-  try {
-    if (uid === process.getuid?.()) return userInfo().username
-    return (await promisify(execFile)('id', ['-un', String(uid)])).stdout.trim()
-  } catch {
-    return String(uid) // a container's user may have no name
   }
 }

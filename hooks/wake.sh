@@ -1,5 +1,6 @@
 # Starts revtap's worker unless one runs. Written by `revtap hook install`, and read by every launcher.
 folder=@FOLDER@
+PATH=$PATH:@TOOLS@
 node=@NODE@
 [ -x "$node" ] || node=node
 

@@ -1,55 +1,47 @@
-// The one process that serves all repositories. Reading git and sending are separate loops: during an outage
+// The one process that serves all repositories. Reading git and sending are separate jobs: during an outage
 // a commit must still be read before it can be pruned.
-import { EventEmitter, once } from 'node:events'
-import { existsSync, watch } from 'node:fs'
+import { once } from 'node:events'
+import { existsSync, statSync, watch } from 'node:fs'
 import { join } from 'node:path'
+import { call } from '../runtime/client.ts'
 import { errorMessage } from '../runtime/errors.ts'
 import type { Logger } from '../runtime/logger.ts'
-import { backoff } from '../runtime/retry.ts'
 import { drainRepository } from './drain.ts'
+import { sendHistory } from './history.ts'
 import type { HookFolder } from './hook-folder.ts'
+import { Jobs } from './jobs.ts'
 import { sendSpooled } from './sender.ts'
-
-const repositoriesAtOnce = 4
+import { syncAll, syncedPath } from './sync.ts'
 
 export interface WorkerOptions {
   folder: HookFolder
   logger: Logger
   /** Ends after the spool has been empty for this long. */
   idleMilliseconds: number
+  syncSeconds: number
   signal: AbortSignal
 }
 
-/** Drains the spool until stopped, idle, or the spool is gone. Call with the worker's lock. */
-export async function runWorker({ folder, logger, idleMilliseconds, signal }: WorkerOptions): Promise<void> {
+/** Drains the spool until stopped, idle, or the spool is gone. */
+export async function runWorker({
+  folder,
+  logger,
+  idleMilliseconds,
+  syncSeconds,
+  signal: stopped,
+}: WorkerOptions) {
   const { spool } = folder
-  const running = new Map<string, Promise<void>>()
-  const failing = new Map<string, { failures: number; message: string; retryAt: number }>()
-  const bell = new EventEmitter()
+  const leaving = new AbortController()
+  const signal = AbortSignal.any([stopped, leaving.signal])
+  const jobs = new Jobs(folder, logger, signal)
   let rung = false
-  const ring = () => {
-    rung = true
-    bell.emit('ring')
-  }
+  const ring = () => jobs.emit('change')
+  jobs.on('change', () => (rung = true))
 
-  /** Starts the job unless it is running or backing off. A failure is logged once, however long it lasts. */
-  function start(job: string, work: () => Promise<void>): void {
-    const failed = failing.get(job)
-    if (running.has(job) || (failed && performance.now() < failed.retryAt)) return
-    const succeeded = () => {
-      if (failing.delete(job)) logger.info(`${job}: working again`)
-    }
-    const report = (error: unknown) => {
-      const [message, failures] = [errorMessage(error), (failed?.failures ?? 0) + 1]
-      if (message !== failed?.message && !signal.aborted) logger.error(`${job}: ${message}`)
-      failing.set(job, { failures, message, retryAt: performance.now() + backoff(failures) })
-    }
-    const finished = () => {
-      running.delete(job)
-      ring()
-    }
-    running.set(job, work().then(succeeded, report).finally(finished))
-  }
+  // A worker that a push started syncs too, where there is a folder to watch and no other has just done so.
+  const syncs = idleMilliseconds === Infinity || (await folder.roots()).roots.length > 0
+  const lastSync = idleMilliseconds < Infinity && statSync(syncedPath(folder), { throwIfNoEntry: false })
+  let syncedAt = lastSync ? performance.now() - Math.abs(Date.now() - lastSync.mtimeMs) : -Infinity
 
   const watcher = watch(join(spool.path, 'pushes'), ring).on('error', ring)
   signal.addEventListener('abort', ring)
@@ -58,19 +50,34 @@ export async function runWorker({ folder, logger, idleMilliseconds, signal }: Wo
       if (signal.aborted || !existsSync(join(spool.path, 'pushes'))) break
       rung = false
       const gitDirs = new Set((await spool.entries()).map((entry) => entry.gitDir))
-      for (const gitDir of gitDirs) {
-        if (running.size - Number(running.has('sending')) >= repositoriesAtOnce) break
-        start(gitDir, () => drainRepository(folder, gitDir))
+      for (const gitDir of gitDirs) jobs.start('reading', gitDir, () => drainRepository(folder, gitDir))
+      const [unsent, histories] = await Promise.all([spool.names('events'), spool.histories()])
+      if (unsent.length > 0) jobs.start('sending', 'events', () => sendSpooled(folder, signal))
+      for (const { name, gitDir } of histories) {
+        if (!gitDirs.has(gitDir)) jobs.start('backfilling', gitDir, () => sendHistory(folder, name, signal))
       }
-      const unsent = (await spool.names('events')).length
-      if (unsent > 0) start('sending', () => sendSpooled(folder, signal))
-      if (gitDirs.size + unsent + running.size > 0) busyAt = performance.now()
+      if (syncs && performance.now() - syncedAt > syncSeconds * 1000) {
+        syncedAt = performance.now()
+        jobs.start('syncing', 'repositories', () => sync(folder, signal))
+      }
+      if (gitDirs.size + unsent.length + histories.length > 0) busyAt = performance.now()
       // The timer covers backoffs, other processes' events, and file systems that report no changes.
-      if (!rung) await once(bell, 'ring', { signal: AbortSignal.timeout(250) }).catch(() => {})
+      if (!rung) await once(jobs, 'change', { signal: AbortSignal.timeout(250) }).catch(() => {})
     }
   } finally {
     watcher.close()
-    signal.removeEventListener('abort', ring)
-    await Promise.all(running.values())
+    leaving.abort()
+    await jobs.finished()
   }
+}
+
+async function sync(folder: HookFolder, signal: AbortSignal): Promise<void> {
+  const failures: string[] = []
+  await syncAll(folder, (gitDir, error) => failures.push(`${gitDir}: ${errorMessage(error)}`))
+  // Tells the collector that this host is alive, however quiet its repositories are.
+  await folder
+    .connection()
+    .then((collector) => call(collector, 'GET', '/v1/tokens/self', { timeout: 10_000, signal }))
+    .catch(() => {})
+  if (failures.length > 0) throw new Error(failures.slice(0, 20).join('\n'))
 }

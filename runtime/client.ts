@@ -1,5 +1,6 @@
 // How commands and the hook talk to a revtap server.
 import { readFile } from 'node:fs/promises'
+import { text } from 'node:stream/consumers'
 import { promisify } from 'node:util'
 import { gzip } from 'node:zlib'
 import { dataFolder } from './data-folder.ts'
@@ -17,6 +18,8 @@ export interface Connection {
   caFile?: string
   /** An HTTP proxy's URL. */
   proxy?: string
+  /** The name by which the collector's metrics know the sender. */
+  gitHost?: string
 }
 
 export interface Request {
@@ -24,10 +27,11 @@ export interface Request {
   /** Sent as JSON, unless it is a Buffer. */
   body?: unknown
   mediaType?: string
-  headers?: Record<string, string>
   /** How long the server may stay silent, in milliseconds. */
   timeout?: number
   signal?: AbortSignal
+  /** Takes an answer that is a file, as it comes. */
+  save?: (bytes: AsyncIterable<Buffer>) => Promise<void>
 }
 
 /** The server could not be reached, or stopped answering. */
@@ -44,7 +48,8 @@ export async function call<T>(connection: Connection, method: string, path: stri
   for (const [name, value] of Object.entries(request.query ?? {})) {
     for (const item of [value ?? []].flat()) url.searchParams.append(name, String(item))
   }
-  const headers: Record<string, string> = { ...request.headers, authorization: `Bearer ${connection.token}` }
+  const headers: Record<string, string> = { authorization: `Bearer ${connection.token}` }
+  if (connection.gitHost) headers['revtap-host'] = encodeURIComponent(connection.gitHost)
   let body: Buffer | undefined
   if (request.body !== undefined) {
     headers['content-type'] = request.mediaType ?? 'application/json'
@@ -60,12 +65,15 @@ export async function call<T>(connection: Connection, method: string, path: stri
   const route = fingerprint && url.protocol === 'https:' ? { fingerprint } : { caFile, proxy }
   // Only origins are named, as a URL may hold a password.
   const server = route.proxy ? `${url.origin} through the proxy ${new URL(route.proxy).origin}` : url.origin
-  const { status, answer } = await exchange(route, url, { method, headers, timeout, signal }, body).catch(
-    (error: unknown) => {
-      signal?.throwIfAborted()
-      throw new Unreachable(`cannot reach revtap at ${server}: ${explain(error)}`)
-    },
-  )
+  const unreachable = (error: unknown) => {
+    signal?.throwIfAborted()
+    throw new Unreachable(`cannot reach revtap at ${server}: ${explain(error)}`)
+  }
+  const incoming = await exchange(route, url, { method, headers, timeout, signal }, body).catch(unreachable)
+  const status = incoming.statusCode!
+  if (request.save && status === 200)
+    return (await request.save(incoming).finally(() => incoming.destroy())) as T
+  const answer = await text(incoming).catch(unreachable)
   const parsed = parseObject(answer)
   // Whatever answered, a proxy perhaps, was not revtap: its status says nothing about the request.
   if (status === 407) throw new Unreachable(`cannot reach revtap at ${server}: the proxy refuses the login`)

@@ -3,7 +3,6 @@ import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from 'node:http'
 import type { RequestOptions } from 'node:https'
-import { text } from 'node:stream/consumers'
 import type { TLSSocket } from 'node:tls'
 
 export interface Route {
@@ -28,7 +27,7 @@ export async function exchange(route: Route, url: URL, options: Options, body?: 
   if (route.fingerprint) await checkFingerprint(outgoing, route.fingerprint)
   outgoing.end(body)
   const [incoming] = (await once(outgoing, 'response')) as [IncomingMessage]
-  return { status: incoming.statusCode!, answer: await text(incoming) }
+  return incoming
 }
 
 const silence = ({ timeout }: Options) => new Error(`no answer in ${timeout / 1000} s`)

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { open, readFile, rename, rm } from 'node:fs/promises'
+import { open, readFile, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { errorCode } from './errors.ts'
 
@@ -8,7 +8,7 @@ type Owner = { uid: number; gid: number }
 /** Replaces a file whole or not at all, and returns once a power cut can no longer undo that. */
 export async function writeDurably(
   path: string,
-  data: string | Buffer,
+  data: string | Buffer | AsyncIterable<Buffer>,
   mode = 0o600,
   owner?: Owner,
 ): Promise<void> {
@@ -17,7 +17,8 @@ export async function writeDurably(
     const file = await open(temporary, 'wx', mode)
     try {
       if (owner) await file.chown(owner.uid, owner.gid)
-      await file.writeFile(data)
+      await file.chmod(mode & 0o7777) // whatever the umask
+      await writeFile(file, data)
       await file.sync()
     } finally {
       await file.close()

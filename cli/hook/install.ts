@@ -1,101 +1,184 @@
-import { mkdir } from 'node:fs/promises'
-import type { HookFolder, HookSettings } from '../hooks/hook-folder.ts'
-import { call, connect, type Connection, isPassing } from '../runtime/client.ts'
-import { dataFolder } from '../runtime/data-folder.ts'
-import { errorMessage, HttpError, UsageError } from '../runtime/errors.ts'
-import type { Settings } from '../runtime/settings.ts'
-import { TokenFile, type TokenInfo } from '../runtime/tokens.ts'
-import { backfill, openPaths } from './backfill.ts'
-import { reportFailure } from './failures.ts'
-import { notice } from './output.ts'
-import { tokenAdmin } from './token.ts'
+import { resolve } from 'node:path'
+import pLimit from 'p-limit'
+import pMap from 'p-map'
+import type { Listed } from '../../hooks/backfill/list.ts'
+import type { HookFolder } from '../../hooks/hook-folder.ts'
+import type { HostKind } from '../../hooks/hosts/hosts.ts'
+import type { LaterOptions } from '../../hooks/hosts/later.ts'
+import type { Opened } from '../../hooks/identity.ts'
+import type { Root, Roots } from '../../hooks/roots.ts'
+import { call, isPassing } from '../../runtime/client.ts'
+import { errorMessage, UsageError } from '../../runtime/errors.ts'
+import { repoMatcher } from '../../runtime/repo-glob.ts'
+import type { Settings } from '../../runtime/settings.ts'
+import { backfill } from '../backfill.ts'
+import { reportFailure } from '../failures.ts'
+import { counted, notice } from '../output.ts'
+import { chooseFolder, extractionSettings, type FolderOptions, prepareFolder } from './folder.ts'
+import { findTargets, type Hooks, loadHooks, performer, type Target } from './targets.ts'
+
+export interface InstallOptions extends FolderOptions, LaterOptions {
+  name?: string
+  backfill: boolean
+  host?: HostKind | 'forgejo'
+  dryRun?: boolean
+  /** The hook's single file. */
+  bundle: URL
+}
 
 export async function installHooks(
   settings: Settings,
-  paths: string[],
-  options: { name?: string; backfill: boolean; bundle: URL },
-) {
-  const { catchUp, HookFolder, install, sendAll, servedBy, syncRepositories, wakeWorker } =
-    await import('../hooks/index.ts')
-  const sources = await openPaths(paths, options.name)
-  if (sources.length === 0) return
+  listed: Listed[],
+  given: InstallOptions,
+): Promise<void> {
+  const hooks = await loadHooks()
+  const { gitConfig, hooksPath } = given
+  const options = {
+    ...given,
+    gitConfig: gitConfig && resolve(gitConfig),
+    hooksPath: hooksPath && resolve(hooksPath),
+  }
+  for (const glob of [...(options.excludeRepo ?? []), ...(options.excludeRef ?? [])]) repoMatcher(glob)
+  const forFolders = Boolean(options.host ?? options.serverWide ?? hooksPath ?? gitConfig)
+  const { targets, folders, user } = await findTargets(hooks, listed, () => forFolders)
+  if (targets.length + folders.length === 0) return
+  if (forFolders && folders.length === 0) {
+    throw new UsageError(
+      '--host, --server-wide, --git-config and --hooks-path are for a folder of repositories',
+    )
+  }
+  const groups = new Set(targets.flatMap(({ gitDir }) => hooks.sharingGroup(gitDir) ?? []))
+  if (groups.size > 1)
+    throw new UsageError("several groups share these repositories: give each group's its own --hook-dir")
 
-  const folder = new HookFolder(dataFolder(settings).hook)
-  if (!settings.hookDir) await mkdir(settings.dataDir, { recursive: true, mode: 0o700 })
-  await folder.setUp(await hookSettings(settings, folder), options.bundle)
+  process.umask(0o022)
+  const perform = performer(options.dryRun)
+  const users = { user, pushers: [...groups][0] }
+  const folder = chooseFolder(hooks, settings, users)
+  const extraction = extractionSettings(settings, options, await folder.settingsFile.read())
+  const finishFolder = options.dryRun
+    ? async () => {}
+    : await prepareFolder(hooks, settings, folder, { ...options, ...users })
 
-  // The hook can be installed while the server is down. Only the backfill has to wait.
-  let api: Connection | undefined
-  let outage: unknown
+  // Root itself writes only where it was told to. What the owner's files point at is done as the owner.
+  const namesPlace = options.serverWide ? options.gitConfig : options.hooksPath
+  const provide = () =>
+    pMap(folders, (path) => provideRoot(hooks, folder, path, targets, options, perform), { concurrency: 1 })
+  const early = namesPlace && user && !hooks.mayUse(user, namesPlace, 2) ? await provide() : undefined
+  hooks.become(user)
+  await perform([{ text: `set up the hook's folder ${folder.path}`, apply: finishFolder }])
+  const added = early ?? (await provide())
+  const widened = ({ roots, leftOut }: Roots): Roots => ({
+    roots: [
+      ...roots.filter(({ path }) => !folders.includes(path)),
+      ...added.map((root) => ({ ...roots.find(({ path }) => path === root.path), ...root })),
+    ],
+    leftOut: leftOut.filter((gitDir) => !targets.some((target) => target.gitDir === gitDir)),
+  })
+  const roots = widened(await folder.roots())
+
+  const sources = (await hooks.openSources(await withNames(hooks, roots, targets), reportFailure)).filter(
+    (source) => {
+      const excluded = hooks.excludesRepo(extraction, source.name)
+      if (excluded) notice(`${source.path}: left out, as ${source.name}`)
+      return !excluded
+    },
+  )
+  const outage = options.dryRun ? undefined : await outageOf(folder)
+  const server = options.dryRun || outage ? undefined : new hooks.Stored(await folder.connection('api'))
+  const served = await hooks.servedBy(folder)
+  const keepsName = options.name !== undefined
+  const installation = {
+    folder,
+    settings: extraction,
+    roots,
+    served,
+    server,
+    keepsName,
+    perform,
+    inTurn: pLimit(1),
+  }
+  const installed: Opened[] = []
+  async function install(source: Opened) {
+    await hooks.install(installation, source)
+    if (options.dryRun) return
+    installed.push({ ...source, ledger: await hooks.readLedger(source.repo.gitDir) })
+    notice(`${source.path}: installed the hook, as ${source.name}`)
+  }
+  await pMap(
+    sources,
+    (source) => install(source).catch((error: unknown) => reportFailure(source.path, error)),
+    { concurrency: 16 },
+  )
+  if (options.dryRun) return
+  // Only now, or a worker could adopt a repository that is about to get its name from a list.
+  await folder.changeRoots(widened)
+
+  // A repository that had a ledger may have moved on while it had no working hook.
+  const resumed = sources.flatMap(({ ledger, repo }) => (ledger ? repo.gitDir : []))
+  await hooks.syncRepositories(folder, resumed, reportFailure)
+  if (outage) {
+    for (const { repo } of options.backfill ? installed : []) await folder.spool.addHistory(repo.gitDir)
+    hooks.wakeWorker(folder)
+    return notice(
+      `${outage}\npushes${options.backfill ? ' and the history so far' : ''} will be sent once it is back`,
+    )
+  }
+  await hooks.sendAll(folder)
+  const connections = { collector: await folder.connection('collector'), api: await folder.connection('api') }
+  if (options.backfill) await backfill({ ...settings, ...extraction }, connections, installed)
+}
+
+async function provideRoot(
+  hooks: Hooks,
+  folder: HookFolder,
+  path: string,
+  targets: Target[],
+  options: InstallOptions,
+  perform: ReturnType<typeof performer>,
+): Promise<Root> {
+  const earlier = (await folder.roots()).roots.find((root) => root.path === path)
+  const first = targets.find(({ gitDir }) => hooks.isWithin(gitDir, path))
+  const host =
+    options.host === 'forgejo'
+      ? 'gitea'
+      : (options.host ?? earlier?.host ?? (first ? hooks.kindOf(first.gitDir) : 'plain'))
+  const root = { path, host, backfill: options.backfill }
+  // A rerun without options leaves a server-wide hook as it is.
+  if (earlier?.serverWide && !options.serverWide && !options.hooksPath) return root
+  const { edits, ...provided } = await hooks.provideForLater(folder, root, options)
+  await perform(edits)
+  if (host === 'gitea' && !provided.gitConfig && !provided.launcher) {
+    notice(
+      "found no home/.gitconfig of Gitea's (see --git-config), so a new repository gets its hook at the next sync",
+    )
+  }
+  return { ...root, ...provided }
+}
+
+/** Leaves out the repositories that have no name until they are pushed to. */
+async function withNames(hooks: Hooks, roots: Roots, targets: Target[]): Promise<Target[]> {
+  const named: Target[] = []
+  for (const target of targets) {
+    const root = hooks.rootOf(roots, target.gitDir)
+    const host = hooks.hostOf(target.gitDir, root)
+    if (root && host.hashesPaths && !target.named && !(await hooks.readLedger(target.gitDir))) continue
+    named.push(target.named ? target : { ...target, name: host.nameOf?.(target.gitDir) ?? target.name })
+  }
+  const left = targets.length - named.length
+  if (left > 0)
+    notice(
+      `${counted(left, 'repository')} without a name will be recorded from the next push on (see --from-list)`,
+    )
+  return named
+}
+
+/** Says why the server cannot be reached, if it cannot. The hook is installed all the same. */
+async function outageOf(folder: HookFolder): Promise<string | undefined> {
   try {
-    api = await connect(settings, 'api')
-    await catchUp(api)
+    await call(await folder.connection('api'), 'POST', '/v1/status/wait')
   } catch (error) {
     if (!isPassing(error)) throw error
-    ;[api, outage] = [undefined, error]
+    return errorMessage(error)
   }
-
-  const installation = { folder, api, served: await servedBy(folder) }
-  const installed: typeof sources = []
-  for (const source of sources) {
-    try {
-      installed.push({ ...source, ledger: await install(installation, source) })
-      notice(`${source.path}: installed the hook, as ${source.name}`)
-    } catch (error) {
-      reportFailure(source.path, error)
-    }
-  }
-  // A repository that had a ledger may have moved on while it had no working hook.
-  const resumed = sources.filter(({ ledger, repo }) => ledger && installed.some((done) => done.repo === repo))
-  await syncRepositories(
-    folder,
-    resumed.map(({ repo }) => repo),
-    (repo, error) => reportFailure(repo.gitDir, error),
-  )
-
-  if (api) {
-    await sendAll(folder)
-    if (options.backfill) await backfill(settings, installed)
-    return
-  }
-  wakeWorker(folder)
-  notice(`${errorMessage(outage)}\npushes will wait in the spool until it is back`)
-  if (options.backfill)
-    throw new Error('the history so far was not sent: run `revtap backfill` once the server is up')
-}
-
-async function hookSettings(settings: Settings, folder: HookFolder): Promise<HookSettings> {
-  const { url, caFile, commitRefs, lineStats, sendMailmap } = settings
-  const remote = url ? await connect(settings, 'collector') : undefined
-  return {
-    collector: url ? { url } : { addressFile: dataFolder(settings).collectorAddress },
-    token: await ingestToken(settings, remote, (await folder.settingsFile.read())?.token),
-    caFile,
-    proxy: remote?.proxy,
-    commitRefs,
-    lineStats,
-    sendMailmap,
-  }
-}
-
-/** The hook never stores an admin token. It keeps an ingest token that it was given or has, or else gets a new one. */
-async function ingestToken(settings: Settings, remote: Connection | undefined, current: string | undefined) {
-  const roleOf = async (token: string) => {
-    if (!remote) return (await new TokenFile(dataFolder(settings).tokens).find(token))?.role
-    try {
-      return (await call<TokenInfo>({ ...remote, token }, 'GET', '/v1/tokens/self')).role
-    } catch (error) {
-      if (error instanceof HttpError && error.status === 401) return undefined
-      throw error
-    }
-  }
-  if (settings.token) {
-    const role = await roleOf(settings.token)
-    if (role === 'ingest') return settings.token
-    if (!role) throw new Error('REVTAP_TOKEN is unknown to the collector, or was revoked')
-    if (role === 'read')
-      throw new UsageError('REVTAP_TOKEN is a read token, and the hook needs an ingest or admin token')
-  }
-  if (current && (await roleOf(current)) === 'ingest') return current
-  return (await tokenAdmin(settings)).create('ingest')
 }

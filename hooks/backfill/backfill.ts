@@ -53,12 +53,14 @@ export async function backfillRepository(options: Backfill, source: Opened): Pro
     outlet: new Outlet(options.collector, 0, options.signal),
     forks: new Forks(stored),
   }
+  await stored.catchUp()
   const lookup = await stored.lookUp(source.name, source.ledger?.key)
   return (await readHistory(run, source, lookup)).acknowledged
 }
 
 /** Resolves when git is done with. `acknowledged` resolves when the collector has it all, and then the mark. */
-export async function readHistory(run: Run, source: Opened, lookup: Lookup, task?: Task) {
+export async function readHistory(run: Run, opened: Opened, lookup: Lookup, task?: Task) {
+  const source = { ...opened, repo: opened.repo.without(run.settings.excludeRefs) }
   const read: Promise<History> = Promise.resolve().then(async () => {
     const mark = run.mode === 'missing' ? parseMark(lookup.stored?.mark) : undefined
     const planned = await plan(source, lookup, mark, run.mode !== 'missing')

@@ -94,8 +94,8 @@ export async function backfillFleet(
 
 /** Clones and reads a URL, unless a finished backfill already covers its refs. */
 async function readRemote(run: Run & Fleet, source: RemoteSource, lookup: Lookup, task: Task) {
-  const { commitRefs, lineStats, sendMailmap } = run.settings
-  const reach = { commitRefs, silenceSeconds: run.cloneSeconds, signal: run.signal }
+  const { commitRefs, excludeRefs, lineStats, sendMailmap } = run.settings
+  const reach = { commitRefs, excludeRefs, silenceSeconds: run.cloneSeconds, signal: run.signal }
   const mark = run.mode === 'missing' ? parseMark(lookup.stored?.mark) : undefined
   if (mark?.covers && (!lineStats || mark.covers.detail === 'line_counts')) {
     const refs = refsDigest(await listRemote(source.remote, reach))

@@ -20,9 +20,12 @@ export class Stored {
   constructor(
     private readonly api: Connection,
     private readonly signal?: AbortSignal,
+    /** An impatient one asks once, and waits only a moment. */
+    private readonly options: { impatient?: boolean } = {},
   ) {}
 
   private ask<T>(path: string, body?: object): Promise<T> {
+    if (this.options.impatient) return call<T>(this.api, 'POST', path, { body, timeout: 2000 })
     return patiently(() => call<T>(this.api, 'POST', path, { body, signal: this.signal }), this.signal)
   }
 

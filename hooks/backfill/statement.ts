@@ -5,8 +5,7 @@ import { readRefs } from '../git/refs.ts'
 import type { Repository } from '../git/repository.ts'
 import { type Branch, branchOf, nextStamp, type Reading, sameBranch } from '../git/standing.ts'
 import type { Opened } from '../identity.ts'
-import { type Ledger, withLedger, writeLedger } from '../ledger.ts'
-import { movesSince } from '../sync.ts'
+import { type Ledger, movesSince, withLedger, writeLedger } from '../ledger.ts'
 import { type Mark, refsDigest } from './mark.ts'
 
 export interface Plan extends Reading {
@@ -56,7 +55,7 @@ function underLedger(repo: Repository, { key, stored }: Lookup, force: boolean):
       refs: await readRefs(repo),
     }
     const sameTips = sameBranch(branchOf(repo, reading.refs), ledger.branch)
-    const current = sameTips && movesSince(ledger, reading.refs.revs, repo.zero).length === 0
+    const current = sameTips && movesSince(ledger, repo, reading.refs).length === 0
     if (!force && current && stored?.listed && stored.stamp === ledger.stamp) return reading
     // The worker cannot know how much of this statement arrives, so it may build only on what it stamped itself.
     await writeLedger(repo.gitDir, {

@@ -18,6 +18,7 @@ export async function readRefs(repo: Repository): Promise<Refs> {
     '--format=%(objectname) %(refname) %(symref) %(HEAD)',
   ])) {
     const [rev, ref, target, head] = nameText(line).split(' ') as [string, string, string, string]
+    if (repo.excludes(ref) || (target && repo.excludes(target))) continue
     if (target) refs.aliases.set(ref, target)
     else refs.revs.set(ref, rev)
     if (head === '*') refs.head = ref

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { unescape } from 'node:querystring'
 import { tryLock, withLock } from '../../runtime/lock.ts'
+import { refExcluder } from '../exclusions.ts'
 import { nameText } from './names.ts'
 import type { Refs } from './refs.ts'
 import { Repository } from './repository.ts'
@@ -38,6 +39,7 @@ export function remoteName({ url }: Remote): string {
 export interface Reach {
   /** Further refs to fetch, besides branches and tags, as prefixes. */
   commitRefs: string[]
+  excludeRefs: string[]
   silenceSeconds: number
   signal?: AbortSignal
 }
@@ -56,11 +58,12 @@ function overNetwork({ url, credentials }: Remote, network: Reach): { flags: str
 export async function listRemote(remote: Remote, reach: Reach): Promise<Refs> {
   const { flags, call } = overNetwork(remote, reach)
   const prefixes = ['refs/heads/', 'refs/tags/', ...reach.commitRefs]
+  const excluded = refExcluder(reach.excludeRefs)
   const refs: Refs = { revs: new Map(), aliases: new Map(), head: null }
   for (const line of await gitLines([...flags, 'ls-remote', '--symref', '--', remote.url], call)) {
     const [value, ref] = nameText(line).split('\t') as [string, string]
     if (value.startsWith('ref: ')) refs.head = ref === 'HEAD' ? value.slice(5) : refs.head
-    else if (prefixes.some((prefix) => ref.startsWith(prefix)) && !ref.endsWith('^{}'))
+    else if (prefixes.some((prefix) => ref.startsWith(prefix)) && !ref.endsWith('^{}') && !excluded(ref))
       refs.revs.set(ref, value)
   }
   return { ...refs, head: refs.head && refs.revs.has(refs.head) ? refs.head : null }

@@ -1,6 +1,7 @@
 import { readFile, realpath } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { unlessMissing } from '../../runtime/files.ts'
+import { refExcluder } from '../exclusions.ts'
 import { nameText } from './names.ts'
 import { GitError, gitLines, gitOutput } from './run.ts'
 
@@ -13,7 +14,14 @@ export class Repository {
     readonly zero: string,
     /** The commits whose parents a shallow clone lacks. */
     readonly boundary: Set<string>,
+    /** Whether a ref is treated as if it did not exist. */
+    readonly excludes: (ref: string) => boolean = () => false,
   ) {}
+
+  /** The same repository, without the refs that these patterns match. */
+  without(patterns: string[]): Repository {
+    return new Repository(this.gitDir, this.zero, this.boundary, refExcluder(patterns))
+  }
 
   /** Opens the repository at exactly this path, bare or not. Git checks here that its owner is trusted. */
   static async open(path: string): Promise<Repository> {

@@ -1,14 +1,14 @@
 // Many repositories, URLs, forks and line counts.
-import { execFile, spawn } from 'node:child_process'
+import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { settingEvent } from '../../schemas/settings.ts'
 import { allAnswers, expectStoredAsInGit } from '../support/answers.ts'
 import { commitEvent } from '../support/events.ts'
 import { scratchFolder } from '../support/folders.ts'
+import { gitHost } from '../support/git-http.ts'
 import { generateHistory } from '../support/history.ts'
 import { commandsBelow } from '../support/processes.ts'
 import { TestRepo, workRepo } from '../support/repo.ts'
@@ -28,37 +28,6 @@ async function backfill(args, env) {
 function cloneOf(repo, path) {
   repo.git(['clone', '-q', repo.path, path])
   return new TestRepo(path)
-}
-
-/** Serves the repositories in `root` over smart HTTP, to those who know the password. */
-async function gitHost(root, password) {
-  const requests = []
-  const server = createServer((request, response) => {
-    if (request.url.includes('silent')) return
-    if (request.headers.authorization !== `Basic ${btoa(`user:${password}`)}`) {
-      return void response.writeHead(401, { 'www-authenticate': 'Basic' }).end()
-    }
-    requests.push(request.url)
-    server.emit('asked')
-    const [PATH_INFO, QUERY_STRING = ''] = request.url.split('?')
-    const { 'content-type': CONTENT_TYPE, 'git-protocol': GIT_PROTOCOL } = request.headers
-    const cgi = { PATH_INFO, QUERY_STRING, CONTENT_TYPE, GIT_PROTOCOL, REQUEST_METHOD: request.method }
-    const env = { ...cgi, PATH: process.env.PATH, GIT_PROJECT_ROOT: root, GIT_HTTP_EXPORT_ALL: '1' }
-    const backend = execFile('git', ['http-backend'], { env, encoding: 'buffer' }, (_, output) => {
-      const end = output.indexOf('\r\n\r\n')
-      const headers = Object.fromEntries(
-        output
-          .toString('latin1', 0, end)
-          .split('\r\n')
-          .map((line) => line.split(': ')),
-      )
-      response.writeHead(parseInt(headers.Status ?? 200), headers).end(output.subarray(end + 4))
-    })
-    request.pipe(backend.stdin)
-  })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  const stop = () => server.close().closeAllConnections()
-  return { server, requests, stop, host: `127.0.0.1:${server.address().port}` }
 }
 
 test('a URL is cloned blobless, read and deleted, and its password goes nowhere', async ({

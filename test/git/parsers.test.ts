@@ -133,9 +133,16 @@ test('any damaged commit still gives an event that the collector takes', () => {
 
 test('a damaged spool entry is refused, or holds only real ids', () => {
   const whole = Buffer.from(
-    ['revtap-push 1', 'hook', '/srv/a.git', '.', 'pusher', '', `${zero} ${oid(1)} refs/heads/main\n`].join(
-      '\0',
-    ),
+    [
+      'revtap-push 1',
+      'hook',
+      '/srv/a.git',
+      '.',
+      'pusher',
+      '',
+      '',
+      `${zero} ${oid(1)} refs/heads/main\n`,
+    ].join('\0'),
   )
   expect(parseEntry('1700000000.123456789-7', whole)).toMatchObject({
     time: 1_700_000_000_123,

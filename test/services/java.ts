@@ -5,39 +5,22 @@ import { once } from 'node:events'
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { describe, test } from 'vitest'
 import { withLock } from '../../runtime/lock.ts'
 import { pause } from '../../runtime/retry.ts'
+import { describeWith, onPath } from '../support/needs.ts'
 
 const cache = join(import.meta.dirname, '../../.cache')
 const pom = join(import.meta.dirname, 'pom.xml')
 
 export const run = promisify(execFile)
 
-function missingTools(): string | undefined {
-  const version = /version "(\d+)/.exec(spawnSync('java', ['-version']).stderr?.toString() ?? '')?.[1]
-  const missing = [
-    ...(Number(version) >= 17 ? [] : ['Java 17 or later']),
-    ...(spawnSync('sh', ['-c', 'command -v mvn']).status === 0 ? [] : ['Maven']),
-  ]
-  return missing.length > 0 ? missing.join(' and ') : undefined
-}
+const javaVersion = /version "(\d+)/.exec(spawnSync('java', ['-version']).stderr?.toString() ?? '')?.[1]
 
-/** Like `describe`, for a suite that starts Kafka or S3. Without the tools it is left out, or fails in CI. */
-export function describeWithJava(name, suite) {
-  const missing = missingTools()
-  if (!missing) return describe(name, suite)
-  const message =
-    `Left out "${name}", which needs ${missing}: ` +
-    '`apt install default-jdk-headless maven`, or `brew install maven`.'
-  if (process.env.CI === 'true') {
-    return test(name, () => {
-      throw new Error(message)
-    })
-  }
-  process.stderr.write(`${message}\n`)
-  describe.skip(name, suite)
-}
+/** Like `describe`, for a suite that starts Kafka or S3. */
+export const describeWithJava = describeWith(
+  { 'Java 17 or later': Number(javaVersion) >= 17, Maven: onPath('mvn') },
+  '`apt install default-jdk-headless maven`, or `brew install maven`',
+)
 
 /** Returns a folder of the jars that a Maven goal copies. It is made once, however many workers ask. */
 export async function fetchJars(name: string, goal: string[]): Promise<string> {

@@ -126,7 +126,7 @@ export class Installation {
 
   /** Ends the servers, and the hook's worker, which leaves when its spool is gone. */
   async stop() {
-    const hook = join(this.dataDir, 'hook')
+    const hook = this.env.REVTAP_HOOK_DIR ?? join(this.dataDir, 'hook')
     if (existsSync(hook)) {
       rmSync(join(hook, 'spool'), { recursive: true, force: true, maxRetries: 5 })
       await withLock(join(hook, 'worker.lock'), async () => {})

@@ -1,0 +1,29 @@
+import type { HookFolder } from '../../hooks/hook-folder.ts'
+import type { Settings } from '../../runtime/settings.ts'
+import { reportFailure } from '../failures.ts'
+import { counted } from '../output.ts'
+import { findServed, type Hooks, loadHooks } from './targets.ts'
+
+export async function syncHooks(settings: Settings, paths: string[]): Promise<void> {
+  const hooks = await loadHooks()
+  const { groups, unserved, user } = await findServed(hooks, settings, paths)
+  hooks.become(user)
+  for (const gitDir of unserved) reportFailure(gitDir, 'it has no hook: run `revtap hook install`')
+  for (const { folder, gitDirs } of groups) await syncFolder(hooks, folder, gitDirs)
+}
+
+/** Returns once all that these repositories hold, and all that is spooled, is acknowledged. */
+export async function syncFolder(hooks: Hooks, folder: HookFolder, gitDirs: string[]): Promise<void> {
+  await hooks.syncRepositories(folder, gitDirs, reportFailure)
+  await hooks.sendAll(folder)
+  for (const { name, gitDir } of await folder.spool.histories()) {
+    await hooks.sendHistory(folder, name).catch((error: unknown) => reportFailure(gitDir, error))
+  }
+  const dead = (await folder.spool.names('dead')).length
+  if (dead > 0) {
+    reportFailure(
+      folder.path,
+      `the spool holds ${counted(dead, 'dead letter')}: see \`revtap dead-letters list\``,
+    )
+  }
+}

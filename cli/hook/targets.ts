@@ -1,0 +1,89 @@
+// From the paths that a `hook` command was given to repositories, their owner, and the folders that serve them.
+import { existsSync, realpathSync, statSync } from 'node:fs'
+import type { Listed } from '../../hooks/backfill/list.ts'
+import type { HookFolder } from '../../hooks/hook-folder.ts'
+import type { Edit } from '../../hooks/hosts/launcher.ts'
+import type { Ledger } from '../../hooks/ledger.ts'
+import type { Source } from '../../hooks/sources.ts'
+import { dataFolder } from '../../runtime/data-folder.ts'
+import type { Settings } from '../../runtime/settings.ts'
+import { reportFailure } from '../failures.ts'
+import { printable } from '../output.ts'
+
+export type Hooks = typeof import('../../hooks/index.ts')
+export const loadHooks = (): Promise<Hooks> => import('../../hooks/index.ts')
+
+/** The hook's folder by the settings. Root's may be a link to one that the git user can reach. */
+export function defaultFolder(hooks: Hooks, settings: Settings): HookFolder {
+  const path = dataFolder(settings).hook
+  return new hooks.HookFolder(existsSync(path) ? realpathSync(path) : path)
+}
+
+export type Target = Source & { gitDir: string }
+
+/** Finds the repositories without running git. `mayBeEmpty` says which folders need hold none. */
+export async function findTargets(hooks: Hooks, listed: Listed[], mayBeEmpty: (folder: string) => boolean) {
+  const targets = new Map<string, Target>()
+  const folders: string[] = []
+  for (const { source, name } of listed) {
+    const isFolder =
+      statSync(source, { throwIfNoEntry: false })?.isDirectory() && !hooks.looksLikeRepository(source)
+    const folder = isFolder ? realpathSync(source) : undefined
+    const found = await hooks.findSources([source], name, (path, cause) => {
+      if (path !== source || !folder || !mayBeEmpty(folder)) reportFailure(path, cause)
+    })
+    if (folder && name === undefined && (found.length > 0 || mayBeEmpty(folder))) folders.push(folder)
+    for (const one of found) {
+      const gitDir = hooks.gitDirOf(one.path) ?? (await hooks.Repository.open(one.path)).gitDir
+      if (one.named || !targets.has(gitDir)) targets.set(gitDir, { ...one, gitDir })
+    }
+  }
+  const paths = targets.size > 0 ? [...targets.keys()] : folders
+  return { targets: [...targets.values()], folders, user: await hooks.userFor(paths) }
+}
+
+/** Finds the repositories, and sorts them under the hook's folders that serve them or have them in a root. */
+export async function findServed(hooks: Hooks, settings: Settings, paths: string[]) {
+  const usual = defaultFolder(hooks, settings)
+  const usualRoots = (await usual.roots()).roots
+  const listed = paths.map((source) => ({ source }))
+  const found = await findTargets(hooks, listed, (folder) => usualRoots.some(({ path }) => path === folder))
+
+  const ledgers = new Map<string, Ledger | undefined>()
+  for (const { gitDir } of found.targets) {
+    await hooks.readLedger(gitDir).then(
+      (ledger) => ledgers.set(gitDir, ledger),
+      (error: unknown) => reportFailure(gitDir, error),
+    )
+  }
+  const named = [...ledgers.values()].flatMap((ledger) => ledger?.hookFolder ?? [])
+  const unserved = new Set(ledgers.keys())
+  const groups = []
+  for (const path of new Set([...named, usual.path])) {
+    const folder = new hooks.HookFolder(path)
+    const roots = await folder.roots()
+    const serves = (gitDir: string) => {
+      const ledger = ledgers.get(gitDir)
+      return ledger ? ledger.hookFolder === path : hooks.rootOf(roots, gitDir)
+    }
+    const gitDirs = [...unserved].filter(serves)
+    for (const gitDir of gitDirs) unserved.delete(gitDir)
+    const isGiven = roots.roots.some((root) =>
+      found.folders.some((given) => hooks.isWithin(root.path, given)),
+    )
+    if (gitDirs.length > 0 || isGiven) groups.push({ folder, roots, gitDirs })
+  }
+  return { ...found, ledgers, groups, unserved: [...unserved] }
+}
+
+/** Makes edits or, in a dry run, lists each once. */
+export function performer(dryRun: boolean | undefined) {
+  const listed = new Set<string>()
+  return async (edits: Edit[]): Promise<void> => {
+    for (const edit of edits) {
+      if (!dryRun) await edit.apply()
+      else if (!listed.has(edit.text)) process.stdout.write(`would ${printable(edit.text)}\n`)
+      listed.add(edit.text)
+    }
+  }
+}

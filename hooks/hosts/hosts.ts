@@ -1,0 +1,32 @@
+import { join } from 'node:path'
+import type { Repository } from '../git/repository.ts'
+import type { Root } from '../roots.ts'
+import { gitea, giteaDropIn } from './gitea.ts'
+import { gitlab, gitlabDropIn } from './gitlab.ts'
+import { gitolite, gitoliteDropIn } from './gitolite.ts'
+import { gitSlot, type Host } from './host.ts'
+import type { Slot } from './launcher.ts'
+
+const plain: Host = { owns: () => true }
+
+/** In the order in which they are tried. */
+export const hosts = { gitea, gitolite, gitlab, plain }
+export type HostKind = keyof typeof hosts
+
+export const kindOf = (gitDir: string) =>
+  (Object.keys(hosts) as HostKind[]).find((kind) => hosts[kind].owns(gitDir))!
+
+export const hostOf = (gitDir: string, root?: Root) =>
+  hosts[root && root.host !== 'plain' ? root.host : kindOf(gitDir)]
+
+/** Where the repository's launcher belongs, unless one serves its whole root. */
+export async function slotOf(repo: Repository, root?: Root): Promise<Slot | undefined> {
+  if (root?.serverWide) return undefined
+  const { gitDir } = repo
+  const dropIn = await hostOf(gitDir, root).dropIn?.(gitDir)
+  return dropIn ? { file: join(gitDir, dropIn), gitDir } : gitSlot(repo)
+}
+
+/** Every place in a repository where some host would have its launcher. */
+export const ownPlaces = (gitDir: string) =>
+  ['hooks/post-receive', giteaDropIn, gitlabDropIn, gitoliteDropIn].map((path) => join(gitDir, path))
