@@ -30,12 +30,12 @@ export default defineConfig(
   { ignores: ['dist', '.cache'] },
   js.configs.recommended,
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     extends: [ts.configs.recommended],
     rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }] },
   },
   {
-    files: [...folders, 'scripts'].map((folder) => `${folder}/**/*.ts`),
+    files: [...folders, 'scripts'].map((folder) => `${folder}/**/*.{ts,tsx}`),
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -5,6 +5,7 @@ import { aliasCommand } from './alias.ts'
 import { archiveCommand } from './archive.ts'
 import { backfillCommand } from './backfill.ts'
 import { deadLettersCommand } from './dead-letters.ts'
+import { exportCommand } from './export.ts'
 import { hookCommand } from './hook.ts'
 import { run } from './program.ts'
 import { queryCommand } from './query.ts'
@@ -29,5 +30,6 @@ await run('revtap', [
   archiveCommand,
   deadLettersCommand,
   repoCommand,
+  exportCommand,
   tokenCommand,
 ])

@@ -1,6 +1,6 @@
 // Results go to stdout, and everything else to stderr. Whatever users wrote stays text in each format.
-import { stringify } from 'csv-stringify/sync'
 import stringWidth from 'string-width'
+import { csvOf } from '../queries/csv.ts'
 import type { Format } from './options.ts'
 
 // Control characters, and those that reorder text, which a terminal would obey.
@@ -12,14 +12,14 @@ const escapeOf = (char: string) =>
 /** One line that a terminal only shows. In JSON text, the result is JSON with the same meaning. */
 export const printable = (text: string) => text.replace(unprintable, escapeOf)
 
-const printableLines = (text: string) => text.split('\n').map(printable).join('\n')
+export const printableLines = (text: string) => text.split('\n').map(printable).join('\n')
 
 export function notice(text: string): void {
   process.stderr.write(`${printableLines(text)}\n`)
 }
 
 export const counted = (count: number, thing: string) =>
-  `${count.toLocaleString('en-US')} ${thing}${count === 1 ? '' : 's'}`
+  `${count.toLocaleString('en-US')} ${count === 1 ? thing : `${thing.replace(/y$/, 'ie')}s`}`
 
 /** Prints rows. `columns` gives their order, and a header where there are no rows. */
 export function printRows(rows: object[], format: Format, columns = Object.keys(rows[0] ?? {})): void {
@@ -42,8 +42,7 @@ export function renderRows(rows: Record<string, unknown>[], format: Format, colu
 
 function csv(rows: Record<string, unknown>[], columns: string[]): string {
   if (columns.length === 0) return ''
-  const cells = rows.map((row) => columns.map((column) => row[column]))
-  const text = stringify([columns, ...cells], { escape_formulas: true, cast: { boolean: String } })
+  const text = csvOf(rows, columns)
   return process.stdout.isTTY ? printableLines(text) : text
 }
 

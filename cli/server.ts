@@ -4,14 +4,16 @@ import { existsSync } from 'node:fs'
 import type { AddressInfo } from 'node:net'
 import type { Registry } from 'prom-client'
 import { collectorRoutes } from '../collector/routes.ts'
-import { tokenRoutes } from '../collector/token-routes.ts'
+import { ownTokenRoute, tokenRoutes } from '../collector/token-routes.ts'
 import { runArchiveConsumer } from '../consumers/archive/consumer.ts'
 import { runWarehouseConsumer } from '../consumers/clickhouse/consumer.ts'
+import { exportRoutes } from '../queries/api/export-routes.ts'
 import { pipelineRoutes } from '../queries/api/pipeline-routes.ts'
 import { nameRoutes } from '../queries/repos/name-routes.ts'
 import { repoRoutes } from '../queries/repos/routes.ts'
-import { questionRoutes } from '../queries/routes.ts'
 import { verifyRoutes } from '../queries/repos/verify-routes.ts'
+import { questionRoutes } from '../queries/routes.ts'
+import { pageRoutes } from '../queries/web/routes.ts'
 import { allOf } from '../runtime/all-of.ts'
 import { dataFolder } from '../runtime/data-folder.ts'
 import { errorMessage } from '../runtime/errors.ts'
@@ -104,6 +106,7 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
   await openApiRoutes(app, routeDocs)
   healthRoutes(app, probe)
   metricsRoutes(app, registry, readings)
+  ownTokenRoute(app)
   if (roles.has('collector')) {
     collectorRoutes(app, { log, registry })
     tokenRoutes(app, { tokens })
@@ -114,6 +117,8 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
     nameRoutes(app, { log, warehouse })
     verifyRoutes(app, { warehouse })
     pipelineRoutes(app, { log, store, warehouse })
+    exportRoutes(app, { warehouse })
+    pageRoutes(app)
   }
   await app.listen({ host, port })
 

@@ -18,14 +18,17 @@ export function tokenRoutes(app: FastifyInstance, { tokens }: { tokens: TokenAdm
 
   app.get('/v1/tokens', async () => ({ rows: await tokens.list() }))
 
+  app.delete<{ Params: { id: string } }>('/v1/tokens/:id', async (request) => {
+    await tokens.revoke(request.params.id)
+    return {}
+  })
+}
+
+/** The hook asks this of the collector, and the page of the API. */
+export function ownTokenRoute(app: FastifyInstance): void {
   app.get('/v1/tokens/self', { config: { access: [...roles] } }, async ({ caller: { id, role, repos } }) => ({
     id,
     role,
     repos,
   }))
-
-  app.delete<{ Params: { id: string } }>('/v1/tokens/:id', async (request) => {
-    await tokens.revoke(request.params.id)
-    return {}
-  })
 }

@@ -13,7 +13,7 @@ import { fixRate } from './answers/fix-rate.ts'
 import { hotspots } from './answers/hotspots.ts'
 import { isolation } from './answers/isolation.ts'
 import { authors, ownership, whoTouched } from './answers/people.ts'
-import { activity, forcePushes } from './answers/pushes.ts'
+import { activity, forcePushes, pushes } from './answers/pushes.ts'
 import type { Answerer, Ask, Rows } from './ask.ts'
 import { type Answer, type Question, type QuestionName, questions } from './catalog.ts'
 import { answerLimits, limitMet } from './limits.ts'
@@ -35,6 +35,7 @@ const answerers: { [Name in QuestionName]: Answerer<Name> } = {
   'who-touched': whoTouched,
   'changed-files': changedFiles,
   activity,
+  pushes,
   'force-pushes': forcePushes,
   commit,
 }

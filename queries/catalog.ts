@@ -38,6 +38,24 @@ const componentOptions = { ...historyOptions, ...ruleOptions }
 const person = { author: 'text', author_email: 'text', bot: 'flag' } as const
 const push = { on_default_branch: 'flag', pusher: 'text', pushed_at: 'time' } as const
 const lines = numbers('lines_added', 'lines_deleted')
+const refUpdates = {
+  options: {
+    ...repoOptions,
+    ...timeOptions,
+    'exclude-author': historyOptions['exclude-author'],
+    'exclude-bots': historyOptions['exclude-bots'],
+  },
+  columns: {
+    time: 'time',
+    repo: 'text',
+    ref: 'text',
+    action: 'text',
+    pusher: 'text',
+    source: 'text',
+    old_rev: 'commit',
+    new_rev: 'commit',
+  },
+} as const
 
 export const questions = {
   'cross-component': {
@@ -194,25 +212,8 @@ export const questions = {
     options: { ...historyOptions, ...mergesOption, by: by('week', 'hour', 'day', 'month', 'year') },
     columns: { period: 'time', ...numbers('pushes', 'pushers', 'commits', 'authors') },
   },
-  'force-pushes': {
-    summary: 'rewritten and deleted refs: who, when, and the old tip',
-    options: {
-      ...repoOptions,
-      ...timeOptions,
-      'exclude-author': historyOptions['exclude-author'],
-      'exclude-bots': historyOptions['exclude-bots'],
-    },
-    columns: {
-      time: 'time',
-      repo: 'text',
-      ref: 'text',
-      action: 'text',
-      pusher: 'text',
-      source: 'text',
-      old_rev: 'commit',
-      new_rev: 'commit',
-    },
-  },
+  pushes: { summary: 'the latest ref updates: who moved which ref, and from where to where', ...refUpdates },
+  'force-pushes': { summary: 'rewritten and deleted refs: who, when, and the old tip', ...refUpdates },
   commit: {
     summary: 'one commit in each repository that holds it: its changes, its push, and events that name it',
     options: {

@@ -1,4 +1,4 @@
-// Builds dist/: the `revtap` program, the embedded engine's child process, and the hook's single file.
+// Builds dist/: the `revtap` program, the embedded engine's child process, the hook's single file, and the page.
 import { chmodSync, rmSync } from 'node:fs'
 import { build, type BuildOptions } from 'esbuild'
 
@@ -36,5 +36,15 @@ await Promise.all([
     ],
   }),
   build({ ...common, entryPoints: { 'revtap-hook': 'cli/hook-main.ts' }, outExtension: { '.js': '.mjs' } }),
+  build({
+    entryPoints: ['app.tsx', 'app.css', 'index.html'].map((file) => `queries/web/page/${file}`),
+    outdir: 'dist/page',
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    loader: { '.html': 'copy' },
+    alias: { 'csv-stringify/sync': 'csv-stringify/browser/esm/sync' },
+    logLevel: 'warning',
+  }),
 ])
 for (const program of ['dist/revtap.js', 'dist/revtap-hook.mjs']) chmodSync(program, 0o755)

@@ -93,6 +93,11 @@ export const routeDocs: RouteDocs = {
       answer: answerOf(),
       refusals: { 400: 'ClickHouse refuses the statement.', 422: asking[422] },
     },
+    'GET /v1/export': {
+      summary: 'Get each distinct commit once, sorted by author and time',
+      answer: { ...text, format: 'binary' },
+      mediaType: 'application/vnd.apache.parquet',
+    },
   },
   'Rules and aliases': {
     'GET /v1/rules': {
@@ -165,10 +170,18 @@ export const routeDocs: RouteDocs = {
       answer: changedRepo,
       refusals: unknownRepo,
     },
-    'GET /v1/repos/lookup': {
-      summary: "Find the key that a repository's rows are stored under",
+    'POST /v1/repos/lookup': {
+      summary: "Find the keys that repositories' rows are stored under",
       description: 'For a name that is not in use, it gives a key that was never used.',
-      answer: object({ key: text, stored: orNull(object({ name: text, hidden: flag, hooked: flag })) }),
+      answer: rowsOf({
+        key: text,
+        stored: orNull(object({ name: text, hidden: flag, hooked: flag })),
+        error: text,
+      }),
+    },
+    'POST /v1/repos/homes': {
+      summary: 'Ask which of some commits another repository stores',
+      answer: rowsOf({ key: text, detail: text, commits: listOf(text) }),
     },
     'POST /v1/repos/missing': {
       summary: 'Ask which of some commits are not yet stored',

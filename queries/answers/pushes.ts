@@ -2,7 +2,7 @@
 import type { Answerer } from '../ask.ts'
 import { scopeOf } from '../scope/commits.ts'
 import { refUpdates, saySincePushes } from '../scope/pushes.ts'
-import { sql } from '../sql.ts'
+import { type Sql, sql } from '../sql.ts'
 import { periodOf } from './shared.ts'
 
 export const activity: Answerer<'activity'> = async (ask) => {
@@ -18,9 +18,14 @@ export const activity: Answerer<'activity'> = async (ask) => {
     GROUP BY period ORDER BY period DESC`)
 }
 
-export const forcePushes: Answerer<'force-pushes'> = async (ask) => {
-  ask.meanwhile(saySincePushes(ask))
-  return ask.rows(sql`
+const latestWhere =
+  (condition: Sql): Answerer<'pushes'> =>
+  async (ask) => {
+    ask.meanwhile(saySincePushes(ask))
+    return ask.rows(sql`
     SELECT time, repo, ref, action, pusher, source, lower(hex(u.old_rev)) AS old_rev, lower(hex(u.new_rev)) AS new_rev
-    FROM ${refUpdates(ask)} AS u WHERE action IN ('force', 'delete') ORDER BY time DESC, repo, ref, id`)
-}
+    FROM ${refUpdates(ask)} AS u WHERE ${condition} ORDER BY time DESC, repo, ref, id`)
+  }
+
+export const pushes = latestWhere(sql`true`)
+export const forcePushes = latestWhere(sql`action IN ('force', 'delete')`)

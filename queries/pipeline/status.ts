@@ -13,22 +13,7 @@ import {
 import { needsUpgrade, readHeader } from '../../storage/log/record.ts'
 import { countDeadLetters } from '../../storage/warehouse/dead-letters.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
-
-export interface StageRow {
-  stage: string
-  events_in: number | null
-  events_out: number | null
-  lag_events: number
-  /** How long the oldest waiting event has waited. */
-  lag_seconds: number
-  /** Null for a stage that has none, or that cannot be asked. */
-  dead_letters: number | null
-}
-
-export interface Status {
-  rows: StageRow[]
-  notices: string[]
-}
+import type { StageRow, Status } from './stages.ts'
 
 /** One consumer's progress in one partition. */
 interface Progress {

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import { setMaxListeners } from 'node:events'
+import type { Readable } from 'node:stream'
 import {
   GetObjectCommand,
   ListObjectsV2Command,
@@ -48,6 +49,18 @@ export class S3Store implements ObjectStore {
     const ContentMD5 = createHash('md5').update(bytes).digest('base64')
     const command = new PutObjectCommand({ ...this.place(key), Body: bytes, ContentMD5 })
     await this.client.send(command, this.untilClosed).catch(this.fail(`write ${key} to`))
+  }
+
+  /** Writes an object of any size in parts. If `Body` fails, nothing is left. Not for the archive, as it overwrites. */
+  async upload(key: string, Body: Readable): Promise<void> {
+    const { Upload } = await import('@aws-sdk/lib-storage')
+    const upload = new Upload({
+      client: this.client,
+      params: { ...this.place(key), Body },
+      partSize: 32e6,
+      queueSize: 2,
+    })
+    await upload.done().catch(this.fail(`write ${key} to`))
   }
 
   async get(key: string): Promise<Buffer | undefined> {

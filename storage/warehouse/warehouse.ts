@@ -66,6 +66,21 @@ export class Warehouse {
     })
   }
 
+  /** Streams a query that may take any time, on a connection of its own. A failure half way cuts the stream short. */
+  stream(query: string, signal: AbortSignal, settings: ClickHouseSettings): Promise<Readable> {
+    return this.withClient(async () => {
+      const { url } = this.current!
+      const client = this.connect(url, databaseOf(url), 86_400)
+      signal.addEventListener('abort', () => void client.close())
+      const clickhouse_settings = {
+        cancel_http_readonly_queries_on_client_close: 1,
+        readonly: '2',
+        ...settings,
+      } as const
+      return (await client.exec({ query, abort_signal: signal, clickhouse_settings })).stream
+    })
+  }
+
   /** Runs a statement that returns nothing. `data` is the input of an INSERT that ends in a FORMAT clause. */
   async command(sql: string, parameters: Parameters = {}, data?: Buffer[]): Promise<void> {
     await this.withClient(async (client) => {
@@ -136,7 +151,11 @@ export class Warehouse {
     await migrate(client)
   }
 
-  private connect(url: string, database: string): ClickHouseClient {
+  private connect(
+    url: string,
+    database: string,
+    seconds = Math.max(this.settings.querySeconds + 10, 120),
+  ): ClickHouseClient {
     const { origin, username, password } = new URL(url)
     return createClient({
       url: origin,
@@ -145,7 +164,7 @@ export class Warehouse {
       database,
       application: 'revtap',
       max_open_connections: 32,
-      request_timeout: Math.max(this.settings.querySeconds + 10, 120) * 1000,
+      request_timeout: seconds * 1000,
       log: { level: ClickHouseLogLevel.OFF }, // errors are thrown, and its log would go to stdout
       clickhouse_settings: sessionSettings,
     })
