@@ -41,6 +41,8 @@ export default defineConfig(
     rules: {
       // Fastify handlers and implementations of async interfaces are async with nothing to await.
       '@typescript-eslint/require-await': 'off',
+      // Methods of interfaces are plain functions here, and those of classes are never passed around.
+      '@typescript-eslint/unbound-method': 'off',
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
     },
   },

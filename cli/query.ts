@@ -40,7 +40,7 @@ function addQuestion(query: Command, name: string, question: Question): void {
   })
 
   command.action(async () => {
-    const body = Object.fromEntries(readers.map((read) => read()))
+    const body = Object.fromEntries<unknown>(readers.map((read) => read()))
     const { rows, columns, notices } = await callApi<Answer>(command, 'POST', `/v1/queries/${name}`, { body })
     const { format } = query.opts<{ format: Format }>()
     if (format === 'table' && columns.some(({ type }) => type === 'table'))

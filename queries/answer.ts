@@ -75,8 +75,8 @@ export async function begin(definitions: OptionDefinitions, given: unknown, aske
   const select = async <Row>(query: Sql) => (await run<Row>(query)).rows
 
   const notices: string[] = []
-  const checks: Promise<void>[] = []
-  const explanations: (() => Promise<void>)[] = []
+  const checks: Parameters<Ask['meanwhile']>[0][] = []
+  const explanations: Parameters<Ask['ifEmpty']>[0][] = []
   const ask: Ask = {
     options,
     caller,
@@ -105,8 +105,8 @@ export async function answer(name: string, given: unknown, asker: Asker): Promis
     ask.notice('No repository is recorded yet (see `revtap hook install` and `revtap backfill`).')
 
   const found = await (answerers[name as QuestionName] as (ask: Ask) => Promise<Rows>)(ask)
-  await Promise.all(checks)
-  if (found.rows.length === 0) await Promise.all(explanations.map((explain) => explain()))
+  if (found.rows.length === 0) checks.push(...explanations.map((explain) => explain()))
+  notices.push(...(await Promise.all(checks)).flatMap((texts) => texts ?? []))
   const rows = found.rows.slice(0, ask.wanted - 1)
   if (rows.length < found.rows.length)
     ask.notice(`There are more rows than the ${rows.length} given (see --limit).`)

@@ -19,10 +19,10 @@ export interface Ask<Options = SharedValues> {
   /** How many rows to fetch for `--limit`: one more than is shown tells that some were cut. */
   wanted: number
   notice(text: string): void
-  /** Runs a check beside the main query. The answer waits for it, and fails if it does. */
-  meanwhile(check: Promise<void>): void
+  /** Runs a check beside the main query. The answer waits for it, and fails if it does. It may give notices. */
+  meanwhile(check: Promise<string | string[] | undefined>): void
   /** Registers what says why, should the answer have no rows. */
-  ifEmpty(explain: () => Promise<void>): void
+  ifEmpty(explain: () => Promise<string | undefined>): void
 }
 
 export interface Rows<Row = Record<string, unknown>> {

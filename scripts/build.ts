@@ -29,6 +29,7 @@ await Promise.all([
       'chdb',
       'fastify',
       'ffi-rs',
+      'https-proxy-agent', // a chunk of CommonJS would have no named exports
       'kafkajs',
       'lmdb',
       'node-cron',

@@ -18,6 +18,7 @@ export const crossComponent: Answerer<'cross-component'> = async (ask) => {
         SELECT DISTINCT ${rule.of(sql`path`)} AS component FROM ${held(repos)} ARRAY JOIN paths AS path`)
       const unknown = named.find((name) => !known.some(({ component }) => name && component === name))
       if (unknown !== undefined) throw unknownComponent(unknown)
+      return undefined
     })
   }
   return ask.rows(sql`

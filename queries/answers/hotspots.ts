@@ -73,8 +73,10 @@ async function lastNames(ask: Ask, { history }: ComponentScope, living: Sql): Pr
     !rename.origin_lives && from.get(`${rename.repo_key}\n${rename.origin}`)!.at(-1) === rename
       ? 1e12
       : rename.second
-  const rows = renames.map((rename) =>
-    JSON.stringify([rename.repo_key, rename.origin, until(rename), known.get(rename)]),
-  )
+  // ClickHouse refuses a text of no rows.
+  const rows = [
+    ['', '', 0, ''],
+    ...renames.map((rename) => [rename.repo_key, rename.origin, until(rename), known.get(rename)]),
+  ].map((row) => JSON.stringify(row))
   return sql`(SELECT * FROM format(JSONCompactEachRow, 'owner String, origin String, until Int64, last_name String', ${rows.join('\n')}))`
 }

@@ -51,7 +51,7 @@ export const whoTouched: Answerer<'who-touched'> = async (ask) => {
   const { path, rev, by } = ask.options
   const scope = await scopeOf({ ...ask, options: { ...ask.options, ...(!rev && { 'all-branches': true }) } })
   ask.meanwhile(saySincePushes(ask))
-  ask.ifEmpty(async () => ask.notice(`No such commit changed a file that matches ${path}.`))
+  ask.ifEmpty(async () => `No such commit changed a file that matches ${path}.`)
   const touching = sql`
     SELECT repo_key, id, repo, commit, sort_time, time, name, email, person, is_bot, subject,
            arrayFilter(p -> ${pathMatches(sql`p`, path)}, paths) AS touched

@@ -10,8 +10,7 @@ export function byPeople(ask: Ask, includeBots: boolean | undefined, commits: Sq
   const bots = ask.select<{ count: number }>(sql`SELECT uniqExact(id) AS count FROM ${commits} WHERE is_bot`)
   ask.meanwhile(
     bots.then(([row]) => {
-      if (row!.count > 0)
-        ask.notice(`Left out: ${counted(row!.count, 'commit')} by bots (see --include-bots).`)
+      if (row!.count > 0) return `Left out: ${counted(row!.count, 'commit')} by bots (see --include-bots).`
     }),
   )
   return sql`(SELECT * FROM ${commits} WHERE NOT is_bot)`
@@ -38,7 +37,7 @@ export function sayLineCounts(ask: Ask, commits: Sql): void {
       const { total, lacking } = row!
       if (lacking === 0) return
       const which = lacking === total ? 'are not stored' : `are missing for ${counted(lacking, 'commit')}`
-      ask.notice(`Line counts ${which} (see \`revtap backfill --line-stats\`).`)
+      return `Line counts ${which} (see \`revtap backfill --line-stats\`).`
     }),
   )
 }

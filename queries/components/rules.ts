@@ -97,7 +97,7 @@ function byGlobs(ask: Ask, repos: StoredRepo[], rules: GlobRule[], source: strin
       const text = `matches ${listed(unused.map(({ name, glob }) => `${name}=${glob}`))}`
       if (unused.length === rules.length && repos.length === ask.repos.length)
         throw new UsageError(`no file ${text}`)
-      if (unused.length > 0) ask.notice(`No file that an earlier rule left ${text}.`)
+      if (unused.length > 0) return `No file that an earlier rule left ${text}.`
     }),
   )
   const names = rules.map(({ name }) => name)

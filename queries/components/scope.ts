@@ -29,7 +29,7 @@ export const componentColumns = (rule: Rule) => sql`
   arrayDistinct(arrayFilter(c -> c != '', path_components)) AS components`
 
 /** This takes a second pass over all the changes, so it is kept for the next question with the same scope. */
-async function sayShareTouching(ask: Ask, { repos }: Scope, commits: Sql): Promise<void> {
+async function sayShareTouching(ask: Ask, { repos }: Scope, commits: Sql) {
   const query = sql`SELECT count() AS total, countIf(notEmpty(components)) AS touching FROM ${commits}`
   const scope = {
     key: hash('sha256', query.text),
@@ -41,5 +41,5 @@ async function sayShareTouching(ask: Ask, { repos }: Scope, commits: Sql): Promi
   const { total, touching } = counts!
   if (total === 0) return
   const exactly = `${touching.toLocaleString('en')} of ${total.toLocaleString('en')}`
-  ask.notice(`${Math.round((100 * touching) / total)}% of commits touch a component (${exactly}).`)
+  return `${Math.round((100 * touching) / total)}% of commits touch a component (${exactly}).`
 }

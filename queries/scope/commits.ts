@@ -49,12 +49,12 @@ export async function scopeOf(ask: Ask): Promise<Scope> {
   return { repos, saved, history, commits: filtered(sql`sort_time > ${undated} AND ${period}`) }
 }
 
-async function sayUndated(ask: Ask, repos: StoredRepo[], commits: Sql): Promise<void> {
+async function sayUndated(ask: Ask, repos: StoredRepo[], commits: Sql) {
   // Hardly any repository has one, which the index tells at once.
   const some = await ask.select(sql`SELECT 1 FROM ${held(repos)} WHERE sort_time = ${undated} LIMIT 1`)
   if (some.length === 0) return
   const [left] = await ask.select<{ count: number }>(sql`SELECT uniqExact(id) AS count FROM ${commits}`)
-  if (left!.count > 0) ask.notice(`The time filter left out ${counted(left!.count, 'undated commit')}.`)
+  if (left!.count > 0) return `The time filter left out ${counted(left!.count, 'undated commit')}.`
 }
 
 const undated = sql`toDateTime64('1900-01-01', 0, 'UTC')`

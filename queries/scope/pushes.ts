@@ -33,8 +33,8 @@ export const withPushes = ({ repos }: Pick<Ask, 'repos'>, commits: Sql) => sql`(
              GROUP BY repo_key, u.push_id) AS p USING (repo_key, push_id))`
 
 /** An answer about pushes knows nothing from before the hook. */
-export async function saySincePushes(ask: Ask, repos = ask.repos): Promise<void> {
-  const firsts = await ask.select<{ repo_key: string; first: number }>(sql`
+export async function saySincePushes({ select, repos }: Ask): Promise<string[]> {
+  const firsts = await select<{ repo_key: string; first: number }>(sql`
     SELECT repo_key, toUnixTimestamp64Milli(min(time)) AS first FROM ref_update_rows
     WHERE ${inRepos(repos)} AND source = 'hook' GROUP BY repo_key`)
   const firstOf = new Map(firsts.map(({ repo_key, first }) => [repo_key, first]))
@@ -45,11 +45,12 @@ export async function saySincePushes(ask: Ask, repos = ask.repos): Promise<void>
   const [first, last] = [known[0], known.at(-1)].map(
     (time) => time && `${new Date(time).toISOString().slice(0, 19)}Z`,
   )
-  if (first)
-    ask.notice(
-      `Pushes are recorded since ${first}${last === first ? '' : `, in some repositories only since ${last}`}.`,
-    )
+  const later = last === first ? '' : `, in some repositories only since ${last}`
   const unhooked = repos.filter((_, index) => starts[index] === Infinity)
-  if (unhooked.length > 0)
-    ask.notice(`No pushes are recorded for ${namesOf(unhooked)}, where the hook never ran.`)
+  return [
+    ...(first ? [`Pushes are recorded since ${first}${later}.`] : []),
+    ...(unhooked.length > 0
+      ? [`No pushes are recorded for ${namesOf(unhooked)}, where the hook never ran.`]
+      : []),
+  ]
 }

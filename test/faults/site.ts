@@ -10,7 +10,7 @@ import { silent, startWarehouse } from '../support/warehouse.ts'
 import { Clock } from './clock.ts'
 import { mountDisk } from './disk.ts'
 import { httpProxy, kafkaProxy } from './proxy.ts'
-import { Random } from './random.ts'
+import { Random } from '../support/random.ts'
 import { Traffic, until } from './traffic.ts'
 
 export class Site {

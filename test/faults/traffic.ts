@@ -2,7 +2,7 @@
 import pLimit from 'p-limit'
 import { pause } from '../../runtime/retry.ts'
 import { History } from './history.ts'
-import { Random } from './random.ts'
+import { Random } from '../support/random.ts'
 
 const patienceMilliseconds = 150_000
 

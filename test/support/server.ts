@@ -19,6 +19,7 @@ const argsOf = (args) => (typeof args === 'string' ? args.split(' ') : args)
 /** A data folder, with the servers and commands that run on it. */
 export class Installation {
   servers = []
+  program = program
 
   constructor(env = {}) {
     this.dataDir = env.REVTAP_DATA_DIR ?? join(scratchFolder(), 'data')
@@ -29,7 +30,7 @@ export class Installation {
   try(args, env = {}) {
     return new Promise((resolve) => {
       const options = { env: { ...this.env, ...env }, maxBuffer: 1 << 30 }
-      execFile(process.execPath, [program, ...argsOf(args)], options, (error, stdout, stderr) =>
+      execFile(process.execPath, [this.program, ...argsOf(args)], options, (error, stdout, stderr) =>
         resolve({ code: error ? error.code : 0, stdout, stderr }),
       )
     })
@@ -49,7 +50,7 @@ export class Installation {
 
   /** Starts a command that runs until it is stopped. */
   spawn(args, env = {}) {
-    const child = spawn(process.execPath, [program, ...argsOf(args)], {
+    const child = spawn(process.execPath, [this.program, ...argsOf(args)], {
       env: { ...this.env, ...env },
       stdio: ['ignore', 'ignore', 'pipe'],
     })

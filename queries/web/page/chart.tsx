@@ -59,7 +59,18 @@ const grid = { left: 8, right: 24, top: 36, bottom: 8 }
 
 /** The first of `columns` as bars. A second is a line, on an axis of its own. */
 export function overTime(rows: Row[], columns: string[]): Drawing {
-  const dated = rows.filter((row) => row.period).reverse()
+  const times = rows
+    .flatMap((row) => (row.period ? [{ row, time: Date.parse(row.period as string) }] : []))
+    .reverse()
+  const gapBefore = (index: number) => times[index]!.time - (times[index - 1]?.time ?? NaN)
+  const step = times.reduce(
+    (least, _, index) => (gapBefore(index) < least ? gapBefore(index) : least),
+    Infinity,
+  )
+  // A line breaks at a period that has no row.
+  const dated = times.flatMap(({ row, time }, index) =>
+    gapBefore(index) > 1.5 * step ? [{ period: time - step }, row] : [row],
+  )
   return {
     label: `${columns.join(' and ')} over time`,
     height: 240,
@@ -75,9 +86,9 @@ export function overTime(rows: Row[], columns: string[]): Drawing {
         name: column === 'share' ? '% that cross components' : column,
         ...(index === 0
           ? { type: 'bar', barMaxWidth: 24, color: '#9dbbdc' }
-          : { type: 'line', showSymbol: dated.length < 20, color: palette[1] }),
+          : { type: 'line', symbol: 'circle', symbolSize: 4, showAllSymbol: true, color: palette[1] }),
         yAxisIndex: index,
-        data: dated.map((row) => [row.period, row[column]]),
+        data: dated.map((row: Row) => [row.period, row[column]]),
       })),
     },
   }

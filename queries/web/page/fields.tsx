@@ -82,6 +82,11 @@ export function Typed({ value, onValue, placeholder, rows }: TypedProps) {
   const timer = useRef<number | undefined>(undefined)
   useEffect(() => () => clearTimeout(timer.current), [])
   const text = draft ?? value
+  function report(typed: string) {
+    clearTimeout(timer.current)
+    timer.current = undefined
+    onValue(typed)
+  }
   const props = {
     value: text,
     placeholder,
@@ -89,11 +94,10 @@ export function Typed({ value, onValue, placeholder, rows }: TypedProps) {
     onInput({ currentTarget: { value } }: { currentTarget: { value: string } }) {
       setDraft(value)
       clearTimeout(timer.current)
-      timer.current = window.setTimeout(() => onValue(value), 300)
+      timer.current = window.setTimeout(() => report(value), 300)
     },
     onBlur() {
-      clearTimeout(timer.current)
-      if (draft !== undefined) onValue(draft)
+      if (timer.current) report(text)
       setDraft(undefined)
     },
   }

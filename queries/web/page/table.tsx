@@ -17,7 +17,8 @@ const isNumber = (type: string) => /^(number|percent)$|Int|Float/.test(type)
 
 export function Table({ answer: { rows, columns }, params, hide = [] }: TableProps) {
   if (rows.length === 0) return <p class="quiet">No rows.</p>
-  const isBlank = (name: string) => rows.every((row) => row[name] === null)
+  const isBlank = (name: string) =>
+    rows.every((row) => row[name] === null || (row[name] as unknown[]).length === 0)
   const shown = columns.filter(
     ({ name, type }) => !hide.includes(name) && !(/^[a-z]/.test(type) && isBlank(name)),
   )
@@ -54,8 +55,6 @@ export function Table({ answer: { rows, columns }, params, hide = [] }: TablePro
   )
 }
 
-export const timeText = (iso: string) => iso.slice(0, 16).replace('T', ' ')
-
 function cell(row: Row, name: string, type: string, params: URLSearchParams): ComponentChildren {
   const value = row[name]
   if (value === null || value === undefined) return ''
@@ -73,7 +72,16 @@ function cell(row: Row, name: string, type: string, params: URLSearchParams): Co
     const more = items.length > 8 ? ` and ${items.length - 8} more` : ''
     return <span title={more && items.join('\n')}>{items.slice(0, 8).join(', ') + more}</span>
   }
-  if (type === 'time') return timeText(value)
+  if (type === 'time')
+    return value
+      .slice(0, 16)
+      .replace(name === 'period' ? /T(00:00)?/ : 'T', (text) => (text === 'T' ? ' ' : ''))
+  if (name.endsWith('email'))
+    return (
+      <span class="email" title={value}>
+        {value}
+      </span>
+    )
   if (type !== 'commit') return value
   if (/^0+$/.test(value)) return ''
   return (
@@ -112,13 +120,8 @@ export function Panel<T extends { notices?: string[] }>({
   return (
     <section aria-busy={loading}>
       {title && <h2>{title}</h2>}
+      {!silent && Boolean(data?.notices?.length) && <p class="notice">{data!.notices!.join(' ')}</p>}
       {error ? <p role="alert">{error}</p> : data ? children(data) : loading && <p class="quiet">Loading…</p>}
-      {!silent &&
-        data?.notices?.map((notice) => (
-          <p key={notice} class="notice">
-            {notice}
-          </p>
-        ))}
     </section>
   )
 }

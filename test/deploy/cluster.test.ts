@@ -1,0 +1,138 @@
+// On Kafka and S3: a rolling restart under load, the runbook's move from the embedded default, and export.
+import { execFile } from 'node:child_process'
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { promisify } from 'node:util'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { httpProxy } from '../faults/proxy.ts'
+import { describeWithJava } from '../services/java.ts'
+import { startKafka } from '../services/kafka.ts'
+import { startS3 } from '../services/s3.ts'
+import { expectStoredAsInGit } from '../support/answers.ts'
+import { archivedRecords } from '../support/archive.ts'
+import { scratchFolder } from '../support/folders.ts'
+import { remoteAndWork, workRepo } from '../support/repo.ts'
+import { Installation } from '../support/server.ts'
+import { startWarehouse } from '../support/warehouse.ts'
+
+describeWithJava('on Kafka, S3 and a ClickHouse server', () => {
+  const parts = []
+  const keep = (part) => (parts.unshift(part), part)
+  let kafka, s3, clickhouse
+  beforeAll(async () => {
+    ;[kafka, s3, clickhouse] = await Promise.all(
+      [startKafka, startS3, startWarehouse].map((start) => start().then(keep)),
+    )
+  })
+  afterAll(async () => {
+    for (const part of parts) await part.stop()
+  })
+  function atScale(name) {
+    const env = { ...kafka.another(), ...s3.env, REVTAP_ARCHIVE_URL: `s3://revtap/${name}` }
+    return { ...env, REVTAP_CLICKHOUSE_URL: `${clickhouse.url}/${name}` }
+  }
+
+  test('two collectors and two of each consumer take a rolling restart under load', async () => {
+    const site = keep(new Installation(atScale('rolling')))
+    const roles = ['collector', 'collector', 'archive', 'archive', 'warehouse', 'warehouse']
+    const serve = (role) => site.serve(['--roles', role])
+    const [, ...servers] = await Promise.all(['api', ...roles].map(serve))
+    let requests = 0
+    const balancer = keep(await httpProxy(() => servers[requests++ % 2].url))
+    const gitServer = keep(
+      new Installation({
+        REVTAP_URL: balancer.url,
+        REVTAP_API_URL: site.read('api.url'),
+        REVTAP_TOKEN: site.read('admin.token'),
+      }),
+    )
+    const { remote, work } = remoteAndWork('shop')
+    await gitServer.run(['hook', 'install', remote.path])
+
+    let [pushes, restarting] = [0, true]
+    const load = (async () => {
+      while (restarting) {
+        work.commit({ file: `${++pushes}` })
+        expect(
+          (await promisify(execFile)('git', ['-C', work.path, 'push', '-q', 'origin', 'main'])).stderr,
+        ).toBe('')
+      }
+    })()
+    for (const [index, role] of roles.entries()) {
+      expect(await servers[index].stop(), role).toBe(0)
+      servers[index] = await serve(role)
+    }
+    restarting = false
+    await load
+    await gitServer.run('status --wait --timeout 100')
+    await gitServer.run('archive flush')
+    await gitServer.run('archive verify')
+    await expectStoredAsInGit(site, remote, 'shop')
+    expect(pushes).toBeGreaterThan(10)
+    expect(await site.column('SELECT count() FROM ref_updates')).toEqual([pushes])
+    expect(await archivedRecords(join(s3.bucketFolder, 'rolling'), 'ref_update')).toHaveLength(pushes)
+    await site.stop()
+  })
+
+  test('the move from the embedded default keeps every push', async () => {
+    const site = keep(new Installation())
+    const embedded = await site.serve()
+    const { remote, work } = remoteAndWork('shop')
+    await site.run(['hook', 'install', remote.path])
+    const push = (file) => (work.commit({ [file]: '1' }), work.git('push -q origin main'))
+    push('before')
+    await site.settle()
+    await site.run('archive flush')
+    await embedded.stop()
+    push('during')
+
+    cpSync(join(site.dataDir, 'archive'), join(s3.bucketFolder, 'moved'), { recursive: true })
+    Object.assign(site.env, atScale('moved'))
+    await site.serve()
+    await site.run('archive replay')
+    push('after')
+    await site.settle()
+    await site.run('archive verify')
+    await expectStoredAsInGit(site, remote, 'shop')
+    expect(await site.column('SELECT count(push_id) FROM commits')).toEqual([3])
+  })
+
+  test('export writes each visible commit once, by author and time, to a file and to S3', async () => {
+    const site = keep(new Installation(atScale('export')))
+    await site.serve()
+    const [origin, hidden] = [workRepo(), workRepo()]
+    const by = (email) => ({ GIT_AUTHOR_EMAIL: email })
+    const [b1, a1, b2] = ['b@x', 'a@x', 'b@x'].map((email, n) =>
+      origin.commit({ [`f${n}`]: '1' }, 'é', by(email)),
+    )
+    hidden.commit({ secret: '1' })
+    await site.run(['backfill', origin.path, '--name', 'origin'])
+    await site.run(['backfill', hidden.path, '--name', 'hidden'])
+    const a2 = origin.commit({ own: '1' }, 'fork', by('a@x'))
+    await site.run(['backfill', origin.path, '--name', 'fork'])
+    for (const name of ['origin', 'hidden']) await site.run(['repo', 'hide', name])
+
+    const file = join(scratchFolder(), 'commits.parquet')
+    const exported = async () => {
+      await site.run(['export', file])
+      const bytes = `unhex('${readFileSync(file, 'hex')}')`
+      const [metadata] = await clickhouse.warehouse.select(
+        `SELECT columns[1].compression AS codec FROM format(ParquetMetadata, ${bytes})`,
+      )
+      expect(metadata.codec).toBe('ZSTD')
+      return (await clickhouse.warehouse.select(`SELECT commit FROM format(Parquet, ${bytes})`)).map(
+        ({ commit }) => commit,
+      )
+    }
+    expect(await exported()).toEqual([a1, a2, b1, b2])
+    await site.run(['backfill', origin.path, '--name', 'copy', '--full'])
+    await site.settle()
+    expect(await exported()).toEqual([a1, a2, b1, b2])
+
+    await site.run(['export', 's3://revtap/exports/all.parquet'])
+    expect(readFileSync(join(s3.bucketFolder, 'exports/all.parquet'))).toEqual(readFileSync(file))
+    const token = (await site.run('token create --role read')).stdout.trim()
+    expect((await site.try(['export', `${file}.2`], { REVTAP_TOKEN: token })).code).toBe(1)
+    expect([existsSync(`${file}.2`), readdirSync(join(file, '..'))]).toEqual([false, ['commits.parquet']])
+  })
+})
