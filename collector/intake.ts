@@ -91,7 +91,7 @@ function accept(batch: Batch, caller: Caller, placeOf: (index: number) => Place)
   if (index === 0 || index !== batch.count)
     throw new InvalidEvent(`a batch of ${index} events says it has ${batch.count}`)
   const stored = type === 'commit' && caller.repos !== null ? markLimited(block) : block
-  return { ...batch, block: stored, received: Date.now(), hasParts }
+  return { ...batch, block: stored, received: Date.now(), hasParts, checked: true }
 }
 
 /** The block keeps its size. */

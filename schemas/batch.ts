@@ -21,6 +21,8 @@ export interface ReceivedBatch extends Batch {
   received: number
   /** Whether it may hold a part of a huge event, which the warehouse must then assemble. */
   hasParts: boolean
+  /** Whether each event has passed `checkEvent`, so that a consumer need only see that the checksum holds. */
+  checked?: boolean
 }
 
 /** Gathers events into batches that each fit a log record. */

@@ -17,6 +17,11 @@ class Cursor {
   }
 
   number(): number {
+    const first = this.bytes[this.position]!
+    if (first < 128) {
+      this.position++
+      return (first >> 1) ^ -(first & 1)
+    }
     let zigzag = 0
     for (let scale = 1; scale <= 2 ** 49; scale *= 128) {
       const byte = this.bytes[this.skip(1)]!
@@ -57,7 +62,7 @@ function stringCheck({ minLength = 0, maxLength = Infinity }: Partial<Annotated>
     if (length < minLength) cursor.outOfBounds('must not be empty')
     if (length > maxLength) cursor.outOfBounds(`must be at most ${maxLength} bytes long`)
     const { bytes, position } = cursor
-    while (index < position && bytes[index]! < 128) index++
+    while (length < 100 && index < position && bytes[index]! < 128) index++
     if (index < position && !isUtf8(bytes.subarray(index, position))) {
       cursor.outOfBounds('must be valid Unicode')
     }

@@ -1,26 +1,18 @@
 import avro from 'avsc'
 import { type Event, type EventType, schemas } from './events.ts'
-
-/** Ids are bytes in Avro, and lowercase hex everywhere else. */
-class Hex extends avro.types.LogicalType {
-  override _fromValue(bytes: Buffer) {
-    return bytes.toString('hex')
-  }
-
-  override _toValue(text: unknown) {
-    if (typeof text !== 'string') return undefined
-    const bytes = Buffer.from(text, 'hex')
-    return bytes.length * 2 === text.length ? bytes : undefined
-  }
-}
+import { Hex, quickerTypes } from './quick-types.ts'
 
 const compiled = new Map<EventType, avro.Type>()
 
 export function avroType(type: EventType): avro.Type {
   let found = compiled.get(type)
   if (!found) {
-    const logicalTypes = { 'object-id': Hex, 'event-id': Hex }
-    found = avro.Type.forSchema(schemas[type] as avro.Schema, { logicalTypes, omitRecordMethods: true })
+    const options = {
+      logicalTypes: { 'object-id': Hex, 'event-id': Hex },
+      typeHook: quickerTypes,
+      omitRecordMethods: true,
+    }
+    found = avro.Type.forSchema(schemas[type] as avro.Schema, options)
     compiled.set(type, found)
   }
   return found

@@ -38,13 +38,13 @@ export interface Block {
 }
 
 /** Steps through Avro bytes, and throws rather than leave them. */
-export function reader(bytes: Buffer, position: number) {
+function reader(bytes: Buffer, position: number) {
   const take = (length: number) => {
     if (length < 0 || position + length > bytes.length) throw new RangeError('the bytes are cut short')
     return bytes.subarray(position, (position += length))
   }
   const size = () => {
-    const read: { value: number; offset: number } = long.decode(bytes, position)
+    const read = long.decode(bytes, position) as { value: number; offset: number }
     take(read.offset - position)
     if (read.value < 0) throw new RangeError('a length is negative')
     return read.value

@@ -4,7 +4,8 @@ import { readDiffs } from './diffs.ts'
 import { peel, readObjects } from './objects.ts'
 import { parseCommit } from './parse-commit.ts'
 import type { Repository } from './repository.ts'
-import { GitError } from './run.ts'
+import { eachOf, GitError } from './run.ts'
+import { shareOut } from './shares.ts'
 
 interface Extraction {
   repo: Repository
@@ -18,22 +19,13 @@ interface Extraction {
   emit: (event: Event<'commit'>) => void | Promise<void>
 }
 
-/** Emits a `commit` event for each id, in no fixed order. Each job holds one commit in memory at a time. */
+/** Emits a `commit` event for each id, in no fixed order. Each job holds one chunk of git's output at a time. */
 export async function extractCommits(ids: AsyncIterable<string[]>, extraction: Extraction): Promise<void> {
   const { jobs, lineStats, inTurn = (work) => work() } = extraction
-  // Enough for the cost of starting git to vanish, and few enough for all cores to finish together.
-  const size = lineStats ? 250 : 2000
-  const blocks = (async function* () {
-    for await (const some of ids)
-      for (let at = 0; at < some.length; at += size) yield some.slice(at, at + size)
-  })()
-  const job = async () => {
-    for await (const block of blocks) {
-      await inTurn(() => (lineStats ? emitCounted(block, extraction) : emitBlock(block, extraction)))
-    }
-  }
-  // A job that fails closes the shared source, so the others end with their current block.
-  await allOf(Array.from({ length: jobs }, job))
+  const sizes = lineStats ? { least: 200, most: 2000 } : { least: 1500, most: 25_000 }
+  await shareOut(ids, { jobs, ...sizes }, (block) =>
+    inTurn(() => (lineStats ? emitCounted(block, extraction) : emitBlock(block, extraction))),
+  )
 }
 
 /** Git gives up at the first blob that it lacks. The commits that need such a blob then go without counts. */
@@ -46,7 +38,7 @@ async function emitCounted(ids: string[], extraction: Extraction): Promise<void>
     if (!(error instanceof GitError)) throw error
   }
   const needs = new Map<string, string[]>()
-  for await (const { commit, changes } of readDiffs(repo, withChanges(repo, [...left]))) {
+  for await (const { commit, changes } of eachOf(readDiffs(repo, withChanges(repo, [...left])))) {
     const sides = changes.flatMap(
       (change) =>
         [
@@ -74,15 +66,14 @@ const submoduleMode = 160000
 const withChanges = (repo: Repository, ids: string[]) => ids.filter((id) => !repo.boundary.has(id))
 
 async function emitBlock(ids: string[], { repo, key, lineStats, emit }: Extraction): Promise<void> {
-  const diffs = readDiffs(repo, withChanges(repo, ids), lineStats)
-  const objects = readObjects(repo, ids)
+  const diffs = new Items(readDiffs(repo, withChanges(repo, ids), lineStats))
+  const objects = new Items(readObjects(repo, ids))
   try {
     for (const id of ids) {
       const shallow = repo.boundary.has(id)
-      const [object, diff] = await Promise.all([objects.next(), shallow ? undefined : diffs.next()])
-      if (object.done || diff?.done) throw new Error(`git printed nothing for commit ${id}`)
-      const { parents, author, committer, message } = parseCommit(object.value)
-      await emit({
+      if (objects.ranOut || (diffs.ranOut && !shallow)) await allOf([objects.fill(), shallow || diffs.fill()])
+      const { parents, author, committer, message } = parseCommit(objects.take())
+      const waiting = emit({
         type: 'commit',
         part: 0,
         parts: 1,
@@ -100,10 +91,35 @@ async function emitBlock(ids: string[], { repo, key, lineStats, emit }: Extracti
         committer_time: committer.time,
         committer_offset: committer.offset,
         message,
-        changes: diff?.value.changes ?? [],
+        changes: shallow ? [] : diffs.take().changes,
       })
+      if (waiting) await waiting
     }
   } finally {
-    await Promise.all([objects.return(undefined), diffs.return(undefined)])
+    await Promise.all([objects.chunks.return(undefined), diffs.chunks.return(undefined)])
+  }
+}
+
+/** Takes items one by one from chunks of them. A promise for each would cost as much as parsing it. */
+class Items<T> {
+  private chunk: T[] = []
+  private taken = 0
+
+  constructor(readonly chunks: AsyncGenerator<T[]>) {}
+
+  get ranOut(): boolean {
+    return this.taken === this.chunk.length
+  }
+
+  async fill(): Promise<void> {
+    while (this.ranOut) {
+      const next = await this.chunks.next()
+      if (next.done) throw new Error('git printed fewer commits than it was asked for')
+      ;[this.chunk, this.taken] = [next.value, 0]
+    }
+  }
+
+  take(): T {
+    return this.chunk[this.taken++]!
   }
 }

@@ -20,18 +20,20 @@ export async function* readDiffs(
   repo: Repository,
   lines: string[],
   countLines = false,
-): AsyncGenerator<Diff> {
+): AsyncGenerator<Diff[]> {
   if (lines.length === 0) return
   let count = 0
   const skipped = () => new GitError(`git cannot read commit ${lines[count]}`)
-  for await (const diff of parseDiffs(
+  for await (const diffs of parseDiffs(
     repo.output([...diffTree, ...(countLines ? lineCounts : exactRenames)], lines),
     repo.zero,
   )) {
     // diff-tree passes over a missing commit in silence.
-    if (!lines[count]?.startsWith(diff.commit)) throw skipped()
-    count++
-    yield diff
+    for (const { commit } of diffs) {
+      if (!lines[count]?.startsWith(commit)) throw skipped()
+      count++
+    }
+    yield diffs
   }
   if (count < lines.length) throw skipped()
 }
@@ -41,7 +43,7 @@ export async function* readDiffs(
  * ":MODE MODE ID ID STATUS" and its path, or two paths for a rename. With --numstat, each change then
  * comes again as "ADDED<tab>DELETED<tab>PATH", where a rename has no PATH, and two paths follow.
  */
-export async function* parseDiffs(output: AsyncIterable<Buffer>, zero: string): AsyncGenerator<Diff> {
+export async function* parseDiffs(output: AsyncIterable<Buffer>, zero: string): AsyncGenerator<Diff[]> {
   let diff: Diff | undefined
   let byPath: Map<string, Change> | undefined
   let rest = ''
@@ -49,10 +51,12 @@ export async function* parseDiffs(output: AsyncIterable<Buffer>, zero: string): 
   for await (const chunk of output) {
     const fields = (rest + chunk.toString('latin1')).split('\0')
     const complete = fields.length - 1
+    const whole: Diff[] = []
     let index = 0
     while (index < complete) {
       const field = fields[index]!
-      const counts = field[0] === ':' ? null : /^(\d+|-)\t(\d+|-)\t(.*)$/s.exec(field)
+      const counts =
+        field[0] === ':' || !field.includes('\t') ? null : /^(\d+|-)\t(\d+|-)\t(.*)$/s.exec(field)
       if (counts && diff) {
         const paths = counts[3] ? 0 : 2
         if (index + paths >= complete) break
@@ -62,7 +66,7 @@ export async function* parseDiffs(output: AsyncIterable<Buffer>, zero: string): 
         continue
       }
       if (field.length === zero.length) {
-        if (diff) yield diff
+        if (diff) whole.push(diff)
         diff = { commit: field, changes: [] }
         byPath = undefined
         index++
@@ -77,8 +81,8 @@ export async function* parseDiffs(output: AsyncIterable<Buffer>, zero: string): 
       const change: Change = {
         path: nameText(fields[index + 1]!),
         status: status as Change['status'],
-        old_mode: Number(field.slice(1, 7)),
-        new_mode: Number(field.slice(8, 14)),
+        old_mode: modeAt(field, 1),
+        new_mode: modeAt(field, 8),
         old_blob: field.slice(15, 15 + zero.length),
         new_blob: field.slice(16 + zero.length, statusAt - 1),
         renamed_from: null,
@@ -90,10 +94,14 @@ export async function* parseDiffs(output: AsyncIterable<Buffer>, zero: string): 
       index += 1 + paths
     }
     rest = fields.slice(index).join('\0')
+    yield whole
   }
   if (rest) throw new GitError('git diff-tree stopped within a record')
-  if (diff) yield diff
+  if (diff) yield [diff]
 }
+
+const modeAt = (field: string, at: number) =>
+  field.startsWith('100644', at) ? 100644 : Number(field.slice(at, at + 6))
 
 /** A rename is the two rows that it would be without rename detection. */
 function renameRows(rename: Change, to: string, zero: string): Change[] {

@@ -1,12 +1,12 @@
 import { GitError } from './run.ts'
 import type { Repository } from './repository.ts'
 
-/** The contents of objects, in the order asked, one at a time. */
+/** The contents of objects, in the order asked. */
 export const readObjects = (repo: Repository, ids: string[]) =>
   parseObjects(repo.output(['cat-file', '--batch', '--buffer'], ids))
 
 /** Splits what `cat-file --batch` prints: for each object, "ID TYPE SIZE\n", its bytes, and "\n". */
-export async function* parseObjects(output: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+export async function* parseObjects(output: AsyncIterable<Buffer>): AsyncGenerator<Buffer[]> {
   let chunks: Buffer[] = []
   let lacking = 0 // joining chunks only once an object is whole keeps a huge one from being copied over and over
   for await (const chunk of output) {
@@ -14,19 +14,29 @@ export async function* parseObjects(output: AsyncIterable<Buffer>): AsyncGenerat
     lacking -= chunk.length
     if (lacking > 0) continue
     const bytes = Buffer.concat(chunks)
+    const whole: Buffer[] = []
     let position = 0
     for (let lineEnd; (lineEnd = bytes.indexOf(10, position)) >= 0;) {
-      const [id, , size] = bytes.toString('latin1', position, lineEnd).split(' ')
-      if (!size || !/^\d+$/.test(size)) throw new GitError(`object ${id} is missing`)
-      const end = lineEnd + 1 + Number(size)
+      const size = numberBefore(bytes, lineEnd)
+      if (size === undefined)
+        throw new GitError(`object ${bytes.toString('latin1', position, lineEnd).split(' ')[0]} is missing`)
+      const end = lineEnd + 1 + size
       lacking = end + 1 - bytes.length
       if (lacking > 0) break
-      yield bytes.subarray(lineEnd + 1, end)
+      whole.push(bytes.subarray(lineEnd + 1, end))
       position = end + 1
     }
     chunks = [bytes.subarray(position)]
+    yield whole
   }
   if (chunks.some((chunk) => chunk.length > 0)) throw new GitError('git cat-file stopped within an object')
+}
+
+/** The number that stands between a space and `end`, if one does. */
+function numberBefore(bytes: Buffer, end: number): number | undefined {
+  let [number, at] = [0, end - 1]
+  for (let scale = 1; bytes[at]! >= 48 && bytes[at]! <= 57; scale *= 10) number += (bytes[at--]! - 48) * scale
+  return bytes[at] === 32 && at < end - 1 ? number : undefined
 }
 
 export interface Peeled {

@@ -17,16 +17,24 @@ export interface ParsedCommit {
 
 export function parseCommit(object: Buffer): ParsedCommit {
   const asUtf8 = splitCommit(object.toString())
-  const encoding = headerValue(asUtf8.header, 'encoding')
+  const encoding = headerValue(asUtf8.header, '\nencoding ')
   const { header, message } = (encoding && recode(object, encoding)) || asUtf8
-  // Like git, this takes as parents only the lines that directly follow the tree.
-  const parentLines = /^tree \w+\n((?:parent (?:[0-9a-f]{64}|[0-9a-f]{40})\n)*)/i.exec(header)?.[1] ?? ''
   return {
-    parents: parentLines.toLowerCase().match(/[0-9a-f]{40,}/g) ?? [],
-    author: parsePerson(headerValue(header, 'author')),
-    committer: parsePerson(headerValue(header, 'committer')),
+    parents: parentsIn(header),
+    author: parsePerson(headerValue(header, '\nauthor ')),
+    committer: parsePerson(headerValue(header, '\ncommitter ')),
     message,
   }
+}
+
+const parentLine = /parent ([0-9a-fA-F]{40}(?:[0-9a-fA-F]{24})?)\n/y
+
+/** Like git, this takes as parents only the lines that directly follow the tree. */
+function parentsIn(header: string): string[] {
+  const parents: string[] = []
+  parentLine.lastIndex = header.indexOf('\n') + 1
+  for (let line; (line = parentLine.exec(header));) parents.push(line[1]!.toLowerCase())
+  return parents
 }
 
 function splitCommit(text: string) {
@@ -47,19 +55,17 @@ function recode(object: Buffer, encoding: string) {
 }
 
 /** The last such line, as `git log` shows. The further lines of a signature start with a space, and never match. */
-function headerValue(header: string, name: string): string {
-  const start = header.lastIndexOf(`\n${name} `)
-  return start < 0 ? '' : header.slice(start + name.length + 2, header.indexOf('\n', start + 1))
+function headerValue(header: string, key: string): string {
+  let start = -1
+  for (let at = header.indexOf(key); at >= 0; at = header.indexOf(key, start)) start = at + key.length
+  return start < 0 ? '' : header.slice(start, header.indexOf('\n', start))
 }
 
 function parsePerson(line: string): Person {
   const open = line.indexOf('<')
   const close = open < 0 ? -1 : line.indexOf('>', open)
   if (close >= 0) {
-    const [seconds, zone] = line
-      .slice(line.lastIndexOf('>') + 1)
-      .trim()
-      .split(/\s+/, 2)
+    const [, seconds, zone] = /^\s*(\S*)\s*(\S*)/.exec(line.slice(line.lastIndexOf('>') + 1))!
     return person(line.slice(0, open).trimEnd(), line.slice(open + 1, close), seconds, zone)
   }
   const date = / (-?\d{1,20}) ([+-]\d{1,8})$/.exec(line)
@@ -69,7 +75,8 @@ function parsePerson(line: string): Person {
 function person(name: string, email: string, seconds = '', zone = ''): Person {
   const instant = /^-?\d+$/.test(seconds) ? Number(seconds) * 1000 : NaN
   const time = instant >= earliestTime && instant <= latestTime ? instant : null
-  if (time === null || !/^[+-]([01]\d|2[0-3])[0-5]\d$/.test(zone)) return { name, email, time, offset: null }
-  const minutes = Number(zone.slice(1, 3)) * 60 + Number(zone.slice(3))
-  return { name, email, time, offset: zone[0] === '-' ? 0 - minutes : minutes }
+  if (time === null || !/^[+-](?:[01]\d|2[0-3])[0-5]\d$/.test(zone))
+    return { name, email, time, offset: null }
+  const hhmm = Number(zone)
+  return { name, email, time, offset: Math.trunc(hhmm / 100) * 60 + (hhmm % 100) || 0 }
 }

@@ -5,6 +5,7 @@ import { readDiffs } from './diffs.ts'
 import { peel } from './objects.ts'
 import { splitNamespace } from './refs.ts'
 import type { Repository } from './repository.ts'
+import { eachOf } from './run.ts'
 import { areAncestors } from './walk.ts'
 
 /** One line of a post-receive hook's input. `ref` is the name that git stores, with any namespace. */
@@ -65,7 +66,7 @@ export async function* refUpdateEvents(repo: Repository, occasion: Occasion, mov
   }
   for (const asked of [creates, updates]) {
     const waiting = asked.values()
-    for await (const diff of readDiffs(repo, [...asked.keys()])) {
+    for await (const diff of eachOf(readDiffs(repo, [...asked.keys()]))) {
       const changes = diff.changes.map(({ path, new_blob }) => ({ path, blob: new_blob }))
       for (const move of waiting.next().value!) yield event(move, changes)
     }

@@ -119,3 +119,8 @@ export async function gitLines(args: string[], call?: GitCall): Promise<string[]
   for await (const chunk of gitOutput(args, call)) text += chunk.toString('latin1')
   return text.split('\n').slice(0, -1)
 }
+
+/** The parsers give all that a chunk of git's output holds at once. This gives it one by one. */
+export async function* eachOf<T>(chunks: AsyncIterable<T[]>): AsyncGenerator<T> {
+  for await (const chunk of chunks) yield* chunk
+}

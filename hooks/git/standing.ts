@@ -11,7 +11,7 @@ import { settingEvent } from '../../schemas/settings.ts'
 import { peel, readObjects } from './objects.ts'
 import type { Refs } from './refs.ts'
 import type { Repository } from './repository.ts'
-import { GitError } from './run.ts'
+import { eachOf, GitError } from './run.ts'
 import { reachesAll, walk } from './walk.ts'
 
 /** What was on the default branch at a stamp. */
@@ -103,7 +103,7 @@ export async function readMailmap({ repo, key, stamp, refs }: Reading, known: st
   if (blob === known) return { blob, events: [] }
   let value: string | null = null
   try {
-    for await (const content of blob ? readObjects(repo, [blob]) : []) value = content.toString()
+    for await (const content of blob ? eachOf(readObjects(repo, [blob])) : []) value = content.toString()
   } catch (error) {
     if (error instanceof GitError) return { blob: known, events: [] } // a blobless clone
     throw error

@@ -16,11 +16,19 @@ const headerSchema = z.object({
   count: z.int().nonnegative(),
   received: z.number().min(0).max(latestTime),
   hasParts: z.boolean(),
+  checked: z.boolean().optional(),
   crc32: z.int(),
 })
 
-export function toRecord({ version, count, received, hasParts, block }: ReceivedBatch): RecordContent {
-  const header = { format: logFormat, version, count, received, hasParts, crc32: crc32(block) }
+export function toRecord({
+  version,
+  count,
+  received,
+  hasParts,
+  checked,
+  block,
+}: ReceivedBatch): RecordContent {
+  const header = { format: logFormat, version, count, received, hasParts, checked, crc32: crc32(block) }
   return { header: JSON.stringify(header), block }
 }
 
@@ -55,6 +63,6 @@ export function toBatch({ type, header, block }: TypedRecord): ReceivedBatch | s
   const fields = readHeader(header)
   if (!fields) return 'the record has no header that revtap wrote'
   if (fields.crc32 !== crc32(block)) return 'the record does not match its checksum'
-  const { version, count, received, hasParts } = fields
-  return { type, version, count, received, hasParts, block }
+  const { version, count, received, hasParts, checked } = fields
+  return { type, version, count, received, hasParts, checked, block }
 }

@@ -1,10 +1,8 @@
 // Parts the sound events of a record from whatever can never be stored. ClickHouse would silently clamp
 // some bad values, and one bad byte would make an archive file unreadable from there on.
-import { type AvroSchema, expand } from '../../schemas/avro-schema.ts'
 import type { ReceivedBatch } from '../../schemas/batch.ts'
-import { checkEvent } from '../../schemas/check.ts'
-import { reader } from '../../schemas/container.ts'
-import { InvalidEvent, schemas } from '../../schemas/events.ts'
+import { checkEvent, endOfEvent } from '../../schemas/check.ts'
+import { InvalidEvent } from '../../schemas/events.ts'
 import { readPart } from '../../schemas/parts.ts'
 import type { TypedRecord } from './event-log.ts'
 import { readHeader, toBatch, toRecord } from './record.ts'
@@ -26,7 +24,8 @@ export function reject(batch: ReceivedBatch, reason: string): Reject {
 
 export function siftRecord({ type, header, block }: TypedRecord): Sifted {
   const batch = toBatch({ type, header, block })
-  return typeof batch === 'string' ? { rejects: [{ type, header, block, reason: batch }] } : siftBatch(batch)
+  if (typeof batch === 'string') return { rejects: [{ type, header, block, reason: batch }] }
+  return batch.checked ? { batch, rejects: [] } : siftBatch(batch)
 }
 
 /** Works out `hasParts` for itself. */
@@ -43,7 +42,7 @@ export function siftBatch(batch: ReceivedBatch): Sifted {
     } catch (error) {
       if (!(error instanceof InvalidEvent)) throw error
       // Where its end cannot be found, nothing after it can be read either.
-      const found = endOf(schemas[type], block, start)
+      const found = endOfEvent(type, block, start)
       end = found ?? block.length
       const events = found ? 1 : Math.max(batch.count - count - rejects.length, 1)
       rejects.push(reject({ ...batch, count: events, block: block.subarray(start, end) }, error.message))
@@ -57,35 +56,4 @@ export function siftBatch(batch: ReceivedBatch): Sifted {
   }
   const kept = rejects.length === 0 ? block : Buffer.concat([...sound, block.subarray(runStart)])
   return { batch: count > 0 ? { ...batch, count, hasParts, block: kept } : undefined, rejects }
-}
-
-/** Where the value at `start` ends, going by its lengths alone. */
-function endOf(root: AvroSchema, block: Buffer, start: number): number | undefined {
-  const { take, size, items, position } = reader(block, start)
-  const skip = (schema: AvroSchema): unknown => {
-    const node = expand(schema)
-    switch (node.type) {
-      case 'record':
-        return node.fields.forEach((field) => skip(field.type))
-      case 'array':
-        return items(() => skip(node.items))
-      case 'map':
-        return items(() => [skip('string'), skip(node.values)])
-      case 'optional':
-        return size() > 0 && skip(node.value)
-      case 'string':
-      case 'bytes':
-        return take(size())
-      case 'double':
-        return take(8)
-      default:
-        while (take(1)[0]! >= 128); // a number of any size
-    }
-  }
-  try {
-    skip(root)
-    return position()
-  } catch {
-    return undefined
-  }
 }

@@ -211,10 +211,11 @@ test.each(['SIGKILL', 'SIGINT'])('a large repository resumes after %s', async (s
   const path = join(scratchFolder(), 'large.git')
   mkdirSync(path)
   await generateHistory(path, { commits: 12_000, seed: signal })
-  // A git that never starts its last block holds the backfill half way.
+  // A git that hangs at one of the last commits holds the backfill there.
   const bin = scratchFolder()
-  const git = new TestRepo(path).git('--exec-path')
-  const stall = `case "$*" in *diff-tree*) echo >>${bin}/blocks; [ $(wc -l <${bin}/blocks) -lt 6 ] || { echo $$ >${bin}/pid; exec sleep 60; } ;; esac`
+  const [git, late] = ['--exec-path', 'rev-parse main~11000'].map((args) => new TestRepo(path).git(args))
+  const hang = `cat >${bin}/ids; sed '/${late}/,$d' ${bin}/ids | ${git}/git "$@"; ! grep ${late} ${bin}/ids >${bin}/hung || exec sleep 60`
+  const stall = `case "$*" in *diff-tree*) ${hang}; exit ;; esac`
   writeFileSync(join(bin, 'git'), `#!/bin/sh\n${stall}\nexec ${git}/git "$@"\n`, { mode: 0o755 })
   const env = { ...revtap.env, PATH: `${bin}:${process.env.PATH}` }
   const child = spawn(process.execPath, [program, 'backfill', path, '--name', signal, '--jobs', '1'], {
@@ -224,7 +225,7 @@ test.each(['SIGKILL', 'SIGINT'])('a large repository resumes after %s', async (s
   let said = ''
   child.stderr.on('data', (chunk) => (said += chunk))
   const stored = async () => (await revtap.column(`SELECT count() FROM commits WHERE repo = '${signal}'`))[0]
-  await eventually(() => readFileSync(join(bin, 'pid')))
+  await eventually(() => expect(readFileSync(join(bin, 'hung'), 'utf8')).toContain(late))
   await eventually(async () => expect(await stored()).toBeGreaterThan(0))
   process.kill(-child.pid, signal) // as a terminal does
   const [code] = await once(child, 'close')

@@ -26,7 +26,7 @@ async function* chunked(bytes, size) {
 }
 async function collect(items) {
   const all = []
-  for await (const item of items) all.push(item)
+  for await (const item of items) all.push(...item)
   return all
 }
 /** Overwrites some bytes, and cuts the end off. */

@@ -1,0 +1,28 @@
+-- 10 million commits with 30 million changes, in 1,000 repositories of 1,200 files in 12 folders. repo0 has 5,000
+-- commits. One commit in five may leave its first folder.
+INSERT INTO commit_rows
+WITH least(intDiv(number + 5005, 10005), 999) AS repo,
+     number + 5005 - repo * 10005 AS nth,
+     number = 0 OR nth = 0 AS is_root,
+     n -> substring(SHA1(toString(n)), 1, 20) AS id_of,
+     cityHash64(number) AS random,
+     concat('dev', toString((repo * 7 + random % 40) % 5000)) AS person,
+     toDateTime64(1500000000 + nth * 20000 + repo, 0, 'UTC') AS time,
+     range(1 + number % 5) AS changes
+SELECT concat('repo', toString(repo)), id_of(number), 1, true, time, if(is_root, [], [id_of(number - 1)]), false,
+       person, concat(person, '@example.com'), time, 0, person, concat(person, '@example.com'), 0,
+       concat('Change ', toString(number), ' of the ', hex(random % 4096), ' part\n\n', repeat('Some words on why. ', random % 8), '\n'),
+       arrayMap(k -> concat('part', toString((bitShiftRight(random, 8) + if(bitShiftRight(random, 16) % 5 = 0, cityHash64(random, k), 0) % 12) % 12),
+                            '/dir', toString(bitShiftRight(random, 24) % 10), '/file', toString((bitShiftRight(random, 32) + k) % 10), '.ts'), changes),
+       arrayMap(k -> 'M', changes), arrayMap(k -> 100644, changes), arrayMap(k -> 100644, changes),
+       arrayMap(k -> id_of(random + k), changes), arrayMap(k -> id_of(random - k), changes),
+       arrayMap(k -> NULL, changes), arrayMap(k -> NULL, changes), arrayMap(k -> NULL, changes)
+FROM numbers(10000000)
+SETTINGS min_insert_block_size_rows = 500000;
+
+INSERT INTO memberships (repo_key, id, stamp) SELECT repo_key, id, 1 FROM commit_rows;
+
+INSERT INTO ref_rows SELECT repo_key, 'refs/heads/main', 1, argMax(id, sort_time) AS tip, tip FROM commit_rows GROUP BY repo_key;
+
+INSERT INTO facts SELECT repo_key, fact.1, fact.2, fact.3, 1 FROM ref_rows
+ARRAY JOIN [('default_ref', '', 'refs/heads/main'), ('branch_list', '1/0', '1'), ('ref_list', '1/0', '1')] AS fact;

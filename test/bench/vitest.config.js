@@ -1,0 +1,11 @@
+import base from '../../vitest.config.js'
+
+export default {
+  test: {
+    ...base.test,
+    include: ['test/bench/*.bench.ts'],
+    testTimeout: 0,
+    hookTimeout: 0,
+    disableConsoleIntercept: true,
+  },
+}
