@@ -34,15 +34,15 @@ export function renderRows(rows: Record<string, unknown>[], format: Format, colu
     case 'jsonl':
       return json().reduce((text, line) => `${text}${line}\n`, '')
     case 'csv':
-      return csv(rows, columns)
+      return csvText(rows, columns)
     case 'table':
       return table(rows, columns)
   }
 }
 
-function csv(rows: Record<string, unknown>[], columns: string[]): string {
+export function csvText(rows: Record<string, unknown>[], columns: string[], header = true): string {
   if (columns.length === 0) return ''
-  const text = csvOf(rows, columns)
+  const text = csvOf(rows, columns, header)
   return process.stdout.isTTY ? printableLines(text) : text
 }
 

@@ -1,10 +1,11 @@
 import { type Command, Option } from 'commander'
+import { readAnswerText } from '../queries/answer-text.ts'
 import { type Answer, type Question, questions } from '../queries/catalog.ts'
 import type { OptionDefinition } from '../queries/options.ts'
 import { UsageError } from '../runtime/errors.ts'
 import { callApi, readText } from './api.ts'
 import { type Format, formatOption } from './options.ts'
-import { notice, printable, printRows } from './output.ts'
+import { csvText, notice, printable, printRows } from './output.ts'
 
 export function queryCommand(program: Command): void {
   const query = program
@@ -41,18 +42,34 @@ function addQuestion(query: Command, name: string, question: Question): void {
 
   command.action(async () => {
     const body = Object.fromEntries<unknown>(readers.map((read) => read()))
-    const { rows, columns, notices } = await callApi<Answer>(command, 'POST', `/v1/queries/${name}`, { body })
     const { format } = query.opts<{ format: Format }>()
-    if (format === 'table' && columns.some(({ type }) => type === 'table'))
-      rows.forEach((row) => printRecord(row, columns))
-    else
-      printRows(
-        rows,
-        format,
-        columns.map(({ name }) => name),
-      )
-    for (const text of notices) notice(printable(text))
+    await callApi(command, 'POST', `/v1/queries/${name}`, {
+      body,
+      save: (bytes) => printAnswer(bytes, format),
+    })
   })
+}
+
+/** Prints rows as they come. Only a table has to see them all first. */
+async function printAnswer(bytes: AsyncIterable<Buffer>, format: Format): Promise<void> {
+  const namesOf = (columns: Answer['columns']) => columns.map(({ name }) => name)
+  const held: Answer['rows'] = []
+  let count = 0
+  const { columns, notices } = await readAnswerText(bytes, (texts, columns) => {
+    const rows = () => texts.map((text) => JSON.parse(text) as Answer['rows'][number])
+    if (format === 'table') held.push(...rows())
+    else if (format === 'csv') process.stdout.write(csvText(rows(), namesOf(columns), count === 0))
+    else if (format === 'jsonl') process.stdout.write(`${texts.map(printable).join('\n')}\n`)
+    else process.stdout.write(`${count === 0 ? '[' : ','}\n${texts.map(printable).join(',\n')}`)
+    count += texts.length
+    if (held.length > 1e6)
+      throw new Error('a table holds up to 1,000,000 rows: use --format csv, json or jsonl')
+  })
+  if (format === 'table' && columns.some(({ type }) => type === 'table'))
+    held.forEach((row) => printRecord(row, columns))
+  else if (format === 'table' || count === 0) printRows(held, format, namesOf(columns))
+  else if (format === 'json') process.stdout.write('\n]\n')
+  for (const text of notices) notice(printable(text))
 }
 
 /** Every value is passed on as it was typed, for the server to check. */

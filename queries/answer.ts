@@ -15,12 +15,13 @@ import { isolation } from './answers/isolation.ts'
 import { authors, ownership, whoTouched } from './answers/people.ts'
 import { activity, forcePushes, pushes } from './answers/pushes.ts'
 import type { Answerer, Ask, Rows } from './ask.ts'
-import { type Answer, type Question, type QuestionName, questions } from './catalog.ts'
+import { answerText, rowsText } from './answer-text.ts'
+import { type Question, type QuestionName, questions } from './catalog.ts'
 import { answerLimits, limitMet } from './limits.ts'
 import type { OptionDefinitions, SharedValues } from './options.ts'
 import type { Cache } from './scope/cache.ts'
 import { findRepos } from './scope/repos.ts'
-import { type Sql, sql } from './sql.ts'
+import { Sql, sql } from './sql.ts'
 import { readValues } from './values.ts'
 
 const answerers: { [Name in QuestionName]: Answerer<Name> } = {
@@ -50,6 +51,9 @@ export interface Asker {
 }
 
 const querySettings: ClickHouseSettings = {
+  compile_expressions: 0, // compiling takes longer than most questions do
+  compile_aggregate_expressions: 0,
+  compile_sort_description: 0,
   max_query_size: '1000000000', // lookups are in the text
   max_ast_elements: '5000000',
   max_expanded_ast_elements: '5000000',
@@ -95,7 +99,8 @@ export async function begin(definitions: OptionDefinitions, given: unknown, aske
   return { ask, notices, checks, explanations }
 }
 
-export async function answer(name: string, given: unknown, asker: Asker): Promise<Answer> {
+/** Gives the answer as `answerText`. */
+export async function answer(name: string, given: unknown, asker: Asker) {
   if (!Object.hasOwn(questions, name)) {
     throw new HttpError(404, `there is no question "${name}": there are ${Object.keys(questions).join(', ')}`)
   }
@@ -104,15 +109,60 @@ export async function answer(name: string, given: unknown, asker: Asker): Promis
   if (ask.repos.length === 0)
     ask.notice('No repository is recorded yet (see `revtap hook install` and `revtap backfill`).')
 
-  const found = await (answerers[name as QuestionName] as (ask: Ask) => Promise<Rows>)(ask)
-  if (found.rows.length === 0) checks.push(...explanations.map((explain) => explain()))
+  const found = await (answerers[name as QuestionName] as (ask: Ask) => Promise<Sql | Rows>)(ask)
+  const { columns, text, isEmpty, wasCut } =
+    found instanceof Sql && ask.options.limit === 0
+      ? await streamed(ask, found, asker)
+      : gathered(ask, found instanceof Sql ? await ask.rows(found) : found, question)
+  if (isEmpty) checks.push(...explanations.map((explain) => explain()))
   notices.push(...(await Promise.all(checks)).flatMap((texts) => texts ?? []))
-  const rows = found.rows.slice(0, ask.wanted - 1)
-  if (rows.length < found.rows.length)
-    ask.notice(`There are more rows than the ${rows.length} given (see --limit).`)
+  if (wasCut) notices.push(`There are more rows than the ${ask.options.limit} given (see --limit).`)
+  return answerText(
+    { columns: columns.map((name) => ({ name, type: question.columns[name]! })), notices },
+    text,
+  )
+}
 
+function gathered(ask: Ask, found: Rows, question: Question) {
+  const rows = found.rows.slice(0, ask.wanted - 1)
   // A query may select more than its question shows, for a notice.
-  const shown = found.columns.filter((column) => column in question.columns)
-  for (const column of found.columns) if (!shown.includes(column)) rows.forEach((row) => delete row[column])
-  return { rows, columns: shown.map((name) => ({ name, type: question.columns[name]! })), notices }
+  const columns = found.columns.filter((column) => column in question.columns)
+  for (const column of found.columns) if (!columns.includes(column)) rows.forEach((row) => delete row[column])
+  return {
+    columns,
+    text: rowsText(rows),
+    isEmpty: rows.length === 0,
+    wasCut: rows.length < found.rows.length,
+  }
+}
+
+/** Passes on ClickHouse's own text, however long. */
+async function streamed(ask: Ask, query: Sql, { warehouse, settings, signal }: Asker) {
+  const [described, stream] = await Promise.all([
+    ask.select<{ name: string }>(sql`DESCRIBE (${query})`),
+    warehouse
+      .stream(query.text, signal, {
+        ...warehouse.limits,
+        ...querySettings,
+        default_format: 'JSONEachRow',
+        output_format_json_array_of_rows: 1,
+        max_bytes_before_external_sort: '150000000',
+      })
+      .catch((error: unknown) => {
+        throw limitMet(error, settings) ?? error
+      }),
+  ])
+  // ClickHouse sends a short answer in one piece.
+  const chunks = stream[Symbol.asyncIterator]() as AsyncIterableIterator<Buffer>
+  const first = (await chunks.next()).value as Buffer
+  async function* text() {
+    yield first
+    yield* chunks
+  }
+  return {
+    columns: described.map(({ name }) => name),
+    text: text(),
+    isEmpty: /^\[\s*\]/.test(first.toString('latin1', 0, 9)),
+    wasCut: false,
+  }
 }

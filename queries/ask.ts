@@ -30,9 +30,10 @@ export interface Rows<Row = Record<string, unknown>> {
   columns: string[]
 }
 
+/** Gives the query for the rows, or the rows themselves where it has to see them. */
 export type Answerer<Name extends QuestionName> = (
   ask: Ask<Values<(typeof questions)[Name]['options']>>,
-) => Promise<Rows>
+) => Promise<Sql | Rows>
 
 export const counted = (count: number, noun: string) =>
   `${count.toLocaleString('en')} ${count === 1 ? noun : noun.replace(/y$/, 'ie') + 's'}`

@@ -1,4 +1,5 @@
 // The HTTP routes for named questions, free SQL, and saved rules and aliases.
+import { Readable } from 'node:stream'
 import type { FastifyInstance } from 'fastify'
 import type { Settings } from '../runtime/settings.ts'
 import type { EventLog } from '../storage/log/event-log.ts'
@@ -26,15 +27,13 @@ export function questionRoutes(app: FastifyInstance, parts: QuestionParts): void
     method: ['GET', 'POST'],
     url: '/v1/queries/:name',
     config: { access: ['read'] },
-    handler: ({ method, params, query, body, caller }, reply) =>
-      untilCallerLeaves(reply, (signal) =>
-        answer(params.name, method === 'POST' ? (body ?? {}) : { ...(query as object) }, {
-          ...parts,
-          cache,
-          caller,
-          signal,
-        }),
-      ),
+    async handler({ method, params, query, body, caller }, reply) {
+      const options = method === 'POST' ? (body ?? {}) : { ...(query as object) }
+      const text = await untilCallerLeaves(reply, (signal) =>
+        answer(params.name, options, { ...parts, cache, caller, signal }),
+      )
+      return reply.type('application/json; charset=utf-8').send(Readable.from(text))
+    },
   })
 
   app.post<{ Body?: { sql?: unknown } | null }>('/v1/sql', ({ body }, reply) =>

@@ -9,7 +9,7 @@ import { sql } from '../sql.ts'
 export const components: Answerer<'components'> = async (ask) => {
   const { repos, commits, rule } = await componentScopeOf(ask)
   const living = await isLiving(ask, repos, sql`path`)
-  return ask.rows(sql`
+  return sql`
     SELECT repo, component, sum(c.files) AS files, sum(c.commits) AS commits, max(c.last_change) AS last_change
     FROM (
       SELECT repo, arrayJoin(components) AS component, 0 AS files, count() AS commits, max(time) AS last_change
@@ -20,5 +20,5 @@ export const components: Answerer<'components'> = async (ask) => {
       WHERE ${living} AND ${isKeptPath(ask, sql`path`)} AND component != '' GROUP BY repo, component
     ) AS c
     GROUP BY repo, component
-    ORDER BY files = 0, commits DESC, repo, component`)
+    ORDER BY files = 0, commits DESC, repo, component`
 }

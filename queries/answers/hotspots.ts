@@ -12,14 +12,14 @@ export const hotspots: Answerer<'hotspots'> = async (ask) => {
   sayLineCounts(ask, commits)
 
   if (ask.options.by === 'component') {
-    return ask.rows(sql`
+    return sql`
       SELECT repo, component, ${churnColumns} FROM ${changesOf(commits)} WHERE component != ''
-      GROUP BY repo_key, repo, component ORDER BY ${scope.isGone(sql`component`)}, commits DESC, repo, component`)
+      GROUP BY repo_key, repo, component ORDER BY ${scope.isGone(sql`component`)}, commits DESC, repo, component`
   }
 
   // A change counts under the last name of its file, which the first rename at or after it tells.
   if (rule.byDefault.length > 0) ask.notice('Living files of components are listed first.')
-  return ask.rows(sql`
+  return sql`
     SELECT repo, path, nullIf(${rule.of(sql`path`)}, '') AS component, commits, authors, lines_added, lines_deleted,
            last_change, toBool(${living}) AS living
     FROM (SELECT repo_key, salt, repo, if(last_name = '', path, last_name) AS path, ${churnColumns}
@@ -30,7 +30,7 @@ export const hotspots: Answerer<'hotspots'> = async (ask) => {
             ON c.repo_key = r.owner AND c.path = r.origin AND c.second <= r.until
           GROUP BY repo_key, salt, repo, path)
     WHERE ${!ask.options.within} OR component IS NOT NULL
-    ORDER BY ${inRepos(rule.byDefault)} AND NOT (living AND component IS NOT NULL), commits DESC, repo, path`)
+    ORDER BY ${inRepos(rule.byDefault)} AND NOT (living AND component IS NOT NULL), commits DESC, repo, path`
 }
 
 interface Rename {

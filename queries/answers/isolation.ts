@@ -14,17 +14,17 @@ export const isolation: Answerer<'isolation'> = async (ask) => {
 
   switch (by) {
     case 'repo':
-      return ask.rows(sql`SELECT repo, ${counts} FROM ${touching} GROUP BY repo ORDER BY commits DESC, repo`)
+      return sql`SELECT repo, ${counts} FROM ${touching} GROUP BY repo ORDER BY commits DESC, repo`
     case 'component':
-      return ask.rows(sql`
+      return sql`
         SELECT repo, component, ${counts} FROM ${touching} ARRAY JOIN components AS component
-        GROUP BY repo_key, repo, component ORDER BY ${scope.isGone(sql`component`)}, commits DESC, repo, component`)
+        GROUP BY repo_key, repo, component ORDER BY ${scope.isGone(sql`component`)}, commits DESC, repo, component`
     case 'author':
-      return ask.rows(sql`
+      return sql`
         SELECT ${personColumns}, ${counts} FROM ${byPeople(ask, ask.options['include-bots'], touching)}
-        GROUP BY person ORDER BY commits DESC, person`)
+        GROUP BY person ORDER BY commits DESC, person`
     default:
-      return ask.rows(sql`
-        SELECT ${periodOf(by, sql`time`)} AS period, ${counts} FROM ${touching} GROUP BY period ORDER BY period DESC`)
+      return sql`
+        SELECT ${periodOf(by, sql`time`)} AS period, ${counts} FROM ${touching} GROUP BY period ORDER BY period DESC`
   }
 }

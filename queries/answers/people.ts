@@ -12,14 +12,14 @@ export const authors: Answerer<'authors'> = async (ask) => {
   const commits = byPeople(ask, ask.options['include-bots'], (await scopeOf(ask)).commits)
   sayLineCounts(ask, commits)
   // The inner query makes one row of a commit that several forks hold.
-  return ask.rows(sql`
+  return sql`
     SELECT ${personColumns}, count() AS commits, uniqExactArray(holders) AS repos,
            sum(added) AS lines_added, sum(deleted) AS lines_deleted, min(time) AS first_commit, max(time) AS last_commit
     FROM (SELECT person, sort_time, time, max(c.name) AS name, max(c.email) AS email, max(c.is_bot) AS is_bot,
                  groupArray(salt) AS holders,
                  max(arrayReduce('sum', lines_added)) AS added, max(arrayReduce('sum', lines_deleted)) AS deleted
           FROM ${commits} AS c GROUP BY id, person, sort_time, time)
-    GROUP BY person ORDER BY commits DESC, person`)
+    GROUP BY person ORDER BY commits DESC, person`
 }
 
 export const ownership: Answerer<'ownership'> = async (ask) => {
@@ -33,18 +33,18 @@ export const ownership: Answerer<'ownership'> = async (ask) => {
     GROUP BY repo_key, repo, component, person`
 
   if (ask.options.by === 'author') {
-    return ask.rows(sql`
+    return sql`
       SELECT repo, component, own AS commits, author, author_email, bot, share, last_commit FROM (${people})
-      ORDER BY gone, total DESC, repo, component, ahead`)
+      ORDER BY gone, total DESC, repo, component, ahead`
   }
   ask.notice(
     'The bus factor is the fewest people who made over half of the commits. The author made the most.',
   )
-  return ask.rows(sql`
+  return sql`
     SELECT repo, component, total AS commits, authors, bus_factor, author, author_email, bot, share, last_commit
     FROM (SELECT *, count() OVER component_people AS authors, countIf(2 * ahead <= total) OVER component_people AS bus_factor
           FROM (${people}) WINDOW component_people AS (PARTITION BY repo, component))
-    WHERE ahead = 0 ORDER BY gone, total DESC, repo, component`)
+    WHERE ahead = 0 ORDER BY gone, total DESC, repo, component`
 }
 
 export const whoTouched: Answerer<'who-touched'> = async (ask) => {
@@ -58,13 +58,13 @@ export const whoTouched: Answerer<'who-touched'> = async (ask) => {
     FROM ${scope.commits} WHERE notEmpty(touched)`
 
   if (by === 'author') {
-    return ask.rows(sql`
+    return sql`
       SELECT ${personColumns}, uniqExact(id) AS commits, max(time) AS last_commit, arraySort(groupUniqArray(pusher)) AS pushers
-      FROM ${withPushes(ask, touching)} GROUP BY person ORDER BY commits DESC, person`)
+      FROM ${withPushes(ask, touching)} GROUP BY person ORDER BY commits DESC, person`
   }
   const newestFirst = sql`ORDER BY sort_time DESC, repo_key, id`
-  return ask.rows(sql`
+  return sql`
     SELECT repo, commit, name AS author, email AS author_email, is_bot AS bot, time AS committer_time,
            on_default_branch, pusher, pushed_at, subject, touched AS paths
-    FROM ${withPushes(ask, sql`${touching} ${newestFirst} LIMIT ${ask.wanted}`)} ${newestFirst}`)
+    FROM ${withPushes(ask, sql`${touching} ${newestFirst} LIMIT ${ask.wanted}`)} ${newestFirst}`
 }

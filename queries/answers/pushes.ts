@@ -9,22 +9,22 @@ export const activity: Answerer<'activity'> = async (ask) => {
   const { commits } = await scopeOf(ask)
   const period = periodOf(ask.options.by, sql`time`)
   ask.meanwhile(saySincePushes(ask))
-  return ask.rows(sql`
+  return sql`
     SELECT period, sum(a.pushes) AS pushes, sum(a.pushers) AS pushers, sum(a.commits) AS commits, sum(a.authors) AS authors
     FROM (SELECT ${period} AS period, uniqExact(repo_key, push_id) AS pushes, uniqExact(pusher) AS pushers, 0 AS commits, 0 AS authors
           FROM ${refUpdates(ask)} WHERE source = 'hook' GROUP BY period
           UNION ALL
           SELECT ${period} AS period, 0, 0, uniqExact(id), uniqExactIf(person, NOT is_bot) FROM ${commits} GROUP BY period) AS a
-    GROUP BY period ORDER BY period DESC`)
+    GROUP BY period ORDER BY period DESC`
 }
 
 const latestWhere =
   (condition: Sql): Answerer<'pushes'> =>
   async (ask) => {
     ask.meanwhile(saySincePushes(ask))
-    return ask.rows(sql`
+    return sql`
     SELECT time, repo, ref, action, pusher, source, lower(hex(u.old_rev)) AS old_rev, lower(hex(u.new_rev)) AS new_rev
-    FROM ${refUpdates(ask)} AS u WHERE ${condition} ORDER BY time DESC, repo, ref, id`)
+    FROM ${refUpdates(ask)} AS u WHERE ${condition} ORDER BY time DESC, repo, ref, id`
   }
 
 export const pushes = latestWhere(sql`true`)

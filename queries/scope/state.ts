@@ -49,10 +49,10 @@ async function partsOf(ask: Ask, keys: string[]): Promise<Map<string, string>> {
   if (keys.length === 0) return new Map()
   const among = isIn(sql`repo_key`, keys)
   const rows = await ask.select<{ repo_key: string; hash: string }>(sql`
-    SELECT repo_key, toString(sum(sipHash64(source, part, rows))) AS hash
-    FROM (SELECT 1 AS source, repo_key, _part AS part, count() AS rows FROM memberships WHERE ${among} GROUP BY ALL
+    SELECT repo_key, toString(sum(parts)) AS hash
+    FROM (SELECT repo_key, sum(cityHash64(_part)) AS parts FROM memberships WHERE ${among} GROUP BY repo_key
           UNION ALL
-          SELECT 2, repo_key, _part, count() FROM commit_rows WHERE ${among} GROUP BY ALL)
+          SELECT repo_key, sum(cityHash64(_part, 2)) FROM commit_rows WHERE ${among} GROUP BY repo_key)
     GROUP BY repo_key`)
   return new Map(rows.map(({ repo_key, hash }) => [repo_key, hash]))
 }

@@ -28,6 +28,7 @@ export interface SelectOptions {
 const sessionSettings: ClickHouseSettings = {
   async_insert: 0,
   join_use_nulls: 0,
+  http_write_exception_in_output_format: 0,
   session_timezone: 'UTC',
   date_time_output_format: 'iso',
   output_format_json_quote_64bit_integers: 0,
@@ -39,6 +40,13 @@ export class Warehouse {
   private current?: { url: string; client: ClickHouseClient; migrated?: Promise<void> }
 
   constructor(private readonly settings: Settings) {}
+
+  get limits(): ClickHouseSettings {
+    return {
+      max_execution_time: this.settings.querySeconds,
+      max_memory_usage: String(this.settings.queryMemoryBytes),
+    }
+  }
 
   /** Runs a query within the limits on time and memory, and returns its rows. */
   async select<Row>(sql: string, parameters: Parameters = {}, options: SelectOptions = {}): Promise<Row[]> {
@@ -54,8 +62,7 @@ export class Warehouse {
         abort_signal: options.signal,
         clickhouse_settings: {
           default_format: format as 'JSON',
-          max_execution_time: this.settings.querySeconds,
-          max_memory_usage: String(this.settings.queryMemoryBytes),
+          ...this.limits,
           cancel_http_readonly_queries_on_client_close: 1,
           wait_end_of_query: 1, // or an error half way would arrive as the tail of a success
           readonly: '2',

@@ -308,6 +308,16 @@ test('the command line, GET and POST give the same rows', async () => {
   ).toEqual(rows)
 })
 
+test.each(['json', 'jsonl', 'csv', 'table'])(
+  'all rows, which are streamed, print as %s like a limited answer',
+  async (format) => {
+    for (const options of ['', ' --since 2030']) {
+      const print = (limit) => revtap.run(`query changed-files --format ${format} --limit ${limit}${options}`)
+      expect(await print(0)).toEqual(await print(100_000))
+    }
+  },
+)
+
 test.each([
   [{ repo: 'three' }, 'no repository matches "three"'],
   [{ rev: 'v9' }, 'no branch, tag or commit "v9"'],

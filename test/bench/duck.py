@@ -1,0 +1,41 @@
+"""Answers a question with DuckDB from Parquet files in a folder, as JSON lines. Prints the seconds that took.
+
+Usage: duck.py FOLDER QUESTION RULE REPO LIMIT
+"""
+
+import sys
+import time
+
+import duckdb
+
+folder, question, rule, repo, limit = sys.argv[1:]
+commits = f"SELECT * FROM '{folder}/commits.parquet' WHERE on_default_branch AND NOT is_merge"
+if repo != "all":
+    commits += f" AND repo = '{repo}'"
+
+if rule == "depth":
+    touched = f"""SELECT *, list_sort(list_distinct([split_part(p, '/', 1) FOR p IN paths IF contains(p, '/')])) AS components
+                  FROM ({commits})"""
+else:
+    touched = f"""SELECT * FROM ({commits}) JOIN (
+                    SELECT repo, commit, list_sort(list(DISTINCT component)) AS components
+                    FROM (SELECT repo, commit, unnest(paths) AS path FROM ({commits}))
+                    JOIN '{folder}/components.parquet' USING (repo, path) GROUP BY ALL) USING (repo, commit)"""
+
+queries = {
+    "cross-component": f"""
+        SELECT repo, commit, author_email, committer_time, split_part(message, chr(10), 1) AS subject, components
+        FROM ({touched}) WHERE len(components) > 1 ORDER BY committer_time DESC, repo, commit""",
+    "coupling": f"""
+        WITH sets AS (SELECT repo, components, count(*) AS times FROM ({touched}) GROUP BY ALL),
+             pairs AS (SELECT repo, a, b, sum(times) AS shared
+                       FROM (SELECT repo, times, a, unnest(components) AS b FROM (SELECT *, unnest(components) AS a FROM sets))
+                       GROUP BY ALL)
+        SELECT p.repo, p.a, p.b, p.shared::BIGINT AS shared, x.shared::BIGINT AS commits_a, y.shared::BIGINT AS commits_b
+        FROM pairs p JOIN pairs x ON (x.repo, x.a, x.b) = (p.repo, p.a, p.a) JOIN pairs y ON (y.repo, y.a, y.b) = (p.repo, p.b, p.b)
+        WHERE p.a < p.b ORDER BY p.shared DESC, p.repo, p.a, p.b""",
+}
+query = queries[question] + (f" LIMIT {limit}" if limit != "0" else "")
+started = time.perf_counter()
+duckdb.sql(f"COPY ({query}) TO '{folder}/duck.jsonl' (FORMAT json)")
+print(time.perf_counter() - started)
