@@ -146,7 +146,11 @@ async function streamed(ask: Ask, query: Sql, { warehouse, settings, signal }: A
         ...querySettings,
         default_format: 'JSONEachRow',
         output_format_json_array_of_rows: 1,
-        max_bytes_before_external_sort: '150000000',
+        // Sorts subjects and not whole messages, and spills early.
+        query_plan_execute_functions_after_sorting: 0,
+        max_bytes_before_external_sort: '120000000',
+        max_bytes_ratio_before_external_sort: 0,
+        prefer_external_sort_block_bytes: '2000000',
       })
       .catch((error: unknown) => {
         throw limitMet(error, settings) ?? error

@@ -7,7 +7,10 @@ export type Keys = BigUint64Array
 
 export const commitKey = (id: Sql) => sql`bitXor(reinterpretAsUInt64(${id}), salt)`
 export const pathKey = (path: Sql) => sql`bitXor(cityHash64(${path}), salt)`
-/** The column that both keys need beside them. */
+/** The same for all the paths directly in one folder. */
+export const folderKey = (path: Sql) =>
+  pathKey(sql`substring(${path}, 1, length(${path}) + 1 - position(concat(reverse(${path}), '/'), '/'))`)
+/** The column that all keys need beside them. */
 export const salt = sql`CAST(cityHash64(repo_key) AS UInt64) AS salt`
 
 /** An array of keys as one text, for `unpack`. */
@@ -30,13 +33,18 @@ export function isAmong(key: Sql, keys: Keys[]): Sql {
 /** ClickHouse refuses a longer constant array in a condition. */
 const longestArray = 1_000_000
 
-/** The number that stands beside a key, or 0. */
-export function lookUp(key: Sql, parts: { keys: Keys; numbers: Uint32Array }[]): Sql {
+export interface Numbered {
+  keys: Keys
+  numbers: Uint32Array
+}
+
+/** The number that stands beside a key. */
+export function lookUp(key: Sql, parts: Numbered[], otherwise = sql`toUInt32(0)`): Sql {
   const [keys, numbers] = [
     bytesOf(parts.map((part) => part.keys)),
     bytesOf(parts.map((part) => part.numbers)),
   ]
-  let found = sql`toUInt32(0)`
+  let found = otherwise
   for (let start = 0; start < numbers.length / 4; start += longestArray) {
     const from = array(keys.subarray(8 * start, 8 * (start + longestArray)), 'UInt64')
     const to = array(numbers.subarray(4 * start, 4 * (start + longestArray)), 'UInt32')

@@ -1,12 +1,12 @@
 import type { Answerer } from '../ask.ts'
 import { unknownComponent } from '../components/rules.ts'
 import { componentScopeOf } from '../components/scope.ts'
-import { described } from '../scope/commits.ts'
 import { held } from '../scope/held.ts'
-import { allOf, sql } from '../sql.ts'
+import { inRepos } from '../scope/repos.ts'
+import { allOf, type Sql, sql } from '../sql.ts'
 
 export const crossComponent: Answerer<'cross-component'> = async (ask) => {
-  const { repos, saved, commits, rule } = await componentScopeOf(ask)
+  const { repos, commits, rule } = await componentScopeOf(ask)
   // One value is a list. Several are taken whole, which lets a name hold a comma.
   const { between } = ask.options
   const named = (between.length === 1 ? between[0]!.split(/ *, */) : between).map((name) =>
@@ -22,13 +22,18 @@ export const crossComponent: Answerer<'cross-component'> = async (ask) => {
       return undefined
     })
   }
-  // People and subjects are worked out only for the rows that are shown.
-  const newestFirst = sql`ORDER BY sort_time DESC, repo_key, id`
-  const crossing = sql`(
-    SELECT repo_key, id, sort_time, author_name, author_email, message, components FROM ${commits}
-    WHERE ${allOf(sql`length(components) > 1`, named.length > 0 && sql`hasAll(components, ${named})`)}
-    ${ask.options.limit > 0 ? sql`${newestFirst} LIMIT ${ask.wanted}` : sql``})`
-  return sql`
+  const crossing = (when?: Sql) => sql`
     SELECT repo, commit, email AS author_email, time AS committer_time, subject, arraySort(c.components) AS components
-    FROM (${described(crossing, repos, saved)}) AS c ${newestFirst}`
+    FROM ${commits} AS c
+    WHERE ${allOf(when, sql`length(c.components) > 1`, named.length > 0 && sql`hasAll(c.components, ${named})`)}
+    ORDER BY sort_time DESC, repo_key, id`
+
+  // In a long history the newest commits mostly hold enough rows, and then the rest need not be read.
+  const newest = 100 * ask.wanted
+  if (ask.options.until || repos.reduce((sum, repo) => sum + repo.commits, 0) < 10 * newest) return crossing()
+  const recent = await ask.rows(
+    crossing(sql`sort_time >= (
+      SELECT sort_time FROM commit_rows WHERE ${inRepos(repos)} ORDER BY sort_time DESC LIMIT 1 OFFSET ${newest})`),
+  )
+  return recent.rows.length === ask.wanted ? recent : crossing()
 }

@@ -1,7 +1,7 @@
 // What is worked out once for each repository and state of its rows: which files are living, and which
 // component the default rule gives each.
 import type { Ask } from '../ask.ts'
-import { type Keys, lookUp, packed, pathKey, unpack } from '../keys.ts'
+import { folderKey, type Keys, lookUp, type Numbered, packed, pathKey, unpack } from '../keys.ts'
 import { commitsOf, firstParents, type Graph, graphsOf, keysOf, marksOf } from '../scope/graph.ts'
 import { held } from '../scope/held.ts'
 import { inRepos } from '../scope/repos.ts'
@@ -9,10 +9,13 @@ import { batchesOf, type StoredRepo } from '../scope/state.ts'
 import { type Sql, sql } from '../sql.ts'
 import { defaultRule, type File } from './default-rule.ts'
 
-/** The components of paths: `numbers` counts from 1 in `names`. */
+/**
+ * The components of paths, as numbers that count from 1 in `names`. Each folder has that of most of its files, and
+ * only the other files are listed: a list of every path of a fleet would take longer to load than to use.
+ */
 export interface Lookup {
-  keys: Keys
-  numbers: Uint32Array
+  folders: Numbered
+  exceptions: Numbered
   names: string[]
   /** The components that have no living file. */
   gone: string[]
@@ -20,7 +23,9 @@ export interface Lookup {
 
 interface Tree {
   files: File[]
+  /** Of each file, and of its folder. */
   keys: Keys
+  folderKeys: Keys
 }
 
 export interface Layout extends Lookup {
@@ -33,11 +38,14 @@ export function layoutsOf(ask: Ask, repos: StoredRepo[]): Promise<Layout[]> {
   const derive = async (batch: StoredRepo[]) => {
     const trees = await selectFiles(ask, everyFile(batch, await graphsOf(ask, batch)))
     return batch.map(({ key }) => {
-      const tree = trees.get(key) ?? { files: [], keys: unpack('') }
+      const tree = trees.get(key) ?? { files: [], keys: unpack(''), folderKeys: unpack('') }
       const { components, fellBack } = defaultRule(tree.files, include)
       const lookup = toLookup(tree, components)
       const living = tree.keys.filter((_, at) => tree.files[at]!.living)
-      const bytes = lookup.keys.length * 12 + living.byteLength + lookup.names.length * 100
+      const bytes =
+        (lookup.folders.keys.length + lookup.exceptions.keys.length) * 12 +
+        living.byteLength +
+        lookup.names.length * 100
       return { ...lookup, living, fellBack, bytes }
     })
   }
@@ -65,31 +73,34 @@ function everyFile(repos: StoredRepo[], graphs: Graph[]): Sql {
     }
   })
   return sql`
-    SELECT repo_key, path, any(${pathKey(sql`path`)}) AS path_key,
+    SELECT repo_key, salt, path,
            argMinIf(status != 'D', age, replayed) AS living, max(place != ${unmerged}) AS merged,
            groupUniqArray(origin) AS origins
     FROM (SELECT *, ${lookUp(sql`key`, places)} AS place, place > ${unmerged} OR ${inRepos(tipless)} AS replayed,
                  if(place > 0, toInt64(place), -toUnixTimestamp64Second(sort_time)) AS age
           FROM ${held(repos)})
     ARRAY JOIN paths AS path, statuses AS status, renamed_from AS origin
-    GROUP BY repo_key, path`
+    GROUP BY repo_key, salt, path`
 }
 
-/** Runs a query for `repo_key`, `path`, `path_key`, `living`, `merged` and `origins`. */
+/** Runs a query for `repo_key`, `salt`, `path`, `living`, `merged` and `origins`. */
 export async function selectFiles(ask: Ask, query: Sql): Promise<Map<string, Tree>> {
   const rows = await ask.select<{
     repo_key: string
     keys: string
+    folders: string
     files: [string, number, number, string[]][]
   }>(sql`
-    SELECT repo_key, ${packed(sql`groupArray(path_key)`)} AS keys,
+    SELECT repo_key, ${packed(sql`groupArray(${pathKey(sql`path`)})`)} AS keys,
+           ${packed(sql`groupArray(${folderKey(sql`path`)})`)} AS folders,
            groupArray(CAST((path, living, merged, origins) AS Tuple(String, UInt8, UInt8, Array(String)))) AS files
     FROM (${query}) GROUP BY repo_key`)
   return new Map(
-    rows.map(({ repo_key, keys, files }) => [
+    rows.map(({ repo_key, keys, folders, files }) => [
       repo_key,
       {
         keys: unpack(keys),
+        folderKeys: unpack(folders),
         files: files.map(([path, living, merged, origins]) => ({
           path,
           living: living === 1,
@@ -101,15 +112,31 @@ export async function selectFiles(ask: Ask, query: Sql): Promise<Map<string, Tre
   )
 }
 
-export function toLookup({ files, keys }: Tree, components: string[]): Lookup {
+export function toLookup({ files, keys, folderKeys }: Tree, components: string[]): Lookup {
+  const names = [...new Set(components)].filter(Boolean)
+  const numberOf = new Map(names.map((name, index) => [name, index + 1]))
+  const numbers = Uint32Array.from(components, (name) => numberOf.get(name) ?? 0)
+
+  // Boyer and Moore's vote, which finds a majority where there is one.
+  const votes = new Map<bigint, { number: number; lead: number }>()
+  const voteOf = Array.from(folderKeys, (folder, at) => {
+    const vote = votes.get(folder) ?? { number: 0, lead: 0 }
+    if (vote.lead === 0) vote.number = numbers[at]!
+    vote.lead += vote.number === numbers[at] ? 1 : -1
+    votes.set(folder, vote)
+    return vote
+  })
+  const isException = (_: unknown, at: number) => voteOf[at]!.number !== numbers[at]
+  const placed = [...votes].filter(([, { number }]) => number > 0)
   const alive = new Set(components.filter((_, at) => files[at]!.living))
-  const named = components.filter(Boolean)
-  const numberOf = new Map([...new Set(named)].map((name, index) => [name, index + 1]))
   return {
-    keys: keys.filter((_, at) => components[at]),
-    numbers: Uint32Array.from(named, (name) => numberOf.get(name)!),
-    names: [...numberOf.keys()],
-    gone: [...numberOf.keys()].filter((name) => !alive.has(name)),
+    folders: {
+      keys: BigUint64Array.from(placed, ([key]) => key),
+      numbers: Uint32Array.from(placed, ([, { number }]) => number),
+    },
+    exceptions: { keys: keys.filter(isException), numbers: numbers.filter(isException) },
+    names,
+    gone: names.filter((name) => !alive.has(name)),
   }
 }
 
@@ -118,9 +145,11 @@ export function componentIn(lookups: Lookup[]): (path: Sql) => Sql {
   const names = [...new Set(lookups.flatMap((lookup) => lookup.names))]
   if (names.length === 0) return () => sql`''`
   const numberOf = new Map(names.map((name, index) => [name, index + 1]))
-  const renumbered = lookups.map(({ keys, numbers, names }) => {
-    const shared = names.map((name) => numberOf.get(name)!)
-    return { keys, numbers: numbers.map((number) => shared[number - 1]!) }
-  })
-  return (path) => sql`${names}[${lookUp(pathKey(path), renumbered)}]`
+  const renumbered = (part: 'folders' | 'exceptions') =>
+    lookups.map(({ [part]: { keys, numbers }, names }) => {
+      const shared = [0, ...names.map((name) => numberOf.get(name)!)]
+      return { keys, numbers: numbers.map((number) => shared[number]!) }
+    })
+  const [folders, exceptions] = [renumbered('folders'), renumbered('exceptions')]
+  return (path) => sql`${names}[${lookUp(pathKey(path), exceptions, lookUp(folderKey(path), folders))}]`
 }

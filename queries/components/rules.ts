@@ -126,7 +126,7 @@ async function byDefaultRule(ask: Ask, repos: StoredRepo[]): Promise<Rule> {
 async function split(ask: Ask, repos: StoredRepo[], rule: Rule, component: string): Promise<Rule> {
   const trees = await selectFiles(
     ask,
-    sql`SELECT repo_key, path, ${pathKey(sql`path`)} AS path_key, ${await isLiving(ask, repos, sql`path`)} AS living,
+    sql`SELECT repo_key, salt, path, ${await isLiving(ask, repos, sql`path`)} AS living,
                true AS merged, groupUniqArray(origin) AS origins
         FROM ${held(repos)} ARRAY JOIN paths AS path, renamed_from AS origin
         WHERE NOT is_merge GROUP BY repo_key, salt, path HAVING ${rule.of(sql`path`)} = ${component}`,

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto'
 import type { Ask } from '../ask.ts'
 import { type Scope, scopeOf } from '../scope/commits.ts'
+import { inRepos } from '../scope/repos.ts'
 import { isIn, type Sql, sql } from '../sql.ts'
 import { type Rule, ruleOf } from './rules.ts'
 
@@ -28,17 +29,20 @@ export const componentColumns = (rule: Rule) => sql`
   arrayMap(p -> ${rule.of(sql`p`)}, paths) AS path_components,
   arrayDistinct(arrayFilter(c -> c != '', path_components)) AS components`
 
-/** This takes a second pass over all the changes, so it is kept for the next question with the same scope. */
-async function sayShareTouching(ask: Ask, { repos }: Scope, commits: Sql) {
-  const query = sql`SELECT count() AS total, countIf(notEmpty(components)) AS touching FROM ${commits}`
-  const scope = {
-    key: hash('sha256', query.text),
-    version: hash('sha256', repos.map(({ version }) => version).join()),
-  }
-  const [counts] = await ask.cache.get('share', [scope], () =>
-    ask.select<{ total: number; touching: number }>(query),
-  )
-  const { total, touching } = counts!
+/** This takes a second pass over all the changes, so each repository's count is kept for the next such question. */
+async function sayShareTouching(ask: Ask, { repos, saved }: Scope, commits: Sql) {
+  const { repo, limit, by, between, ...options } = ask.options as Record<string, unknown>
+  // A repository's version does not cover where its other refs stand.
+  const scope = hash('sha256', options.rev ? commits.text : JSON.stringify([options, saved]))
+  const counts = await ask.cache.get(`share:${scope}`, repos, async (missing) => {
+    const rows = await ask.select<{ repo_key: string; total: number; touching: number }>(sql`
+      SELECT repo_key, count() AS total, countIf(notEmpty(components)) AS touching FROM ${commits}
+      WHERE ${inRepos(missing)} GROUP BY repo_key`)
+    const rowOf = new Map(rows.map((row) => [row.repo_key, row]))
+    return missing.map(({ key }) => rowOf.get(key) ?? { total: 0, touching: 0 })
+  })
+  const sum = (name: 'total' | 'touching') => counts.reduce((all, one) => all + one[name], 0)
+  const [total, touching] = [sum('total'), sum('touching')]
   if (total === 0) return
   const exactly = `${touching.toLocaleString('en')} of ${total.toLocaleString('en')}`
   return `${Math.round((100 * touching) / total)}% of commits touch a component (${exactly}).`

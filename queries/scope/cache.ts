@@ -12,28 +12,34 @@ interface Versioned {
 }
 
 export class Cache {
-  private readonly entries = new LRUCache<string, { version: string; value: Sized }>({
-    maxSize: 150_000_000,
-    sizeCalculation: ({ version, value }) => 500 + version.length + (value.bytes ?? 0),
-  })
+  /** One for each kind of value, so that many large ones of a kind push out none of another. */
+  private readonly kinds = new Map<string, LRUCache<string, { version: string; value: Sized }>>()
 
-  /** One value for each item, in order. `derive` does the same for a batch of those that are not cached. */
+  /** One value for each item, in order. `name` is KIND or KIND:VARIANT. `derive` does the same for a batch of those that are not cached. */
   async get<Item extends Versioned, T extends object>(
     name: string,
     items: Item[],
     derive: (batch: Item[]) => Promise<(T & Sized)[]>,
     batchesOf = (missing: Item[]) => (missing.length > 0 ? [missing] : []),
   ): Promise<T[]> {
+    const kind = name.split(':')[0]!
+    const entries =
+      this.kinds.get(kind) ??
+      new LRUCache({
+        maxSize: 50e6,
+        sizeCalculation: ({ version, value }) => 500 + version.length + (value.bytes ?? 0),
+      })
+    this.kinds.set(kind, entries)
     const found = new Map<Item, Sized>()
     for (const item of items) {
-      const entry = this.entries.get(`${name} ${item.key}`)
+      const entry = entries.get(`${name} ${item.key}`)
       if (entry?.version === item.version) found.set(item, entry.value)
     }
     for (const batch of batchesOf(items.filter((item) => !found.has(item)))) {
       for (const [index, value] of (await derive(batch)).entries()) {
         const item = batch[index]!
         found.set(item, value)
-        this.entries.set(`${name} ${item.key}`, { version: item.version, value })
+        entries.set(`${name} ${item.key}`, { version: item.version, value })
       }
     }
     return items.map((item) => found.get(item) as T)

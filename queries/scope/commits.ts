@@ -67,7 +67,7 @@ export const described = (rows: Sql, repos: StoredRepo[], saved: Saved[]) => sql
 
 // The pattern alone would do, but takes ten times as long as finding that the first line is all of it.
 const firstParagraph = sql`extract(message, ${'(?s)^(?:[ \\t\\r]*\\n)*(.*?)\\s*?(?:\\n[ \\t\\r]*\\n|$)'})`
-const firstLine = sql`substringIndex(message, '\n', 1)`
+const firstLine = sql`substring(message, 1, greatest(position(message, '\n'), 1) - 1)`
 const subject = sql`
   if(right(${firstLine}, 1) > ' ' AND substring(message, length(${firstLine}) + 2, 1) IN ('', '\n'),
      ${firstLine}, replaceRegexpAll(${firstParagraph}, ${'[ \\t\\r]*\\n'}, ' '))`

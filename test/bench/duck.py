@@ -36,6 +36,7 @@ queries = {
         WHERE p.a < p.b ORDER BY p.shared DESC, p.repo, p.a, p.b""",
 }
 query = queries[question] + (f" LIMIT {limit}" if limit != "0" else "")
+duckdb.sql("SET enable_progress_bar = false")
 started = time.perf_counter()
 duckdb.sql(f"COPY ({query}) TO '{folder}/duck.jsonl' (FORMAT json)")
 print(time.perf_counter() - started)

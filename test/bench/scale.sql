@@ -17,11 +17,14 @@ SELECT concat('repo', toString(repo)), id_of(number), 1, true, time, if(is_root,
        arrayMap(k -> 'M', changes), arrayMap(k -> 100644, changes), arrayMap(k -> 100644, changes),
        arrayMap(k -> id_of(random + k), changes), arrayMap(k -> id_of(random - k), changes),
        arrayMap(k -> NULL, changes), arrayMap(k -> NULL, changes), arrayMap(k -> NULL, changes)
-FROM numbers(10000000)
-SETTINGS min_insert_block_size_rows = 500000;
+FROM numbers({from:UInt64}, 250000);
 
-INSERT INTO memberships (repo_key, id, stamp) SELECT repo_key, id, 1 FROM commit_rows;
+-- As in a backfill, the stamps arrive beside their commits.
+INSERT INTO memberships (repo_key, id, stamp)
+SELECT concat('repo', toString(least(intDiv(number + 5005, 10005), 999))), SHA1(toString(number)), 1
+FROM numbers({from:UInt64}, 250000);
 
+-- The two statements above run for each 250,000 commits, and those below once.
 INSERT INTO ref_rows SELECT repo_key, 'refs/heads/main', 1, argMax(id, sort_time) AS tip, tip FROM commit_rows GROUP BY repo_key;
 
 INSERT INTO facts SELECT repo_key, fact.1, fact.2, fact.3, 1 FROM ref_rows

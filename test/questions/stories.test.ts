@@ -7,7 +7,8 @@ import { afterAll, beforeAll, expect, test } from 'vitest'
 import { riskRatio } from '../../queries/answers/risk-ratio.ts'
 import { questions } from '../../queries/catalog.ts'
 import { scratchFolder } from '../support/folders.ts'
-import { remoteAndWork, workRepo } from '../support/repo.ts'
+import { generateHistory } from '../support/history.ts'
+import { remoteAndWork, TestRepo, workRepo } from '../support/repo.ts'
 import { startInstallation } from '../support/server.ts'
 
 let revtap
@@ -103,6 +104,17 @@ test('fix-rate links each signal, within its window, and blames a reverted merge
     { signal: 'cited', crossing_fixed: 0, single_fixed: 1, ...unsure },
   ])
   expect(notices.join()).toContain('an association, not a cause')
+})
+
+test('the newest rows of a long history are the first of all its rows, however rare they are', async () => {
+  const repo = TestRepo.init(join(scratchFolder(), 'long.git'), '--bare')
+  await generateHistory(repo.path, { commits: 6000 })
+  await store(repo, 'long')
+  for (const options of [{}, { between: 'packages/p1,packages/p2' }]) {
+    const all = await ask('cross-component', { repo: 'long', ...options })
+    expect(await ask('cross-component', { repo: 'long', ...options, limit: 4 })).toEqual(all.slice(0, 4))
+    expect(all.length).toBeGreaterThan(4)
+  }
 })
 
 test('size alone is no association', () => {

@@ -1,0 +1,145 @@
+import { execFileSync } from 'node:child_process'
+import { createReadStream, createWriteStream, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { pipeline } from 'node:stream/promises'
+import { expect, test } from 'vitest'
+import { readSettings } from '../../runtime/settings.ts'
+import { statementsOf } from '../../storage/warehouse/sql-file.ts'
+import { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import { scratchFolder } from '../support/folders.ts'
+import { startInstallation } from '../support/server.ts'
+import {
+  command,
+  enginePid,
+  medians,
+  peakMegabytes,
+  python,
+  quietly,
+  report,
+  runs,
+  seconds,
+} from './measure.ts'
+
+async function generate(revtap, folder) {
+  const warehouse = new Warehouse(readSettings(revtap.env))
+  const [commits, stamps, ...rest] = statementsOf(
+    readFileSync(join(import.meta.dirname, 'scale.sql'), 'utf8'),
+  )
+  for (let from = 0; from < 1e7; from += 250_000)
+    for (const sql of [commits, stamps]) await warehouse.command(sql, { from })
+  for (const sql of rest) await warehouse.command(sql)
+  const files = {
+    commits: `SELECT toString(repo_key) AS repo, lower(hex(id)) AS commit, author_email, sort_time AS committer_time, message,
+              is_merge, true AS on_default_branch, paths FROM commit_rows ORDER BY repo_key, sort_time`,
+    components: `SELECT DISTINCT toString(repo_key) AS repo, arrayJoin(paths) AS path, substringIndex(path, '/', 1) AS component FROM commit_rows`,
+  }
+  for (const [name, sql] of Object.entries(files)) {
+    const done = new AbortController()
+    const parquet = await warehouse.stream(sql, done.signal, {
+      default_format: 'Parquet',
+      output_format_parquet_row_group_size: 122_880,
+    })
+    await pipeline(parquet, createWriteStream(join(folder, `${name}.parquet`))).finally(() => done.abort())
+  }
+  await expect
+    .poll(async () => (await warehouse.select('SELECT 1 FROM system.merges')).length, {
+      timeout: 600_000,
+      interval: 2000,
+    })
+    .toBe(0)
+  await warehouse.close()
+}
+
+/** How many rows a file has a line for, and the first of them. */
+async function summary(file, columns) {
+  let [lines, head] = [0, '']
+  for await (const chunk of createReadStream(file)) {
+    head ||= chunk.toString()
+    for (let at = -1; (at = chunk.indexOf('\n{', at + 1)) >= 0;) lines++
+  }
+  const rows = head
+    .split('\n')
+    .filter((line) => line.startsWith('{"repo"'))
+    .slice(0, 50)
+  return {
+    lines,
+    rows: rows
+      .map((line) => JSON.parse(line.replace(/,$/, '')))
+      .map((row) => columns.map((column) => row[column])),
+  }
+}
+
+test('10 million commits', async () => {
+  const [revtap, folder] = [await startInstallation(), scratchFolder()]
+  await generate(revtap, folder)
+  await revtap.servers[0].stop()
+  const server = await revtap.serve()
+  const headers = join(folder, 'headers')
+  await pipeline([`authorization: Bearer ${revtap.read('admin.token')}`], createWriteStream(headers))
+
+  async function compare(question, rule, repo, limit) {
+    const query = new URLSearchParams({
+      limit,
+      ...(rule === 'depth' && { depth: 1 }),
+      ...(repo !== 'all' && { repo }),
+    })
+    const curl = [
+      '-sf',
+      '--noproxy',
+      '*',
+      '-H',
+      `@${headers}`,
+      '-o',
+      join(folder, 'revtap.json'),
+      `${server.url}/v1/queries/${question}?${query}`,
+    ]
+    const ours = () => seconds(() => quietly('curl', curl))
+    const duck = () =>
+      Number(
+        execFileSync(python('python'), [
+          join(import.meta.dirname, 'duck.py'),
+          folder,
+          question,
+          rule,
+          repo,
+          String(limit),
+        ]),
+      )
+    if (rule === 'default' && question === 'cross-component')
+      report(`working out the default rule, ${repo}`, await ours(), 's')
+    const m = await medians({ ours, duck }, repo === 'all' ? runs : 9)
+
+    const columns =
+      question === 'coupling'
+        ? ['repo', 'a', 'b', 'shared', 'commits_a']
+        : ['commit', 'subject', 'components']
+    const [found, wanted] = await Promise.all(
+      ['revtap.json', 'duck.jsonl'].map((name) => summary(join(folder, name), columns)),
+    )
+    expect(found.rows).toEqual(wanted.rows)
+    expect(found.lines / (wanted.lines + 1)).toBeCloseTo(1, 3)
+    report(
+      `${question}, ${rule === 'depth' ? '--depth 1' : 'default rule'}, ${limit || 'all'} rows, ${repo}`,
+      m.ours,
+      's',
+      m.duck,
+      'DuckDB',
+    )
+  }
+  const memory = () => report("  the engine's peak memory so far", peakMegabytes(enginePid(server)), 'MB')
+
+  await compare('cross-component', 'depth', 'all', 50).then(memory)
+  await compare('cross-component', 'depth', 'all', 0).then(memory)
+  await compare('coupling', 'depth', 'all', 50)
+  for (const question of ['cross-component', 'coupling']) await compare(question, 'default', 'all', 50)
+  for (const rule of ['depth', 'default'])
+    for (const question of ['cross-component', 'coupling']) await compare(question, rule, 'repo0', 50)
+
+  const file = join(folder, 'export.parquet')
+  const time = await seconds(() => command(revtap, ['export', file, '--memory', '1GB']))
+  const count = `import duckdb; print(*duckdb.sql("SELECT count(*), count(DISTINCT commit) FROM '${file}'").fetchone())`
+  expect(String(execFileSync(python('python'), ['-c', count])).trim()).toBe('10000000 10000000')
+  report('export with a 1 GB cap, of exactly 10,000,000 commits', time, 's')
+  memory()
+  await revtap.stop()
+})
