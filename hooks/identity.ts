@@ -17,8 +17,9 @@ export interface Opened extends Source {
 
 /** Opens the sources, and leaves out those that cannot be opened or would get one name. */
 export async function openSources(sources: Source[], onFailure: OnFailure): Promise<Opened[]> {
-  const open = async (source: Source) => {
-    const repo = await Repository.open(source.path)
+  const open = async (source: Source, index: number) => {
+    // Git opens the first in any case, which tells if it is too old.
+    const repo = (index > 0 && Repository.openPlain(source.path)) || (await Repository.open(source.path))
     const ledger = await readLedger(repo.gitDir)
     const host = hostOf(repo.gitDir)
     if (host.hashesPaths && !ledger && !source.named)
@@ -29,7 +30,7 @@ export async function openSources(sources: Source[], onFailure: OnFailure): Prom
   }
   const opened = await pMap(
     sources,
-    (source) => open(source).catch((error: unknown) => onFailure(source.path, error)),
+    (source, index) => open(source, index).catch((error: unknown) => onFailure(source.path, error)),
     { concurrency: 4 },
   )
   return withOwnNames(

@@ -6,8 +6,9 @@ import { eventId } from '../../schemas/ids.ts'
 import { settingEvent } from '../../schemas/settings.ts'
 import type { Home, Lookup } from '../../schemas/stored.ts'
 import { extractCommits } from '../git/commits.ts'
+import { readMailmap } from '../git/mailmap.ts'
 import { tipsOf } from '../git/refs.ts'
-import { branchOf, readMailmap, refStateEvents, stampEvents } from '../git/standing.ts'
+import { branchOf, refStateEvents, stampEvents } from '../git/standing.ts'
 import { countCommits, walk } from '../git/walk.ts'
 import type { ExtractionSettings } from '../hook-folder.ts'
 import { checkIdentity, type Opened } from '../identity.ts'
@@ -34,6 +35,7 @@ export interface Run extends Backfill {
   outlet: Outlet
   forks: Forks
   inTurn?: (work: () => Promise<void>) => Promise<void>
+  amongMany?: boolean
 }
 
 export interface Outcome {

@@ -41,8 +41,9 @@ export async function backfillFleet(
   setMaxListeners(0, signal)
   const stored = new Stored(fleet.api, signal)
   const common = { ...fleet, signal, stored, forks: new Forks(stored), inTurn: pLimit(fleet.jobs) }
-  // More than there are jobs, since a small repository spends much of its time waiting.
-  const reading = pLimit(fleet.jobs * 4)
+  // More than there are jobs, since each spends time waiting. Small ones share git processes and requests.
+  const lanes = { small: pLimit(100), other: pLimit(fleet.jobs * 4) }
+  const many = sources.length > fleet.jobs * 4
   const failures = new Map<FleetSource, unknown>()
 
   async function attempt(source: FleetSource, outlet: () => Outlet): Promise<void> {
@@ -51,10 +52,11 @@ export async function backfillFleet(
     try {
       const lookup = await stored.lookUp(source.name, source.ledger?.key)
       let started = 0
-      const { acknowledged } = await reading(() => {
+      const amongMany = many && 'repo' in source && source.repo.isSmall()
+      const { acknowledged } = await lanes[amongMany ? 'small' : 'other'](() => {
         signal.throwIfAborted()
         started = performance.now()
-        const run = { ...common, outlet: outlet() }
+        const run = { ...common, amongMany, outlet: outlet() }
         return 'remote' in source
           ? readRemote(run, source, lookup, task)
           : readHistory(run, source, lookup, task)
@@ -74,9 +76,9 @@ export async function backfillFleet(
   const newOutlet = (linger = 0) => new Outlet(fleet.collector, linger, signal)
   let shared: Outlet | undefined
   const sharedOutlet = () =>
-    (shared = shared && !shared.failed ? shared : newOutlet(sources.length > fleet.jobs * 4 ? 300 : 0))
+    (shared = shared && !shared.failed ? shared : newOutlet(many ? 150 : 0))
   // Far more are under way than are being read, so that they share their look-ups and acknowledgements.
-  await pMap(sources, (source) => attempt(source, sharedOutlet), { concurrency: 400 })
+  await pMap(sources, (source) => attempt(source, sharedOutlet), { concurrency: 2000 })
 
   for (let round = 1; round < tries && !signal.aborted; round++) {
     const refused = (error: unknown) =>

@@ -17,6 +17,9 @@ const probesOf = (commits: string[]) => [
   commits.at(-1)!,
 ]
 
+/** Up to 16 of the commits, evenly apart. */
+const spreadOf = (commits: string[]) => commits.filter((_, index) => index % Math.ceil(commits.length / 16) === 0)
+
 export class Forks {
   /** Who in this run is sending each sampled commit. The warehouse cannot know that yet. */
   private readonly senders = new Map<string, Reader>()
@@ -36,7 +39,7 @@ export class Forks {
     }
   }
 
-  async findHomes(reader: Reader, detail: Detail, commits: string[]): Promise<Home[]> {
+  async findHomes(reader: Reader, detail: Detail, commits: string[], more: string[] = []): Promise<Home[]> {
     if (commits.length === 0) return []
     const order = (reader.order ??= this.readers++)
     const probes = probesOf(commits)
@@ -47,6 +50,11 @@ export class Forks {
       else this.senders.set(id, reader)
     }
     await Promise.all([...earlier].map((sender) => sender.landed()))
-    return this.stored.homes({ detail, probes, commits })
+    const homes = await this.stored.homes({ detail, probes: [...probes, ...more], commits })
+    if (homes.length === 0) return []
+    // A fork of a fork has a second home, which holds too few commits for the sample to meet one.
+    const shared = new Set(homes.flatMap((home) => home.commits))
+    const rest = commits.filter((id) => !shared.has(id))
+    return [...homes, ...(await this.findHomes(reader, detail, rest, spreadOf(rest)))]
   }
 }

@@ -3,6 +3,7 @@ import type { Event } from '../../schemas/events.ts'
 import { readDiffs } from './diffs.ts'
 import { peel, readObjects } from './objects.ts'
 import { parseCommit } from './parse-commit.ts'
+import { type ObjectJob, pooled } from './pool.ts'
 import type { Repository } from './repository.ts'
 import { eachOf, GitError } from './run.ts'
 import { shareOut } from './shares.ts'
@@ -16,17 +17,32 @@ interface Extraction {
   jobs: number
   /** Runs a block's work when its turn comes, where repositories share the cores. */
   inTurn?: (work: () => Promise<void>) => Promise<void>
+  /** It is one of many small repositories, which may wait for one another's `emit`. */
+  amongMany?: boolean
   emit: (event: Event<'commit'>) => void | Promise<void>
 }
 
 /** Emits a `commit` event for each id, in no fixed order. Each job holds one chunk of git's output at a time. */
 export async function extractCommits(ids: AsyncIterable<string[]>, extraction: Extraction): Promise<void> {
-  const { jobs, lineStats, inTurn = (work) => work() } = extraction
+  const { jobs, lineStats, amongMany, inTurn = (work) => work() } = extraction
   const sizes = lineStats ? { least: 200, most: 2000 } : { least: 1500, most: 25_000 }
   await shareOut(ids, { jobs, ...sizes }, (block) =>
-    inTurn(() => (lineStats ? emitCounted(block, extraction) : emitBlock(block, extraction))),
+    amongMany && !lineStats
+      ? emitPooled({ ...extraction, ids: block.reverse() })
+      : inTurn(() => (lineStats ? emitCounted(block, extraction) : emitBlock(block, extraction))),
   )
 }
+
+/** Each job's ids are taken from the end as they are emitted, so a second try goes on with the rest. */
+const emitPooled = pooled(async (repo, jobs: (Extraction & ObjectJob)[]) => {
+  let at = 0
+  const emit: Extraction['emit'] = (event) => {
+    while (jobs[at]!.ids.pop() === undefined) at++
+    return jobs[at]!.emit({ ...event, repo_key: jobs[at]!.key })
+  }
+  await emitBlock(jobs.flatMap(({ ids }) => ids.toReversed()), { ...jobs[0]!, repo, emit })
+  return jobs.map(() => {})
+})
 
 /** Git gives up at the first blob that it lacks. The commits that need such a blob then go without counts. */
 async function emitCounted(ids: string[], extraction: Extraction): Promise<void> {

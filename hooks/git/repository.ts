@@ -1,3 +1,4 @@
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs'
 import { readFile, realpath } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { unlessMissing } from '../../runtime/files.ts'
@@ -16,11 +17,42 @@ export class Repository {
     readonly boundary: Set<string>,
     /** Whether a ref is treated as if it did not exist. */
     readonly excludes: (ref: string) => boolean = () => false,
+    private readonly env?: Record<string, string>,
   ) {}
 
   /** The same repository, without the refs that these patterns match. */
   without(patterns: string[]): Repository {
     return new Repository(this.gitDir, this.zero, this.boundary, refExcluder(patterns))
+  }
+
+  /** The same repository, in which git also finds the objects of these others. */
+  withObjectsOf(others: Repository[]): Repository {
+    const folders = others.map(({ gitDir }) => JSON.stringify(join(gitDir, 'objects')))
+    const env = { GIT_ALTERNATE_OBJECT_DIRECTORIES: folders.join(':') }
+    return new Repository(this.gitDir, this.zero, this.boundary, this.excludes, env)
+  }
+
+  /** Whether its packs hold too few objects for a long history. */
+  isSmall(): boolean {
+    const [packs, alternates] = ['pack', 'info/alternates'].map((path) => join(this.gitDir, 'objects', path))
+    if (existsSync(alternates!) || !existsSync(packs!)) return false
+    const sizeOf = (name: string) => statSync(join(packs!, name), { throwIfNoEntry: false })?.size ?? 0
+    const indexes = readdirSync(packs!).filter((name) => name.endsWith('.idx'))
+    return indexes.reduce((bytes, name) => bytes + sizeOf(name), 0) < 500_000 // 28 bytes for each object
+  }
+
+  /** Opens a repository without starting git, if it is this user's and has nothing that only git can tell. */
+  static openPlain(path: string): Repository | undefined {
+    try {
+      const gitDir = realpathSync(existsSync(join(path, '.git')) ? join(path, '.git') : path)
+      const plain =
+        [path, gitDir].every((folder) => statSync(folder).uid === process.geteuid?.()) &&
+        !['commondir', 'shallow'].some((name) => existsSync(join(gitDir, name))) &&
+        !/extensions/i.test(readFileSync(join(gitDir, 'config'), 'latin1'))
+      return plain ? new Repository(gitDir, '0'.repeat(40), new Set()) : undefined
+    } catch {
+      return undefined // git will say what is wrong
+    }
   }
 
   /** Opens the repository at exactly this path, bare or not. Git checks here that its owner is trusted. */
@@ -41,10 +73,10 @@ export class Repository {
   }
 
   output(args: string[], input?: string[]): AsyncGenerator<Buffer> {
-    return gitOutput([`--git-dir=${this.gitDir}`, ...args], { input })
+    return gitOutput([`--git-dir=${this.gitDir}`, ...args], { input, env: this.env })
   }
 
   lines(args: string[], input?: string[]): Promise<string[]> {
-    return gitLines([`--git-dir=${this.gitDir}`, ...args], { input })
+    return gitLines([`--git-dir=${this.gitDir}`, ...args], { input, env: this.env })
   }
 }

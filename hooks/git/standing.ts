@@ -7,11 +7,9 @@ import { maxBlockBytes } from '../../schemas/batch.ts'
 import type { Event } from '../../schemas/events.ts'
 import { eventId } from '../../schemas/ids.ts'
 import type { Ref } from '../../schemas/records.ts'
-import { settingEvent } from '../../schemas/settings.ts'
-import { peel, readObjects } from './objects.ts'
+import { peel } from './objects.ts'
 import type { Refs } from './refs.ts'
 import type { Repository } from './repository.ts'
-import { eachOf, GitError } from './run.ts'
 import { reachesAll, walk } from './walk.ts'
 
 /** What was on the default branch at a stamp. */
@@ -46,10 +44,8 @@ export async function* refStateEvents({ repo, key, stamp, refs }: Reading, moved
   const named = new Set(moved ?? refs.revs.keys())
   for (const [alias, target] of refs.aliases) if (named.has(target)) named.add(alias)
   const revOf = (ref: string) => refs.revs.get(refs.aliases.get(ref) ?? ref) ?? null
-  const peeled = await peel(
-    repo,
-    [...named].flatMap((ref) => revOf(ref) ?? []),
-  )
+  const isBranch = (ref: string) => ref.startsWith('refs/heads/') // which git lets point only at a commit
+  const peeled = await peel(repo, [...named].flatMap((ref) => (!isBranch(ref) && revOf(ref)) || []))
 
   const parts: Ref[][] = [[]]
   let bytes = 0
@@ -60,7 +56,7 @@ export async function* refStateEvents({ repo, key, stamp, refs }: Reading, moved
       bytes = size
     }
     const rev = revOf(ref)
-    parts.at(-1)!.push({ ref, rev, commit: rev && peeled.get(rev)!.commit })
+    parts.at(-1)!.push({ ref, rev, commit: rev && !isBranch(ref) ? peeled.get(rev)!.commit : rev })
   }
   for (const [part, some] of parts.entries()) {
     yield {
@@ -94,22 +90,3 @@ export async function* stampEvents({ repo, key, stamp, refs }: Reading, previous
   }
   if (!forward) yield { ...event([]), list_parts: part + 1 }
 }
-
-/** The default branch's `.mailmap`, unless it is still the blob `known`. No other file's content is ever sent. */
-export async function readMailmap({ repo, key, stamp, refs }: Reading, known: string | null | undefined) {
-  const tip = refs.head && refs.revs.get(refs.head)
-  const [entry = ''] = tip ? await repo.lines(['ls-tree', '--full-tree', tip, '--', '.mailmap']) : []
-  const blob = /^100\d+ blob (\w+)/.exec(entry)?.[1] ?? null
-  if (blob === known) return { blob, events: [] }
-  let value: string | null = null
-  try {
-    for await (const content of blob ? eachOf(readObjects(repo, [blob])) : []) value = content.toString()
-  } catch (error) {
-    if (error instanceof GitError) return { blob: known, events: [] } // a blobless clone
-    throw error
-  }
-  if (Buffer.byteLength(value ?? '') > maxMailmapBytes) value = null
-  return { blob, events: [settingEvent({ repo_key: key, kind: 'mailmap', value, time: stamp })] }
-}
-
-const maxMailmapBytes = 800_000

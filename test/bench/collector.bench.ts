@@ -16,7 +16,7 @@ const onlyParses = `
   const app = Fastify({ bodyLimit: 2 ** 24 })
   app.addContentTypeParser('application/json', { parseAs: 'buffer' }, (_, body, done) => done(null, body))
   app.post('/v1/events', async ({ body }) => ({ accepted: JSON.parse(await promisify(gunzip)(body)).length }))
-  console.log(await app.listen({ host: '127.0.0.1' }))`
+  console.log(await app.listen({ host: '127.0.0.1', port: 0 }))`
 
 test('the collector', async () => {
   const [{ path }] = await largeRepos()
@@ -34,7 +34,7 @@ test('the collector', async () => {
 
   const revtap = new Installation()
   const { url } = await revtap.serve('--roles collector')
-  const plain = spawn(process.execPath, ['--input-type=module', '-e', onlyParses])
+  const plain = spawn(process.execPath, ['--input-type=module', '-e', onlyParses], { stdio: ['ignore', 'pipe', 'inherit'] })
   const plainUrl = String((await once(plain.stdout, 'data'))[0]).trim()
   const headers = {
     authorization: `Bearer ${revtap.read('admin.token')}`,
