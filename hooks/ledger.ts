@@ -33,6 +33,8 @@ export interface Ledger {
   /** The last entry recorded, in case a crash left it in the spool. */
   lastEntry?: string
   lastPush?: { digest: string; time: number }
+  /** The latest time at which any commit is said to have arrived. */
+  latest: number
   stamp: number
   /** The default branch at that stamp. Null makes the next stamp cover all of it. */
   branch: Branch | null
@@ -54,6 +56,7 @@ export function newLedger(
     gitDir,
     hookFolder: '',
     launcher: launcherOf(slot),
+    latest: fields.started,
     stamp: 0,
     branch: null,
   }

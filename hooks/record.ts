@@ -5,14 +5,14 @@ import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
 import { allOf } from '../runtime/all-of.ts'
 import { eventId, pushId } from '../schemas/ids.ts'
+import { arrivals } from './arrivals.ts'
 import { EventWriter } from './event-writer.ts'
 import { extractCommits } from './git/commits.ts'
 import { readMailmap } from './git/mailmap.ts'
 import { type Move, refUpdateEvents } from './git/ref-updates.ts'
-import { readRefs, type Refs, tipsOf } from './git/refs.ts'
+import { readRefs, type Refs } from './git/refs.ts'
 import type { Repository } from './git/repository.ts'
 import { branchOf, nextStamp, refStateEvents, sameBranch, stampEvents } from './git/standing.ts'
-import { walk } from './git/walk.ts'
 import type { ExtractionSettings, HookFolder } from './hook-folder.ts'
 import {
   arrivalEvent,
@@ -64,16 +64,8 @@ export async function recordEntry(
   const writer = new EventWriter(folder.spool.addEvents)
   if (ledger.name !== recording.ledger.name) await writer.write(nameEvent(ledger))
 
-  // New tips minus the ledger's. Excluding live refs, or a snapshot of them, would lose commits when pushes overlap.
-  const newTips = moves
-    .filter((move) => move.new !== repo.zero)
-    .map((move): [string, string] => [move.ref, move.new])
-  const range = {
-    tips: tipsOf(newTips, settings.commitRefs),
-    known: tipsOf(Object.entries(ledger.refs), settings.commitRefs),
-  }
   async function* arriving() {
-    for await (const commits of walk(repo, range)) {
+    for await (const commits of arrivals(recording, moves, entry.time)) {
       await writer.write(arrivalEvent(key, commits, entry.time, push_id))
       yield commits
     }
@@ -87,7 +79,8 @@ export async function recordEntry(
     else refs[targetOf(move, live.refs)] = move.new
   }
   const moved = moves.map((move) => targetOf(move, live.refs))
-  const last = { lastEntry: entry.name, lastPush: { digest: pushDigest(entry), time } }
+  const latest = Math.max(ledger.latest, time)
+  const last = { lastEntry: entry.name, lastPush: { digest: pushDigest(entry), time }, latest }
   await conclude({ ...recording, ledger: { ...ledger, refs, ...last } }, live, writer, moved, [
     () =>
       extractCommits(arriving(), {
@@ -104,9 +97,10 @@ export async function recordEntry(
 /** Writes a ledger, new or taken over, once the events that say all that it knows are spooled. */
 export async function recordStart(recording: Recording, live: Live): Promise<void> {
   const { folder, settings, repo } = recording
-  const ledger = { ...recording.ledger, hookFolder: folder.path, branch: null, mailmap: undefined }
+  const asOf = Math.max(recording.ledger.started, recording.ledger.stamp)
+  const latest = Math.max(recording.ledger.latest, asOf)
+  const ledger = { ...recording.ledger, hookFolder: folder.path, latest, branch: null, mailmap: undefined }
   const writer = new EventWriter(folder.spool.addEvents)
-  const asOf = Math.max(ledger.started, ledger.stamp)
   await conclude({ ...recording, ledger }, live, writer, undefined, [
     () => writer.writeAll(introductionEvents(repo, ledger, settings.commitRefs, asOf)),
   ])

@@ -75,8 +75,7 @@ export async function backfillFleet(
   await stored.catchUp()
   const newOutlet = (linger = 0) => new Outlet(fleet.collector, linger, signal)
   let shared: Outlet | undefined
-  const sharedOutlet = () =>
-    (shared = shared && !shared.failed ? shared : newOutlet(many ? 150 : 0))
+  const sharedOutlet = () => (shared = shared && !shared.failed ? shared : newOutlet(many ? 150 : 0))
   // Far more are under way than are being read, so that they share their look-ups and acknowledgements.
   await pMap(sources, (source) => attempt(source, sharedOutlet), { concurrency: 2000 })
 

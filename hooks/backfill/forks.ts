@@ -18,7 +18,8 @@ const probesOf = (commits: string[]) => [
 ]
 
 /** Up to 16 of the commits, evenly apart. */
-const spreadOf = (commits: string[]) => commits.filter((_, index) => index % Math.ceil(commits.length / 16) === 0)
+const spreadOf = (commits: string[]) =>
+  commits.filter((_, index) => index % Math.ceil(commits.length / 16) === 0)
 
 export class Forks {
   /** Who in this run is sending each sampled commit. The warehouse cannot know that yet. */

@@ -37,10 +37,16 @@ export async function extractCommits(ids: AsyncIterable<string[]>, extraction: E
 const emitPooled = pooled(async (repo, jobs: (Extraction & ObjectJob)[]) => {
   let at = 0
   const emit: Extraction['emit'] = (event) => {
-    while (jobs[at]!.ids.pop() === undefined) at++
-    return jobs[at]!.emit({ ...event, repo_key: jobs[at]!.key })
+    while (jobs[at]!.ids.length === 0) at++
+    const job = jobs[at]!
+    const waiting = job.emit(Object.assign(event, { repo_key: job.key }))
+    job.ids.pop()
+    return waiting
   }
-  await emitBlock(jobs.flatMap(({ ids }) => ids.toReversed()), { ...jobs[0]!, repo, emit })
+  await emitBlock(
+    jobs.flatMap(({ ids }) => ids.toReversed()),
+    { ...jobs[0]!, repo, emit },
+  )
   return jobs.map(() => {})
 })
 

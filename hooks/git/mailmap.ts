@@ -25,7 +25,12 @@ export async function readMailmap({ repo, key, stamp, refs }: Reading, known: st
 
 const mailmapOf = pooled(async (repo, jobs: ObjectJob[]) => {
   const blobs: (string | null)[] = []
-  for await (const tree of eachOf(readObjects(repo, jobs.flatMap(({ ids }) => ids))))
+  for await (const tree of eachOf(
+    readObjects(
+      repo,
+      jobs.flatMap(({ ids }) => ids),
+    ),
+  ))
     blobs.push(mailmapIn(tree, repo.zero.length / 2))
   return blobs
 })

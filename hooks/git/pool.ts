@@ -9,7 +9,9 @@ export interface ObjectJob {
 }
 
 /** `read` gives a result for each job. If it fails, each is read by itself, so that only the broken one fails. */
-export function pooled<Job extends ObjectJob, Result>(read: (repo: Repository, jobs: Job[]) => Promise<Result[]>) {
+export function pooled<Job extends ObjectJob, Result>(
+  read: (repo: Repository, jobs: Job[]) => Promise<Result[]>,
+) {
   const alone = async (job: Job) => (await read(job.repo, [job]))[0]!
   const together = coalesce(
     (jobs: Job[]) => read(jobs[0]!.repo.withObjectsOf(jobs.slice(1).map(({ repo }) => repo)), jobs),
@@ -17,5 +19,7 @@ export function pooled<Job extends ObjectJob, Result>(read: (repo: Repository, j
     ({ ids }) => 100 + ids.length, // git looks for each object in one repository after another
   )
   return (job: Job) =>
-    job.repo.zero.length === 40 && job.repo.boundary.size === 0 ? together(job).catch(() => alone(job)) : alone(job)
+    job.repo.zero.length === 40 && job.repo.boundary.size === 0
+      ? together(job).catch(() => alone(job))
+      : alone(job)
 }

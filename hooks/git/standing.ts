@@ -45,7 +45,10 @@ export async function* refStateEvents({ repo, key, stamp, refs }: Reading, moved
   for (const [alias, target] of refs.aliases) if (named.has(target)) named.add(alias)
   const revOf = (ref: string) => refs.revs.get(refs.aliases.get(ref) ?? ref) ?? null
   const isBranch = (ref: string) => ref.startsWith('refs/heads/') // which git lets point only at a commit
-  const peeled = await peel(repo, [...named].flatMap((ref) => (!isBranch(ref) && revOf(ref)) || []))
+  const peeled = await peel(
+    repo,
+    [...named].flatMap((ref) => (!isBranch(ref) && revOf(ref)) || []),
+  )
 
   const parts: Ref[][] = [[]]
   let bytes = 0

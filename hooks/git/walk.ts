@@ -33,6 +33,19 @@ export async function* walk(repo: Repository, range: Range): AsyncGenerator<stri
   if (text) yield text.trimEnd().split('\n')
 }
 
+/** Lists a range, unless it has more than `most` commits. */
+export async function walkIfShort(
+  repo: Repository,
+  range: Range,
+  most: number,
+): Promise<string[] | undefined> {
+  const ids = await repo.lines(
+    ['rev-list', `--max-count=${most + 1}`, '--ignore-missing', '--stdin'],
+    revisions(range),
+  )
+  return ids.length > most ? undefined : ids
+}
+
 export async function countCommits(repo: Repository, range: Range): Promise<number> {
   return Number(
     (await repo.lines(['rev-list', '--count', '--ignore-missing', '--stdin'], revisions(range)))[0],

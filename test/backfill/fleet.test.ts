@@ -241,3 +241,42 @@ test.each(['SIGKILL', 'SIGINT'])('a large repository resumes after %s', async (s
     await revtap.column(`SELECT countIf(on_default_branch) FROM commits WHERE repo = '${signal}'`),
   ).toEqual([12_000])
 })
+
+test('small repositories that share git processes each get their own rows, and a broken one fails alone', async () => {
+  const root = scratchFolder()
+  const repos = {}
+  for (const name of ['a', 'b:c', 'd "e"', 'f', 'sha256', 'broken']) {
+    const repo = TestRepo.init(
+      join(root, 'small', name),
+      `--object-format=${name === 'sha256' ? name : 'sha1'}`,
+    )
+    repo.commit({
+      [`${name}/one`]: name,
+      ...(name !== 'a' && { '.mailmap': `Author of ${name} <author@example.com>` }),
+    })
+    repo.commit({ [`${name}/two`]: name })
+    repos[`small/${name}`] = repo
+  }
+  const { 'small/broken': broken, ...sound } = repos
+  rmSync(join(broken.path, '.git/objects', broken.git('rev-parse HEAD:broken').replace(/../, '$&/')))
+
+  const { code, stderr } = await revtap.try(['backfill', root, '--jobs', '1'])
+  expect([code, stderr]).toEqual([1, expect.stringContaining('finished 5 of 6')])
+  await revtap.api('/v1/status/wait', {})
+  for (const [name, repo] of Object.entries(sound)) {
+    await expectStoredAsInGit(revtap, repo, name)
+    const { rows } = await revtap.api('/v1/queries/authors', { repo: name })
+    expect(rows).toMatchObject([{ author: repo.git('log -1 --format=%aN'), commits: 2 }])
+  }
+})
+
+test('a fork of a fork finds both its homes', async () => {
+  const root = scratchFolder()
+  let repo = TestRepo.init(join(root, 'line-0'))
+  for (const generation of [1, 2]) {
+    repo.commit({ generation: `${generation}` })
+    await backfill([repo.path])
+    repo = cloneOf(repo, join(root, `line-${generation}`))
+  }
+  expect(await backfill([repo.path])).toMatch(/sent 0 commits.* shares 2 commits/)
+})

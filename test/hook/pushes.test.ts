@@ -6,6 +6,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest'
 import { withLedger } from '../../hooks/ledger.ts'
 import { allAnswers, expectStoredAsInGit, pushesOf, refUpdatesOf } from '../support/answers.ts'
 import { zero } from '../support/events.ts'
+import { generateHistory } from '../support/history.ts'
 import { remoteAndWork, TestRepo } from '../support/repo.ts'
 import { startInstallation } from '../support/server.ts'
 
@@ -252,4 +253,29 @@ test('a moved repository keeps its name, and a copy gets its own', async () => {
   await revtap.settle()
   expect(await pushesOf(revtap, 'original')).toEqual({ [a]: 'main', [b]: 'main' })
   expect(await pushesOf(revtap, 'copy')).toEqual({ [c]: 'main' })
+})
+
+test('among many refs, a commit still belongs to the first push that brought it', async () => {
+  const { remote, work } = await hooked('many-refs')
+  const push = (refs, REMOTE_USER) => work.git(`push -q origin ${refs}`, { env: { REMOTE_USER } })
+  const base = work.commit({ base: '' })
+  work.git('update-ref --stdin', {
+    input: Array.from({ length: 600 }, (_, n) => `create refs/tags/t${n} ${base}\n`).join(''),
+  })
+  push('main --tags', 'first')
+  const feature = work.commit({ feature: '' })
+  push('main:feature', 'second')
+  const merged = work.commit({ merged: '' })
+  push('main', 'third')
+  await generateHistory(join(work.path, '.git'), { commits: 60, onto: merged })
+  push('main', 'fourth')
+  await revtap.settle()
+
+  const pushers = (commit) =>
+    revtap.column(
+      `SELECT DISTINCT pusher FROM ref_updates JOIN commits USING (push_id) WHERE commit = '${commit}'`,
+    )
+  const commits = [base, feature, merged, work.git('rev-parse main~59')]
+  expect((await Promise.all(commits.map(pushers))).flat()).toEqual(['first', 'second', 'third', 'fourth'])
+  await revtap.run(['verify', remote.path])
 })
