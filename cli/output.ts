@@ -1,5 +1,5 @@
 // Results go to stdout, and everything else to stderr. Whatever users wrote stays text in each format.
-import stringWidth from 'string-width'
+import type stringWidth from 'string-width'
 import { csvOf } from '../queries/csv.ts'
 import type { Format } from './options.ts'
 
@@ -52,13 +52,20 @@ function cellText(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value)
 }
 
+/** Loading the library takes a fifth of a command's start, so that waits for text that needs it. */
+const widthOf = (text: string) =>
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  /^[ -~]*$/.test(text)
+    ? text.length
+    : (require('string-width') as { default: typeof stringWidth }).default(text)
+
 // One long cell is left to overflow, or every row would be padded to its width.
 const widestColumn = 100
 
 function table(rows: Record<string, unknown>[], columns: string[]): string {
   if (columns.length === 0) return ''
   const lines = [columns, ...rows.map((row) => columns.map((column) => cellText(row[column])))].map((line) =>
-    line.map(printable).map((text) => ({ text, width: stringWidth(text) })),
+    line.map(printable).map((text) => ({ text, width: widthOf(text) })),
   )
   const layout = columns.map((column, index) => ({
     width: lines.reduce(

@@ -2,9 +2,8 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Connection } from '../../runtime/client.ts'
 import type { Event } from '../../schemas/events.ts'
-import { eventId } from '../../schemas/ids.ts'
 import { settingEvent } from '../../schemas/settings.ts'
-import type { Home, Lookup } from '../../schemas/stored.ts'
+import type { Lookup } from '../../schemas/stored.ts'
 import { extractCommits } from '../git/commits.ts'
 import { readMailmap } from '../git/mailmap.ts'
 import { tipsOf } from '../git/refs.ts'
@@ -13,7 +12,7 @@ import { countCommits, walk } from '../git/walk.ts'
 import type { ExtractionSettings } from '../hook-folder.ts'
 import { checkIdentity, type Opened } from '../identity.ts'
 import { introductionEvents } from '../ledger.ts'
-import { Forks, type Reader } from './forks.ts'
+import { Forks, membershipEvents, type Reader } from './forks.ts'
 import { type Mark, maxMarkedTips, parseMark, refsDigest } from './mark.ts'
 import type { Task } from './progress.ts'
 import { Outlet, Stored } from './server.ts'
@@ -142,17 +141,26 @@ class History {
     // Unless the stamps' walk stops short of the mark, it lists those commits too, which saves git a second one.
     const listsAll = plan.statement && (plan.statement.previous?.tips ?? []).every((tip) => known.has(tip))
     for await (const event of plan.statement ? stampEvents(plan, plan.statement.previous) : []) {
-      await this.run.outlet.write(event)
-      if (listsAll) yield event.commits
+      if (listsAll) yield { commits: event.commits, stamps: event }
+      else await this.run.outlet.write(event)
     }
-    yield* walk(plan.repo, { tips, known: listsAll ? [...vouched, ...branch.tips] : vouched })
+    for await (const commits of walk(plan.repo, {
+      tips,
+      known: listsAll ? [...vouched, ...branch.tips] : vouched,
+    }))
+      yield { commits }
   }
 
-  private async *toExtract(blocks: AsyncIterable<string[]>) {
-    const { run } = this
-    for await (const commits of blocks) {
+  private async *toExtract(blocks: AsyncIterable<{ commits: string[]; stamps?: Event<'membership'> }>) {
+    const { run, plan } = this
+    for await (const { commits, stamps } of blocks) {
       run.signal?.throwIfAborted()
-      const wanted = run.mode === 'full' ? commits : await this.notShared(await this.notStored(commits))
+      const missing = run.mode === 'full' ? commits : await this.notStored(commits)
+      const homes = run.mode === 'full' ? [] : await run.forks.findHomes(this.reader, this.detail, missing)
+      await run.outlet.writeAll(membershipEvents(plan.key, homes, stamps))
+      const shared = new Set(homes.flatMap((home) => home.commits))
+      this.outcome.shared += shared.size
+      const wanted = missing.filter((id) => !shared.has(id))
       if (typeof run.mode === 'object') {
         const [{ repair }, already] = [run.mode, new Set(wanted)]
         wanted.push(...commits.filter((id) => repair.has(id) && !already.has(id)))
@@ -176,14 +184,6 @@ class History {
       commits.filter((id) => repo.boundary.has(id)),
     )
     return [...shallow.missing, ...whole.missing]
-  }
-
-  private async notShared(commits: string[]): Promise<string[]> {
-    const homes = await this.run.forks.findHomes(this.reader, this.detail, commits)
-    const shared = new Set(homes.flatMap((home) => home.commits))
-    for (const home of homes) await this.run.outlet.write(homeEvent(this.plan.key, home))
-    this.outcome.shared += shared.size
-    return commits.filter((id) => !shared.has(id))
   }
 
   /** Sends the completion mark. Call once all else is acknowledged. */
@@ -212,12 +212,3 @@ class History {
     return outcome
   }
 }
-
-const homeEvent = (key: string, { key: home, detail, commits }: Home): Event => ({
-  type: 'membership',
-  repo_key: key,
-  id: eventId('home', key, home, detail, commits.join()),
-  commits,
-  home,
-  home_detail: detail,
-})

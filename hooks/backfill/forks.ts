@@ -1,5 +1,6 @@
 // A commit is stored once. For one that another repository holds whole, a fork sends only where to find it.
-import type { Detail } from '../../schemas/events.ts'
+import type { Detail, Event } from '../../schemas/events.ts'
+import { eventId } from '../../schemas/ids.ts'
 import type { Home } from '../../schemas/stored.ts'
 import type { Stored } from './server.ts'
 
@@ -58,4 +59,20 @@ export class Forks {
     const rest = commits.filter((id) => !shared.has(id))
     return [...homes, ...(await this.findHomes(reader, detail, rest, spreadOf(rest)))]
   }
+}
+
+/** Says where the commits are stored. If one home has all that `stamps` lists, their ids are sent only once. */
+export function membershipEvents(key: string, homes: Home[], stamps?: Event<'membership'>): Event[] {
+  const events = homes.map(({ key: home, detail, commits }): Event<'membership'> => ({
+    type: 'membership',
+    repo_key: key,
+    id: eventId('home', key, home, detail, commits.join()),
+    commits,
+    home,
+    home_detail: detail,
+  }))
+  if (!stamps) return events
+  return events[0]?.commits.length === stamps.commits.length
+    ? [{ ...events[0], ...stamps }]
+    : [stamps, ...events]
 }

@@ -6,7 +6,7 @@
 -- that forks may read outranks all others, or a limited token could change another repository's answers.
 CREATE TABLE IF NOT EXISTS commit_rows (
   repo_key         LowCardinality(String),
-  id               String CODEC(NONE),
+  id               String CODEC(LZ4),
   detail           UInt8,  -- 0 shallow boundary, 1 plain, 2 with line counts
   shareable        Bool,   -- whether forks may read it: not where it came with a token limited to some repositories
   sort_time        DateTime64(0, 'UTC') CODEC(Delta, ZSTD),  -- committer time, or 1900-01-01 if it has none
@@ -19,7 +19,7 @@ CREATE TABLE IF NOT EXISTS commit_rows (
   committer_name   LowCardinality(String) CODEC(ZSTD),
   committer_email  LowCardinality(String) CODEC(ZSTD),
   committer_offset Nullable(Int16) CODEC(ZSTD),
-  message          String CODEC(ZSTD(3)),
+  message          String CODEC(ZSTD(4)),
   paths            Array(String) CODEC(LZ4),
   statuses         Array(Enum8('A', 'M', 'D', 'T')) CODEC(LZ4),
   old_modes        Array(UInt32) CODEC(LZ4),
@@ -39,7 +39,7 @@ SETTINGS index_granularity = 2048, fsync_after_insert = 1, fsync_part_directory 
 -- One row per repository and commit that it holds. Each column only rises or only falls.
 CREATE TABLE IF NOT EXISTS memberships (
   repo_key LowCardinality(String),
-  id       String CODEC(NONE),
+  id       String CODEC(LZ4),
   -- Whose row in commit_rows to read: the detail's digit, then that repository's key. Empty while there is none.
   home     SimpleAggregateFunction(max, LowCardinality(String)),
   -- When it was last seen on the default branch, or 0.
