@@ -52,7 +52,10 @@ export class Forks {
       else this.senders.set(id, reader)
     }
     await Promise.all([...earlier].map((sender) => sender.landed()))
-    const homes = await this.stored.homes({ detail, probes: [...probes, ...more], commits })
+    const sample = [...probes, ...more]
+    const homesOf = (ids: string[]) => this.stored.homes({ detail, probes: sample, commits: ids })
+    // Most repositories are no fork, and then need not send all their ids.
+    const homes = (await homesOf(sample)).length > 0 ? await homesOf(commits) : []
     if (homes.length === 0) return []
     // A fork of a fork has a second home, which holds too few commits for the sample to meet one.
     const shared = new Set(homes.flatMap((home) => home.commits))
