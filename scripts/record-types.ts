@@ -1,9 +1,7 @@
-// Writes schemas/records.ts from the .avsc files. With --check, fails if that file is out of date.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { format, resolveConfig } from 'prettier'
+// The TypeScript types of the .avsc files.
+import { readdirSync, readFileSync } from 'node:fs'
 import { type AvroSchema, expand, type RecordSchema } from '../schemas/avro-schema.ts'
 
-const target = 'schemas/records.ts'
 const declarations: string[] = []
 const comment = (doc?: string) => (doc ? `/** ${doc} */\n` : '')
 
@@ -34,14 +32,10 @@ function typeOf(schema: AvroSchema): string {
   }
 }
 
-for (const file of readdirSync('schemas').sort()) {
-  if (file.endsWith('.avsc')) typeOf(JSON.parse(readFileSync(`schemas/${file}`, 'utf8')) as RecordSchema)
+export function recordTypes(): string {
+  for (const file of readdirSync('schemas').sort()) {
+    if (file.endsWith('.avsc')) typeOf(JSON.parse(readFileSync(`schemas/${file}`, 'utf8')) as RecordSchema)
+  }
+  const header = '// Generated from the .avsc files by `npm run generate`. Do not edit.'
+  return [header, ...declarations].join('\n\n')
 }
-const header = '// Generated from the .avsc files by `npm run generate`. Do not edit.'
-const source = await format([header, ...declarations].join('\n\n'), {
-  ...(await resolveConfig(target)),
-  filepath: target,
-})
-
-if (!process.argv.includes('--check')) writeFileSync(target, source)
-else if (readFileSync(target, 'utf8') !== source) throw new Error(`${target} is stale: run npm run generate`)
