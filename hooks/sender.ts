@@ -1,6 +1,5 @@
 // Sends spooled events. A file leaves the spool only when the collector has acknowledged it, or as a dead letter.
 import { spawn } from 'node:child_process'
-import { join } from 'node:path'
 import pMap from 'p-map'
 import { call, type Connection, isPassing } from '../runtime/client.ts'
 import { errorMessage, HttpError } from '../runtime/errors.ts'
@@ -101,7 +100,7 @@ export async function awaitSpool(folder: HookFolder, milliseconds: number): Prom
       if (!woken) wakeWorker(folder) // one may have been killed
       woken = true
       if (performance.now() > deadline) {
-        throw new Error(`the spool did not drain in time: ${join(folder.path, 'worker.log')} has the cause`)
+        throw new Error('the spool did not drain in time: `revtap hook status` names the cause')
       }
       await pause(20)
     }

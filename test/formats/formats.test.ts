@@ -1,0 +1,49 @@
+// What an earlier release stored opens whole. Never make a sample again: freeze.sh adds the next one.
+import { execFileSync } from 'node:child_process'
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, onTestFinished, test } from 'vitest'
+import { scratchFolder } from '../support/folders.ts'
+import { startInstallation } from '../support/server.ts'
+
+const samples = readdirSync(import.meta.dirname).filter((name) => name.endsWith('.tar.gz'))
+const pushers = (revtap) =>
+  revtap.column(`SELECT pusher FROM ref_updates JOIN commits USING (push_id)
+                 WHERE on_default_branch AND trimRight(message, '\n') = pusher ORDER BY time`)
+
+async function start(env) {
+  const revtap = await startInstallation(env)
+  onTestFinished(() => revtap.stop())
+  return revtap
+}
+
+test('there is a sample', () => expect(samples).toContain('0.1.0.tar.gz'))
+
+test.each(samples)('the spool, ledger, log, archive, warehouse and tokens of %s open', async (sample) => {
+  const folder = scratchFolder()
+  execFileSync('tar', ['--no-same-owner', '-xzf', join(import.meta.dirname, sample), '-C', folder])
+  const [data, repo] = [join(folder, 'data'), join(folder, 'shop.git')]
+
+  const replayed = await start()
+  await replayed.run(['archive', 'replay', join(data, 'archive')])
+  expect(await pushers(replayed)).toEqual(['stored'])
+
+  const revtap = await start({ REVTAP_DATA_DIR: data })
+  await revtap.api('/v1/status/wait', {})
+  expect(await pushers(revtap)).toEqual(['stored', 'logged'])
+  for (const each of [replayed, revtap]) {
+    expect(await each.column('SELECT id FROM custom_events')).toEqual(['build-1'])
+    expect((await each.run('rules show sides')).stdout).toBe('front=web\n')
+  }
+
+  await revtap.run(['hook', 'install', repo, '--no-backfill'])
+  await revtap.run(['hook', 'sync', repo])
+  await revtap.settle()
+  expect(await pushers(revtap)).toEqual(['stored', 'logged', 'extracted', 'spooled'])
+  await revtap.run(['verify', repo])
+  await revtap.run('archive flush')
+  await revtap.run('archive verify')
+
+  const readToken = readFileSync(join(folder, 'read.token'), 'utf8').trim()
+  expect((await revtap.api('/v1/queries/cross-component', undefined, readToken)).rows).toHaveLength(4)
+})
