@@ -34,7 +34,9 @@ test('the collector', async () => {
 
   const revtap = new Installation()
   const { url } = await revtap.serve('--roles collector')
-  const plain = spawn(process.execPath, ['--input-type=module', '-e', onlyParses], { stdio: ['ignore', 'pipe', 'inherit'] })
+  const plain = spawn(process.execPath, ['--input-type=module', '-e', onlyParses], {
+    stdio: ['ignore', 'pipe', 'inherit'],
+  })
   const plainUrl = String((await once(plain.stdout, 'data'))[0]).trim()
   const headers = {
     authorization: `Bearer ${revtap.read('admin.token')}`,

@@ -27,6 +27,7 @@ export class Clock {
   }
 
   step(milliseconds) {
+    if (milliseconds < 0) this.leftAt = Math.max(this.leftAt ?? 0, this.now())
     this.offset = (this.offset ?? 0) + milliseconds
     writeFileSync(`${this.file}.new`, String(this.offset))
     renameSync(`${this.file}.new`, this.file)

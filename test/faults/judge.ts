@@ -151,7 +151,10 @@ async function judgeArchive(site, ends) {
   const customs = new Set()
   for (const file of files.filter(({ type }) => type === 'custom')) {
     for (const { id, received } of await recordsOf(file)) {
-      expect(new Date(received / 1000).toISOString().slice(0, 13), file.name).toBe(file.hour)
+      // A collector's stamps never fall, so after its clock was set back they stay where it was.
+      const hour = new Date(received / 1000).toISOString().slice(0, 13)
+      const held = hour > file.hour && received / 1000 < site.clock.leftAt + 1000
+      if (!held) expect(hour, file.name).toBe(file.hour)
       customs.add(id)
     }
   }

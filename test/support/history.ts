@@ -10,7 +10,9 @@ import { pipeline } from 'node:stream/promises'
  */
 export async function generateHistory(path, { commits, seed = '', onto = undefined }) {
   if (!onto) execFileSync('git', ['init', '-q', '--bare', '--template=', '--initial-branch=main', path])
-  const start = onto ? Number(execFileSync('git', ['-C', path, 'log', '-1', '--format=%ct', onto])) + 1 : 1.3e9
+  const start = onto
+    ? Number(execFileSync('git', ['-C', path, 'log', '-1', '--format=%ct', onto])) + 1
+    : 1.3e9
   function* stream() {
     for (let n = 0; n < commits; n++) {
       const random = createHash('sha512').update(`${seed} ${n}`).digest()
