@@ -53,11 +53,11 @@ function cellText(value: unknown): string {
 }
 
 /** Loading the library takes a fifth of a command's start, so that waits for text that needs it. */
-const widthOf = (text: string) =>
+function widthOf(text: string): number {
+  if (/^[ -~]*$/.test(text)) return text.length
   // eslint-disable-next-line @typescript-eslint/no-require-imports
-  /^[ -~]*$/.test(text)
-    ? text.length
-    : (require('string-width') as { default: typeof stringWidth }).default(text)
+  return (require('string-width') as { default: typeof stringWidth }).default(text)
+}
 
 // One long cell is left to overflow, or every row would be padded to its width.
 const widestColumn = 100

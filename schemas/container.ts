@@ -44,7 +44,7 @@ function reader(bytes: Buffer, position: number) {
     return bytes.subarray(position, (position += length))
   }
   const size = () => {
-    const read = long.decode(bytes, position) as { value: number; offset: number }
+    const read: { value: number; offset: number } = long.decode(bytes, position)
     take(read.offset - position)
     if (read.value < 0) throw new RangeError('a length is negative')
     return read.value

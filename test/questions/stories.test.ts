@@ -272,3 +272,8 @@ test('a query past its time or memory is refused with the limit', async () => {
   )
   await limited.stop()
 })
+
+test('a table lines up wide characters', async () => {
+  const { stdout } = await revtap.run(['sql', "SELECT arrayJoin(['日本語', 'abc']) AS a, 'x' AS b"])
+  expect(stdout).toBe('a       b\n日本語  x\nabc     x\n')
+})
