@@ -21,9 +21,9 @@ export function avroType(type: EventType): avro.Type {
 /** Decodes a block that revtap wrote or that passed `checkEvent`. Other bytes can exhaust avsc's heap. */
 export function* decodeBlock<T extends EventType>(type: T, block: Buffer): Generator<Event<T>> {
   for (let position = 0; position < block.length;) {
-    const { value, offset }: { value: unknown; offset: number } = avroType(type).decode(block, position)
-    if (offset < 0) throw new Error(`a block of ${type} events is cut short`)
-    yield { type, ...(value as object) } as Event<T>
-    position = offset
+    const read: { value: object; offset: number } = avroType(type).decode(block, position)
+    if (read.offset < 0) throw new Error(`a block of ${type} events is cut short`)
+    yield { type, ...read.value } as Event<T>
+    position = read.offset
   }
 }
