@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { describeWithJava } from '../services/java.ts'
 import { startKafka } from '../services/kafka.ts'
 import { assign, batch, checkpointAt, logContract, open, readAll } from './contract.ts'
@@ -40,6 +40,17 @@ describeWithJava('the log on one Kafka broker', () => {
     expect(await start()).toBe(0)
     await log.trim(Date.now() + 1000)
     expect(await start()).toBe(2)
+  })
+
+  test('a member joins anew when the clock is set back, since its heartbeats would stop', async () => {
+    const { log } = await open(small())
+    const { member, assignment } = await assign(log)
+    vi.setSystemTime(Date.now() - 3_600_000)
+    onTestFinished(() => vi.useRealTimers())
+    await eventually(() => expect(assignment.isOver()).toBe(true), 5000)
+    vi.useRealTimers()
+    const next = await member.assignment(new AbortController().signal)
+    expect(next.owns({ type: 'commit', partition: 0 })).toBe(true)
   })
 
   test('reads no more of a backlog than it is allowed', async () => {

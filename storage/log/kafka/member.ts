@@ -28,6 +28,7 @@ interface Stay {
   /** The partitions of each topic. Undefined while they are being shared out. */
   share?: Record<string, number[]>
   failure?: Error
+  clockWatch?: NodeJS.Timeout
 }
 
 export class KafkaMember implements Member {
@@ -86,6 +87,8 @@ export class KafkaMember implements Member {
     const stay: Stay = { client, consumer }
     const topics = eventTypes.map((type) => topicName(this.settings, type))
     const fail = (failure: Error) => void Object.assign(stay, { failure, share: undefined })
+    // kafkajs times its heartbeats by the wall clock, and would send none until that had caught up.
+    stay.clockWatch = whenClockGoesBack(() => fail(new Error('the clock was set back')))
     consumer.on(consumer.events.CRASH, ({ payload }) => fail(payload.error))
     consumer.on(consumer.events.REBALANCING, () => (stay.share = undefined))
     consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
@@ -104,6 +107,7 @@ export class KafkaMember implements Member {
     const { stay } = this
     this.stay = undefined
     if (!stay) return
+    clearInterval(stay.clockWatch)
     // Leaving in good order spares the others a wait, but is not worth waiting long for.
     const deadline = setTimeout(() => stay.client.end(), 2000)
     await stay.consumer.disconnect().catch(() => {})
@@ -121,7 +125,7 @@ export class KafkaMember implements Member {
     try {
       await stay.consumer.commitOffsets(offsets)
     } catch (error) {
-      // kafkajs may never notice this by itself: it sends no heartbeats after the clock was set back.
+      // kafkajs would notice this only at its next heartbeat.
       if (isKafkaError(error, 'UNKNOWN_MEMBER_ID')) Object.assign(stay, { failure: error, share: undefined })
       throw error
     }
@@ -158,4 +162,12 @@ export class KafkaMember implements Member {
       ),
     )
   }
+}
+
+function whenClockGoesBack(then: () => void): NodeJS.Timeout {
+  let last = Date.now()
+  return setInterval(() => {
+    if (Date.now() < last) then()
+    last = Date.now()
+  }, 250).unref()
 }
