@@ -13,6 +13,7 @@ import type { Logger } from '../../runtime/logger.ts'
 import { builtFile } from '../../runtime/package.ts'
 import { pause, retry } from '../../runtime/retry.ts'
 import config from './engine-config.xml?raw'
+import { hasLostWrite, lostWrite } from './lost-writes.ts'
 
 /** The file in which the running engine's URL, with its password, is left for the other roles. */
 export const engineAddressFile = (folder: string) => join(folder, 'engine.url')
@@ -97,7 +98,7 @@ async function launch({ folder, program, logger }: EngineOptions) {
   let cause: string | undefined
   const ended = endOf(child).then(async (reason) => {
     await writingEnd.close()
-    return (cause = reason)
+    return (cause ??= reason)
   })
   const stop = async () => {
     const deadline = setTimeout(() => child.kill('SIGKILL'), 10_000) // every insert is already on disk
@@ -111,12 +112,18 @@ async function launch({ folder, program, logger }: EngineOptions) {
     if (cause !== undefined) throw new Error(`the embedded engine did not start: ${cause}`)
     await pause(15)
   }
-  await writeDurably(engineAddressFile(folder), `http://revtap:${password}@127.0.0.1:${port}\n`).catch(
-    async (error: unknown) => {
-      await stop()
-      throw error
-    },
-  )
+  const url = `http://revtap:${password}@127.0.0.1:${port}`
+  await writeDurably(engineAddressFile(folder), `${url}\n`).catch(async (error: unknown) => {
+    await stop()
+    throw error
+  })
+  const watch = async () => {
+    if (!(await hasLostWrite(url).catch(() => false))) return
+    cause = lostWrite
+    child.kill('SIGKILL')
+  }
+  const watching = setInterval(() => void watch(), 1000)
+  void ended.then(() => clearInterval(watching))
   logger.info({ enginePid: child.pid }, 'the embedded engine is running')
   return { ended, stop }
 }

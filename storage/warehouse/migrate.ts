@@ -8,7 +8,7 @@ import { statementsOf } from './sql-file.ts'
 // migration be cut short, and lets two servers start at once. The last number applied is the format version.
 const migrations = [tables, views, pipeline]
 
-export async function migrate(client: ClickHouseClient): Promise<void> {
+export async function migrate(client: ClickHouseClient, confirmWrites: () => Promise<void>): Promise<void> {
   await client.command({
     query: `CREATE TABLE IF NOT EXISTS migrations (number UInt32, applied DateTime('UTC') DEFAULT now())
             ENGINE = ReplacingMergeTree ORDER BY number SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`,
@@ -22,6 +22,7 @@ export async function migrate(client: ClickHouseClient): Promise<void> {
   }
   for (let number = applied + 1; number <= migrations.length; number++) {
     for (const query of statementsOf(migrations[number - 1]!)) await client.command({ query })
+    await confirmWrites()
     await client.insert({ table: 'migrations', values: [{ number }], format: 'JSONEachRow' })
   }
 }

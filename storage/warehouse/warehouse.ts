@@ -13,6 +13,7 @@ import { dataFolder } from '../../runtime/data-folder.ts'
 import { errorMessage, HttpError } from '../../runtime/errors.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { engineAddressFile } from './engine.ts'
+import { hasLostWrite, lostWrite } from './lost-writes.ts'
 import { migrate } from './migrate.ts'
 
 /** Values for a statement's `{name:Type}` placeholders. Users' text reaches ClickHouse only this way. */
@@ -75,8 +76,7 @@ export class Warehouse {
 
   /** Streams a query that may take any time, on a connection of its own. A failure half way cuts the stream short. */
   stream(query: string, signal: AbortSignal, settings: ClickHouseSettings): Promise<Readable> {
-    return this.withClient(async () => {
-      const { url } = this.current!
+    return this.withClient(async (_, url) => {
       const client = this.connect(url, databaseOf(url), 86_400)
       signal.addEventListener('abort', () => void client.close())
       const clickhouse_settings = {
@@ -90,7 +90,7 @@ export class Warehouse {
 
   /** Runs a statement that returns nothing. `data` is the input of an INSERT that ends in a FORMAT clause. */
   async command(sql: string, parameters: Parameters = {}, data?: Buffer[]): Promise<void> {
-    await this.withClient(async (client) => {
+    await this.withClient(async (client, url) => {
       const values = data && Readable.from(data, { objectMode: false })
       const { stream } = await client.exec({
         query: sql,
@@ -98,6 +98,7 @@ export class Warehouse {
         ...(values && { values }),
       })
       await text(stream)
+      await this.confirmWrites(url)
     })
   }
 
@@ -115,9 +116,14 @@ export class Warehouse {
     await this.current?.client.close()
   }
 
-  private async withClient<T>(work: (client: ClickHouseClient) => Promise<T>): Promise<T> {
+  private async confirmWrites(url: string): Promise<void> {
+    if (!this.settings.clickhouseUrl && (await hasLostWrite(url))) throw new Error(lostWrite)
+  }
+
+  private async withClient<T>(work: (client: ClickHouseClient, url: string) => Promise<T>): Promise<T> {
     try {
-      return await work(await this.client())
+      const { client, url } = await this.connection()
+      return await work(client, url)
     } catch (error) {
       if (error instanceof ClickHouseError) throw error
       throw new HttpError(503, `the warehouse is unavailable: ${errorMessage(error)}`)
@@ -125,7 +131,7 @@ export class Warehouse {
   }
 
   /** The embedded engine has a new address after each start, and whatever is found there is migrated first. */
-  private async client(): Promise<ClickHouseClient> {
+  private async connection() {
     const url =
       this.settings.clickhouseUrl ?? (await readLine(engineAddressFile(dataFolder(this.settings).warehouse)))
     if (!url)
@@ -140,7 +146,7 @@ export class Warehouse {
       throw new Error(errorMessage(error), { cause: error }) // no fault of the caller's statement
     })
     await current.migrated
-    return current.client
+    return current
   }
 
   private async prepare(url: string, client: ClickHouseClient): Promise<void> {
@@ -155,7 +161,7 @@ export class Warehouse {
     } finally {
       await outside.close()
     }
-    await migrate(client)
+    await migrate(client, () => this.confirmWrites(url))
   }
 
   private connect(

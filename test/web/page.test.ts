@@ -53,7 +53,14 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
   test('a cell of the heatmap lists its commits, and a commit shows its files by component', async () => {
     await page.getByRole('link', { name: 'Explorer' }).click()
     // A third of api's commits touch the folder with the odd name.
-    const cell = await page.locator('[role=img] text', { hasText: /^33$/ }).boundingBox()
+    // It is drawn again as answers come in.
+    await page.waitForFunction(
+      () => document.querySelector('[role=img]') && !document.querySelector('[aria-busy=true]'),
+    )
+    const cell = await eventually(async () => {
+      const { x, y } = await page.locator('[role=img] text', { hasText: /^33$/ }).boundingBox()
+      return { x, y }
+    })
     await page.mouse.click(cell.x + 3, cell.y + 3)
     await shows(`Latest commits that touch api and ${html}`)
     await page.reload()
