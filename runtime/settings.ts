@@ -82,7 +82,7 @@ export const settingsSchema = z.object({
     .describe('The archive as `s3://BUCKET/PREFIX`. Without it, `archive/` in the data folder.'),
   s3Endpoint: httpUrl.optional().describe('An S3-compatible store other than AWS.'),
   archiveFileBytes: wholeNumber(1024, 100_000_000)
-    .default(32_000_000)
+    .default(16_000_000)
     .describe('The size at which an archive file is sealed before its hour is over.'),
 
   clickhouseUrl: httpUrl

@@ -24,7 +24,7 @@ const spreadOf = (commits: string[]) =>
 
 export class Forks {
   /** Who in this run is sending each sampled commit. The warehouse cannot know that yet. */
-  private readonly senders = new Map<string, Reader>()
+  private readonly senders = new Map<number, Reader>()
   private readers = 0
 
   constructor(private readonly stored: Stored) {}
@@ -47,9 +47,10 @@ export class Forks {
     const probes = probesOf(commits)
     const earlier = new Set<Reader>()
     for (const id of new Set([...commits.filter((id) => id.startsWith('00')), ...probes])) {
-      const sender = this.senders.get(id)
+      const start = parseInt(id.slice(0, 13), 16) // as text, it would keep its whole block of ids in memory
+      const sender = this.senders.get(start)
       if (sender && sender.order! < order) earlier.add(sender)
-      else this.senders.set(id, reader)
+      else this.senders.set(start, reader)
     }
     await Promise.all([...earlier].map((sender) => sender.landed()))
     const sample = [...probes, ...more]

@@ -40,9 +40,16 @@ export async function openEmbeddedLog(folder: string): Promise<EmbeddedLog> {
   }
   // With overlappingSync, readers would see records that are not durable yet.
   // With eventTurnBatching, a failed commit also rejects a promise that nobody can catch.
+  // A map that has to grow leaves the earlier ones in memory. This one only takes addresses.
   return new EmbeddedLog(
     folder,
-    open({ path: folder, noSubdir: false, overlappingSync: false, eventTurnBatching: false }),
+    open({
+      path: folder,
+      noSubdir: false,
+      overlappingSync: false,
+      eventTurnBatching: false,
+      mapSize: 2 ** 33,
+    }),
   )
 }
 

@@ -19,9 +19,9 @@ SELECT concat('repo', toString(repo)), id_of(number), 1, true, time, if(is_root,
        arrayMap(k -> NULL, changes), arrayMap(k -> NULL, changes), arrayMap(k -> NULL, changes)
 FROM numbers({from:UInt64}, 250000);
 
--- As in a backfill, the stamps arrive beside their commits.
+-- As in a backfill, the stamps arrive beside their commits. Without substring(), an id would lose its last zeros.
 INSERT INTO memberships (repo_key, id, stamp)
-SELECT concat('repo', toString(least(intDiv(number + 5005, 10005), 999))), SHA1(toString(number)), 1
+SELECT concat('repo', toString(least(intDiv(number + 5005, 10005), 999))), substring(SHA1(toString(number)), 1, 20), 1
 FROM numbers({from:UInt64}, 250000);
 
 -- The two statements above run for each 250,000 commits, and those below once.
