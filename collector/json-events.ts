@@ -1,4 +1,5 @@
 // Reads the public format: one JSON event, an array of them, or one to a line.
+import { isUtf8, transcode } from 'node:buffer'
 import avro from 'avsc'
 import { errorMessage, HttpError } from '../runtime/errors.ts'
 import { avroType } from '../schemas/codec.ts'
@@ -8,12 +9,12 @@ import { checkVersion } from './versions.ts'
 
 export function parseJsonBody(body: Buffer): unknown[] {
   checkShape(body)
-  let text: string
-  try {
-    text = new TextDecoder('utf-8', { fatal: true }).decode(body)
-  } catch {
+  if (!isUtf8(body))
     throw new HttpError(400, 'the body is not UTF-8. If it is gzipped, send "Content-Encoding: gzip"')
-  }
+  // Node does this several times faster than V8 decodes UTF-8.
+  const text = transcode(body, 'utf8', 'utf16le')
+    .toString('utf16le')
+    .replace(/^\ufeff/, '')
   try {
     const value: unknown = JSON.parse(text)
     return Array.isArray(value) ? value : [value]
@@ -37,10 +38,10 @@ function checkShape(body: Buffer): void {
   let depth = 0
   let eventDepth = 0
   let events = 0
-  for (let at = 0; at < body.length; at++) {
+  for (let at = 0, { length } = body; at < length; at++) {
     const byte = body[at]
     if (byte === quote) {
-      for (at++; at < body.length && body[at] !== quote; at++) if (body[at] === backslash) at++
+      for (let next; ++at < length && (next = body[at]) !== quote;) if (next === backslash) at++
     } else if (byte === closeArray || byte === closeObject) {
       depth--
     } else if (byte === openArray || byte === openObject) {
