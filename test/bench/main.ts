@@ -21,7 +21,9 @@ if (
   !existsSync('.cache/python/bin/perceval')
 ) {
   execFileSync('python3', ['-m', 'venv', '.cache/python'])
-  execFileSync('.cache/python/bin/pip', ['install', '--quiet', 'duckdb', 'perceval'], { stdio: 'inherit' })
+  execFileSync('.cache/python/bin/pip', ['install', '--quiet', 'duckdb==2.0.1', 'perceval==1.6.1'], {
+    stdio: 'inherit',
+  })
 }
 
 const absolute = (path) => path && resolve(process.env.INIT_CWD ?? '.', path)

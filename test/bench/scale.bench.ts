@@ -137,7 +137,7 @@ test('10 million commits', async () => {
 
   const file = join(folder, 'export.parquet')
   const time = await seconds(() => command(revtap, ['export', file, '--memory', '1GB']))
-  const count = `import duckdb; print(*duckdb.sql("SELECT count(*), count(DISTINCT commit) FROM '${file}'").fetchone())`
+  const count = `import duckdb; print(*duckdb.sql("SELECT count(*), count(DISTINCT commit) FROM '${file}'").fetchall()[0])`
   expect(String(execFileSync(python('python'), ['-c', count])).trim()).toBe('10000000 10000000')
   report('export with a 1 GB cap, of exactly 10,000,000 commits', time, 's')
   memory()
