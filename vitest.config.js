@@ -7,7 +7,8 @@ export default defineConfig({
     // Tests run real servers, so these only catch a hang.
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    maxWorkers: 2,
+    // Much of their time is waiting, so two cores can take three.
+    maxWorkers: 3,
     env: { AWS_EC2_METADATA_DISABLED: 'true' },
   },
 })

@@ -33,7 +33,11 @@ export class Progress {
     private readonly repositories: number,
     private readonly stream: Pick<NodeJS.WriteStream, 'write' | 'isTTY' | 'columns'>,
   ) {
-    this.timer = setInterval(() => this.draw(), stream.isTTY ? 200 : 10_000).unref()
+    let ticks = 0
+    this.timer = setInterval(() => {
+      this.countLongTasks(stream.isTTY ? 1000 : 7000) // in time for the first line
+      if (stream.isTTY || ++ticks % 50 === 0) this.draw()
+    }, 200).unref()
   }
 
   task(name: string): Task {
@@ -61,17 +65,20 @@ export class Progress {
     this.clear()
   }
 
-  private draw(): void {
-    let finished = this.ended.size
+  private countLongTasks(milliseconds: number): void {
     for (const task of this.running) {
-      if (task.total) finished += Math.min(1, task.commits / task.total)
-      if (performance.now() - task.began < 1000) continue
+      if (performance.now() - task.began < milliseconds) continue
       task.count?.().then(
         (total) => (task.total = total),
         () => {},
       )
       task.count = undefined
     }
+  }
+
+  private draw(): void {
+    let finished = this.ended.size
+    for (const { commits, total } of this.running) if (total) finished += Math.min(1, commits / total)
     const share = Math.min(1, finished / this.repositories)
     const seconds = (performance.now() - this.started) / 1000
     const line = [
