@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { createReadStream, createWriteStream, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { readSettings } from '../../runtime/settings.ts'
 import { statementsOf } from '../../storage/warehouse/sql-file.ts'
 import { Warehouse } from '../../storage/warehouse/warehouse.ts'
@@ -71,6 +71,7 @@ async function summary(file, columns) {
 
 test('10 million commits', async () => {
   const [revtap, folder] = [await startInstallation(), scratchFolder()]
+  onTestFinished(() => revtap.stop())
   await generate(revtap, folder)
   await revtap.servers[0].stop()
   const server = await revtap.serve()
@@ -141,5 +142,4 @@ test('10 million commits', async () => {
   expect(String(execFileSync(python('python'), ['-c', count])).trim()).toBe('10000000 10000000')
   report('export with a 1 GB cap, of exactly 10,000,000 commits', time, 's')
   memory()
-  await revtap.stop()
 })
