@@ -1,10 +1,11 @@
 // Finds the repositories that a command was given, and names them.
-import { existsSync, realpathSync, statSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { readdir, realpath, stat } from 'node:fs/promises'
 import { basename, join, relative, resolve } from 'node:path'
 import { UsageError } from '../runtime/errors.ts'
 import { unlessMissing } from '../runtime/files.ts'
 import { nameFault } from '../schemas/repo-key.ts'
+import { gitDirOf } from './git/repository.ts'
 import { withoutGit } from './hosts/host.ts'
 
 export interface Source {
@@ -48,12 +49,6 @@ export async function findSources(
     if (nameFault(name)) throw new UsageError(`--name is not valid: ${nameFault(name)}`)
   }
   return [...sources.values()]
-}
-
-/** A repository's git folder, found without git. A linked work tree has none of its own. */
-export function gitDirOf(path: string): string | undefined {
-  const inner = statSync(join(path, '.git'), { throwIfNoEntry: false })
-  return inner?.isFile() ? undefined : realpathSync(inner ? join(path, '.git') : path)
 }
 
 /** The git folders of the repositories in these folders, as far as they can be read. */

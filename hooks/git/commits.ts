@@ -28,23 +28,23 @@ export async function extractCommits(ids: AsyncIterable<string[]>, extraction: E
   const sizes = lineStats ? { least: 200, most: 2000 } : { least: 1500, most: 25_000 }
   await shareOut(ids, { jobs, ...sizes }, (block) =>
     amongMany && !lineStats
-      ? emitPooled({ ...extraction, ids: block.reverse() })
+      ? emitPooled({ ...extraction, ids: block })
       : inTurn(() => (lineStats ? emitCounted(block, extraction) : emitBlock(block, extraction))),
   )
 }
 
-/** Each job's ids are taken from the end as they are emitted, so a second try goes on with the rest. */
+/** Each job's ids are taken off its list as they are emitted, so a second try goes on with the rest. */
 const emitPooled = pooled(async (repo, jobs: (Extraction & ObjectJob)[]) => {
   let at = 0
   const emit: Extraction['emit'] = (event) => {
     while (jobs[at]!.ids.length === 0) at++
     const job = jobs[at]!
     const waiting = job.emit(Object.assign(event, { repo_key: job.key }))
-    job.ids.pop()
+    job.ids.shift()
     return waiting
   }
   await emitBlock(
-    jobs.flatMap(({ ids }) => ids.toReversed()),
+    jobs.flatMap(({ ids }) => ids),
     { ...jobs[0]!, repo, emit },
   )
   return jobs.map(() => {})

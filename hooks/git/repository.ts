@@ -8,6 +8,12 @@ import { GitError, gitLines, gitOutput } from './run.ts'
 
 export class NotARepository extends Error {}
 
+/** A repository's git folder, found without git. A linked work tree has none of its own. */
+export function gitDirOf(path: string): string | undefined {
+  const inner = statSync(join(path, '.git'), { throwIfNoEntry: false })
+  return inner?.isFile() ? undefined : realpathSync(inner ? join(path, '.git') : path)
+}
+
 export class Repository {
   private constructor(
     readonly gitDir: string,
@@ -44,8 +50,9 @@ export class Repository {
   /** Opens a repository without starting git, if it is this user's and has nothing that only git can tell. */
   static openPlain(path: string): Repository | undefined {
     try {
-      const gitDir = realpathSync(existsSync(join(path, '.git')) ? join(path, '.git') : path)
+      const gitDir = gitDirOf(path)
       const plain =
+        gitDir &&
         [path, gitDir].every((folder) => statSync(folder).uid === process.geteuid?.()) &&
         !['commondir', 'shallow'].some((name) => existsSync(join(gitDir, name))) &&
         !/extensions/i.test(readFileSync(join(gitDir, 'config'), 'latin1'))

@@ -21,8 +21,10 @@ export interface Branch {
   boundary: string
 }
 
+const isBranch = (ref: string) => ref.startsWith('refs/heads/')
+
 export function branchOf(repo: Repository, { revs, head }: Refs): Branch {
-  const branches = head ? [head] : [...revs.keys()].filter((ref) => ref.startsWith('refs/heads/'))
+  const branches = head ? [head] : [...revs.keys()].filter(isBranch)
   const tips = [...new Set(branches.flatMap((ref) => revs.get(ref) ?? []))]
   return { ref: head, tips, boundary: eventId([...repo.boundary].sort().join()) }
 }
@@ -44,7 +46,7 @@ export async function* refStateEvents({ repo, key, stamp, refs }: Reading, moved
   const named = new Set(moved ?? refs.revs.keys())
   for (const [alias, target] of refs.aliases) if (named.has(target)) named.add(alias)
   const revOf = (ref: string) => refs.revs.get(refs.aliases.get(ref) ?? ref) ?? null
-  const isBranch = (ref: string) => ref.startsWith('refs/heads/') // which git lets point only at a commit
+  // Git lets a branch point only at a commit.
   const peeled = await peel(
     repo,
     [...named].flatMap((ref) => (!isBranch(ref) && revOf(ref)) || []),

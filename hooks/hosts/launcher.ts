@@ -34,8 +34,8 @@ export const isLauncher = async (path: string) =>
 export function launcherScript({ file, gitDir, masks = [] }: Slot, hookFolder: string): string {
   // Relative to the repository, where the hook runs, so that it still holds after a move.
   const aside = gitDir ? `./${relative(gitDir, asideOf(file))}` : asideOf(file)
-  const others = [basename(file) === hookName ? aside : ''].map(quoted)
-  return fillScript(template, { FOLDER: quoted(hookFolder), OTHERS: [...others, ...masks].join(' ') })
+  const former = quoted(basename(file) === hookName ? aside : '')
+  return fillScript(template, { FOLDER: quoted(hookFolder), OTHERS: [former, ...masks].join(' ') })
 }
 
 /** What it takes to have a current launcher in the slot. */

@@ -91,7 +91,7 @@ export function cpuOf(pid) {
 }
 
 export const peakMegabytes = (pid) => Number(/VmHWM:\s+(\d+)/.exec(proc(pid, 'status'))?.[1] ?? 0) / 1024
-export const enginePid = (server) => /"enginePid":(\d+)/.exec(server.log)[1]
+export const enginePid = (server) => server.engines()[0]
 
 export const megabytesIn = (folder) =>
   readdirSync(folder, { recursive: true })

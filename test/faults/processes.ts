@@ -41,9 +41,9 @@ async function beforeEngine(site) {
 }
 
 async function killEngine(site) {
-  const engines = () => [...site.processes.server.log.matchAll(/"enginePid":(\d+)/g)]
+  const engines = () => site.processes.server.engines()
   const { length } = engines()
-  process.kill(Number(engines().at(-1)[1]), 'SIGKILL')
+  process.kill(engines().at(-1), 'SIGKILL')
   await site.traffic.until(() => engines().length > length)
 }
 

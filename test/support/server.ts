@@ -59,6 +59,8 @@ export class Installation {
       child,
       closed,
       log: '',
+      /** The process id of each embedded engine that it has started so far. */
+      engines: () => [...server.log.matchAll(/"enginePid":(\d+)/g)].map(([, pid]) => Number(pid)),
       async stop(signal = 'SIGTERM') {
         child.kill(signal)
         return (await closed)[0]

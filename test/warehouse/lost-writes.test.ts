@@ -11,8 +11,8 @@ describeWith({ prlimit: !spawnSync('prlimit').error }, 'install util-linux')('a 
     const revtap = await startInstallation()
     const warehouse = new Warehouse(readSettings(revtap.env))
     onTestFinished(() => warehouse.close().then(() => revtap.stop()))
-    const engines = () => [...revtap.servers[0].log.matchAll(/"enginePid":(\d+)/g)].map(([, pid]) => pid)
-    const failWrites = () => execFileSync('prlimit', ['--pid', engines().at(-1), '--fsize=10'])
+    const [{ engines }] = revtap.servers
+    const failWrites = () => execFileSync('prlimit', ['--pid', String(engines().at(-1)), '--fsize=10'])
     const post = async (id) => {
       await revtap.api('/v1/events', {
         type: 'custom',

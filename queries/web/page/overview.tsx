@@ -1,14 +1,11 @@
+import { questions } from '../../catalog.ts'
 import type { Status } from '../../pipeline/stages.ts'
 import { useAnswer, useRequest } from './api.ts'
 import { Chart, overTime } from './chart.tsx'
 import { Field } from './fields.tsx'
 import { Panel, Table } from './table.tsx'
 
-const periods = {
-  type: 'choice',
-  choices: ['week', 'hour', 'day', 'month', 'year'],
-  description: 'what a bar stands for',
-} as const
+const periods = { ...questions.activity.options.by, description: 'what a bar stands for' }
 
 export function Overview({ params, seesAll }: { params: URLSearchParams; seesAll: boolean }) {
   const status = useRequest<Status>(seesAll ? 'status' : undefined, undefined, 3)
