@@ -1,7 +1,7 @@
 // The spool on this machine, as `status` and `dead-letters` show it beside the server's stages.
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import type { StageRow } from '../queries/pipeline/stages.ts'
+import type { StageRow } from '../api/pipeline/stages.ts'
 import { dataFolder } from '../runtime/data-folder.ts'
 import type { Settings } from '../runtime/settings.ts'
 import type { Outcome } from '../storage/warehouse/dead-letters.ts'

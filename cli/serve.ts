@@ -2,10 +2,8 @@ import { type Command, InvalidArgumentError } from 'commander'
 import { UsageError } from '../runtime/errors.ts'
 import { type Settings, SettingsError } from '../runtime/settings.ts'
 import { shutdownSignal } from '../runtime/shutdown.ts'
+import { type ServerRole, serverRoles } from '../server/roles.ts'
 import { settingsOf, wholeNumber } from './options.ts'
-
-export const serverRoles = ['collector', 'archive', 'warehouse', 'api'] as const
-export type ServerRole = (typeof serverRoles)[number]
 
 const defaultPort = 7387
 
@@ -29,7 +27,7 @@ async function checkedSettings(command: Command, host: string, port: number): Pr
     settings = error.rest
     mistakes.push(...error.mistakes)
   }
-  const { findMistakes } = await import('./server/preflight.ts')
+  const { findMistakes } = await import('../server/preflight.ts')
   mistakes.push(...(await findMistakes(settings, host, port)))
   if (mistakes.length > 0) throw new UsageError(mistakes.join('\n'))
   return settings
@@ -52,7 +50,7 @@ export function serveCommand(program: Command): void {
         options.port ?? (roles.has('collector') ? defaultPort : roles.has('api') ? defaultPort + 1 : 0)
       const signal = shutdownSignal()
       const settings = await checkedSettings(command, options.host, port)
-      const { runServer } = await import('./server.ts')
+      const { runServer } = await import('../server/server.ts')
       await runServer({ settings, roles, host: options.host, port, signal })
     })
 }

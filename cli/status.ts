@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander'
-import type { Status } from '../queries/pipeline/stages.ts'
+import type { Status } from '../api/pipeline/stages.ts'
 import { call, connect, type Connection } from '../runtime/client.ts'
 import { HttpError } from '../runtime/errors.ts'
 import { pause } from '../runtime/retry.ts'

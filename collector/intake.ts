@@ -1,14 +1,13 @@
 // From a request's body to batches for the log. One bad event refuses the whole body, and is named.
-import { HttpError } from '../runtime/errors.ts'
+import { HttpError, TooNew } from '../runtime/errors.ts'
 import type { Caller } from '../runtime/http-server.ts'
 import { type Batch, Batcher, maxBlockBytes, type ReceivedBatch, unframeBatches } from '../schemas/batch.ts'
 import { checkEvent } from '../schemas/check.ts'
 import { avroType, decodeBlock } from '../schemas/codec.ts'
-import { type EventType, InvalidEvent, isEventType } from '../schemas/events.ts'
+import { type EventType, InvalidEvent, isEventType, schemas } from '../schemas/events.ts'
 import { readPart } from '../schemas/parts.ts'
-import { parseJsonBody, toEvent } from './json-events.ts'
+import { parseJsonBody, readEnvelope, toEvent } from './json-events.ts'
 import { checkPermission, needsPermission } from './permissions.ts'
-import { checkVersion, tooNew } from './versions.ts'
 
 export interface Intake {
   events: number
@@ -30,6 +29,13 @@ function located(error: unknown, at: Place): unknown {
   return error
 }
 
+function checkVersion(type: EventType, version: unknown): void {
+  if (!Number.isInteger(version) || (version as number) < 1)
+    throw new InvalidEvent('must be a whole number from 1', ['version'])
+  if ((version as number) > schemas[type].version)
+    throw new TooNew(`version ${version as number} of ${type} events`)
+}
+
 export function takeJson(body: Buffer, caller: Caller): Intake {
   const values = parseJsonBody(body)
   const batcher = new Batcher()
@@ -37,7 +43,9 @@ export function takeJson(body: Buffer, caller: Caller): Intake {
   const places = new Map<EventType, number[]>()
   for (const [place, value] of values.entries()) {
     try {
-      const event = toEvent(value)
+      const { type, version, fields } = readEnvelope(value)
+      checkVersion(type, version)
+      const event = toEvent(type, fields)
       if (!places.has(event.type)) places.set(event.type, [])
       for (let encoded = batcher.add(event); encoded > 0; encoded--) places.get(event.type)!.push(place)
     } catch (error) {
@@ -57,7 +65,7 @@ export function takeBatches(body: Buffer, caller: Caller): Intake {
   try {
     for (const batch of unframeBatches(body)) {
       if (!isEventType(batch.type))
-        throw tooNew(`events of the type ${JSON.stringify(batch.type).slice(0, 100)}`)
+        throw new TooNew(`events of the type ${JSON.stringify(batch.type).slice(0, 100)}`)
       if (batch.type === 'custom') throw new InvalidEvent('custom events must be sent as JSON')
       checkVersion(batch.type, batch.version)
       batches.push(accept(batch, caller, (event) => ({ batch: batches.length, event })))

@@ -3,9 +3,15 @@ import { isUtf8, transcode } from 'node:buffer'
 import avro from 'avsc'
 import { errorMessage, HttpError } from '../runtime/errors.ts'
 import { avroType } from '../schemas/codec.ts'
-import { type Event, eventTypes, InvalidEvent, isEventType, schemas } from '../schemas/events.ts'
+import {
+  type Event,
+  type EventType,
+  eventTypes,
+  InvalidEvent,
+  isEventType,
+  schemas,
+} from '../schemas/events.ts'
 import { limits } from './limits.ts'
-import { checkVersion } from './versions.ts'
 
 export function parseJsonBody(body: Buffer): unknown[] {
   checkShape(body)
@@ -55,13 +61,17 @@ function checkShape(body: Buffer): void {
   }
 }
 
-/** Checks a JSON value's fields and their types. Their bounds are checked once it is encoded. */
-export function toEvent(value: unknown): Event {
+/** Separates a JSON event's type and version from its fields. */
+export function readEnvelope(value: unknown) {
   if (typeof value !== 'object' || value === null || Array.isArray(value))
     throw new InvalidEvent('is not an object')
   const { type, version = 1, ...fields } = value as Record<string, unknown>
   if (!isEventType(type)) throw new InvalidEvent(`must be one of ${eventTypes.join(', ')}`, ['type'])
-  checkVersion(type, version)
+  return { type, version, fields }
+}
+
+/** Checks the fields and their types. Their bounds are checked once the event is encoded. */
+export function toEvent(type: EventType, fields: Record<string, unknown>): Event {
   if (type === 'custom') {
     if ('received' in fields) throw new InvalidEvent('is set by the collector', ['received'])
     Object.assign(fields, { timestamp: parseTimestamp(fields.timestamp), received: nextReceived() })

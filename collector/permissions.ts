@@ -1,10 +1,9 @@
 // What a token may send. One limited to some repositories can change no answer about another.
-import { HttpError } from '../runtime/errors.ts'
+import { HttpError, TooNew } from '../runtime/errors.ts'
 import type { Caller } from '../runtime/http-server.ts'
 import { type Event, type EventType, InvalidEvent } from '../schemas/events.ts'
 import { firstName, nameFault } from '../schemas/repo-key.ts'
 import { type SettingKind, settingKinds } from '../schemas/settings.ts'
-import { tooNew } from './versions.ts'
 
 /** Other tokens may send any event of the other types, which saves decoding them. */
 export const needsPermission = (caller: Caller, type: EventType) =>
@@ -20,7 +19,7 @@ export function checkPermission(caller: Caller, event: Event): void {
 }
 
 function checkSetting(caller: Caller, { kind, repo_key, value }: Event<'setting'>): void {
-  if (!Object.hasOwn(settingKinds, kind)) throw tooNew(`the setting ${JSON.stringify(kind)}`)
+  if (!Object.hasOwn(settingKinds, kind)) throw new TooNew(`the setting ${JSON.stringify(kind)}`)
   if (caller.role !== 'admin' && (settingKinds[kind as SettingKind] === 'admin' || !repo_key)) {
     throw new HttpError(403, `the setting ${JSON.stringify(kind)} needs an admin token`)
   }

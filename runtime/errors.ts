@@ -17,6 +17,13 @@ export class UsageError extends HttpError {
   }
 }
 
+/** The event has something that only a later revtap knows. Its sender keeps it, so that no field is ever dropped. */
+export class TooNew extends HttpError {
+  constructor(what: string) {
+    super(409, `this collector does not know ${what}: upgrade it, then send again`)
+  }
+}
+
 export const errorCode = (error: unknown) => (error as NodeJS.ErrnoException | undefined)?.code
 
 export function errorMessage(error: unknown): string {

@@ -38,7 +38,7 @@ await Promise.all([
   }),
   build({ ...common, entryPoints: { 'revtap-hook': 'cli/hook-main.ts' }, outExtension: { '.js': '.mjs' } }),
   build({
-    entryPoints: ['app.tsx', 'app.css', 'index.html'].map((file) => `queries/web/page/${file}`),
+    entryPoints: ['app.tsx', 'app.css', 'index.html'].map((file) => `web/page/${file}`),
     outdir: 'dist/page',
     bundle: true,
     minify: true,

@@ -1,5 +1,5 @@
 import pMap from 'p-map'
-import type { Finding } from '../../hooks/check.ts'
+import type { Finding } from '../../hooks/install/check.ts'
 import { errorMessage } from '../../runtime/errors.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import type { Format } from '../options.ts'

@@ -1,4 +1,4 @@
-import type { HookFolder } from '../../hooks/hook-folder.ts'
+import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { reportFailure } from '../failures.ts'
 import { counted } from '../output.ts'

@@ -1,10 +1,10 @@
 // From the paths that a `hook` command was given to repositories, their owner, and the folders that serve them.
 import { existsSync, realpathSync, statSync } from 'node:fs'
 import type { Listed } from '../../hooks/backfill/list.ts'
-import type { HookFolder } from '../../hooks/hook-folder.ts'
+import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
 import type { Edit } from '../../hooks/hosts/launcher.ts'
-import type { Ledger } from '../../hooks/ledger.ts'
-import type { Source } from '../../hooks/sources.ts'
+import type { Ledger } from '../../hooks/ledger/ledger.ts'
+import type { Source } from '../../hooks/hosts/sources.ts'
 import { dataFolder } from '../../runtime/data-folder.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { reportFailure } from '../failures.ts'

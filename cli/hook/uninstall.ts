@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs'
 import { dirname, isAbsolute } from 'node:path'
-import type { Root } from '../../hooks/roots.ts'
+import type { Root } from '../../hooks/hosts/roots.ts'
 import { errorMessage } from '../../runtime/errors.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { reportFailure } from '../failures.ts'

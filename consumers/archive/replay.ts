@@ -8,7 +8,7 @@ import { BadFile, readFile } from '../../storage/archive/file.ts'
 import { type ArchiveFile, listArchive } from '../../storage/archive/names.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { type Fault, findGaps, strayFault } from '../../storage/archive/verify.ts'
-import { type Sifted, siftBatch } from '../../storage/log/sift.ts'
+import { type Sifted, siftBatch } from '../../storage/log/validate.ts'
 import { landOrSetAside } from '../../storage/warehouse/dead-letters.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 

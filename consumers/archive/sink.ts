@@ -8,7 +8,7 @@ import { fileKey, type FileRange, hourOf, rejectKey } from '../../storage/archiv
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { type Checkpoint, partitionName } from '../../storage/log/event-log.ts'
 import { readHeader } from '../../storage/log/record.ts'
-import { type Reject, siftRecord } from '../../storage/log/sift.ts'
+import { type Reject, siftRecord } from '../../storage/log/validate.ts'
 import type { Delivery, Sink } from '../loop.ts'
 
 interface OpenFile extends FileRange {

@@ -1,7 +1,7 @@
 import pMap from 'p-map'
 import { maxBlockBytes } from '../../schemas/batch.ts'
 import { partitionName, readBytes } from '../../storage/log/event-log.ts'
-import { siftRecord } from '../../storage/log/sift.ts'
+import { siftRecord } from '../../storage/log/validate.ts'
 import { landOrSetAside } from '../../storage/warehouse/dead-letters.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { consume, type ConsumerParts, type Delivery } from '../loop.ts'

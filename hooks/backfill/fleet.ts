@@ -7,13 +7,14 @@ import { HttpError } from '../../runtime/errors.ts'
 import { pause } from '../../runtime/retry.ts'
 import type { Lookup } from '../../schemas/stored.ts'
 import { listRemote, type Remote, removeAbandonedClones, withClone } from '../git/remote.ts'
-import { NameTaken, type Opened } from '../identity.ts'
+import { NameTaken, type Opened } from '../ledger/identity.ts'
 import { type Backfill, type Outcome, readHistory, type Run } from './backfill.ts'
 import { Forks } from './forks.ts'
-import { parseMark, refsDigest } from './mark.ts'
+import { parseMark, refsDigest } from '../client/mark.ts'
 import type { Progress, Task } from './progress.ts'
-import { Outlet, Stored } from './server.ts'
-import { lastStated } from './statement.ts'
+import { Stored } from '../client/api-client.ts'
+import { Outlet } from '../client/uploader.ts'
+import { lastStated } from './plan.ts'
 
 /** A repository given by URL. `path` is that URL, without credentials. */
 export interface RemoteSource extends Pick<Opened, 'path' | 'name' | 'named'> {

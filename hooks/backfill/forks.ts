@@ -2,7 +2,7 @@
 import type { Detail, Event } from '../../schemas/events.ts'
 import { eventId } from '../../schemas/ids.ts'
 import type { Home } from '../../schemas/stored.ts'
-import type { Stored } from './server.ts'
+import type { Stored } from '../client/api-client.ts'
 
 /** One repository's backfill, as the others of the same run see it. */
 export interface Reader {

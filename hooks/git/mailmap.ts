@@ -3,7 +3,7 @@ import { settingEvent } from '../../schemas/settings.ts'
 import { readObjects } from './objects.ts'
 import { type ObjectJob, pooled } from './pool.ts'
 import { eachOf, GitError } from './run.ts'
-import type { Reading } from './standing.ts'
+import type { Reading } from './ref-snapshot.ts'
 
 const maxBytes = 800_000
 

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'n
 import { readFile, realpath } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { unlessMissing } from '../../runtime/files.ts'
-import { refExcluder } from '../exclusions.ts'
+import { refExcluder } from './exclusions.ts'
 import { nameText } from './names.ts'
 import { GitError, gitLines, gitOutput } from './run.ts'
 

@@ -5,7 +5,7 @@ import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs'
 import { rm, symlink } from 'node:fs/promises'
 import { dirname, join, relative } from 'node:path'
 import { promisify } from 'node:util'
-import { quoted } from '../script.ts'
+import { quoted } from './script.ts'
 import { type Host, withoutGit } from './host.ts'
 
 /** The driver runs every `post-receive.*`. */

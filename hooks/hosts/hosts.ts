@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import type { Repository } from '../git/repository.ts'
-import type { Root } from '../roots.ts'
+import type { Root } from './roots.ts'
 import { gitea, giteaDropIn } from './gitea.ts'
 import { gitlab, gitlabDropIn } from './gitlab.ts'
 import { gitolite, gitoliteDropIn } from './gitolite.ts'

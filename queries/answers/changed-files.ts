@@ -1,4 +1,4 @@
-import type { Answerer } from '../ask.ts'
+import type { Answerer } from '../context.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import { sql } from '../sql.ts'
 import { changesOf, churnColumns, sayLineCounts } from './shared.ts'

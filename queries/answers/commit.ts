@@ -1,5 +1,5 @@
 import { HttpError, UsageError } from '../../runtime/errors.ts'
-import { type Answerer, listed } from '../ask.ts'
+import { type Answerer, listed } from '../context.ts'
 import { ruleOf } from '../components/rules.ts'
 import { componentColumns } from '../components/scope.ts'
 import { commitDigits, described } from '../scope/commits.ts'

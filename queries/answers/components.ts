@@ -1,4 +1,4 @@
-import type { Answerer } from '../ask.ts'
+import type { Answerer } from '../context.ts'
 import { isLiving } from '../components/rules.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import { isKeptPath } from '../scope/commits.ts'

@@ -1,4 +1,4 @@
-import type { Answerer } from '../ask.ts'
+import type { Answerer } from '../context.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import { pathKey } from '../keys.ts'
 import { allOf, percent, type Sql, sql } from '../sql.ts'

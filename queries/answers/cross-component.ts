@@ -1,4 +1,4 @@
-import type { Answerer } from '../ask.ts'
+import type { Answerer } from '../context.ts'
 import { unknownComponent } from '../components/rules.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import { held } from '../scope/held.ts'

@@ -1,4 +1,4 @@
-import { type Answerer, counted } from '../ask.ts'
+import { type Answerer, counted } from '../context.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import { perRepo } from '../scope/repos.ts'
 import { sql } from '../sql.ts'

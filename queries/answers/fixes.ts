@@ -1,5 +1,5 @@
 // Links each fix to the commits that it fixes, by what its message says.
-import type { Ask } from '../ask.ts'
+import type { Ask } from '../context.ts'
 import { lookUp } from '../keys.ts'
 import type { Scope } from '../scope/commits.ts'
 import { commitsOf, firstParents, type Graph, graphsOf, marksOf, parentOf, walk } from '../scope/graph.ts'

@@ -1,4 +1,4 @@
-import type { Answerer, Ask } from '../ask.ts'
+import type { Answerer, Ask } from '../context.ts'
 import { isLiving } from '../components/rules.ts'
 import { type ComponentScope, componentScopeOf } from '../components/scope.ts'
 import { inRepos } from '../scope/repos.ts'

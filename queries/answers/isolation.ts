@@ -1,4 +1,4 @@
-import type { Answerer } from '../ask.ts'
+import type { Answerer } from '../context.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import { personColumns } from '../scope/people.ts'
 import { percent, sql } from '../sql.ts'

@@ -1,5 +1,5 @@
 // The questions about who did the work.
-import type { Answerer } from '../ask.ts'
+import type { Answerer } from '../context.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import { pathMatches } from '../glob.ts'
 import { scopeOf } from '../scope/commits.ts'

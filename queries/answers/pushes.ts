@@ -1,5 +1,5 @@
 // The questions about pushes.
-import type { Answerer } from '../ask.ts'
+import type { Answerer } from '../context.ts'
 import { scopeOf } from '../scope/commits.ts'
 import { refUpdates, saySincePushes } from '../scope/pushes.ts'
 import { type Sql, sql } from '../sql.ts'

@@ -1,4 +1,4 @@
-import { type Ask, counted } from '../ask.ts'
+import { type Ask, counted } from '../context.ts'
 import { type Sql, sql } from '../sql.ts'
 
 /** Weeks start on Monday. */

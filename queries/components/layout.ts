@@ -1,6 +1,6 @@
 // What is worked out once for each repository and state of its rows: which files are living, and which
 // component the default rule gives each.
-import type { Ask } from '../ask.ts'
+import type { Ask } from '../context.ts'
 import { folderKey, type Keys, lookUp, type Numbered, packed, pathKey, unpack } from '../keys.ts'
 import { commitsOf, firstParents, type Graph, graphsOf, keysOf, marksOf } from '../scope/graph.ts'
 import { held } from '../scope/held.ts'

@@ -1,6 +1,6 @@
 // Chooses the rule for each repository, and gives it to SQL as an expression from a path to its component.
 import { HttpError, UsageError } from '../../runtime/errors.ts'
-import { type Ask, listed } from '../ask.ts'
+import { type Ask, listed } from '../context.ts'
 import { pathMatches } from '../glob.ts'
 import { isAmong, pathKey } from '../keys.ts'
 import { held } from '../scope/held.ts'

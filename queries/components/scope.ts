@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import type { Ask } from '../ask.ts'
+import type { Ask } from '../context.ts'
 import { type Scope, scopeOf } from '../scope/commits.ts'
 import { inRepos } from '../scope/repos.ts'
 import { isIn, type Sql, sql } from '../sql.ts'

@@ -1,6 +1,6 @@
 // The commits that a question counts, after all its filters, with people's identities applied.
 import { UsageError } from '../../runtime/errors.ts'
-import { type Ask, counted } from '../ask.ts'
+import { type Ask, counted } from '../context.ts'
 import { pathMatches, textMatches } from '../glob.ts'
 import { allOf, anyOf, joined, type Sql, sql } from '../sql.ts'
 import { linesOf } from '../values.ts'

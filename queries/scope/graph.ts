@@ -1,5 +1,5 @@
 // A repository's commits and their parents, for the walks that SQL is poor at. A commit is its index here.
-import type { Ask } from '../ask.ts'
+import type { Ask } from '../context.ts'
 import { commitKey, type Keys, packed, unpack } from '../keys.ts'
 import { sql } from '../sql.ts'
 import { held } from './held.ts'

@@ -1,6 +1,6 @@
 // Which commits count: the default branch, all that was ever pushed, or what git rev-list would select.
 import { HttpError, UsageError } from '../../runtime/errors.ts'
-import { type Ask, counted } from '../ask.ts'
+import { type Ask, counted } from '../context.ts'
 import { commitKey, isAmong, salt } from '../keys.ts'
 import { anyOf, isIn, type Sql, sql } from '../sql.ts'
 import { commitsOf, firstParents, type Graph, graphsOf, keysOf, marksOf, parentOf, walk } from './graph.ts'

@@ -1,4 +1,4 @@
-import type { Ask } from '../ask.ts'
+import type { Ask } from '../context.ts'
 import { textMatches } from '../glob.ts'
 import { allOf, type Sql, sql } from '../sql.ts'
 import { inPeriod } from './commits.ts'

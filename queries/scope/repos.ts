@@ -2,7 +2,7 @@
 import { HttpError } from '../../runtime/errors.ts'
 import type { Caller } from '../../runtime/http-server.ts'
 import { repoMatcher } from '../../runtime/repo-glob.ts'
-import { type Ask, listed } from '../ask.ts'
+import { type Ask, listed } from '../context.ts'
 import { commitKey, salt } from '../keys.ts'
 import { isIn, mapped, type Sql, sql } from '../sql.ts'
 

@@ -1,6 +1,6 @@
 // Reads the `setting` events that bear on questions.
 import type { SettingKind } from '../../schemas/settings.ts'
-import type { Ask } from '../ask.ts'
+import type { Ask } from '../context.ts'
 import { sql } from '../sql.ts'
 import { inRepos } from './repos.ts'
 

@@ -1,5 +1,5 @@
 // What the warehouse holds of each repository just now.
-import type { Ask } from '../ask.ts'
+import type { Ask } from '../context.ts'
 import { isIn, sql } from '../sql.ts'
 import { inRepos, liveRefs, onDefaultBranch, perRepo, type Repo } from './repos.ts'
 

@@ -1,6 +1,6 @@
 import pMap from 'p-map'
 import { type Checkpoint, partitionName } from '../log/event-log.ts'
-import { siftBatch } from '../log/sift.ts'
+import { siftBatch } from '../log/validate.ts'
 import { BadFile, readFile } from './file.ts'
 import { type ArchiveFile, listArchive } from './names.ts'
 import type { ObjectStore } from './object-store.ts'

@@ -6,7 +6,7 @@ import type { ReceivedBatch } from '../../schemas/batch.ts'
 import { checkEvent } from '../../schemas/check.ts'
 import { type EventType, InvalidEvent } from '../../schemas/events.ts'
 import { readHeader } from '../log/record.ts'
-import { type Reject, reject, type Sifted, siftRecord } from '../log/sift.ts'
+import { type Reject, reject, type Sifted, siftRecord } from '../log/validate.ts'
 import { land } from './land.ts'
 import type { Warehouse } from './warehouse.ts'
 

@@ -6,7 +6,7 @@ import {
   listDeadLetters,
   replayDeadLetters,
 } from '../../storage/warehouse/dead-letters.ts'
-import { batchesOf, customs, eventually, openLog, startConsumer } from '../log/support.ts'
+import { batchesOf, customs, eventually, openLog, startConsumer } from '../storage/log/support.ts'
 import { change, commitEvent, customEvent } from '../support/events.ts'
 import { startWarehouse } from '../support/warehouse.ts'
 

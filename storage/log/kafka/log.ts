@@ -23,7 +23,7 @@ import {
 import { handOver } from '../handover.ts'
 import { marker, parseJson, type RecordContent, toRecord } from '../record.ts'
 import { createClient, type KafkaSettings } from './client.ts'
-import { headerKey, Link, type Session } from './link.ts'
+import { headerKey, Link, type Session } from './connection.ts'
 import { KafkaMember } from './member.ts'
 import { groupName, weaknesses, withAdmin } from './topics.ts'
 

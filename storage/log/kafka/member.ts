@@ -16,7 +16,7 @@ import {
 } from '../event-log.ts'
 import { logFormat } from '../record.ts'
 import { type Client, consumerDefaults, createClient, isKafkaError, type KafkaSettings } from './client.ts'
-import { Link } from './link.ts'
+import { Link } from './connection.ts'
 import { groupName, topicName } from './topics.ts'
 
 const longPollMilliseconds = 1000

@@ -1,0 +1,46 @@
+// GET /v1/export: every distinct commit once, as Parquet. ClickHouse sorts, spills to disk, and writes the format.
+import type { FastifyInstance } from 'fastify'
+import type { Warehouse } from '../storage/warehouse/warehouse.ts'
+
+// Two sorts, since both spill, where a set of all the ids would have to fit in memory. Of a commit's rows, one
+// that forks may read stands, so that a limited token cannot change another repository's commit.
+const distinctCommits = `
+  WITH visible AS (SELECT repo_key FROM repos WHERE NOT hidden),
+       hidden AS (SELECT repo_key FROM repos WHERE hidden)
+  SELECT lower(hex(id)) AS commit, author_name, author_email, toDateTime64(c.author_time, 3, 'UTC') AS author_time,
+         committer_name, committer_email,
+         toDateTime64(nullIf(sort_time, toDateTime64('1900-01-01', 0, 'UTC')), 3, 'UTC') AS committer_time,
+         message, arrayMap(parent -> lower(hex(parent)), c.parents) AS parents, paths
+  FROM (SELECT id, toString(author_name) AS author_name, CAST(author_email AS String) AS author_email, author_time,
+               committer_name, committer_email, sort_time, message, parents, paths
+        FROM commit_rows
+        WHERE repo_key IN visible OR shareable AND (repo_key, id) IN (
+          SELECT substring(home, 2) AS home_key, id FROM memberships WHERE repo_key IN visible AND home_key IN hidden)
+        ORDER BY id, precedence DESC LIMIT 1 BY id) AS c
+  ORDER BY author_email, sort_time, id`
+
+export function exportRoutes(app: FastifyInstance, { warehouse }: { warehouse: Warehouse }): void {
+  const memory = { type: 'integer', minimum: 5e8, maximum: 1e12, default: 1e9, description: 'in bytes' }
+  app.get<{ Querystring: { memory: number } }>(
+    '/v1/export',
+    { schema: { querystring: { type: 'object', additionalProperties: false, properties: { memory } } } },
+    async ({ query: { memory } }, reply) => {
+      const leaving = new AbortController()
+      reply.raw.once('close', () => leaving.abort())
+      const share = (fraction: number) => String(Math.floor(memory * fraction))
+      const parquet = await warehouse.stream(distinctCommits, leaving.signal, {
+        default_format: 'Parquet',
+        output_format_parquet_compression_method: 'zstd',
+        output_format_parquet_row_group_size_bytes: share(0.03),
+        output_format_parquet_parallel_encoding: 0,
+        max_memory_usage: String(memory),
+        max_bytes_before_external_sort: share(0.08),
+        max_bytes_ratio_before_external_sort: 0,
+        max_threads: Math.min(Math.floor(memory / 5e8), 8),
+        max_block_size: '4096',
+        prefer_external_sort_block_bytes: '262144',
+      })
+      return reply.type('application/vnd.apache.parquet').send(parquet)
+    },
+  )
+}

@@ -1,0 +1,85 @@
+// Lists, renames and hides repositories. A name and a hiding are `setting` events, so a replay keeps them.
+import type { FastifyInstance } from 'fastify'
+import pLimit from 'p-limit'
+import { HttpError, UsageError } from '../../runtime/errors.ts'
+import { firstName, nameFault } from '../../schemas/repo-key.ts'
+import type { EventLog } from '../../storage/log/event-log.ts'
+import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import { type Change, save } from '../save.ts'
+import { waitForWarehouse } from '../pipeline/wait.ts'
+import type { Sql } from '../../queries/sql.ts'
+import { repoName } from './requests.ts'
+
+interface Listed {
+  repo: string
+  key: string
+  hidden: boolean
+  hooked: boolean
+  default_ref: string | null
+  refs_read: string | null
+}
+
+export function nameRoutes(
+  app: FastifyInstance,
+  { log, warehouse }: { log: EventLog; warehouse: Warehouse },
+) {
+  const list = () =>
+    warehouse.select<Listed>(
+      `SELECT repo, repo_key AS key, toBool(hidden) AS hidden, toBool(ifNull(hooked, 0)) AS hooked, default_ref,
+              toDateTime(nullIf(intDiv(stamp, 1000), 0), 'UTC') AS refs_read
+       FROM repos ORDER BY repo`,
+    )
+
+  app.get('/v1/repos', { config: { access: ['read'] } }, async ({ caller }) => {
+    const visible = (await list()).filter(
+      ({ repo, hidden }) => caller.role === 'admin' || (!hidden && caller.covers(repo)),
+    )
+    // A first name may lie outside a limited token's repositories.
+    const rows = visible.map(({ key, ...row }) => ({
+      ...row,
+      first_name: caller.covers(firstName(key)) ? firstName(key) : null,
+    }))
+    return { rows }
+  })
+
+  // One at a time, and each with all that was accepted before it in sight, so that no name is given twice.
+  const inTurn = pLimit(1)
+  const change = (name: string, decide: (repo: Listed, all: Listed[]) => Omit<Change, 'repo_key'>) =>
+    inTurn(async () => {
+      await waitForWarehouse(log, AbortSignal.timeout(30_000))
+      const all = await list()
+      const found = all.find(({ repo }) => repo === name)
+      if (!found)
+        throw new HttpError(404, `no repository is named ${JSON.stringify(name)}: see \`revtap repo list\``)
+      const select = <Row>({ text }: Sql) => warehouse.select<Row>(text)
+      await save(log, select, [{ ...decide(found, all), repo_key: found.key }])
+      return { first_name: firstName(found.key) }
+    })
+
+  const schema = (properties: object) => ({
+    body: { type: 'object', required: Object.keys(properties), additionalProperties: false, properties },
+  })
+
+  app.post<{ Body: { name: string; to: string } }>(
+    '/v1/repos/rename',
+    { schema: schema({ name: repoName, to: repoName }) },
+    ({ body: { name, to } }) => {
+      const fault = nameFault(to)
+      if (fault) throw new UsageError(`the new name is not valid: ${fault}`)
+      return change(name, ({ key }, all) => {
+        const holder = all.find((other) => other.repo === to && other.key !== key)
+        if (!holder) return { kind: 'name', value: to }
+        const whose = holder.hidden ? 'a hidden repository' : 'another repository'
+        throw new HttpError(409, `${whose} is named ${JSON.stringify(to)}: rename that one first`)
+      })
+    },
+  )
+
+  for (const [action, value] of Object.entries({ hide: 'true', unhide: null })) {
+    app.post<{ Body: { name: string } }>(
+      `/v1/repos/${action}`,
+      { schema: schema({ name: repoName }) },
+      ({ body }) => change(body.name, () => ({ kind: 'hidden', value })),
+    )
+  }
+}

@@ -1,0 +1,45 @@
+import { HttpError } from '../runtime/errors.ts'
+import { pause } from '../runtime/retry.ts'
+import { Batcher } from '../schemas/batch.ts'
+import { settingEvent, type SettingKind } from '../schemas/settings.ts'
+import type { Ask } from '../queries/context.ts'
+import type { QuestionParts } from './questions.ts'
+import { sql } from '../queries/sql.ts'
+
+export interface Change {
+  kind: SettingKind
+  repo_key?: string
+  name?: string
+  value: string | null
+}
+
+/** Appends settings of one kind to the log, and returns once questions see them. */
+export async function save(
+  log: QuestionParts['log'],
+  select: Ask['select'],
+  changes: Change[],
+): Promise<void> {
+  if (changes.length === 0) return
+  const keys = changes.map(({ kind, repo_key = '', name = '' }) => [kind, repo_key, name].join('\n'))
+  const stored = sql`
+    SELECT time FROM facts FINAL
+    WHERE kind IN ${changes.map(({ kind }) => kind)} AND concat(kind, '\n', repo_key, '\n', name) IN ${keys}`
+
+  // The latest stands, so this must be later than what is there, whatever the clocks say.
+  const time = (await select<{ time: number }>(stored)).reduce(
+    (latest, row) => Math.max(latest, row.time + 1),
+    Date.now(),
+  )
+  const batcher = new Batcher()
+  for (const { repo_key = null, name = '', ...change } of changes)
+    batcher.add(settingEvent({ ...change, repo_key, name, time }))
+  await log.append(batcher.takeAll().map((batch) => ({ ...batch, received: Date.now(), hasParts: false })))
+
+  const deadline = Date.now() + 30_000
+  while ((await select(sql`${stored} AND time >= ${time}`)).length < new Set(keys).size) {
+    if (Date.now() > deadline) {
+      throw new HttpError(504, 'it is saved, but has not reached the warehouse in 30 s: see `revtap status`')
+    }
+    await pause(20)
+  }
+}

@@ -1,0 +1,39 @@
+// An admin's own SQL. ClickHouse itself holds it to reading, which no check of the text could do.
+import { ClickHouseError } from '@clickhouse/client'
+import { isSafeNumber, parse } from 'lossless-json'
+import { UsageError } from '../runtime/errors.ts'
+import type { Asker } from '../queries/answer.ts'
+import { answerLimits, limitMet } from '../queries/limits.ts'
+
+// Read-only mode still lets these through, or passes over them in silence.
+const command = /^(?:\s|--.*\n|#.*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*(kill|system|backup|restore|set|use)\b/i
+
+export async function runSql(sql: unknown, asker: Pick<Asker, 'warehouse' | 'settings' | 'signal'>) {
+  if (typeof sql !== 'string' || !sql.trim()) throw new UsageError('give a query, as {"sql": "SELECT ..."}')
+  if (command.test(sql)) throw new UsageError('only a query that reads can be run here')
+  // Level 1 also keeps the query from lifting its limits, and from table functions that reach outside.
+  const settings = { ...answerLimits, readonly: '1' }
+  const text = await asker.warehouse
+    .selectText(sql, 'JSON', {}, { signal: asker.signal, settings })
+    .catch((error: unknown) => {
+      throw (
+        limitMet(error, asker.settings) ??
+        (error instanceof ClickHouseError ? new UsageError(error.message) : error)
+      )
+    })
+
+  const { meta, data } = parsed(text)
+  if (!Array.isArray(meta) || !Array.isArray(data) || Array.isArray(data[0])) {
+    throw new UsageError('give one SELECT, with no FORMAT clause (see --format)')
+  }
+  return { rows: data, columns: meta, notices: [] }
+}
+
+/** A number that JavaScript would round, such as a 64-bit hash, is given as a string. */
+function parsed(text: string): { meta?: unknown; data?: unknown } {
+  try {
+    return parse(text, undefined, (digits) => (isSafeNumber(digits) ? Number(digits) : digits)) ?? {}
+  } catch {
+    return {}
+  }
+}

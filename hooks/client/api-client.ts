@@ -1,0 +1,84 @@
+// All that a backfill asks of the server. Repositories that are read at the same time share
+// requests, since for a small one a request of its own would cost more than reading it.
+import { call, type Connection, isPassing } from '../../runtime/client.ts'
+import { coalesce } from '../../runtime/coalesce.ts'
+import { HttpError } from '../../runtime/errors.ts'
+import { retry } from '../../runtime/retry.ts'
+import type { Detail } from '../../schemas/events.ts'
+import {
+  type Home,
+  idsPerRequest,
+  type Lookup,
+  lookupsPerRequest,
+  type Missing,
+} from '../../schemas/stored.ts'
+
+/** Asks about stored repositories. */
+export class Stored {
+  constructor(
+    private readonly api: Connection,
+    private readonly signal?: AbortSignal,
+    /** An impatient one asks once, and waits only a moment. */
+    private readonly options: { impatient?: boolean } = {},
+  ) {}
+
+  private ask<T>(path: string, body?: object): Promise<T> {
+    if (this.options.impatient) return call<T>(this.api, 'POST', path, { body, timeout: 2000 })
+    return patiently(() => call<T>(this.api, 'POST', path, { body, signal: this.signal }), this.signal)
+  }
+
+  /** Finds a repository by its key if that is given, else by its name. */
+  async lookUp(name: string, key?: string): Promise<Lookup> {
+    const found = await this.lookUpTogether({ name, key })
+    if ('error' in found) throw new HttpError(403, found.error)
+    return found
+  }
+
+  private readonly lookUpTogether = coalesce(
+    async (repos: { name: string; key?: string }[]) =>
+      (await this.ask<{ rows: (Lookup | { error: string })[] }>('/v1/repos/lookup', { repos })).rows,
+    // The names go to ClickHouse as one parameter, which holds 128 KiB.
+    lookupsPerRequest,
+    ({ name, key = name }) => Math.ceil(Buffer.byteLength(key) / 200),
+  )
+
+  async missing(key: string, detail: Detail, commits: string[]): Promise<Missing> {
+    return commits.length === 0
+      ? { missing: [], held: 0 }
+      : this.ask('/v1/repos/missing', { key, detail, commits })
+  }
+
+  /** Which of the commits other repositories store whole. It looks only in those that hold one of the probes. */
+  readonly homes = coalesce(
+    async (asked: { detail: Detail; probes: string[]; commits: string[] }[]) => {
+      const { rows } = await this.ask<{ rows: Home[] }>('/v1/repos/homes', {
+        detail: asked[0]!.detail, // one backfill wants one detail
+        probes: asked.flatMap(({ probes }) => probes),
+        commits: asked.flatMap(({ commits }) => commits),
+      })
+      return asked.map(({ commits }) => {
+        const own = new Set(rows.length > 0 ? commits : [])
+        const homes = rows.map((home) => ({ ...home, commits: home.commits.filter((id) => own.has(id)) }))
+        return homes.filter((home) => home.commits.length > 0)
+      })
+    },
+    idsPerRequest,
+    ({ commits }) => commits.length,
+  )
+
+  /** Waits until the answers cover all that the collector has accepted so far. */
+  async catchUp(): Promise<void> {
+    await this.ask('/v1/status/wait')
+  }
+}
+
+/** Rides out a server's restart, for about a minute. */
+export function patiently<T>(request: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  const started = performance.now()
+  return retry(request, {
+    signal,
+    onFailure(error) {
+      if (!isPassing(error) || performance.now() - started > 60_000) throw error
+    },
+  })
+}

@@ -1,0 +1,54 @@
+import { type Batch, Batcher, frameBatches } from '../../schemas/batch.ts'
+import type { Event } from '../../schemas/events.ts'
+
+const bodyBytes = 2_000_000
+
+/** Turns events into request bodies for the collector, and holds its producers back while `deliver` lags. */
+export class EventWriter {
+  private readonly batcher = new Batcher()
+  private body: Batch[] = []
+  private bytes = 0
+  /** Bodies are delivered one after another, so after a failure none is. */
+  private delivered: Promise<void> = Promise.resolve()
+
+  constructor(private readonly deliver: (body: Buffer, events: number) => Promise<void>) {}
+
+  /** Returns a promise only where the caller has to wait. */
+  readonly write = (event: Event): Promise<void> | undefined => {
+    this.batcher.add(event)
+    return this.gather(this.batcher.takeFull())
+  }
+
+  async writeAll(events: Iterable<Event> | AsyncIterable<Event>): Promise<void> {
+    for await (const event of events) await this.write(event)
+  }
+
+  /** Returns once everything written so far is delivered. */
+  async flush(): Promise<void> {
+    await this.gather(this.batcher.takeAll())
+    if (this.body.length > 0) await this.send()
+    await this.delivered
+  }
+
+  private gather(batches: Batch[]): Promise<void> | undefined {
+    let wait: Promise<void> | undefined
+    for (const batch of batches) {
+      if (this.bytes > 0 && this.bytes + batch.block.length > bodyBytes) wait = this.send()
+      this.body.push(batch)
+      this.bytes += batch.block.length
+    }
+    return wait
+  }
+
+  /** Queues the body, and resolves when its turn comes: the next one fills while this one travels. */
+  private send(): Promise<void> {
+    const body = frameBatches(this.body)
+    const events = this.body.reduce((sum, batch) => sum + batch.count, 0)
+    this.body = []
+    this.bytes = 0
+    const turn = this.delivered
+    this.delivered = turn.then(() => this.deliver(body, events))
+    this.delivered.catch(() => {}) // the next write or flush throws it
+    return turn
+  }
+}

@@ -1,0 +1,36 @@
+import { call, type Connection } from '../../runtime/client.ts'
+import { coalesce } from '../../runtime/coalesce.ts'
+import { pause } from '../../runtime/retry.ts'
+import { batchesMediaType } from '../../schemas/batch.ts'
+import { patiently } from './api-client.ts'
+import { EventWriter } from './event-writer.ts'
+
+export async function sendBody(collector: Connection, body: Buffer, signal?: AbortSignal): Promise<void> {
+  await call(collector, 'POST', '/v1/events', { body, mediaType: batchesMediaType, timeout: 60_000, signal })
+}
+
+/** Sends the events of one or more repositories. Once a request has failed for good, it fails for all of them. */
+export class Outlet extends EventWriter {
+  failed = false
+
+  /** `lingerMilliseconds` is how long a flush waits for other repositories to join it. */
+  constructor(
+    collector: Connection,
+    private readonly lingerMilliseconds = 0,
+    signal?: AbortSignal,
+  ) {
+    super((body) =>
+      patiently(() => sendBody(collector, body, signal), signal).catch((error: unknown) => {
+        this.failed = true
+        throw error
+      }),
+    )
+  }
+
+  /** Returns once everything written so far is acknowledged. */
+  readonly acknowledged = coalesce(async (callers: void[]) => {
+    if (this.lingerMilliseconds > 0) await pause(this.lingerMilliseconds)
+    await this.flush()
+    return callers
+  })
+}

@@ -1,0 +1,35 @@
+// A root is a folder that the hook was installed on. Repositories that appear in it later are covered too.
+import { relative } from 'node:path'
+import { withoutGit } from './host.ts'
+import { type HostKind, hostOf } from './hosts.ts'
+
+export interface Root {
+  path: string
+  host: HostKind
+  /** Whether the history of a new repository is sent. */
+  backfill: boolean
+  /** One hook runs for all its repositories, so that none needs a launcher. */
+  serverWide?: boolean
+  /** What was added outside the repositories, for those made later. */
+  launcher?: string
+  gitConfig?: string
+}
+
+export interface Roots {
+  roots: Root[]
+  /** Repositories in a root from which the hook was uninstalled. */
+  leftOut: string[]
+}
+
+export const isWithin = (path: string, folder: string) => `${path}/`.startsWith(`${folder}/`)
+
+/** The innermost root that holds the repository. */
+export const rootOf = ({ roots }: Roots, gitDir: string): Root | undefined =>
+  roots.filter(({ path }) => isWithin(gitDir, path)).sort((a, b) => b.path.length - a.path.length)[0]
+
+/** The name that a repository has by where it is now: its host's, or else its path below its root. */
+export function nameByPlace(gitDir: string, root: Root | undefined): string | undefined {
+  const host = hostOf(gitDir, root)
+  if (host.hashesPaths) return undefined
+  return host.nameOf?.(gitDir) ?? (root && withoutGit(relative(root.path, gitDir)))
+}

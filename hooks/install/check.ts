@@ -1,0 +1,134 @@
+// Finds what keeps a push from being recorded, and says what to do about it.
+import { execFile } from 'node:child_process'
+import { existsSync, statSync } from 'node:fs'
+import { readFile, statfs } from 'node:fs/promises'
+import { join } from 'node:path'
+import { promisify } from 'node:util'
+import { call } from '../../runtime/client.ts'
+import { errorMessage, HttpError } from '../../runtime/errors.ts'
+import { tryLock } from '../../runtime/lock.ts'
+import type { Repository } from '../git/repository.ts'
+import type { HookFolder } from '../spool/hook-folder.ts'
+import { gitSlot } from '../hosts/host.ts'
+import { hostOf, ownPlaces, slotOf } from '../hosts/hosts.ts'
+import { isLauncher } from '../hosts/launcher.ts'
+import { mayUse, memberOf, ownerOf, sharingGroup } from '../hosts/owner.ts'
+import { rootOf, type Roots } from '../hosts/roots.ts'
+import { quoted } from '../hosts/script.ts'
+
+export interface Finding {
+  subject: string
+  finding: string
+  remedy: string
+}
+
+const reinstall = 'run `revtap hook install` again'
+
+/** Whether a push to a repository that has a ledger reaches the spool. */
+export async function checkRepository(
+  folder: HookFolder,
+  roots: Roots,
+  repo: Repository,
+): Promise<Finding[]> {
+  const { gitDir } = repo
+  const found = (finding: string, remedy = reinstall) => [{ subject: gitDir, finding, remedy }]
+  const root = rootOf(roots, gitDir)
+  const slot = await slotOf(repo, root)
+  const file = slot?.file ?? root?.launcher ?? folder.launcher
+
+  if (!slot && root?.gitConfig) {
+    const hooks = await repo
+      .lines(['-c', `include.path=${root.gitConfig}`, 'hook', 'list', 'post-receive'])
+      .catch(() => [])
+    if (!hooks.some((line) => line === 'revtap'))
+      return found('git does not run the config hook', `use git 2.54 or later, and ${reinstall}`)
+  }
+  if (!(await isLauncher(file))) {
+    const masked = (await Promise.all(ownPlaces(gitDir).map(isLauncher))).includes(true)
+    if (masked) return found(`its launcher is masked: git runs ${file} instead (core.hooksPath)`)
+    return found(existsSync(file) ? `another hook has replaced the launcher ${file}` : `${file} is missing`)
+  }
+  if (!(await readFile(file, 'utf8')).includes(`folder=${quoted(folder.path)}\n`))
+    return found(`${file} spools to another folder than ${folder.path}`)
+
+  // A drop-in runs only if the host's own hook does.
+  const runner = slot && hostOf(gitDir, root).dropIn && file.includes('/hooks/') && (await gitSlot(repo)).file
+  if (runner && slot.gitDir && !runner.startsWith(`${gitDir}/`))
+    return found(`the host's hooks are masked: git runs ${runner} instead`, 'unset core.hooksPath')
+  for (const script of runner ? [file, runner] : [file]) {
+    if (!existsSync(script) || !(statSync(script).mode & 0o100))
+      return found(`${script} is not executable`, `chmod +x ${quoted(script)}`)
+  }
+
+  const group = sharingGroup(gitDir)
+  const pushers = [await ownerOf(statSync(gitDir)), ...(group === undefined ? [] : [memberOf(group)])]
+  const pushes = join(folder.spool.path, 'pushes')
+  return existsSync(pushes) && pushers.every((user) => mayUse(user, pushes, 3))
+    ? []
+    : found(
+        `those who push cannot write to the spool ${pushes}`,
+        `${reinstall}, with a --hook-dir that they can reach`,
+      )
+}
+
+/** Whether what is in the spool reaches the collector. */
+export async function checkFolder(folder: HookFolder, gitDirs: string[]): Promise<Finding[]> {
+  const findings: Finding[] = []
+  const found = (finding: string, remedy: string) => findings.push({ subject: folder.path, finding, remedy })
+  const [{ node, pushers }, roots] = [await folder.settings(), await folder.roots()]
+
+  const free = await tryLock(folder.serviceLock)
+  await free?.release()
+  const startService = `run \`revtap hook worker --hook-dir ${quoted(folder.path)}\` as a service`
+  const needsService = [
+    node === null && 'the launcher only spools',
+    pushers !== undefined && "other users' launchers only spool",
+    ...gitDirs.map((gitDir) => hostOf(gitDir, rootOf(roots, gitDir)).needsService),
+  ].find(Boolean)
+  if (free && needsService) found(`no worker runs, and ${needsService}`, startService)
+  else if (free && node && !(await runsNode(existsSync(node) ? node : 'node')))
+    found(`Node 20.19 or later is neither at ${node} nor on PATH`, `${reinstall}, or ${startService}`)
+
+  for (const role of ['collector', 'api'] as const) {
+    try {
+      const path = role === 'api' ? '/v1/repos/lookup' : '/v1/tokens/self'
+      const request = { timeout: 5000, ...(role === 'api' && { body: { repos: [] } }) }
+      await call(await folder.connection(role), role === 'api' ? 'POST' : 'GET', path, request)
+    } catch (error) {
+      const refused = error instanceof HttpError && [401, 403].includes(error.status)
+      if (refused)
+        found(`the ${role} refuses the hook's token: ${error.message}`, `${reinstall}, which gets a new one`)
+      else
+        found(
+          errorMessage(error),
+          `start the ${role}, or ${reinstall} with its address. Pushes wait in the spool`,
+        )
+      break
+    }
+  }
+
+  const log = `see ${join(folder.path, 'worker.log')}`
+  const { events, oldest } = await folder.spool.backlog()
+  const minutes = Math.floor((Date.now() - (oldest ?? Date.now())) / 60_000)
+  if (minutes >= 1)
+    found(
+      `the spool is growing: ${events} events wait, the oldest for ${minutes} min`,
+      `${log}, then run \`revtap hook sync\``,
+    )
+  const { bavail, bsize } = await statfs(folder.path)
+  if (bavail * bsize < 10e6)
+    found('the disk under the spool is full', 'free some space, then run `revtap hook sync`')
+  const dead = (await folder.spool.names('dead')).length
+  if (dead > 0) found(`dead letters in the spool: ${dead}`, 'see `revtap dead-letters list`')
+  for (const { job, message, since } of (await folder.failuresFile.read())?.failures ?? []) {
+    // `hook sync` may have done the work since.
+    if (oldest || /^(syncing|backfilling)/.test(job))
+      found(`${job} has failed since ${since}: ${message}`, log)
+  }
+  return findings
+}
+
+async function runsNode(program: string): Promise<boolean> {
+  const { stdout } = await promisify(execFile)(program, ['--version']).catch(() => ({ stdout: '' }))
+  return stdout.localeCompare('v20.19', 'en', { numeric: true }) >= 0
+}

@@ -1,0 +1,132 @@
+// What it takes to install the hook in one repository, or to remove it.
+import { existsSync, realpathSync } from 'node:fs'
+import { dirname, resolve } from 'node:path'
+import { settingEvent } from '../../schemas/settings.ts'
+import { freshKey } from '../record/adopt.ts'
+import type { Stored } from '../client/api-client.ts'
+import { drainRepository } from '../record/drain.ts'
+import { EventWriter } from '../client/event-writer.ts'
+import { readRefs, tipsOf } from '../git/refs.ts'
+import type { Repository } from '../git/repository.ts'
+import { type ExtractionSettings, HookFolder } from '../spool/hook-folder.ts'
+import { hostOf, ownPlaces, slotOf } from '../hosts/hosts.ts'
+import { type Edit, placing, removing } from '../hosts/launcher.ts'
+import { checkIdentity, type Opened } from '../ledger/identity.ts'
+import {
+  launcherOf,
+  type Ledger,
+  ledgerFolder,
+  newLedger,
+  readLedger,
+  removeLedger,
+  withLedger,
+  writeLedger,
+} from '../ledger/ledger.ts'
+import { readLive, recordStart } from '../record/record.ts'
+import { isWithin, rootOf, type Roots } from '../hosts/roots.ts'
+
+export interface Installation {
+  folder: HookFolder
+  settings: ExtractionSettings
+  roots: Roots
+  /** The ledgers of the repositories that the folder already serves, by their git folder. */
+  served: Map<string, Ledger>
+  /** Undefined while the server is down. */
+  server: Stored | undefined
+  /** The user gave the name, so it does not follow the host's. */
+  keepsName: boolean
+  /** Runs what is done to a launcher that repositories share, one at a time. */
+  inTurn<T>(work: () => Promise<T>): Promise<T>
+  perform(edits: Edit[]): Promise<void>
+}
+
+export async function servedBy(folder: HookFolder): Promise<Map<string, Ledger>> {
+  const served = new Map<string, Ledger>()
+  for (const gitDir of await folder.repositories()) {
+    const ledger = await readLedger(gitDir)
+    if (ledger?.hookFolder === folder.path) served.set(gitDir, ledger)
+  }
+  return served
+}
+
+/** Starts the repository's ledger, and then installs the launcher. Running it again changes nothing. */
+export async function install(installation: Installation, source: Opened): Promise<void> {
+  const { folder, settings, served, perform } = installation
+  const repo = source.repo.without(settings.excludeRefs)
+  const { gitDir } = repo
+  const slot = await slotOf(repo, rootOf(installation.roots, gitDir))
+  if (slot) await placing(slot, folder.path) // which refuses before anything has changed
+  const key = await keyFor(installation, { ...source, repo })
+  const launcher = launcherOf(slot)
+
+  const start = () =>
+    withLedger(gitDir, async (existing) => {
+      if (existing && served.has(gitDir)) return writeLedger(gitDir, { ...existing, launcher })
+      const fields = { key, name: source.name, started: Date.now(), refs: {} }
+      const ledger = { ...(existing ?? newLedger(repo, slot, fields)), launcher }
+      if (installation.keepsName) ledger.keepsName = true
+      const recording = { folder, settings, repo, ledger }
+      const live = await readLive(recording)
+      if (!existing) ledger.refs = Object.fromEntries(live.refs.revs)
+      await recordStart(recording, live)
+    })
+  if (!served.has(gitDir) || source.ledger?.launcher !== launcher) {
+    await perform([{ text: `write the ledger in ${ledgerFolder(gitDir)}, as ${source.name}`, apply: start }])
+  }
+  const place = async () => perform(slot ? await placing(slot, folder.path) : [])
+  await (slot?.gitDir ? place() : installation.inTurn(place))
+  // Any other launcher in the repository is masked, or would spool each push again.
+  for (const file of placesIn(gitDir, source.ledger))
+    if (file !== slot?.file) await perform(await removing(file))
+}
+
+function placesIn(gitDir: string, ledger: Ledger | undefined): Set<string> {
+  const recorded = resolve(gitDir, ledger?.launcher ?? '..')
+  const places = [...ownPlaces(gitDir), ...(isWithin(recorded, gitDir) ? [recorded] : [])]
+  // Behind a linked folder lies a launcher that other repositories share.
+  return new Set(
+    places.filter((file) => !existsSync(dirname(file)) || realpathSync(dirname(file)) === dirname(file)),
+  )
+}
+
+/** Refuses a name that another repository has. */
+async function keyFor({ server, settings, served }: Installation, source: Opened): Promise<string> {
+  const { repo, name, ledger } = source
+  let key = ledger?.key ?? freshKey(name)
+  if (server) {
+    const lookup = await server.lookUp(name, ledger?.key)
+    const tips = lookup.stored?.holdsCommits ? tipsOf((await readRefs(repo)).revs, settings.commitRefs) : []
+    await checkIdentity(server, source, lookup, tips)
+    key = lookup.key
+  }
+  for (const [gitDir, other] of ledger ? [] : served) {
+    if (server ? other.key !== key : other.name !== name) continue
+    throw new Error(`${gitDir} already has the name ${JSON.stringify(name)}: give another with --name`)
+  }
+  return key
+}
+
+/** Restores the repository's own hooks, and spools its last events. */
+export async function uninstall(repo: Repository, perform: Installation['perform']): Promise<void> {
+  const { gitDir } = repo
+  const ledger = await readLedger(gitDir)
+  for (const file of placesIn(gitDir, ledger)) await perform(await removing(file))
+  await perform((await hostOf(gitDir).tidying?.(gitDir)) ?? [])
+  if (!existsSync(ledgerFolder(gitDir))) return
+
+  async function apply() {
+    const folder = ledger && new HookFolder(ledger.hookFolder)
+    if (folder && (await folder.settingsFile.read())) {
+      await drainRepository(folder, gitDir)
+      const writer = new EventWriter(folder.spool.addEvents)
+      const time = Math.max(Date.now(), ledger.started + 1)
+      await writer.write(
+        settingEvent({ repo_key: ledger.key, kind: 'hooked', name: String(time), value: null, time }),
+      )
+      await writer.flush()
+      await folder.unregister(gitDir)
+    }
+    await removeLedger(gitDir)
+  }
+  await perform([{ text: `remove ${ledgerFolder(gitDir)}`, apply }])
+}

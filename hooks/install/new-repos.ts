@@ -1,0 +1,64 @@
+// Makes a host run the launcher in repositories that do not exist yet.
+import { join } from 'node:path'
+import { UsageError } from '../../runtime/errors.ts'
+import { gitLines } from '../git/run.ts'
+import type { HookFolder } from '../spool/hook-folder.ts'
+import type { Root } from '../hosts/roots.ts'
+import { quoted } from '../hosts/script.ts'
+import { configuring } from '../hosts/git-config.ts'
+import { giteaDropIn } from '../hosts/gitea.ts'
+import { hosts } from '../hosts/hosts.ts'
+import { type Edit, placing, type Slot } from '../hosts/launcher.ts'
+
+export interface LaterOptions {
+  /** Use git's config hooks. */
+  serverWide?: boolean
+  gitConfig?: string
+  /** GitLab's `custom_hooks_dir`, or a `core.hooksPath` that all repositories share. */
+  hooksPath?: string
+}
+
+/** What was done for a root, so that it can be undone. */
+export type Provision = Pick<Root, 'serverWide' | 'launcher' | 'gitConfig'> & { edits: Edit[] }
+
+/** Runs nothing that the repositories' owner controls where `options` name the file to change. */
+export async function provideForLater(
+  folder: HookFolder,
+  { path, host }: Pick<Root, 'path' | 'host'>,
+  options: LaterOptions,
+): Promise<Provision> {
+  const inSlot = async (slot: Slot) => ({ launcher: slot.file, edits: await placing(slot, folder.path) })
+  const gitConfig = options.gitConfig ?? hosts[host].gitConfig?.(path)
+
+  if (options.serverWide) return asConfigHook(folder, gitConfig)
+  if (host === 'gitlab') {
+    if (!options.hooksPath) throw new UsageError("give Gitaly's custom_hooks_dir, with --hooks-path")
+    return { ...(await inSlot({ file: join(options.hooksPath, 'post-receive.d/revtap') })), serverWide: true }
+  }
+  if (options.hooksPath) return inSlot({ file: join(options.hooksPath, 'post-receive') })
+  if (hosts[host].sharedSlot) return inSlot(await hosts[host].sharedSlot(path))
+  if (host !== 'gitea' || !gitConfig) return { edits: [] }
+
+  const [template] = await gitLines([
+    'config',
+    '--file',
+    gitConfig,
+    '--default=',
+    '--path',
+    'init.templateDir',
+  ])
+  if (template && template !== folder.template) return inSlot({ file: join(template, giteaDropIn) })
+  return { gitConfig, edits: await configuring(gitConfig, '[init]', { templateDir: folder.template }) }
+}
+
+async function asConfigHook(folder: HookFolder, given: string | undefined): Promise<Provision> {
+  const version = /\d+\.\d+/.exec((await gitLines(['version']))[0]!)![0]
+  // An older git would ignore the hook in silence.
+  if (version.localeCompare('2.54', 'en', { numeric: true }) < 0)
+    throw new UsageError(`--server-wide needs git 2.54 or later, and this is ${version}`)
+  const scope = process.getuid?.() === 0 ? 'GIT_CONFIG_SYSTEM' : 'GIT_CONFIG_GLOBAL'
+  const gitConfig = given ?? (await gitLines(['var', scope])).at(-1)!
+  const launcher = quoted(folder.launcher)
+  const hook = { event: 'post-receive', command: `test ! -x ${launcher} || exec ${launcher}` }
+  return { serverWide: true, gitConfig, edits: await configuring(gitConfig, '[hook "revtap"]', hook) }
+}

@@ -1,0 +1,94 @@
+// Decides under which key a repository's rows are stored. Two repositories never share a name.
+import pMap from 'p-map'
+import { nameFault } from '../../schemas/repo-key.ts'
+import type { Lookup } from '../../schemas/stored.ts'
+import { parseMark } from '../client/mark.ts'
+import type { Stored } from '../client/api-client.ts'
+import { Repository } from '../git/repository.ts'
+import { walk } from '../git/walk.ts'
+import { hostOf } from '../hosts/hosts.ts'
+import { type Ledger, readLedger } from './ledger.ts'
+import type { OnFailure, Source } from '../hosts/sources.ts'
+
+export interface Opened extends Source {
+  repo: Repository
+  ledger: Ledger | undefined
+}
+
+/** Opens the sources, and leaves out those that cannot be opened or would get one name. */
+export async function openSources(sources: Source[], onFailure: OnFailure): Promise<Opened[]> {
+  const open = async (source: Source, index: number) => {
+    // Git opens the first in any case, which tells if it is too old.
+    const repo = (index > 0 && Repository.openPlain(source.path)) || (await Repository.open(source.path))
+    const ledger = await readLedger(repo.gitDir)
+    const host = hostOf(repo.gitDir)
+    if (host.hashesPaths && !ledger && !source.named)
+      throw new Error("GitLab's paths do not tell its name: give that with --name or --from-list")
+    const name = source.named ? source.name : (ledger?.name ?? host.nameOf?.(repo.gitDir) ?? source.name)
+    if (nameFault(name)) throw new Error(`its name is not valid (${nameFault(name)}): give one with --name`)
+    return { ...source, name, repo, ledger }
+  }
+  const opened = await pMap(
+    sources,
+    (source, index) => open(source, index).catch((error: unknown) => onFailure(source.path, error)),
+    { concurrency: 4 },
+  )
+  return withOwnNames(
+    opened.filter((source) => source !== undefined),
+    onFailure,
+  )
+}
+
+/** Leaves out the sources that would get one name. */
+export function withOwnNames<T extends Source & Partial<Pick<Opened, 'repo' | 'ledger'>>>(
+  sources: T[],
+  onFailure: OnFailure,
+): T[] {
+  const byName = new Map<string, Map<string, T>>()
+  for (const source of sources) {
+    const group = source.ledger ? `key ${source.ledger.key}` : `name ${source.name}`
+    // A work tree and its linked work trees are one repository.
+    byName.set(
+      group,
+      (byName.get(group) ?? new Map<string, T>()).set(source.repo?.gitDir ?? source.path, source),
+    )
+  }
+  return [...byName.values()].flatMap((group) => {
+    if (group.size === 1) return [...group.values()]
+    for (const { path, name } of group.values()) {
+      onFailure(
+        path,
+        `${group.size} repositories would be named ${JSON.stringify(name)}: give each its own with --name`,
+      )
+    }
+    return []
+  })
+}
+
+/** The source is not the repository that its name stands for. */
+export class NameTaken extends Error {}
+
+/** Refuses a source that is not the repository stored under its name. */
+export async function checkIdentity(
+  server: Stored,
+  source: Opened,
+  { key, stored }: Lookup,
+  tips: string[],
+): Promise<void> {
+  const { repo, ledger, name } = source
+  if (ledger) {
+    const current = stored?.name ?? ledger.name
+    if (source.named && name !== current)
+      throw new NameTaken(`its hook already reports it as ${JSON.stringify(current)}`)
+    if (stored?.hooked) return
+  }
+  if (!stored?.holdsCommits) return
+  const marked = new Set(parseMark(stored.mark)?.tips.plain)
+  if (tips.some((tip) => marked.has(tip))) return
+  for await (const commits of walk(repo, { tips, known: [] })) {
+    if ((await server.missing(key, 'shallow', commits)).held > 0) return
+  }
+  throw new NameTaken(
+    `it has no commit in common with what is stored as ${JSON.stringify(name)}: give it another name with --name`,
+  )
+}

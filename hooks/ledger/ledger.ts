@@ -1,0 +1,134 @@
+// What revtap has already recorded of a repository. It lives inside the repository, so it follows a move.
+import { mkdir, rm, stat } from 'node:fs/promises'
+import { join, relative } from 'node:path'
+import { versionedFile } from '../../runtime/files.ts'
+import { withLock } from '../../runtime/lock.ts'
+import type { Event } from '../../schemas/events.ts'
+import { eventId } from '../../schemas/ids.ts'
+import { settingEvent } from '../../schemas/settings.ts'
+import { type Refs, tipsOf } from '../git/refs.ts'
+import type { Repository } from '../git/repository.ts'
+import type { Branch } from '../git/ref-snapshot.ts'
+import { walk } from '../git/walk.ts'
+import type { Slot } from '../hosts/launcher.ts'
+
+export interface Ledger {
+  /** The key that the repository's rows are stored under. */
+  key: string
+  /** Its name at install or after a rename on its host, and since when. */
+  name: string
+  named: number
+  /** The name was given, and does not follow the host's. */
+  keepsName?: boolean
+  /** Where it was when last seen, which tells a copy from the original. */
+  gitDir: string
+  /** Where it was before that. Pushes may still be spooled under that path. */
+  movedFrom?: string
+  hookFolder: string
+  /** Its launcher, relative to the repository if it is inside. None where one serves the whole server. */
+  launcher?: string
+  started: number
+  /** Where each ref stood after the last entry. Whatever these reach is recorded, or is backfill's job. */
+  refs: Record<string, string>
+  /** The last entry recorded, in case a crash left it in the spool. */
+  lastEntry?: string
+  lastPush?: { digest: string; time: number }
+  /** The latest time at which any commit is said to have arrived. */
+  latest: number
+  stamp: number
+  /** The default branch at that stamp. Null makes the next stamp cover all of it. */
+  branch: Branch | null
+  /** The blob of the `.mailmap` last sent. */
+  mailmap?: string | null
+}
+
+export const launcherOf = (slot: Slot | undefined) =>
+  slot?.gitDir ? relative(slot.gitDir, slot.file) : slot?.file
+
+export function newLedger(
+  { gitDir }: Repository,
+  slot: Slot | undefined,
+  fields: Pick<Ledger, 'key' | 'name' | 'started' | 'refs'>,
+): Ledger {
+  return {
+    ...fields,
+    named: fields.started,
+    gitDir,
+    hookFolder: '',
+    launcher: launcherOf(slot),
+    latest: fields.started,
+    stamp: 0,
+    branch: null,
+  }
+}
+
+/** The moves that lead from the ledger to these refs. */
+export function movesSince(ledger: Ledger, { zero, excludes }: Repository, { revs }: Refs) {
+  return [...new Set([...Object.keys(ledger.refs), ...revs.keys()])]
+    .map((ref) => ({ ref, old: ledger.refs[ref] ?? zero, new: revs.get(ref) ?? zero }))
+    .filter((move) => move.old !== move.new && !excludes(move.ref))
+}
+
+export const ledgerFolder = (gitDir: string) => join(gitDir, 'revtap')
+
+const fileOf = (gitDir: string) => versionedFile<Ledger>(join(ledgerFolder(gitDir), 'ledger.json'), 1, 0o644)
+
+/** The repository's own ledger. One that came along in a copy of another repository is not its own. */
+export async function readLedger(gitDir: string): Promise<Ledger | undefined> {
+  const ledger = await fileOf(gitDir).read()
+  if (!ledger || ledger.gitDir === gitDir) return ledger
+  const original = await fileOf(ledger.gitDir).read()
+  const copied = original?.key === ledger.key && !(await sameFolder(gitDir, ledger.gitDir))
+  return copied ? undefined : ledger
+}
+
+export const writeLedger = (gitDir: string, ledger: Ledger) => fileOf(gitDir).write(ledger)
+
+export const removeLedger = (gitDir: string) => rm(ledgerFolder(gitDir), { recursive: true, force: true })
+
+/** Runs `work` on the ledger while no other process can change it. */
+export async function withLedger<T>(gitDir: string, work: (ledger: Ledger | undefined) => Promise<T>) {
+  await mkdir(ledgerFolder(gitDir), { recursive: true })
+  return withLock(join(ledgerFolder(gitDir), 'lock'), async () => work(await readLedger(gitDir)))
+}
+
+async function sameFolder(one: string, other: string): Promise<boolean> {
+  const [a, b] = await Promise.all([stat(one), stat(other)])
+  return a.dev === b.dev && a.ino === b.ino
+}
+
+/** Commits that were seen in a repository at `arrived`. Of all such claims on a commit, the earliest stands. */
+export const arrivalEvent = (
+  key: string,
+  commits: string[],
+  arrived: number,
+  push_id: string | null,
+): Event => ({
+  type: 'membership',
+  repo_key: key,
+  id: eventId('arrival', key, arrived, push_id, commits[0]!),
+  commits,
+  arrived,
+  push_id,
+})
+
+export const nameEvent = ({ key, name, named }: Ledger) =>
+  settingEvent({ repo_key: key, kind: 'name', value: name, time: named })
+
+/** Introduces a hooked repository: its name, its hook, and that its history so far belongs to no later push. */
+export async function* introductionEvents(
+  repo: Repository,
+  ledger: Ledger,
+  commitRefs: string[],
+  now: number,
+) {
+  const { key, started } = ledger
+  yield nameEvent(ledger)
+  yield settingEvent({ repo_key: key, kind: 'hooked', name: String(started), value: 'true', time: started })
+  for await (const commits of walk(repo, {
+    tips: tipsOf(Object.entries(ledger.refs), commitRefs),
+    known: [],
+  })) {
+    yield arrivalEvent(key, commits, now, null)
+  }
+}

@@ -1,0 +1,212 @@
+// The spool, in the hook's folder. Everything in it appears by rename, and leaves only once the next step is durable.
+//   pushes/      what launchers and syncs wrote, waiting to be read from git
+//   events/      request bodies, waiting for the collector
+//   histories/   repositories that wait for a backfill
+//   dead/        what can never be sent, with the reason
+import { randomBytes } from 'node:crypto'
+import { chmod, chown, mkdir, readdir, readFile, rm, stat } from 'node:fs/promises'
+import { join, resolve } from 'node:path'
+import { unlessMissing, versionedFile, writeDurably } from '../../runtime/files.ts'
+import { nameText } from '../git/names.ts'
+import type { Move } from '../git/ref-updates.ts'
+import { storedName } from '../git/refs.ts'
+import { userName } from '../hosts/owner.ts'
+
+/** A push, or what a sync found. */
+export interface Entry {
+  name: string
+  time: number
+  source: 'hook' | 'sync'
+  gitDir: string
+  pusher: string | null
+  /** The repository's name, from a host that tells it to hooks and not by its paths. */
+  project: string | null
+  moves: Move[]
+}
+
+export interface DeadLetter {
+  name: string
+  /** Where it came from. A push returns there under the same name, from which its id derives. */
+  queue: Queue
+  file: string
+  reason: string
+  time: string
+  base64: string
+}
+
+export type Queue = 'pushes' | 'events' | 'histories'
+
+const entryFormat = 'revtap-push 1'
+
+export class Spool {
+  private entryCache = new Map<string, Entry>()
+  private historyCache = new Map<string, string>()
+
+  constructor(readonly path: string) {}
+
+  /** Members of the group `pushers` may add pushes, and can neither list nor remove those of others. */
+  async create(pushers?: number): Promise<void> {
+    await mkdir(this.path, { recursive: true })
+    for (const folder of ['pushes', 'events', 'histories', 'dead'])
+      await mkdir(join(this.path, folder), { recursive: true, mode: 0o700 })
+    if (pushers !== undefined) await chown(join(this.path, 'pushes'), -1, pushers)
+    await chmod(join(this.path, 'pushes'), pushers === undefined ? 0o700 : 0o3730)
+  }
+
+  /** The files in a queue, oldest first. Every name starts with its time. */
+  async names(queue: Queue | 'dead'): Promise<string[]> {
+    const entries = (await unlessMissing(readdir(join(this.path, queue), { withFileTypes: true }))) ?? []
+    return entries
+      .flatMap((entry) => (entry.isFile() && !entry.name.startsWith('.') ? entry.name : []))
+      .sort()
+  }
+
+  /** Gives undefined if another process has dealt with it meanwhile. */
+  read(queue: Queue, name: string): Promise<Buffer | undefined> {
+    return unlessMissing(readFile(join(this.path, queue, name)))
+  }
+
+  write(queue: Queue, name: string, bytes: Buffer | string): Promise<void> {
+    return writeDurably(join(this.path, queue, name), bytes, 0o640)
+  }
+
+  remove(queue: Queue | 'dead', name: string): Promise<void> {
+    return rm(join(this.path, queue, name), { force: true })
+  }
+
+  /** The file's name says how many events it holds, and in which format. */
+  readonly addEvents = (body: Buffer, count = 0) =>
+    this.write('events', `${newName(Date.now())}-${count}.batches1`, body)
+
+  /** Spools what changed without the hook, in the launcher's format. */
+  addInferred(gitDir: string, moves: Move[], time = Date.now()): Promise<void> {
+    const lines = moves.map((move) => `${move.old} ${move.new} ${move.ref}\n`).join('')
+    return this.write(
+      'pushes',
+      newName(time),
+      [entryFormat, 'sync', gitDir, '', '', '', '', lines].join('\0'),
+    )
+  }
+
+  addHistory(gitDir: string): Promise<void> {
+    return this.write('histories', `${newName(Date.now())}.history1`, gitDir)
+  }
+
+  async histories(): Promise<{ name: string; gitDir: string }[]> {
+    const found = new Map<string, string>()
+    for (const name of await this.names('histories')) {
+      const gitDir = this.historyCache.get(name) ?? (await this.read('histories', name))?.toString()
+      if (gitDir) found.set(name, gitDir)
+    }
+    this.historyCache = found
+    return [...found].map(([name, gitDir]) => ({ name, gitDir }))
+  }
+
+  /** The waiting entries, oldest first. One that cannot be parsed is set aside. */
+  async entries(): Promise<Entry[]> {
+    const found = new Map<string, Entry>()
+    for (const name of await this.names('pushes')) {
+      const entry = this.entryCache.get(name) ?? (await this.readEntry(name))
+      if (entry) found.set(name, entry)
+    }
+    this.entryCache = found
+    return [...found.values()]
+  }
+
+  /** How many events wait, counting a push by its ref updates, and since when. */
+  async backlog(): Promise<{ events: number; oldest?: number }> {
+    const [entries, files] = [await this.entries(), await this.names('events')]
+    const counts = [
+      ...entries.map((entry) => entry.moves.length),
+      ...files.map((name) => Number(/-(\d+)\.batches/.exec(name)?.[1] ?? 0)),
+    ]
+    const oldest = [entries[0]?.name, files[0]].filter((name) => name !== undefined).sort()[0]
+    return {
+      events: counts.reduce((sum, count) => sum + count, 0),
+      oldest: oldest ? spooledAt(oldest) : undefined,
+    }
+  }
+
+  /** Keeps bytes that can never be sent. The caller then takes them out of their queue. */
+  setAside(queue: Queue, file: string, bytes: Buffer, reason: string): Promise<void> {
+    const name = newName(Date.now())
+    const time = new Date().toISOString()
+    return this.deadLetter(name).write({ name, queue, file, reason, time, base64: bytes.toString('base64') })
+  }
+
+  /** Moves a whole file to the dead letters. */
+  async setFileAside(queue: Queue, name: string, reason: string): Promise<void> {
+    const bytes = await this.read(queue, name)
+    if (bytes) await this.setAside(queue, name, bytes, reason)
+    await this.remove(queue, name)
+  }
+
+  async deadLetters(): Promise<DeadLetter[]> {
+    const letters: DeadLetter[] = []
+    for (const name of await this.names('dead')) {
+      const letter = await this.deadLetter(name).read()
+      if (letter) letters.push(letter)
+    }
+    return letters
+  }
+
+  async replay({ queue, name, file, base64 }: DeadLetter): Promise<void> {
+    const bytes = Buffer.from(base64, 'base64')
+    await (queue === 'events' ? this.addEvents(bytes) : this.write(queue, file, bytes))
+    await this.remove('dead', name)
+  }
+
+  private deadLetter(name: string) {
+    return versionedFile<DeadLetter>(join(this.path, 'dead', name), 1, 0o640)
+  }
+
+  private async readEntry(name: string): Promise<Entry | undefined> {
+    const bytes = await this.read('pushes', name)
+    if (!bytes) return undefined
+    const entry = parseEntry(name, bytes)
+    if (!entry) {
+      await this.setFileAside('pushes', name, `it is damaged, or not in the format "${entryFormat}"`)
+      return undefined
+    }
+    if (entry.source === 'hook' && !entry.pusher) {
+      // The launcher saves itself a process by leaving the OS user to be read off the file.
+      const file = await unlessMissing(stat(join(this.path, 'pushes', name)))
+      return file && { ...entry, pusher: await userName(file.uid) }
+    }
+    return entry
+  }
+}
+
+const newName = (time: number) => `${(time / 1000).toFixed(3)}000000-${randomBytes(6).toString('hex')}`
+
+/** When the file of that name was spooled. Where `date` knows no %N, that is a whole second. */
+export function spooledAt(name: string): number {
+  const [, seconds, milliseconds = 0] = /^(\d+)\.(\d{3})?/.exec(name) ?? []
+  return Number(seconds) * 1000 + Number(milliseconds)
+}
+
+export function parseEntry(name: string, bytes: Buffer): Entry | undefined {
+  const [format, source, folder, gitDir, pusher, project, namespace, lines] = bytes
+    .toString('latin1')
+    .split('\0')
+  const time = spooledAt(name)
+  if (format !== entryFormat || (source !== 'hook' && source !== 'sync') || lines === undefined || !time)
+    return
+  // A sync wrote names that are text already.
+  const text = source === 'hook' ? nameText : (field: string) => Buffer.from(field, 'latin1').toString()
+  const moves: Move[] = []
+  for (const line of lines.split('\n').filter(Boolean)) {
+    const match = /^([0-9a-f]{40}|[0-9a-f]{64}) ([0-9a-f]{40}|[0-9a-f]{64}) ([^ ]+)$/.exec(line)
+    if (!match) return undefined
+    moves.push({ old: match[1]!, new: match[2]!, ref: storedName(text(namespace!), text(match[3]!)) })
+  }
+  return {
+    name,
+    time,
+    source,
+    gitDir: resolve(text(folder!), text(gitDir!)),
+    pusher: text(pusher!) || null,
+    project: text(project!) || null,
+    moves,
+  }
+}

@@ -1,0 +1,67 @@
+// The worker's jobs: a few of each kind at once, each with a backoff of its own, so that none holds up another.
+import { EventEmitter } from 'node:events'
+import { isPassing } from '../../runtime/client.ts'
+import { errorMessage } from '../../runtime/errors.ts'
+import type { Logger } from '../../runtime/logger.ts'
+import { backoff } from '../../runtime/retry.ts'
+import type { Failure, HookFolder } from '../spool/hook-folder.ts'
+
+const atOnce = { reading: 4, sending: 1, backfilling: 1, syncing: 1 }
+type Kind = keyof typeof atOnce
+
+/** Emits `change` when a job ends. */
+export class Jobs extends EventEmitter {
+  private readonly running = new Map<string, { kind: Kind; done: Promise<void> }>()
+  private readonly failing = new Map<string, Failure & { count: number; retryAt: number }>()
+  private noted = Promise.resolve()
+
+  constructor(
+    private readonly folder: HookFolder,
+    private readonly logger: Logger,
+    private readonly signal: AbortSignal,
+  ) {
+    super()
+    this.noteFailures()
+  }
+
+  /** Starts the job unless it is running or backing off, or its kind is busy. */
+  start(kind: Kind, subject: string, work: () => Promise<void>): void {
+    const job = `${kind} ${subject}`
+    const failed = this.failing.get(job)
+    if (this.running.has(job) || (failed && performance.now() < failed.retryAt)) return
+    if ([...this.running.values()].filter((other) => other.kind === kind).length >= atOnce[kind]) return
+
+    const succeeded = () => {
+      if (!this.failing.delete(job)) return
+      this.logger.info(`${job}: working again`)
+      this.noteFailures()
+    }
+    const report = (error: unknown) => {
+      if (this.signal.aborted) return
+      const [message, count] = [errorMessage(error), (failed?.count ?? 0) + 1]
+      // A whole history is too much work to repeat every few seconds.
+      const wait = kind === 'backfilling' && !isPassing(error) && count > 5 ? 60_000 : backoff(count)
+      const since = failed?.since ?? new Date().toISOString()
+      this.failing.set(job, { job, message, since, count, retryAt: performance.now() + wait })
+      if (message === failed?.message) return // logged once, however long it lasts
+      this.logger.error(`${job}: ${message}`)
+      this.noteFailures()
+    }
+    const ended = () => {
+      this.running.delete(job)
+      this.emit('change')
+    }
+    this.running.set(job, { kind, done: work().then(succeeded, report).finally(ended) })
+  }
+
+  async finished(): Promise<void> {
+    await Promise.all([...this.running.values()].map(({ done }) => done))
+    await this.noted
+  }
+
+  /** For `hook status`. The disk may be what is failing. */
+  private noteFailures(): void {
+    const failures = [...this.failing.values()].map(({ job, message, since }) => ({ job, message, since }))
+    this.noted = this.noted.then(() => this.folder.failuresFile.write({ failures })).catch(() => {})
+  }
+}

@@ -1,0 +1,124 @@
+// The one process that serves all repositories. Reading git and sending are separate jobs: during an outage
+// a commit must still be read before it can be pruned.
+import { once } from 'node:events'
+import { closeSync, existsSync, statSync, watch } from 'node:fs'
+import { join } from 'node:path'
+import { call } from '../../runtime/client.ts'
+import { errorMessage } from '../../runtime/errors.ts'
+import { type Lock, tryLock } from '../../runtime/lock.ts'
+import { pause } from '../../runtime/retry.ts'
+import type { Logger } from '../../runtime/logger.ts'
+import { drainRepository } from '../record/drain.ts'
+import { sendHistory } from './history.ts'
+import type { HookFolder } from '../spool/hook-folder.ts'
+import { Jobs } from './jobs.ts'
+import { sendSpooled } from '../spool/sender.ts'
+import { syncAll, syncedPath } from '../record/sync.ts'
+
+interface WorkerOptions {
+  folder: HookFolder
+  logger: Logger
+  /** Ends after the spool has been empty for this long. */
+  idleMilliseconds: number
+  syncSeconds: number
+  signal: AbortSignal
+}
+
+type Options = Omit<WorkerOptions, 'idleMilliseconds'> & {
+  /** Ends once the spool is quiet, and at once if another worker runs. */
+  untilIdle?: boolean
+  /** The descriptor on which the launcher took the lock. */
+  lockFd?: number
+}
+
+/** One worker serves a hook folder: either a launcher starts it and it ends when idle, or it runs as a service. */
+export async function serveSpool(options: Options): Promise<void> {
+  await options.folder.settings()
+  await (options.untilIdle ? untilIdle(options) : asService(options))
+}
+
+async function untilIdle(options: Options): Promise<void> {
+  const { folder, lockFd, signal } = options
+  let lock: Lock | undefined = lockFd
+    ? { release: async () => closeSync(lockFd) }
+    : await tryLock(folder.workerLock)
+  while (lock) {
+    await runWorker({ ...options, idleMilliseconds: 15_000 })
+    await lock.release()
+    // A launcher that found the lock taken a moment ago has left its push to this worker.
+    const left = !signal.aborted && (await folder.spool.names('pushes')).length > 0
+    lock = left ? await tryLock(folder.workerLock) : undefined
+  }
+}
+
+async function asService(options: Options): Promise<void> {
+  const { folder, logger } = options
+  const ended = new AbortController()
+  const signal = AbortSignal.any([options.signal, ended.signal])
+
+  // Draining needs no lock to be right. These keep launchers from starting workers, and tell `hook status`.
+  const locks = [folder.workerLock, folder.serviceLock].map(async (path) => {
+    for (; !signal.aborted; await pause(1000, signal)) {
+      const lock = await tryLock(path)
+      if (lock) return lock
+    }
+  })
+  logger.info(`serving the spool in ${folder.path}`)
+  const working = runWorker({ ...options, signal, idleMilliseconds: Infinity }).finally(() => ended.abort())
+  await Promise.all([working, ...locks]).finally(() => ended.abort())
+  for (const lock of locks) await (await lock)?.release()
+}
+
+/** Drains the spool until stopped, idle, or the spool is gone. */
+async function runWorker({ folder, logger, idleMilliseconds, syncSeconds, signal: stopped }: WorkerOptions) {
+  const { spool } = folder
+  const leaving = new AbortController()
+  const signal = AbortSignal.any([stopped, leaving.signal])
+  const jobs = new Jobs(folder, logger, signal)
+  let rung = false
+  const ring = () => jobs.emit('change')
+  jobs.on('change', () => (rung = true))
+
+  // A worker that a push started syncs too, where there is a folder to watch and no other has just done so.
+  const syncs = idleMilliseconds === Infinity || (await folder.roots()).roots.length > 0
+  const lastSync = idleMilliseconds < Infinity && statSync(syncedPath(folder), { throwIfNoEntry: false })
+  let syncedAt = lastSync ? performance.now() - Math.abs(Date.now() - lastSync.mtimeMs) : -Infinity
+
+  const watcher = watch(join(spool.path, 'pushes'), ring).on('error', ring)
+  signal.addEventListener('abort', ring)
+  try {
+    for (let busyAt = performance.now(); performance.now() - busyAt < idleMilliseconds;) {
+      if (signal.aborted || !existsSync(join(spool.path, 'pushes'))) break
+      rung = false
+      const gitDirs = new Set((await spool.entries()).map((entry) => entry.gitDir))
+      for (const gitDir of gitDirs) jobs.start('reading', gitDir, () => drainRepository(folder, gitDir))
+      const [unsent, histories] = await Promise.all([spool.names('events'), spool.histories()])
+      if (unsent.length > 0) jobs.start('sending', 'events', () => sendSpooled(folder, signal))
+      for (const { name, gitDir } of histories) {
+        if (!gitDirs.has(gitDir)) jobs.start('backfilling', gitDir, () => sendHistory(folder, name, signal))
+      }
+      if (syncs && performance.now() - syncedAt > syncSeconds * 1000) {
+        syncedAt = performance.now()
+        jobs.start('syncing', 'repositories', () => sync(folder, signal))
+      }
+      if (gitDirs.size + unsent.length + histories.length > 0) busyAt = performance.now()
+      // The timer covers backoffs, other processes' events, and file systems that report no changes.
+      if (!rung) await once(jobs, 'change', { signal: AbortSignal.timeout(250) }).catch(() => {})
+    }
+  } finally {
+    watcher.close()
+    leaving.abort()
+    await jobs.finished()
+  }
+}
+
+async function sync(folder: HookFolder, signal: AbortSignal): Promise<void> {
+  const failures: string[] = []
+  await syncAll(folder, (gitDir, error) => failures.push(`${gitDir}: ${errorMessage(error)}`))
+  // Tells the collector that this host is alive, however quiet its repositories are.
+  await folder
+    .connection()
+    .then((collector) => call(collector, 'GET', '/v1/tokens/self', { timeout: 10_000, signal }))
+    .catch(() => {})
+  if (failures.length > 0) throw new Error(failures.slice(0, 20).join('\n'))
+}

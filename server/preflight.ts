@@ -1,0 +1,70 @@
+// What `serve` checks before it starts anything, so that one run names every mistake.
+import { createPrivateKey, X509Certificate } from 'node:crypto'
+import { once } from 'node:events'
+import { access, constants, mkdir, readFile } from 'node:fs/promises'
+import { createServer } from 'node:net'
+import { dirname } from 'node:path'
+import { dataFolder } from '../runtime/data-folder.ts'
+import { errorCode, errorMessage } from '../runtime/errors.ts'
+import { type Settings, variableName } from '../runtime/settings.ts'
+import { TokenFile } from '../runtime/tokens.ts'
+
+export async function findMistakes(settings: Settings, host: string, port: number): Promise<string[]> {
+  const mistakes: string[] = []
+  /** Returns what `use` makes of a setting's path, unless it is not set or is a mistake. */
+  async function check<T>(
+    setting: 'dataDir' | 'clickhouseBin' | Extract<keyof Settings, `${string}File`>,
+    use: (path: string) => Promise<T>,
+  ) {
+    const path = settings[setting]
+    if (!path) return undefined
+    return use(path).catch((error: unknown) => {
+      mistakes.push(`${variableName(setting)} cannot be used: ${errorMessage(error)}`)
+    })
+  }
+
+  await check('dataDir', async (path) => {
+    await mkdir(path, { recursive: true, mode: 0o700 })
+    await access(path, constants.W_OK)
+    if (!settings.tokensFile) await new TokenFile(dataFolder(settings).tokens).list()
+  })
+  await check('tokensFile', async (path) => {
+    await access(dirname(path))
+    await new TokenFile(path).list()
+  })
+  // A bare name is for PATH to find.
+  await check('clickhouseBin', async (path) => path.includes('/') && access(path, constants.X_OK))
+  await check('kafkaCaFile', readCertificate)
+  const certificate = await check('tlsCertFile', readCertificate)
+  await check('tlsKeyFile', async (path) => {
+    const key = await readPem(path, 'key without a passphrase', createPrivateKey)
+    if (certificate && !certificate.checkPrivateKey(key))
+      throw new Error(`${path} is another certificate's key`)
+  })
+  if (settings.s3Endpoint && !settings.archiveUrl) {
+    mistakes.push('REVTAP_S3_ENDPOINT is set without REVTAP_ARCHIVE_URL, so nothing would go there')
+  }
+  await tryListening(host, port).catch((error: unknown) => {
+    const cause = errorCode(error) === 'EADDRINUSE' ? 'it is in use' : errorMessage(error)
+    mistakes.push(`cannot listen on port ${port} of ${host}: ${cause} (see --port and --host)`)
+  })
+  return mistakes
+}
+
+export const readCertificate = (path: string) =>
+  readPem(path, 'certificate', (text) => new X509Certificate(text))
+
+async function readPem<T>(path: string, kind: string, parse: (text: string) => T): Promise<T> {
+  const text = await readFile(path, 'utf8')
+  try {
+    return parse(text)
+  } catch {
+    throw new Error(`${path} holds no PEM ${kind}`)
+  }
+}
+
+async function tryListening(host: string, port: number): Promise<void> {
+  const server = createServer((socket) => socket.destroy()).listen(port, host)
+  await once(server, 'listening')
+  await once(server.close(), 'close')
+}

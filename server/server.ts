@@ -1,0 +1,157 @@
+// Assembles the roles of `revtap serve`, runs them until stopped, and closes them in the reverse order.
+import { once } from 'node:events'
+import { existsSync } from 'node:fs'
+import type { AddressInfo } from 'node:net'
+import type { Registry } from 'prom-client'
+import { collectorRoutes } from '../collector/routes.ts'
+import { ownTokenRoute, tokenRoutes } from '../api/tokens.ts'
+import { runArchiveConsumer } from '../consumers/archive/consumer.ts'
+import { runWarehouseConsumer } from '../consumers/clickhouse/consumer.ts'
+import { exportRoutes } from '../api/export.ts'
+import { pipelineRoutes } from '../api/pipeline/routes.ts'
+import { nameRoutes } from '../api/repos/name-routes.ts'
+import { repoRoutes } from '../api/repos/routes.ts'
+import { verifyRoutes } from '../api/repos/verify-routes.ts'
+import { questionRoutes } from '../api/questions.ts'
+import { pageRoutes } from '../web/routes.ts'
+import { allOf } from '../runtime/all-of.ts'
+import { dataFolder } from '../runtime/data-folder.ts'
+import { errorMessage } from '../runtime/errors.ts'
+import { writeDurably } from '../runtime/files.ts'
+import { type Checks, createProbe, healthRoutes } from './health.ts'
+import { closeServer, createServer } from '../runtime/http-server.ts'
+import { withLock } from '../runtime/lock.ts'
+import { createLogger, type Logger } from '../runtime/logger.ts'
+import { createMetrics, metricsRoutes, readDependencies } from './metrics.ts'
+import { openApiRoutes } from './openapi.ts'
+import type { Settings } from '../runtime/settings.ts'
+import { TokenFile } from '../runtime/tokens.ts'
+import { openObjectStore } from '../storage/archive/object-store.ts'
+import { openEventLog } from '../storage/log/open.ts'
+import { startEngine } from '../storage/warehouse/engine.ts'
+import { Warehouse } from '../storage/warehouse/warehouse.ts'
+import type { ServerRole } from './roles.ts'
+import { readPipeline } from './pipeline-metrics.ts'
+import { readCertificate } from './preflight.ts'
+import { routeDocs } from './route-docs.ts'
+
+interface ServerOptions {
+  settings: Settings
+  roles: Set<ServerRole>
+  host: string
+  port: number
+  signal: AbortSignal
+}
+
+type OnClose = (close: () => Promise<void>) => void
+
+export async function runServer(options: ServerOptions): Promise<void> {
+  const { settings, roles, signal } = options
+  const { registry, countProblem } = createMetrics([...roles])
+  const logger = createLogger(settings.logLevel, countProblem)
+
+  // Leaving at any moment is safe: only what is durable has been acknowledged or committed.
+  const leaveInTime = () => {
+    const leave = () => {
+      logger.error(`still busy after ${settings.shutdownSeconds} s: the rest is left to the next start`)
+      process.exit(1)
+    }
+    setTimeout(leave, settings.shutdownSeconds * 1000).unref()
+  }
+  if (signal.aborted) return
+  signal.addEventListener('abort', leaveInTime)
+
+  const closers: (() => Promise<void>)[] = []
+  try {
+    await serve({ ...options, logger, registry }, (close) => closers.unshift(close))
+  } finally {
+    leaveInTime()
+    for (const close of closers) await close().catch((error: unknown) => logger.error(errorMessage(error)))
+  }
+}
+
+async function serve(options: ServerOptions & { logger: Logger; registry: Registry }, onClose: OnClose) {
+  const { settings, roles, host, port, signal: stopped, logger, registry } = options
+  const folder = dataFolder(settings)
+  const tokens = new TokenFile(folder.tokens)
+  await withLock(`${folder.adminToken}.lock`, async () => {
+    if (existsSync(folder.adminToken)) return
+    // A file that several servers share needs one first token, not one from each, and may be read-only.
+    if (settings.tokensFile && (await tokens.list()).some(({ role }) => role === 'admin')) return
+    await writeDurably(folder.adminToken, `${await tokens.create('admin')}\n`)
+    logger.info(`wrote an admin token to ${folder.adminToken}`)
+  })
+
+  if (roles.has('warehouse') && !settings.clickhouseUrl) {
+    const engine = await startEngine({ folder: folder.warehouse, program: settings.clickhouseBin, logger })
+    onClose(() => engine.stop())
+  }
+  const warehouse = new Warehouse(settings)
+  onClose(() => warehouse.close())
+  const log = await openEventLog(settings, logger)
+  onClose(() => log.close())
+  const store = await openObjectStore(settings)
+  onClose(async () => store.close())
+
+  const checks: Checks = { log: () => log.check() }
+  if (roles.has('warehouse') || roles.has('api')) checks.warehouse = () => warehouse.check()
+  if (roles.has('archive')) checks.archive = () => store.check()
+
+  const probe = createProbe(checks, logger)
+  // A collector on its own has no way to the warehouse, and no need to read the log.
+  const onlyCollects = roles.size === 1 && roles.has('collector')
+  const readings = [readDependencies(probe), ...(onlyCollects ? [] : [readPipeline(log, warehouse)])]
+
+  const app = createServer({ settings, logger, tokens })
+  await openApiRoutes(app, routeDocs)
+  healthRoutes(app, probe)
+  metricsRoutes(app, registry, readings)
+  ownTokenRoute(app)
+  if (roles.has('collector')) {
+    collectorRoutes(app, { log, registry })
+    tokenRoutes(app, { tokens })
+  }
+  if (roles.has('api')) {
+    questionRoutes(app, { warehouse, log, settings })
+    repoRoutes(app, { warehouse })
+    nameRoutes(app, { log, warehouse })
+    verifyRoutes(app, { warehouse })
+    pipelineRoutes(app, { log, store, warehouse })
+    exportRoutes(app, { warehouse })
+    pageRoutes(app)
+  }
+  await app.listen({ host, port })
+
+  // The consumers outlast the HTTP server, so that they still see what its last requests append.
+  const consuming = new AbortController()
+  const parts = { log, logger, signal: consuming.signal }
+  const consumers = [
+    roles.has('warehouse') && runWarehouseConsumer({ ...parts, warehouse }),
+    roles.has('archive') && runArchiveConsumer({ ...parts, store, settings }),
+  ].filter((run) => run !== false)
+  onClose(async () => {
+    consuming.abort()
+    await Promise.allSettled(consumers)
+  })
+  // Requests get less than half of the time, and the consumers the rest.
+  onClose(() => closeServer(app, settings.shutdownSeconds * 400))
+
+  const url = urlOf(app.server.address() as AddressInfo, host, Boolean(settings.tlsCertFile))
+  // The certificate names the server as others know it, so commands on this folder go by its fingerprint.
+  const pin = settings.tlsCertFile
+    ? `#sha256=${(await readCertificate(settings.tlsCertFile)).fingerprint256}`
+    : ''
+  await allOf([
+    roles.has('collector') && writeDurably(folder.collectorAddress, `${url}${pin}\n`, 0o644),
+    roles.has('api') && writeDurably(folder.apiAddress, `${url}${pin}\n`, 0o644),
+  ])
+  logger.info({ url, roles: [...roles] }, 'revtap is running')
+  if (!stopped.aborted) await Promise.race([once(stopped, 'abort'), ...consumers])
+  logger.info('stopping')
+}
+
+/** How a command on this machine reaches the server. */
+function urlOf({ port }: AddressInfo, host: string, tls: boolean): string {
+  const name = host === '0.0.0.0' ? '127.0.0.1' : host === '::' ? '::1' : host
+  return `${tls ? 'https' : 'http'}://${name.includes(':') ? `[${name}]` : name}:${port}`
+}

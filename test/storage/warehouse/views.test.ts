@@ -1,0 +1,250 @@
+import fc from 'fast-check'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { Batcher } from '../../../schemas/batch.ts'
+import { earliestTime, latestTime } from '../../../schemas/events.ts'
+import { pushId } from '../../../schemas/ids.ts'
+import { settingEvent } from '../../../schemas/settings.ts'
+import { land } from '../../../storage/warehouse/land.ts'
+import {
+  change,
+  commitEvent,
+  customEvent,
+  membershipEvent,
+  oid,
+  refStateEvent,
+  refUpdateEvent,
+  zero,
+} from '../../support/events.ts'
+import { landEvents, startWarehouse } from '../../support/warehouse.ts'
+
+let engine, warehouse
+beforeAll(async () => {
+  engine = await startWarehouse()
+  warehouse = engine.warehouse
+})
+afterAll(() => engine.stop())
+
+const column = async (sql) => (await warehouse.select(sql)).map((row) => Object.values(row)[0])
+
+test('an empty warehouse answers every view with no rows', async () => {
+  for (const view of ['commits', 'file_changes', 'ref_updates', 'git_logs', 'refs', 'custom_events']) {
+    expect(await warehouse.select(`SELECT * FROM ${view}`)).toEqual([])
+  }
+})
+
+test('each view shows an event as hex ids and UTC times', async () => {
+  const push_id = pushId(1_700_000_200_000, 'x')
+  await landEvents(warehouse, [
+    commitEvent(1, { parents: [oid(0)], changes: [change('b', { renamed_from: 'a' })] }),
+    refUpdateEvent(1, { push_id }),
+    membershipEvent({ commits: [oid(1)], arrived: 1_700_000_200_000, push_id, stamp: 5 }),
+    refStateEvent({ stamp: 5, refs: [{ ref: 'refs/heads/main', rev: oid(1), commit: oid(1) }] }),
+    customEvent('build-81'),
+  ])
+  expect(await warehouse.select('SELECT * FROM commits')).toEqual([
+    {
+      repo: 'shop',
+      commit: oid(1),
+      parents: [oid(0)],
+      author_name: 'Author',
+      author_email: 'author@example.com',
+      author_time: '2023-11-14T22:13:20Z',
+      committer_name: 'Committer',
+      committer_email: 'committer@example.com',
+      committer_time: '2023-11-14T22:15:00Z',
+      message: 'commit 1\n',
+      is_merge: false,
+      on_default_branch: true,
+      push_id,
+      author_offset: 60,
+      committer_offset: 0,
+      is_shallow: false,
+    },
+  ])
+  expect(await warehouse.select('SELECT * FROM file_changes')).toEqual([
+    {
+      repo: 'shop',
+      commit: oid(1),
+      path: 'b',
+      status: 'A',
+      old_blob: zero,
+      new_blob: oid('b'),
+      renamed_from: 'a',
+      lines_added: null,
+      lines_deleted: null,
+      old_mode: 0,
+      new_mode: 100644,
+    },
+  ])
+  expect(await warehouse.select('SELECT * FROM git_logs')).toEqual([
+    {
+      time: '2023-11-14T22:16:40.000Z',
+      author: 'pusher',
+      repo_id: 'shop',
+      action: 'create',
+      rev_type: 'commit',
+      ref_type: 'branch',
+      ref_name: 'refs/heads/main',
+      old_rev: zero,
+      new_rev: oid(1),
+      blobs: [oid('a')],
+      paths: ['a.txt'],
+    },
+  ])
+  expect(await warehouse.select('SELECT push_id, source FROM ref_updates')).toEqual([
+    { push_id, source: 'hook' },
+  ])
+  expect(await warehouse.select('SELECT * FROM refs')).toEqual([
+    { repo: 'shop', ref: 'refs/heads/main', rev: oid(1), commit: oid(1), is_default: true },
+  ])
+  expect(await warehouse.select('SELECT * EXCEPT received FROM custom_events')).toEqual([
+    {
+      id: 'build-81',
+      app: 'ci',
+      event_type: 'build',
+      timestamp: '2023-11-14T22:18:20.000Z',
+      dimensions: { repo: 'shop' },
+      measures: { seconds: 312 },
+    },
+  ])
+})
+
+test('times at both ends of the range are kept, and a missing one is null', async () => {
+  const times = [earliestTime, -1000, latestTime, null]
+  await landEvents(
+    warehouse,
+    times.map((time, n) => commitEvent(n, { repo_key: 'times', author_time: time, committer_time: time })),
+  )
+  const expected = ['1900-01-01T00:00:01Z', '1969-12-31T23:59:59Z', '2299-12-31T23:59:59Z', null]
+  for (const time of ['author_time', 'committer_time']) {
+    expect(await column(`SELECT ${time} FROM commits WHERE repo = 'times' ORDER BY message`)).toEqual(
+      expected,
+    )
+  }
+})
+
+test('order and redelivery change no answer', async () => {
+  const [first, second] = [pushId(2000, 'a'), pushId(3000, 'b')]
+  const ref = (name, rev) => ({ ref: `refs/heads/${name}`, rev, commit: rev })
+  const history = (repo_key) =>
+    [
+      commitEvent('a', { detail: 'shallow', changes: [] }),
+      commitEvent('a'),
+      commitEvent('b'),
+      commitEvent('b', {
+        detail: 'line_counts',
+        changes: [change('x', { lines_added: 3, lines_deleted: 0 })],
+      }),
+      commitEvent('c'),
+      membershipEvent({ commits: [oid('a')], arrived: 1000 }),
+      membershipEvent({ commits: [oid('a'), oid('b')], arrived: 2000, push_id: first }),
+      membershipEvent({ commits: [oid('b'), oid('c')], arrived: 3000, push_id: second }),
+      membershipEvent({ commits: [oid('a'), oid('b'), oid('c')], stamp: 10 }),
+      membershipEvent({ commits: [oid('a')], stamp: 20, list_part: 0 }),
+      membershipEvent({ commits: [oid('b')], stamp: 20, list_part: 1, list_parts: 2 }),
+      membershipEvent({ commits: [], stamp: 30, list_part: 1, list_parts: 2 }), // its first part never comes
+      refStateEvent({ stamp: 10, refs: [ref('main', oid('c')), ref('old', oid('a'))] }),
+      refStateEvent({
+        stamp: 20,
+        refs: [ref('main', oid('b')), ref('gone', oid('a'))],
+        list_part: 0,
+        list_parts: 1,
+      }),
+      refStateEvent({ stamp: 30, refs: [ref('gone', null)] }),
+    ].map((event) => ({ ...event, repo_key }))
+
+  const indexes = history('').map((_, index) => index)
+  const orders = fc.sample(fc.shuffledSubarray([...indexes, ...indexes], { minLength: indexes.length * 2 }), {
+    seed: 1,
+    numRuns: 8,
+  })
+  for (let step = 0; step < indexes.length * 2; step += 5) {
+    const events = orders.flatMap((order, run) =>
+      order.slice(step, step + 5).map((index) => history(`run${run}`)[index]),
+    )
+    await landEvents(warehouse, events)
+  }
+  for (const run of orders.keys()) {
+    const where = `WHERE repo = 'run${run}'`
+    expect(
+      await column(`SELECT (is_shallow, on_default_branch, push_id) FROM commits ${where} ORDER BY message`),
+    ).toEqual([
+      [false, true, null],
+      [false, true, first],
+      [false, false, second],
+    ])
+    expect(await column(`SELECT (path, lines_added) FROM file_changes ${where} ORDER BY path`)).toEqual([
+      ['src/a.ts', null],
+      ['src/c.ts', null],
+      ['x', 3],
+    ])
+    expect(await column(`SELECT (ref, rev) FROM refs ${where}`)).toEqual([['refs/heads/main', oid('b')]])
+  }
+})
+
+test('of custom events with one app, id and repo, the first received stands', async () => {
+  const event = (received, repo) =>
+    customEvent('twice', { received, dimensions: { repo }, measures: { received } })
+  for (const each of [event(2, 'a'), event(1, 'a'), event(3, 'a'), event(4, 'b')])
+    await landEvents(warehouse, [each])
+  expect(
+    await column(`SELECT measures['received'] AS r FROM custom_events WHERE id = 'twice' ORDER BY r`),
+  ).toEqual([1, 4])
+})
+
+test('a huge commit shows only once all its parts have landed, in any order', async () => {
+  const changes = Array.from({ length: 20_000 }, (_, n) => change(`folder/file-${n}`))
+  const message = '😀é'.repeat(400_000)
+  const batcher = new Batcher()
+  batcher.add(commitEvent('huge', { repo_key: 'huge', changes, message }))
+  const [last, ...others] = batcher.takeAll().map((batch) => ({ ...batch, received: 0, hasParts: true }))
+  const stored = () => warehouse.select(`SELECT message, author_name FROM commits WHERE repo = 'huge'`)
+
+  for (const batch of [...others.reverse(), ...others]) await land(warehouse, 'commit', [batch])
+  expect(await stored()).toEqual([])
+  await land(warehouse, 'commit', [last])
+  expect(await stored()).toEqual([{ message, author_name: 'Author' }])
+  expect(await column(`SELECT path FROM file_changes WHERE repo = 'huge'`)).toEqual(
+    changes.map(({ path }) => path),
+  )
+})
+
+test('a fork reads its commits from their home, even when that is hidden', async () => {
+  await landEvents(warehouse, [
+    commitEvent('shared', { repo_key: 'home' }),
+    commitEvent('private', { repo_key: 'home' }),
+    membershipEvent({ repo_key: 'fork', commits: [oid('shared')], home: 'home', home_detail: 'plain' }),
+    settingEvent({ repo_key: 'home', kind: 'hidden', value: 'true', time: 1 }),
+  ])
+  expect(await column(`SELECT (repo, commit) FROM commits WHERE repo IN ('home', 'fork')`)).toEqual([
+    ['fork', oid('shared')],
+  ])
+})
+
+test('two repositories never share a name', async () => {
+  await landEvents(warehouse, [
+    commitEvent('old', { repo_key: 'twin' }),
+    commitEvent('new', { repo_key: 'twin//2' }),
+    settingEvent({ repo_key: 'twin//2', kind: 'name', value: 'twin', time: 1 }),
+  ])
+  expect(await column(`SELECT repo FROM commits WHERE repo LIKE 'twin%' ORDER BY message`)).toEqual([
+    'twin',
+    expect.stringMatching(/^twin~[0-9a-f]{6}$/),
+  ])
+})
+
+test('a filter on a view reaches the index', async () => {
+  const large = engine.another()
+  await large.command(`INSERT INTO commit_rows (repo_key, id, detail, sort_time)
+    SELECT concat('repo', toString(number % 50)), SHA1(toString(number)), 1, number FROM numbers(500000)`)
+  for (const [filter, rows] of [
+    [`repo = 'repo7'`, 10_000],
+    [`commit = '${oid(7)}'`, 1],
+  ]) {
+    const answer = JSON.parse(
+      await large.selectText(`SELECT count() AS rows FROM commits WHERE ${filter}`, 'JSON'),
+    )
+    expect(answer.data).toEqual([{ rows }])
+    expect(answer.statistics.rows_read).toBeLessThan(60_000)
+  }
+})

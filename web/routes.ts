@@ -1,0 +1,29 @@
+// Serves the page, which page/ holds the source of. It asks for a token itself, so its files need none.
+import { readFile } from 'node:fs/promises'
+import type { FastifyInstance } from 'fastify'
+import { builtFile } from '../runtime/package.ts'
+
+const files = {
+  '/': ['index.html', 'text/html'],
+  '/app.js': ['app.js', 'text/javascript'],
+  '/app.css': ['app.css', 'text/css'],
+}
+
+const headers = {
+  // The page can reach no other host, and run no script but its own.
+  'content-security-policy':
+    "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+  'x-content-type-options': 'nosniff',
+  'cache-control': 'no-cache',
+}
+
+export function pageRoutes(app: FastifyInstance): void {
+  for (const [path, [name, type]] of Object.entries(files)) {
+    app.get(path, { config: { access: 'public' }, schema: { hide: true } }, async (_, reply) =>
+      reply
+        .headers(headers)
+        .type(`${type}; charset=utf-8`)
+        .send(await readFile(builtFile(`page/${name}`))),
+    )
+  }
+}
