@@ -6,7 +6,7 @@ import type { EventLog } from '../storage/log/event-log.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
 import { answer } from '../queries/answer.ts'
 import { runSql } from './sql.ts'
-import { untilCallerLeaves } from './disconnect.ts'
+import { abortOnDisconnect } from './disconnect.ts'
 import { savedRoutes } from './saved-routes.ts'
 import { describeQuestions } from '../queries/catalog.ts'
 import { Cache } from '../queries/scope/cache.ts'
@@ -29,7 +29,7 @@ export function questionRoutes(app: FastifyInstance, parts: QuestionParts): void
     config: { access: ['read'] },
     async handler({ method, params, query, body, caller }, reply) {
       const options = method === 'POST' ? (body ?? {}) : { ...(query as object) }
-      const text = await untilCallerLeaves(reply, (signal) =>
+      const text = await abortOnDisconnect(reply, (signal) =>
         answer(params.name, options, { ...parts, cache, caller, signal }),
       )
       return reply.type('application/json; charset=utf-8').send(Readable.from(text))
@@ -37,7 +37,7 @@ export function questionRoutes(app: FastifyInstance, parts: QuestionParts): void
   })
 
   app.post<{ Body?: { sql?: unknown } | null }>('/v1/sql', ({ body }, reply) =>
-    untilCallerLeaves(reply, (signal) => runSql(body?.sql, { ...parts, signal })),
+    abortOnDisconnect(reply, (signal) => runSql(body?.sql, { ...parts, signal })),
   )
 
   savedRoutes(app, { ...parts, cache })

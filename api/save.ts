@@ -2,7 +2,7 @@ import { HttpError } from '../runtime/errors.ts'
 import { pause } from '../runtime/retry.ts'
 import { Batcher } from '../schemas/batch.ts'
 import { settingEvent, type SettingKind } from '../schemas/settings.ts'
-import type { Ask } from '../queries/context.ts'
+import type { QueryContext } from '../queries/context.ts'
 import type { QuestionParts } from './questions.ts'
 import { sql } from '../queries/sql.ts'
 
@@ -16,7 +16,7 @@ export interface Change {
 /** Appends settings of one kind to the log, and returns once questions see them. */
 export async function save(
   log: QuestionParts['log'],
-  select: Ask['select'],
+  select: QueryContext['select'],
   changes: Change[],
 ): Promise<void> {
   if (changes.length === 0) return

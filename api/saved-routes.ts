@@ -2,7 +2,7 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify'
 import { HttpError, UsageError } from '../runtime/errors.ts'
 import { begin } from '../queries/answer.ts'
-import type { Ask } from '../queries/context.ts'
+import type { QueryContext } from '../queries/context.ts'
 import { parseRules } from '../queries/components/rules-file.ts'
 import { repoOptions } from '../queries/options.ts'
 import type { QuestionParts } from './questions.ts'
@@ -10,7 +10,7 @@ import type { Cache } from '../queries/scope/cache.ts'
 import { folded, type Identity } from '../queries/scope/people.ts'
 import { ofKind, readSaved, type Saved, visibleRuleSets } from '../queries/scope/saved.ts'
 import { suggestAliases } from '../queries/answers/alias-suggestions.ts'
-import { untilCallerLeaves } from './disconnect.ts'
+import { abortOnDisconnect } from './disconnect.ts'
 import { type Change, save } from './save.ts'
 
 type Request = FastifyRequest<{
@@ -20,7 +20,7 @@ type Request = FastifyRequest<{
 }>
 interface Context {
   request: Request
-  ask: Ask
+  context: QueryContext
   saved: Saved[]
   save: (changes: Change[]) => Promise<void>
 }
@@ -28,15 +28,20 @@ interface Context {
 export function savedRoutes(app: FastifyInstance, parts: QuestionParts & { cache: Cache }): void {
   const handler =
     (work: (context: Context) => Promise<object | void>) => (request: Request, reply: FastifyReply) =>
-      untilCallerLeaves(reply, async (signal) => {
-        const { ask } = await begin(
+      abortOnDisconnect(reply, async (signal) => {
+        const { context } = await begin(
           repoOptions,
           { repo: request.query.repo },
           { ...parts, caller: request.caller, signal },
         )
-        const saved = await readSaved(ask)
+        const saved = await readSaved(context)
         return (
-          (await work({ request, ask, saved, save: (changes) => save(parts.log, ask.select, changes) })) ?? {}
+          (await work({
+            request,
+            context,
+            saved,
+            save: (changes) => save(parts.log, context.select, changes),
+          })) ?? {}
         )
       })
 
@@ -47,7 +52,7 @@ export function savedRoutes(app: FastifyInstance, parts: QuestionParts & { cache
   app.get('/v1/aliases', handler(listAliases))
   app.get(
     '/v1/aliases/suggestions',
-    handler(async ({ ask }) => ({ rows: await suggestAliases(ask) })),
+    handler(async ({ context }) => ({ rows: await suggestAliases(context) })),
   )
   app.post('/v1/aliases', handler(saveAliases))
   app.delete('/v1/aliases', handler(deleteAlias))
@@ -58,12 +63,12 @@ const usersOf = (saved: Saved[], name: string) =>
     .filter(({ value }) => value === name)
     .map(({ repo_key }) => repo_key)
 
-async function listRules({ ask, saved }: Context) {
-  const rows = visibleRuleSets(ask.caller, saved).map(({ name, value }) => {
+async function listRules({ context, saved }: Context) {
+  const rows = visibleRuleSets(context.caller, saved).map(({ name, value }) => {
     const users = new Set(usersOf(saved, name))
     return {
       name,
-      default_for: ask.repos.filter(({ key }) => users.has(key)).map((repo) => repo.name),
+      default_for: context.repos.filter(({ key }) => users.has(key)).map((repo) => repo.name),
       rules: value,
     }
   })
@@ -100,12 +105,12 @@ async function deleteRules({ request: { params }, saved, save }: Context) {
   ])
 }
 
-async function useRules({ request: { params, query }, ask, saved, save }: Context) {
+async function useRules({ request: { params, query }, context, saved, save }: Context) {
   if (!query.repo) throw new UsageError('name the repositories, as ?repo=GLOB')
   const value = params.name === 'default' ? null : params.name
   if (value) mustExist(saved, value)
-  await save(ask.repos.map(({ key }) => ({ kind: 'default_rules', repo_key: key, value })))
-  return { repos: ask.repos.map(({ name }) => name) }
+  await save(context.repos.map(({ key }) => ({ kind: 'default_rules', repo_key: key, value })))
+  return { repos: context.repos.map(({ name }) => name) }
 }
 
 const aliasesOf = (saved: Saved[]) =>

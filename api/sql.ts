@@ -2,22 +2,22 @@
 import { ClickHouseError } from '@clickhouse/client'
 import { isSafeNumber, parse } from 'lossless-json'
 import { UsageError } from '../runtime/errors.ts'
-import type { Asker } from '../queries/answer.ts'
+import type { QueryParts } from '../queries/answer.ts'
 import { answerLimits, limitMet } from '../queries/limits.ts'
 
 // Read-only mode still lets these through, or passes over them in silence.
 const command = /^(?:\s|--.*\n|#.*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*(kill|system|backup|restore|set|use)\b/i
 
-export async function runSql(sql: unknown, asker: Pick<Asker, 'warehouse' | 'settings' | 'signal'>) {
+export async function runSql(sql: unknown, parts: Pick<QueryParts, 'warehouse' | 'settings' | 'signal'>) {
   if (typeof sql !== 'string' || !sql.trim()) throw new UsageError('give a query, as {"sql": "SELECT ..."}')
   if (command.test(sql)) throw new UsageError('only a query that reads can be run here')
   // Level 1 also keeps the query from lifting its limits, and from table functions that reach outside.
   const settings = { ...answerLimits, readonly: '1' }
-  const text = await asker.warehouse
-    .selectText(sql, 'JSON', {}, { signal: asker.signal, settings })
+  const text = await parts.warehouse
+    .selectText(sql, 'JSON', {}, { signal: parts.signal, settings })
     .catch((error: unknown) => {
       throw (
-        limitMet(error, asker.settings) ??
+        limitMet(error, parts.settings) ??
         (error instanceof ClickHouseError ? new UsageError(error.message) : error)
       )
     })

@@ -72,14 +72,14 @@ async function compare(
   { repo, name: asked, ledger }: Opened,
   limit: number,
 ) {
-  const { awaitSpool, HookFolder, Stored, verifyRepository } = await loadHooks()
+  const { awaitSpool, HookFolder, ApiClient, verifyRepository } = await loadHooks()
   // What is on its way is no difference yet. What is stuck then shows as one.
   if (ledger)
     await awaitSpool(new HookFolder(ledger.hookFolder), 10_000).catch((error: unknown) =>
       notice(errorMessage(error)),
     )
   await call(api, 'POST', '/v1/status/wait')
-  const { stored } = await new Stored(api).lookUp(asked, ledger?.key)
+  const { stored } = await new ApiClient(api).lookUp(asked, ledger?.key)
   const name = stored?.name ?? asked
   if (stored?.hidden) throw new Error(`${name} is hidden, so no view shows it`)
   if (!stored) notice(`nothing is stored as ${JSON.stringify(name)}`)

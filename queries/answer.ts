@@ -14,7 +14,7 @@ import { hotspots } from './answers/hotspots.ts'
 import { isolation } from './answers/isolation.ts'
 import { authors, ownership, whoTouched } from './answers/people.ts'
 import { activity, forcePushes, pushes } from './answers/pushes.ts'
-import type { Answerer, Ask, Rows } from './context.ts'
+import type { Answerer, QueryContext, Rows } from './context.ts'
 import { answerText, rowsText } from './answer-text.ts'
 import { type Question, type QuestionName, questions } from './catalog.ts'
 import { answerLimits, limitMet } from './limits.ts'
@@ -41,7 +41,7 @@ const answerers: { [Name in QuestionName]: Answerer<Name> } = {
   commit,
 }
 
-export interface Asker {
+export interface QueryParts {
   warehouse: Warehouse
   settings: Settings
   cache: Cache
@@ -64,8 +64,8 @@ const querySettings: ClickHouseSettings = {
 }
 
 /** Checks the options, and finds the repositories that they and the token allow. */
-export async function begin(definitions: OptionDefinitions, given: unknown, asker: Asker) {
-  const { warehouse, settings, cache, caller, signal } = asker
+export async function begin(definitions: OptionDefinitions, given: unknown, parts: QueryParts) {
+  const { warehouse, settings, cache, caller, signal } = parts
   const options = readValues(definitions, given) as SharedValues
   const run = async <Row>(query: Sql, limits?: ClickHouseSettings): Promise<Rows<Row>> => {
     const text = await warehouse
@@ -79,16 +79,16 @@ export async function begin(definitions: OptionDefinitions, given: unknown, aske
   const select = async <Row>(query: Sql) => (await run<Row>(query)).rows
 
   const notices: string[] = []
-  const checks: Parameters<Ask['meanwhile']>[0][] = []
-  const explanations: Parameters<Ask['ifEmpty']>[0][] = []
-  const ask: Ask = {
+  const checks: Parameters<QueryContext['meanwhile']>[0][] = []
+  const explanations: Parameters<QueryContext['ifEmpty']>[0][] = []
+  const context: QueryContext = {
     options,
     caller,
     cache,
     repos: await findRepos(select, caller, options.repo),
     wanted: (options.limit || 1e9) + 1,
     select,
-    rows: (query) => run(sql`${query} LIMIT ${ask.wanted}`, answerLimits),
+    rows: (query) => run(sql`${query} LIMIT ${context.wanted}`, answerLimits),
     notice: (text) => void notices.push(text),
     meanwhile(check) {
       check.catch(() => {}) // it is awaited with the answer, unless that fails first
@@ -96,35 +96,37 @@ export async function begin(definitions: OptionDefinitions, given: unknown, aske
     },
     ifEmpty: (explain) => void explanations.push(explain),
   }
-  return { ask, notices, checks, explanations }
+  return { context, notices, checks, explanations }
 }
 
 /** Gives the answer as `answerText`. */
-export async function answer(name: string, given: unknown, asker: Asker) {
+export async function answer(name: string, given: unknown, parts: QueryParts) {
   if (!Object.hasOwn(questions, name)) {
     throw new HttpError(404, `there is no question "${name}": there are ${Object.keys(questions).join(', ')}`)
   }
   const question: Question = questions[name as QuestionName]
-  const { ask, notices, checks, explanations } = await begin(question.options, given, asker)
-  if (ask.repos.length === 0)
-    ask.notice('No repository is recorded yet (see `revtap hook install` and `revtap backfill`).')
+  const { context, notices, checks, explanations } = await begin(question.options, given, parts)
+  if (context.repos.length === 0)
+    context.notice('No repository is recorded yet (see `revtap hook install` and `revtap backfill`).')
 
-  const found = await (answerers[name as QuestionName] as (ask: Ask) => Promise<Sql | Rows>)(ask)
+  const found = await (answerers[name as QuestionName] as (context: QueryContext) => Promise<Sql | Rows>)(
+    context,
+  )
   const { columns, text, isEmpty, wasCut } =
-    found instanceof Sql && ask.options.limit === 0
-      ? await streamed(ask, found, asker)
-      : gathered(ask, found instanceof Sql ? await ask.rows(found) : found, question)
+    found instanceof Sql && context.options.limit === 0
+      ? await streamed(context, found, parts)
+      : gathered(context, found instanceof Sql ? await context.rows(found) : found, question)
   if (isEmpty) checks.push(...explanations.map((explain) => explain()))
   notices.push(...(await Promise.all(checks)).flatMap((texts) => texts ?? []))
-  if (wasCut) notices.push(`There are more rows than the ${ask.options.limit} given (see --limit).`)
+  if (wasCut) notices.push(`There are more rows than the ${context.options.limit} given (see --limit).`)
   return answerText(
     { columns: columns.map((name) => ({ name, type: question.columns[name]! })), notices },
     text,
   )
 }
 
-function gathered(ask: Ask, found: Rows, question: Question) {
-  const rows = found.rows.slice(0, ask.wanted - 1)
+function gathered(context: QueryContext, found: Rows, question: Question) {
+  const rows = found.rows.slice(0, context.wanted - 1)
   // A query may select more than its question shows, for a notice.
   const columns = found.columns.filter((column) => column in question.columns)
   for (const column of found.columns) if (!columns.includes(column)) rows.forEach((row) => delete row[column])
@@ -137,9 +139,9 @@ function gathered(ask: Ask, found: Rows, question: Question) {
 }
 
 /** Passes on ClickHouse's own text, however long. */
-async function streamed(ask: Ask, query: Sql, { warehouse, settings, signal }: Asker) {
+async function streamed(context: QueryContext, query: Sql, { warehouse, settings, signal }: QueryParts) {
   const [described, stream] = await Promise.all([
-    ask.select<{ name: string }>(sql`DESCRIBE (${query})`),
+    context.select<{ name: string }>(sql`DESCRIBE (${query})`),
     warehouse
       .stream(query.text, signal, {
         ...warehouse.limits,

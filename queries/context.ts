@@ -6,7 +6,7 @@ import type { Repo } from './scope/repos.ts'
 import type { Sql } from './sql.ts'
 
 /** One asking of a question: what the code of every answer is given. */
-export interface Ask<Options = SharedValues> {
+export interface QueryContext<Options = SharedValues> {
   options: Options
   caller: Caller
   /** Those that the token covers and `--repo` names. No query may read another's facts. */
@@ -32,7 +32,7 @@ export interface Rows<Row = Record<string, unknown>> {
 
 /** Gives the query for the rows, or the rows themselves where it has to see them. */
 export type Answerer<Name extends QuestionName> = (
-  ask: Ask<Values<(typeof questions)[Name]['options']>>,
+  context: QueryContext<Values<(typeof questions)[Name]['options']>>,
 ) => Promise<Sql | Rows>
 
 export const counted = (count: number, noun: string) =>

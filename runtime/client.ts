@@ -38,7 +38,7 @@ export interface Request {
 export class Unreachable extends Error {}
 
 /** Whether the same request may well succeed in a moment. */
-export const isPassing = (error: unknown) =>
+export const isTransient = (error: unknown) =>
   error instanceof Unreachable || (error instanceof HttpError && error.status >= 500)
 
 /** Sends one request, and returns the JSON answer. A refusal is thrown as an `HttpError`. */

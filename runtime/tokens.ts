@@ -26,7 +26,7 @@ export interface TokenAdmin {
   revoke(id: string): Promise<void>
 }
 
-type Stored = TokenInfo & { hash: string }
+type StoredToken = TokenInfo & { hash: string }
 
 // A token is 256 random bits, so a fast hash is enough.
 const hashOf = (token: string) => createHash('sha256').update(token).digest('hex')
@@ -34,10 +34,10 @@ const hashOf = (token: string) => createHash('sha256').update(token).digest('hex
 /** The file of token hashes. It is read again whenever it changes, so several servers can share it. */
 export class TokenFile implements TokenAdmin {
   private readonly file
-  private cached?: { version: string; byHash: Map<string, Stored> }
+  private cached?: { version: string; byHash: Map<string, StoredToken> }
 
   constructor(private readonly path: string) {
-    this.file = versionedFile<{ tokens: Stored[] }>(path, 1)
+    this.file = versionedFile<{ tokens: StoredToken[] }>(path, 1)
   }
 
   async find(token: string): Promise<TokenInfo | undefined> {
@@ -73,11 +73,11 @@ export class TokenFile implements TokenAdmin {
     })
   }
 
-  private async read(): Promise<Stored[]> {
+  private async read(): Promise<StoredToken[]> {
     return (await this.file.read())?.tokens ?? []
   }
 
-  private change(edit: (tokens: Stored[]) => Stored[]): Promise<void> {
+  private change(edit: (tokens: StoredToken[]) => StoredToken[]): Promise<void> {
     return withLock(`${this.path}.lock`, async () => {
       // Under sudo the file must stay its owner's, or the running server could no longer read it.
       const current = statSync(this.path, { throwIfNoEntry: false }) ?? statSync(dirname(this.path))

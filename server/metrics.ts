@@ -6,7 +6,7 @@ import { HttpError } from '../runtime/errors.ts'
 import type { Probe } from './health.ts'
 
 /** Adds what is true at the moment of a scrape. What cannot be found out is left out, never left stale. */
-export type Reading = (registry: Registry) => Promise<void>
+export type MetricsReader = (registry: Registry) => Promise<void>
 
 /** One series: its value, after its labels if it has any. */
 export type Sample = [labels: Record<string, string>, value: number]
@@ -38,13 +38,13 @@ export function createMetrics(roles: string[]) {
 }
 
 export const readDependencies =
-  (probe: Probe): Reading =>
+  (probe: Probe): MetricsReader =>
   async (registry) => {
     const samples = (await probe()).map(({ name, up }): Sample => [{ dependency: name }, Number(up)])
     addGauge(registry, 'revtap_dependency_up', 'Whether the process can use a dependency.', samples)
   }
 
-export function metricsRoutes(app: FastifyInstance, registry: Registry, readings: Reading[]): void {
+export function metricsRoutes(app: FastifyInstance, registry: Registry, readers: MetricsReader[]): void {
   const requests = new Counter({
     name: 'revtap_http_requests_total',
     help: 'Requests answered.',
@@ -73,7 +73,7 @@ export function metricsRoutes(app: FastifyInstance, registry: Registry, readings
       )
     }
     const current = new Registry()
-    await Promise.all(readings.map((read) => read(current)))
+    await Promise.all(readers.map((read) => read(current)))
     return reply.type(registry.contentType).send(await Registry.merge([registry, current]).metrics())
   })
 }

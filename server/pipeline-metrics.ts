@@ -2,7 +2,7 @@
 import { Counter } from 'prom-client'
 import { readStatus } from '../api/pipeline/status.ts'
 import { shared, withinDeadline } from '../runtime/deadline.ts'
-import { addGauge, type Reading, type Sample } from './metrics.ts'
+import { addGauge, type MetricsReader, type Sample } from './metrics.ts'
 import { consumerNames, type EventLog } from '../storage/log/event-log.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
 
@@ -11,7 +11,7 @@ const readMilliseconds = 7000
 /** Of the backlog, to count it. */
 const readBytes = 4e6
 
-export function readPipeline(log: EventLog, warehouse: Warehouse): Reading {
+export function readPipeline(log: EventLog, warehouse: Warehouse): MetricsReader {
   const read = shared(async () => {
     const { rows } = await readStatus(log, warehouse, readBytes)
     const consumers = consumerNames.map(async (consumer) => {

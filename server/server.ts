@@ -100,12 +100,12 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
   const probe = createProbe(checks, logger)
   // A collector on its own has no way to the warehouse, and no need to read the log.
   const onlyCollects = roles.size === 1 && roles.has('collector')
-  const readings = [readDependencies(probe), ...(onlyCollects ? [] : [readPipeline(log, warehouse)])]
+  const readers = [readDependencies(probe), ...(onlyCollects ? [] : [readPipeline(log, warehouse)])]
 
   const app = createServer({ settings, logger, tokens })
   await openApiRoutes(app, routeDocs)
   healthRoutes(app, probe)
-  metricsRoutes(app, registry, readings)
+  metricsRoutes(app, registry, readers)
   ownTokenRoute(app)
   if (roles.has('collector')) {
     collectorRoutes(app, { log, registry })

@@ -4,10 +4,10 @@ import pMap from 'p-map'
 import type { Listed } from '../../hooks/backfill/list.ts'
 import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
 import type { HostKind } from '../../hooks/hosts/hosts.ts'
-import type { LaterOptions } from '../../hooks/install/new-repos.ts'
+import type { NewRepoOptions } from '../../hooks/install/new-repos.ts'
 import type { Opened } from '../../hooks/ledger/identity.ts'
 import type { Root, Roots } from '../../hooks/hosts/roots.ts'
-import { call, isPassing } from '../../runtime/client.ts'
+import { call, isTransient } from '../../runtime/client.ts'
 import { errorMessage, UsageError } from '../../runtime/errors.ts'
 import { repoMatcher } from '../../runtime/repo-glob.ts'
 import type { Settings } from '../../runtime/settings.ts'
@@ -17,7 +17,7 @@ import { counted, notice } from '../output.ts'
 import { chooseFolder, extractionSettings, type FolderOptions, prepareFolder } from './folder.ts'
 import { findTargets, type Hooks, loadHooks, performer, type Target } from './targets.ts'
 
-export interface InstallOptions extends FolderOptions, LaterOptions {
+export interface InstallOptions extends FolderOptions, NewRepoOptions {
   name?: string
   backfill: boolean
   host?: HostKind | 'forgejo'
@@ -85,7 +85,7 @@ export async function installHooks(
     },
   )
   const outage = options.dryRun ? undefined : await outageOf(folder)
-  const server = options.dryRun || outage ? undefined : new hooks.Stored(await folder.connection('api'))
+  const server = options.dryRun || outage ? undefined : new hooks.ApiClient(await folder.connection('api'))
   const served = await hooks.servedBy(folder)
   const keepsName = options.name !== undefined
   const installation = {
@@ -146,7 +146,7 @@ async function provideRoot(
   const root = { path, host, backfill: options.backfill }
   // A rerun without options leaves a server-wide hook as it is.
   if (earlier?.serverWide && !options.serverWide && !options.hooksPath) return root
-  const { edits, ...provided } = await hooks.provideForLater(folder, root, options)
+  const { edits, ...provided } = await hooks.installForNewRepos(folder, root, options)
   await perform(edits)
   if (host === 'gitea' && !provided.gitConfig && !provided.launcher) {
     notice(
@@ -178,7 +178,7 @@ async function outageOf(folder: HookFolder): Promise<string | undefined> {
   try {
     await call(await folder.connection('api'), 'POST', '/v1/status/wait')
   } catch (error) {
-    if (!isPassing(error)) throw error
+    if (!isTransient(error)) throw error
     return errorMessage(error)
   }
 }

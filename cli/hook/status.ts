@@ -24,7 +24,7 @@ export async function checkHooks(settings: Settings, paths: string[], format: Fo
       continue
     }
     const check = async (gitDir: string): Promise<Finding[]> => {
-      const name = ledgers.get(gitDir)?.name ?? (await hooks.nameOfNewcomer(roots, gitDir))
+      const name = ledgers.get(gitDir)?.name ?? (await hooks.nameOfNewRepo(roots, gitDir))
       if (name === undefined || hooks.excludesRepo(hookSettings, name)) return []
       const found = await hooks.checkRepository(folder, roots, await hooks.Repository.open(gitDir))
       if (found.length === 0 || ledgers.get(gitDir)) return found

@@ -14,17 +14,17 @@ export async function uninstallHooks(settings: Settings, paths: string[], dryRun
   const goes = (root: Root) => folders.some((folder) => hooks.isWithin(root.path, folder))
 
   // What repositories share stays while any other root or repository relies on it.
-  const shared = new Map<string, typeof hooks.removing>()
+  const shared = new Map<string, typeof hooks.planRemoval>()
   for (const { folder, roots, gitDirs } of groups) {
     const others = [...(await hooks.servedBy(folder))].filter(([gitDir]) => !ledgers.has(gitDir))
     const staying = [...roots.roots.filter((root) => !goes(root)), ...others.map(([, ledger]) => ledger)]
     const inUse = new Set(staying.flatMap((user) => [user.launcher, 'gitConfig' in user && user.gitConfig]))
     const leaving = roots.roots.filter(goes)
     for (const { launcher } of [...leaving, ...gitDirs.flatMap((gitDir) => ledgers.get(gitDir) ?? [])]) {
-      if (launcher && isAbsolute(launcher) && !inUse.has(launcher)) shared.set(launcher, hooks.removing)
+      if (launcher && isAbsolute(launcher) && !inUse.has(launcher)) shared.set(launcher, hooks.planRemoval)
     }
     for (const { gitConfig } of leaving)
-      if (gitConfig && !inUse.has(gitConfig)) shared.set(gitConfig, hooks.unconfiguring)
+      if (gitConfig && !inUse.has(gitConfig)) shared.set(gitConfig, hooks.planConfigRemoval)
   }
   const isRoots = (file: string) => existsSync(file) && statSync(dirname(file)).uid === 0
   for (const [file, undo] of shared) if (isRoots(file)) await perform(await undo(file))

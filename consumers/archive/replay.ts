@@ -8,8 +8,8 @@ import { BadFile, readFile } from '../../storage/archive/file.ts'
 import { type ArchiveFile, listArchive } from '../../storage/archive/names.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { type Fault, findGaps, strayFault } from '../../storage/archive/verify.ts'
-import { type Sifted, siftBatch } from '../../storage/log/validate.ts'
-import { landOrSetAside } from '../../storage/warehouse/dead-letters.ts'
+import { type Validated, validateBatch } from '../../storage/log/validate.ts'
+import { landOrDeadLetter } from '../../storage/warehouse/dead-letters.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 
 interface Replay {
@@ -49,10 +49,10 @@ export async function replayArchive({ store, warehouse, full, signal, onNotice }
 
   async function load(step: ArchiveFile[]): Promise<void> {
     const { type } = step[0]!
-    const pending: (Sifted & { origin: string })[] = []
+    const pending: (Validated & { origin: string })[] = []
     let pendingBytes = 0
     const insert = async () => {
-      const letters = await persist(() => landOrSetAside(warehouse, type, pending))
+      const letters = await persist(() => landOrDeadLetter(warehouse, type, pending))
       result.dead_letters += letters
       pending.length = pendingBytes = 0
     }
@@ -62,7 +62,7 @@ export async function replayArchive({ store, warehouse, full, signal, onNotice }
       try {
         const { rows, batches } = readFile(file, contents[index])
         for await (const batch of batches()) {
-          pending.push({ ...siftBatch(batch), origin: file.key })
+          pending.push({ ...validateBatch(batch), origin: file.key })
           pendingBytes += batch.block.length
           if (pendingBytes >= insertBytes) await insert()
         }

@@ -8,7 +8,7 @@ import { fileKey, type FileRange, hourOf, rejectKey } from '../../storage/archiv
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { type Checkpoint, partitionName } from '../../storage/log/event-log.ts'
 import { readHeader } from '../../storage/log/record.ts'
-import { type Reject, siftRecord } from '../../storage/log/validate.ts'
+import { type Reject, validateRecord } from '../../storage/log/validate.ts'
 import type { Delivery, Sink } from '../loop.ts'
 
 interface OpenFile extends FileRange {
@@ -70,7 +70,7 @@ export class ArchiveSink implements Sink {
 
   private async take(record: Delivery): Promise<void> {
     const { type, partition, offset, checkpoint } = record
-    const { batch, rejects } = siftRecord(record)
+    const { batch, rejects } = validateRecord(record)
     const name = partitionName(record)
     // A record without events belongs to any hour.
     const hour = batch ? hourOf(batch.received) : (this.open.get(name)?.hour ?? hourOf(Date.now()))

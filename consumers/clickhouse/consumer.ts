@@ -1,8 +1,8 @@
 import pMap from 'p-map'
 import { maxBlockBytes } from '../../schemas/batch.ts'
 import { partitionName, readBytes } from '../../storage/log/event-log.ts'
-import { siftRecord } from '../../storage/log/validate.ts'
-import { landOrSetAside } from '../../storage/warehouse/dead-letters.ts'
+import { validateRecord } from '../../storage/log/validate.ts'
+import { landOrDeadLetter } from '../../storage/warehouse/dead-letters.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { consume, type ConsumerParts, type Delivery } from '../loop.ts'
 
@@ -11,13 +11,13 @@ export function runWarehouseConsumer(parts: ConsumerParts & { warehouse: Warehou
   const { warehouse, logger } = parts
   async function write(records: Delivery[]) {
     const landType = async (type: Delivery['type']) => {
-      const sifted = records
+      const validated = records
         .filter((record) => record.type === type)
         .map((record) => ({
-          ...siftRecord(record),
+          ...validateRecord(record),
           origin: `${partitionName(record)} offset ${record.offset}`,
         }))
-      const letters = await landOrSetAside(warehouse, type, sifted)
+      const letters = await landOrDeadLetter(warehouse, type, validated)
       if (letters > 0)
         logger.error(`set aside ${letters} dead letters of ${type}: see \`revtap dead-letters list\``)
     }

@@ -15,8 +15,8 @@ import { introductionEvents } from '../ledger/ledger.ts'
 import { Forks, membershipEvents, type Reader } from './forks.ts'
 import { type Mark, maxMarkedTips, parseMark, refsDigest } from '../client/mark.ts'
 import type { Task } from './progress.ts'
-import { Stored } from '../client/api-client.ts'
-import { Outlet } from '../client/uploader.ts'
+import { ApiClient } from '../client/api-client.ts'
+import { Uploader } from '../client/uploader.ts'
 import { type Plan, plan } from './plan.ts'
 
 export interface Backfill {
@@ -31,8 +31,8 @@ export interface Backfill {
 
 /** What the repositories of one run share. */
 export interface Run extends Backfill {
-  stored: Stored
-  outlet: Outlet
+  stored: ApiClient
+  uploader: Uploader
   forks: Forks
   inTurn?: (work: () => Promise<void>) => Promise<void>
   amongMany?: boolean
@@ -48,11 +48,11 @@ export interface Outcome {
 
 /** Backfills one repository by itself, and returns once the collector has acknowledged it all. */
 export async function backfillRepository(options: Backfill, source: Opened): Promise<Outcome> {
-  const stored = new Stored(options.api, options.signal)
+  const stored = new ApiClient(options.api, options.signal)
   const run = {
     ...options,
     stored,
-    outlet: new Outlet(options.collector, 0, options.signal),
+    uploader: new Uploader(options.collector, 0, options.signal),
     forks: new Forks(stored),
   }
   await stored.catchUp()
@@ -68,7 +68,7 @@ export async function readHistory(run: Run, opened: Opened, lookup: Lookup, task
     const planned = await plan(source, lookup, mark, run.mode !== 'missing')
     return new History(run, lookup, planned, mark, reader, task).send(source)
   })
-  const sent = read.then(() => run.outlet.acknowledged())
+  const sent = read.then(() => run.uploader.acknowledged())
   const reader = run.forks.begin(sent)
   const acknowledged = sent.then(async () => (await read).mark())
   acknowledged.catch(() => {}) // the caller hears of it, from one promise or the other
@@ -111,7 +111,7 @@ class History {
         outcome.sent++
         if (event.detail !== this.detail && event.detail !== 'shallow') outcome.uncounted++
         task?.advance(1)
-        return run.outlet.write(event)
+        return run.uploader.write(event)
       },
     })
     return this
@@ -119,20 +119,20 @@ class History {
 
   private async state({ name }: Opened): Promise<void> {
     const {
-      run: { outlet, settings },
+      run: { uploader, settings },
       plan,
       lookup,
     } = this
     const { repo, key, stamp, statement } = plan
     if (statement?.ledger)
-      await outlet.writeAll(introductionEvents(repo, statement.ledger, settings.commitRefs, stamp))
+      await uploader.writeAll(introductionEvents(repo, statement.ledger, settings.commitRefs, stamp))
     else if (!lookup.stored)
-      await outlet.write(settingEvent({ repo_key: key, kind: 'name', value: name, time: stamp }))
+      await uploader.write(settingEvent({ repo_key: key, kind: 'name', value: name, time: stamp }))
     if (settings.sendMailmap)
-      await outlet.writeAll((await readMailmap(plan, lookup.stored ? undefined : null)).events)
-    await outlet.writeAll(refStateEvents(plan))
+      await uploader.writeAll((await readMailmap(plan, lookup.stored ? undefined : null)).events)
+    await uploader.writeAll(refStateEvents(plan))
     // The stamp must be stored before any commit that carries it, for a run after a crash to notice.
-    if (lookup.stored) await outlet.acknowledged()
+    if (lookup.stored) await uploader.acknowledged()
   }
 
   /** Lists the commits that no mark vouches for, and stamps the default branch on the way. */
@@ -143,7 +143,7 @@ class History {
     const listsAll = plan.statement && (plan.statement.previous?.tips ?? []).every((tip) => known.has(tip))
     for await (const event of plan.statement ? stampEvents(plan, plan.statement.previous) : []) {
       if (listsAll) yield { commits: event.commits, stamps: event }
-      else await this.run.outlet.write(event)
+      else await this.run.uploader.write(event)
     }
     for await (const commits of walk(plan.repo, {
       tips,
@@ -158,7 +158,7 @@ class History {
       run.signal?.throwIfAborted()
       const missing = run.mode === 'full' ? commits : await this.notStored(commits)
       const homes = run.mode === 'full' ? [] : await run.forks.findHomes(this.reader, this.detail, missing)
-      await run.outlet.writeAll(membershipEvents(plan.key, homes, stamps))
+      await run.uploader.writeAll(membershipEvents(plan.key, homes, stamps))
       const shared = new Set(homes.flatMap((home) => home.commits))
       this.outcome.shared += shared.size
       const wanted = missing.filter((id) => !shared.has(id))
@@ -205,10 +205,10 @@ class History {
       mark.stated = { stamp: plan.stamp, refs, branch }
     if (!isDeepStrictEqual(JSON.parse(JSON.stringify(mark)), lastMark)) {
       const value = JSON.stringify(mark)
-      await this.run.outlet.write(
+      await this.run.uploader.write(
         settingEvent({ repo_key: plan.key, kind: 'backfilled', value, time: plan.stamp }),
       )
-      await this.run.outlet.acknowledged()
+      await this.run.uploader.acknowledged()
     }
     return outcome
   }

@@ -2,7 +2,7 @@
 import { setMaxListeners } from 'node:events'
 import pLimit from 'p-limit'
 import pMap from 'p-map'
-import { isPassing } from '../../runtime/client.ts'
+import { isTransient } from '../../runtime/client.ts'
 import { HttpError } from '../../runtime/errors.ts'
 import { pause } from '../../runtime/retry.ts'
 import type { Lookup } from '../../schemas/stored.ts'
@@ -12,8 +12,8 @@ import { type Backfill, type Outcome, readHistory, type Run } from './backfill.t
 import { Forks } from './forks.ts'
 import { parseMark, refsDigest } from '../client/mark.ts'
 import type { Progress, Task } from './progress.ts'
-import { Stored } from '../client/api-client.ts'
-import { Outlet } from '../client/uploader.ts'
+import { ApiClient } from '../client/api-client.ts'
+import { Uploader } from '../client/uploader.ts'
 import { lastStated } from './plan.ts'
 
 /** A repository given by URL. `path` is that URL, without credentials. */
@@ -40,14 +40,14 @@ export async function backfillFleet(
   const outage = new AbortController()
   const signal = AbortSignal.any([outage.signal, ...(fleet.signal ? [fleet.signal] : [])])
   setMaxListeners(0, signal)
-  const stored = new Stored(fleet.api, signal)
+  const stored = new ApiClient(fleet.api, signal)
   const common = { ...fleet, signal, stored, forks: new Forks(stored), inTurn: pLimit(fleet.jobs) }
   // More than there are jobs, since each spends time waiting. Small ones share git processes and requests.
   const lanes = { small: pLimit(100), other: pLimit(fleet.jobs * 4) }
   const many = sources.length > fleet.jobs * 4
   const failures = new Map<FleetSource, unknown>()
 
-  async function attempt(source: FleetSource, outlet: () => Outlet): Promise<void> {
+  async function attempt(source: FleetSource, uploader: () => Uploader): Promise<void> {
     if (signal.aborted) return
     const task = fleet.progress.task(source.name)
     try {
@@ -57,7 +57,7 @@ export async function backfillFleet(
       const { acknowledged } = await lanes[amongMany ? 'small' : 'other'](() => {
         signal.throwIfAborted()
         started = performance.now()
-        const run = { ...common, amongMany, outlet: outlet() }
+        const run = { ...common, amongMany, uploader: uploader() }
         return 'remote' in source
           ? readRemote(run, source, lookup, task)
           : readHistory(run, source, lookup, task)
@@ -65,7 +65,7 @@ export async function backfillFleet(
       fleet.onDone(source, await acknowledged, (performance.now() - started) / 1000)
       failures.delete(source)
     } catch (error) {
-      if (isPassing(error)) outage.abort(error)
+      if (isTransient(error)) outage.abort(error)
       failures.set(source, error)
     } finally {
       task.end()
@@ -74,11 +74,11 @@ export async function backfillFleet(
 
   if (sources.some((source) => 'remote' in source)) await removeAbandonedClones()
   await stored.catchUp()
-  const newOutlet = (linger = 0) => new Outlet(fleet.collector, linger, signal)
-  let shared: Outlet | undefined
-  const sharedOutlet = () => (shared = shared && !shared.failed ? shared : newOutlet(many ? 150 : 0))
+  const newUploader = (linger = 0) => new Uploader(fleet.collector, linger, signal)
+  let shared: Uploader | undefined
+  const sharedUploader = () => (shared = shared && !shared.failed ? shared : newUploader(many ? 150 : 0))
   // Far more are under way than are being read, so that they share their look-ups and acknowledgements.
-  await pMap(sources, (source) => attempt(source, sharedOutlet), { concurrency: 2000 })
+  await pMap(sources, (source) => attempt(source, sharedUploader), { concurrency: 2000 })
 
   for (let round = 1; round < tries && !signal.aborted; round++) {
     const refused = (error: unknown) =>
@@ -88,7 +88,7 @@ export async function backfillFleet(
     await pause(round * 500, signal)
     await stored.catchUp()
     // Each sends by itself, so that an event that is refused takes no other repository with it.
-    await pMap(again, (source) => attempt(source, newOutlet), { concurrency: fleet.jobs * 4 })
+    await pMap(again, (source) => attempt(source, newUploader), { concurrency: fleet.jobs * 4 })
   }
   signal.throwIfAborted()
   return failures
@@ -97,16 +97,16 @@ export async function backfillFleet(
 /** Clones and reads a URL, unless a finished backfill already covers its refs. */
 async function readRemote(run: Run & Fleet, source: RemoteSource, lookup: Lookup, task: Task) {
   const { commitRefs, excludeRefs, lineStats, sendMailmap } = run.settings
-  const reach = { commitRefs, excludeRefs, silenceSeconds: run.cloneSeconds, signal: run.signal }
+  const fetchOptions = { commitRefs, excludeRefs, silenceSeconds: run.cloneSeconds, signal: run.signal }
   const mark = run.mode === 'missing' ? parseMark(lookup.stored?.mark) : undefined
   if (mark?.covers && (!lineStats || mark.covers.detail === 'line_counts')) {
-    const refs = refsDigest(await listRemote(source.remote, reach))
+    const refs = refsDigest(await listRemote(source.remote, fetchOptions))
     if (refs === mark.covers.refs && (lookup.stored?.hooked || lastStated(lookup, mark)?.refs === refs)) {
       return { acknowledged: Promise.resolve({ sent: 0, shared: 0, uncounted: 0 }) }
     }
   }
   const { path, name, named } = source
-  return withClone(source.remote, { ...reach, blobs: lineStats, mailmap: sendMailmap }, (repo) =>
+  return withClone(source.remote, { ...fetchOptions, blobs: lineStats, mailmap: sendMailmap }, (repo) =>
     readHistory(run, { path, name, named, repo, ledger: undefined }, lookup, task),
   )
 }

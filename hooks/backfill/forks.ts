@@ -2,7 +2,7 @@
 import type { Detail, Event } from '../../schemas/events.ts'
 import { eventId } from '../../schemas/ids.ts'
 import type { Home } from '../../schemas/stored.ts'
-import type { Stored } from '../client/api-client.ts'
+import type { ApiClient } from '../client/api-client.ts'
 
 /** One repository's backfill, as the others of the same run see it. */
 export interface Reader {
@@ -27,7 +27,7 @@ export class Forks {
   private readonly senders = new Map<number, Reader>()
   private readers = 0
 
-  constructor(private readonly stored: Stored) {}
+  constructor(private readonly stored: ApiClient) {}
 
   /** `sent` settles when the repository's commits are acknowledged. */
   begin(sent: Promise<unknown>): Reader {

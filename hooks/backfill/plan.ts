@@ -3,12 +3,12 @@ import { errorCode } from '../../runtime/errors.ts'
 import type { Lookup } from '../../schemas/stored.ts'
 import { readRefs } from '../git/refs.ts'
 import type { Repository } from '../git/repository.ts'
-import { type Branch, branchOf, nextStamp, type Reading, sameBranch } from '../git/ref-snapshot.ts'
+import { type Branch, branchOf, nextStamp, type RefSnapshot, sameBranch } from '../git/ref-snapshot.ts'
 import type { Opened } from '../ledger/identity.ts'
 import { type Ledger, movesSince, withLedger, writeLedger } from '../ledger/ledger.ts'
 import { type Mark, refsDigest } from '../client/mark.ts'
 
-export interface Plan extends Reading {
+export interface Plan extends RefSnapshot {
   /** Absent where what is stored of the refs and default branch is current, or is another's to change. */
   statement?: {
     /** The default branch as it is stored, or null to state all of it. */
@@ -35,34 +35,34 @@ export async function plan(
     if (!['EACCES', 'EROFS'].includes(errorCode(error) ?? '')) throw error // else a mere reader, as of a clone
   }
   const { key, stored } = lookup
-  const reading = { repo, key, stamp: nextStamp(stored?.stamp ?? 0), refs: await readRefs(repo) }
-  if (stored?.hooked) return reading // this is some other clone, and the hooked repository knows better
+  const snapshot = { repo, key, stamp: nextStamp(stored?.stamp ?? 0), refs: await readRefs(repo) }
+  if (stored?.hooked) return snapshot // this is some other clone, and the hooked repository knows better
 
   const last = force ? undefined : lastStated(lookup, mark)
-  if (last?.refs === refsDigest(reading.refs) && sameBranch(branchOf(repo, reading.refs), last.branch))
-    return reading
-  return { ...reading, statement: { previous: last?.branch ?? null } }
+  if (last?.refs === refsDigest(snapshot.refs) && sameBranch(branchOf(repo, snapshot.refs), last.branch))
+    return snapshot
+  return { ...snapshot, statement: { previous: last?.branch ?? null } }
 }
 
 /** The lock orders this stamp among the worker's. It is not held while sending, so no push waits to be recorded. */
 function underLedger(repo: Repository, { key, stored }: Lookup, force: boolean): Promise<Plan> {
   return withLedger(repo.gitDir, async (ledger) => {
     if (!ledger) throw new Error('its hook was removed meanwhile')
-    const reading = {
+    const snapshot = {
       repo,
       key,
       stamp: nextStamp(ledger.stamp, stored?.stamp ?? 0),
       refs: await readRefs(repo),
     }
-    const sameTips = sameBranch(branchOf(repo, reading.refs), ledger.branch)
-    const current = sameTips && movesSince(ledger, repo, reading.refs).length === 0
-    if (!force && current && stored?.listed && stored.stamp === ledger.stamp) return reading
+    const sameTips = sameBranch(branchOf(repo, snapshot.refs), ledger.branch)
+    const current = sameTips && movesSince(ledger, repo, snapshot.refs).length === 0
+    if (!force && current && stored?.listed && stored.stamp === ledger.stamp) return snapshot
     // The worker cannot know how much of this statement arrives, so it may build only on what it stamped itself.
     await writeLedger(repo.gitDir, {
       ...ledger,
-      stamp: reading.stamp,
+      stamp: snapshot.stamp,
       branch: sameTips ? ledger.branch : null,
     })
-    return { ...reading, statement: { previous: null, ledger } }
+    return { ...snapshot, statement: { previous: null, ledger } }
   })
 }

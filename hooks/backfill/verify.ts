@@ -5,7 +5,7 @@ import { changeText, comparedFields, type StoredCommit, type StoredState } from 
 import { extractCommits } from '../git/commits.ts'
 import { readRefs, tipsOf } from '../git/refs.ts'
 import type { Repository } from '../git/repository.ts'
-import { branchOf, type Reading, refStateEvents } from '../git/ref-snapshot.ts'
+import { branchOf, type RefSnapshot, refStateEvents } from '../git/ref-snapshot.ts'
 import { walk } from '../git/walk.ts'
 
 export interface Difference {
@@ -28,9 +28,9 @@ interface Verification {
 /** Reports each difference, and returns how much it compared. */
 export async function verifyRepository(verification: Verification) {
   const { api, repo, name, commitRefs, jobs } = verification
-  const reading = { repo, key: name, stamp: 0, refs: await readRefs(repo) }
+  const snapshot = { repo, key: name, stamp: 0, refs: await readRefs(repo) }
   const stored = await call<StoredState>(api, 'GET', '/v1/repos/state', { query: { name } })
-  const compared = { refs: await compareRefs(verification, reading, stored), commits: 0, changes: 0 }
+  const compared = { refs: await compareRefs(verification, snapshot, stored), commits: 0, changes: 0 }
 
   const missing = new Set<string>()
   let waiting: Event<'commit'>[] = []
@@ -40,7 +40,7 @@ export async function verifyRepository(verification: Verification) {
     ;[waiting, weight] = [[], 0]
     return compareCommits(verification, commits, missing)
   }
-  await extractCommits(walk(repo, { tips: tipsOf(reading.refs.revs, commitRefs), known: [] }), {
+  await extractCommits(walk(repo, { tips: tipsOf(snapshot.refs.revs, commitRefs), known: [] }), {
     repo,
     key: name,
     jobs,
@@ -54,15 +54,19 @@ export async function verifyRepository(verification: Verification) {
     },
   })
   await compareWaiting()
-  await compareBranch(verification, reading, stored, missing)
+  await compareBranch(verification, snapshot, stored, missing)
   return compared
 }
 
-async function compareRefs({ report }: Verification, reading: Reading, stored: StoredState): Promise<number> {
+async function compareRefs(
+  { report }: Verification,
+  snapshot: RefSnapshot,
+  stored: StoredState,
+): Promise<number> {
   const differs = (subject: string, difference: string) => report({ kind: 'ref', subject, difference })
   const left = new Map(stored.refs.map((row) => [row.ref, row]))
   let count = 0
-  for await (const { refs } of refStateEvents(reading)) {
+  for await (const { refs } of refStateEvents(snapshot)) {
     for (const { ref, rev, commit } of refs) {
       const row = left.get(ref)
       if (!row) differs(ref, 'is missing')
@@ -114,7 +118,7 @@ async function compareCommits(
 
 async function compareBranch(
   { repo, report }: Verification,
-  { refs }: Reading,
+  { refs }: RefSnapshot,
   stored: StoredState,
   missing: Set<string>,
 ) {

@@ -1,6 +1,6 @@
 // All that a backfill asks of the server. Repositories that are read at the same time share
 // requests, since for a small one a request of its own would cost more than reading it.
-import { call, type Connection, isPassing } from '../../runtime/client.ts'
+import { call, type Connection, isTransient } from '../../runtime/client.ts'
 import { coalesce } from '../../runtime/coalesce.ts'
 import { HttpError } from '../../runtime/errors.ts'
 import { retry } from '../../runtime/retry.ts'
@@ -14,7 +14,7 @@ import {
 } from '../../schemas/stored.ts'
 
 /** Asks about stored repositories. */
-export class Stored {
+export class ApiClient {
   constructor(
     private readonly api: Connection,
     private readonly signal?: AbortSignal,
@@ -24,7 +24,7 @@ export class Stored {
 
   private ask<T>(path: string, body?: object): Promise<T> {
     if (this.options.impatient) return call<T>(this.api, 'POST', path, { body, timeout: 2000 })
-    return patiently(() => call<T>(this.api, 'POST', path, { body, signal: this.signal }), this.signal)
+    return retryTransient(() => call<T>(this.api, 'POST', path, { body, signal: this.signal }), this.signal)
   }
 
   /** Finds a repository by its key if that is given, else by its name. */
@@ -73,12 +73,12 @@ export class Stored {
 }
 
 /** Rides out a server's restart, for about a minute. */
-export function patiently<T>(request: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+export function retryTransient<T>(request: () => Promise<T>, signal?: AbortSignal): Promise<T> {
   const started = performance.now()
   return retry(request, {
     signal,
     onFailure(error) {
-      if (!isPassing(error) || performance.now() - started > 60_000) throw error
+      if (!isTransient(error) || performance.now() - started > 60_000) throw error
     },
   })
 }

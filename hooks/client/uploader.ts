@@ -2,7 +2,7 @@ import { call, type Connection } from '../../runtime/client.ts'
 import { coalesce } from '../../runtime/coalesce.ts'
 import { pause } from '../../runtime/retry.ts'
 import { batchesMediaType } from '../../schemas/batch.ts'
-import { patiently } from './api-client.ts'
+import { retryTransient } from './api-client.ts'
 import { EventWriter } from './event-writer.ts'
 
 export async function sendBody(collector: Connection, body: Buffer, signal?: AbortSignal): Promise<void> {
@@ -10,7 +10,7 @@ export async function sendBody(collector: Connection, body: Buffer, signal?: Abo
 }
 
 /** Sends the events of one or more repositories. Once a request has failed for good, it fails for all of them. */
-export class Outlet extends EventWriter {
+export class Uploader extends EventWriter {
   failed = false
 
   /** `lingerMilliseconds` is how long a flush waits for other repositories to join it. */
@@ -20,7 +20,7 @@ export class Outlet extends EventWriter {
     signal?: AbortSignal,
   ) {
     super((body) =>
-      patiently(() => sendBody(collector, body, signal), signal).catch((error: unknown) => {
+      retryTransient(() => sendBody(collector, body, signal), signal).catch((error: unknown) => {
         this.failed = true
         throw error
       }),

@@ -3,12 +3,12 @@ import { settingEvent } from '../../schemas/settings.ts'
 import { readObjects } from './objects.ts'
 import { type ObjectJob, pooled } from './pool.ts'
 import { eachOf, GitError } from './run.ts'
-import type { Reading } from './ref-snapshot.ts'
+import type { RefSnapshot } from './ref-snapshot.ts'
 
 const maxBytes = 800_000
 
 /** Gives no event while it is still the blob `known`. */
-export async function readMailmap({ repo, key, stamp, refs }: Reading, known: string | null | undefined) {
+export async function readMailmap({ repo, key, stamp, refs }: RefSnapshot, known: string | null | undefined) {
   const tip = refs.head && refs.revs.get(refs.head)
   const blob = tip ? await mailmapOf({ repo, ids: [`${tip}^{tree}`] }) : null
   if (blob === known) return { blob, events: [] }

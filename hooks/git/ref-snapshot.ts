@@ -34,7 +34,7 @@ export const sameBranch = (a: Branch, b: Branch | null) => JSON.stringify(a) ===
 /** A stamp later than all of `earlier`, even where the clock went back. Take it before reading the refs. */
 export const nextStamp = (...earlier: number[]) => Math.max(Date.now(), ...earlier.map((stamp) => stamp + 1))
 
-export interface Reading {
+export interface RefSnapshot {
   repo: Repository
   key: string
   stamp: number
@@ -42,7 +42,7 @@ export interface Reading {
 }
 
 /** States where the `moved` refs stand or, without them, where all refs do. */
-export async function* refStateEvents({ repo, key, stamp, refs }: Reading, moved?: string[]) {
+export async function* refStateEvents({ repo, key, stamp, refs }: RefSnapshot, moved?: string[]) {
   const named = new Set(moved ?? refs.revs.keys())
   for (const [alias, target] of refs.aliases) if (named.has(target)) named.add(alias)
   const revOf = (ref: string) => refs.revs.get(refs.aliases.get(ref) ?? ref) ?? null
@@ -77,7 +77,7 @@ export async function* refStateEvents({ repo, key, stamp, refs }: Reading, moved
 }
 
 /** Stamps what came onto the default branch since it was `previous`, or all of it. */
-export async function* stampEvents({ repo, key, stamp, refs }: Reading, previous: Branch | null) {
+export async function* stampEvents({ repo, key, stamp, refs }: RefSnapshot, previous: Branch | null) {
   const { tips, boundary } = branchOf(repo, refs)
   const forward = previous?.boundary === boundary && (await reachesAll(repo, tips, previous.tips))
   let part = 0

@@ -16,9 +16,11 @@ export interface Move {
 }
 
 /** What all the ref updates of one push, or of one sync, share. */
-export type Occasion = Pick<RefUpdate, 'repo_key' | 'time' | 'source' | 'push_id' | 'pusher'> & { id: string }
+export type PushContext = Pick<RefUpdate, 'repo_key' | 'time' | 'source' | 'push_id' | 'pusher'> & {
+  id: string
+}
 
-export async function* refUpdateEvents(repo: Repository, occasion: Occasion, moves: Move[]) {
+export async function* refUpdateEvents(repo: Repository, context: PushContext, moves: Move[]) {
   const peeled = await peel(
     repo,
     moves.flatMap((move) => [move.old, move.new]),
@@ -41,9 +43,9 @@ export async function* refUpdateEvents(repo: Repository, occasion: Occasion, mov
     const moved = fastForwards.has(move) ? 'update' : 'force'
     return {
       type: 'ref_update',
-      ...occasion,
+      ...context,
       ...splitNamespace(move.ref),
-      id: eventId('ref_update', occasion.repo_key, occasion.id, move.ref),
+      id: eventId('ref_update', context.repo_key, context.id, move.ref),
       action: deleted ? 'delete' : move.old === repo.zero ? 'create' : moved,
       rev_type: peeled.get(deleted ? move.old : move.new)!.type,
       old_rev: move.old,

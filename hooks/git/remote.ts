@@ -36,7 +36,7 @@ export function remoteName({ url }: Remote): string {
   return unescape(/^file:/i.test(url) ? path.split('/').at(-1)! : path)
 }
 
-export interface Reach {
+export interface FetchOptions {
   /** Further refs to fetch, besides branches and tags, as prefixes. */
   commitRefs: string[]
   excludeRefs: string[]
@@ -45,7 +45,10 @@ export interface Reach {
 }
 
 /** Credentials pass through the environment, as process arguments are public, and bypass any helper that stores them. */
-function overNetwork({ url, credentials }: Remote, network: Reach): { flags: string[]; call: GitCall } {
+function overNetwork(
+  { url, credentials }: Remote,
+  network: FetchOptions,
+): { flags: string[]; call: GitCall } {
   if (!credentials) return { flags: [], call: { network } }
   const helper = `!f() { printf 'username=%s\\npassword=%s\\n' "$URL_USERNAME" "$URL_PASSWORD"; }; f`
   return {
@@ -55,10 +58,10 @@ function overNetwork({ url, credentials }: Remote, network: Reach): { flags: str
 }
 
 /** The refs that a clone would have. */
-export async function listRemote(remote: Remote, reach: Reach): Promise<Refs> {
-  const { flags, call } = overNetwork(remote, reach)
-  const prefixes = ['refs/heads/', 'refs/tags/', ...reach.commitRefs]
-  const excluded = refExcluder(reach.excludeRefs)
+export async function listRemote(remote: Remote, fetchOptions: FetchOptions): Promise<Refs> {
+  const { flags, call } = overNetwork(remote, fetchOptions)
+  const prefixes = ['refs/heads/', 'refs/tags/', ...fetchOptions.commitRefs]
+  const excluded = refExcluder(fetchOptions.excludeRefs)
   const refs: Refs = { revs: new Map(), aliases: new Map(), head: null }
   for (const line of await gitLines([...flags, 'ls-remote', '--symref', '--', remote.url], call)) {
     const [value, ref] = nameText(line).split('\t') as [string, string]
@@ -74,7 +77,7 @@ const clonePrefix = 'revtap-clone-'
 /** Clones bare into a temporary folder, runs `work` on it, and deletes it. */
 export async function withClone<T>(
   remote: Remote,
-  options: Reach & { blobs: boolean; mailmap: boolean },
+  options: FetchOptions & { blobs: boolean; mailmap: boolean },
   work: (repo: Repository) => Promise<T>,
 ): Promise<T> {
   const { flags, call } = overNetwork(remote, options)

@@ -12,7 +12,7 @@ const without = (text: string) =>
 // One character for each byte, since a config file need not be UTF-8.
 const read = (file: string) => unlessMissing(readFile(file, 'latin1'))
 
-export async function configuring(
+export async function planConfigEdit(
   file: string,
   header: string,
   keys: Record<string, string>,
@@ -26,7 +26,7 @@ export async function configuring(
   return [{ text: `add ${header} to ${file}`, apply: () => replace(file, changed) }]
 }
 
-export async function unconfiguring(file: string): Promise<Edit[]> {
+export async function planConfigRemoval(file: string): Promise<Edit[]> {
   const text = (await read(file)) ?? ''
   const [found, made] = ours.exec(text) ?? []
   if (!found) return []

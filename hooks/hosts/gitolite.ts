@@ -55,7 +55,7 @@ export const gitolite: Host = {
     return { file: commonHook(join(home, '.gitolite')), masks }
   },
 
-  async tidying(gitDir) {
+  async planCleanup(gitDir) {
     const [home, hook] = [homeOf(gitDir), join(gitDir, 'hooks/post-receive')]
     if (!home || linkTarget(hook) !== commonHook(join(home, '.gitolite')) || existsSync(hook)) return []
     const local = await localHook(home)

@@ -22,7 +22,7 @@ export interface Host {
   /** The git config that the host runs git with, where that is not the user's. */
   gitConfig?(folder: string): string | undefined
   /** Mends what the host has made of a shared launcher that is now gone. */
-  tidying?(gitDir: string): Promise<Edit[]>
+  planCleanup?(gitDir: string): Promise<Edit[]>
 }
 
 export const withoutGit = (path: string) => path.replace(/\/?\.git$/, '')

@@ -39,7 +39,7 @@ export function launcherScript({ file, gitDir, masks = [] }: Slot, hookFolder: s
 }
 
 /** What it takes to have a current launcher in the slot. */
-export async function placing(slot: Slot, hookFolder: string): Promise<Edit[]> {
+export async function planInstall(slot: Slot, hookFolder: string): Promise<Edit[]> {
   const { file } = slot
   const script = launcherScript(slot, hookFolder)
   const write = { text: `write the launcher ${file}`, apply: () => writeScript(file, script) }
@@ -64,7 +64,7 @@ export async function placing(slot: Slot, hookFolder: string): Promise<Edit[]> {
 }
 
 /** What it takes to have the slot as it was. */
-export async function removing(file: string): Promise<Edit[]> {
+export async function planRemoval(file: string): Promise<Edit[]> {
   const [entry, aside] = [await entryAt(file), asideOf(file)]
   if (!entry || !(await isLauncher(file))) return []
   if (await entryAt(aside)) return [{ text: `move ${aside} back to ${file}`, apply: () => moveBack(file) }]

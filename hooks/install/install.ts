@@ -3,14 +3,14 @@ import { existsSync, realpathSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { settingEvent } from '../../schemas/settings.ts'
 import { freshKey } from '../record/adopt.ts'
-import type { Stored } from '../client/api-client.ts'
+import type { ApiClient } from '../client/api-client.ts'
 import { drainRepository } from '../record/drain.ts'
 import { EventWriter } from '../client/event-writer.ts'
 import { readRefs, tipsOf } from '../git/refs.ts'
 import type { Repository } from '../git/repository.ts'
 import { type ExtractionSettings, HookFolder } from '../spool/hook-folder.ts'
 import { hostOf, ownPlaces, slotOf } from '../hosts/hosts.ts'
-import { type Edit, placing, removing } from '../hosts/launcher.ts'
+import { type Edit, planInstall, planRemoval } from '../hosts/launcher.ts'
 import { checkIdentity, type Opened } from '../ledger/identity.ts'
 import {
   launcherOf,
@@ -32,7 +32,7 @@ export interface Installation {
   /** The ledgers of the repositories that the folder already serves, by their git folder. */
   served: Map<string, Ledger>
   /** Undefined while the server is down. */
-  server: Stored | undefined
+  server: ApiClient | undefined
   /** The user gave the name, so it does not follow the host's. */
   keepsName: boolean
   /** Runs what is done to a launcher that repositories share, one at a time. */
@@ -55,7 +55,7 @@ export async function install(installation: Installation, source: Opened): Promi
   const repo = source.repo.without(settings.excludeRefs)
   const { gitDir } = repo
   const slot = await slotOf(repo, rootOf(installation.roots, gitDir))
-  if (slot) await placing(slot, folder.path) // which refuses before anything has changed
+  if (slot) await planInstall(slot, folder.path) // which refuses before anything has changed
   const key = await keyFor(installation, { ...source, repo })
   const launcher = launcherOf(slot)
 
@@ -73,11 +73,11 @@ export async function install(installation: Installation, source: Opened): Promi
   if (!served.has(gitDir) || source.ledger?.launcher !== launcher) {
     await perform([{ text: `write the ledger in ${ledgerFolder(gitDir)}, as ${source.name}`, apply: start }])
   }
-  const place = async () => perform(slot ? await placing(slot, folder.path) : [])
+  const place = async () => perform(slot ? await planInstall(slot, folder.path) : [])
   await (slot?.gitDir ? place() : installation.inTurn(place))
   // Any other launcher in the repository is masked, or would spool each push again.
   for (const file of placesIn(gitDir, source.ledger))
-    if (file !== slot?.file) await perform(await removing(file))
+    if (file !== slot?.file) await perform(await planRemoval(file))
 }
 
 function placesIn(gitDir: string, ledger: Ledger | undefined): Set<string> {
@@ -110,8 +110,8 @@ async function keyFor({ server, settings, served }: Installation, source: Opened
 export async function uninstall(repo: Repository, perform: Installation['perform']): Promise<void> {
   const { gitDir } = repo
   const ledger = await readLedger(gitDir)
-  for (const file of placesIn(gitDir, ledger)) await perform(await removing(file))
-  await perform((await hostOf(gitDir).tidying?.(gitDir)) ?? [])
+  for (const file of placesIn(gitDir, ledger)) await perform(await planRemoval(file))
+  await perform((await hostOf(gitDir).planCleanup?.(gitDir)) ?? [])
   if (!existsSync(ledgerFolder(gitDir))) return
 
   async function apply() {

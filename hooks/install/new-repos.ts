@@ -5,12 +5,12 @@ import { gitLines } from '../git/run.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
 import type { Root } from '../hosts/roots.ts'
 import { quoted } from '../hosts/script.ts'
-import { configuring } from '../hosts/git-config.ts'
+import { planConfigEdit } from '../hosts/git-config.ts'
 import { giteaDropIn } from '../hosts/gitea.ts'
 import { hosts } from '../hosts/hosts.ts'
-import { type Edit, placing, type Slot } from '../hosts/launcher.ts'
+import { type Edit, planInstall, type Slot } from '../hosts/launcher.ts'
 
-export interface LaterOptions {
+export interface NewRepoOptions {
   /** Use git's config hooks. */
   serverWide?: boolean
   gitConfig?: string
@@ -22,12 +22,12 @@ export interface LaterOptions {
 export type Provision = Pick<Root, 'serverWide' | 'launcher' | 'gitConfig'> & { edits: Edit[] }
 
 /** Runs nothing that the repositories' owner controls where `options` name the file to change. */
-export async function provideForLater(
+export async function installForNewRepos(
   folder: HookFolder,
   { path, host }: Pick<Root, 'path' | 'host'>,
-  options: LaterOptions,
+  options: NewRepoOptions,
 ): Promise<Provision> {
-  const inSlot = async (slot: Slot) => ({ launcher: slot.file, edits: await placing(slot, folder.path) })
+  const inSlot = async (slot: Slot) => ({ launcher: slot.file, edits: await planInstall(slot, folder.path) })
   const gitConfig = options.gitConfig ?? hosts[host].gitConfig?.(path)
 
   if (options.serverWide) return asConfigHook(folder, gitConfig)
@@ -48,7 +48,7 @@ export async function provideForLater(
     'init.templateDir',
   ])
   if (template && template !== folder.template) return inSlot({ file: join(template, giteaDropIn) })
-  return { gitConfig, edits: await configuring(gitConfig, '[init]', { templateDir: folder.template }) }
+  return { gitConfig, edits: await planConfigEdit(gitConfig, '[init]', { templateDir: folder.template }) }
 }
 
 async function asConfigHook(folder: HookFolder, given: string | undefined): Promise<Provision> {
@@ -60,5 +60,5 @@ async function asConfigHook(folder: HookFolder, given: string | undefined): Prom
   const gitConfig = given ?? (await gitLines(['var', scope])).at(-1)!
   const launcher = quoted(folder.launcher)
   const hook = { event: 'post-receive', command: `test ! -x ${launcher} || exec ${launcher}` }
-  return { serverWide: true, gitConfig, edits: await configuring(gitConfig, '[hook "revtap"]', hook) }
+  return { serverWide: true, gitConfig, edits: await planConfigEdit(gitConfig, '[hook "revtap"]', hook) }
 }

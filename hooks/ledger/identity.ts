@@ -3,7 +3,7 @@ import pMap from 'p-map'
 import { nameFault } from '../../schemas/repo-key.ts'
 import type { Lookup } from '../../schemas/stored.ts'
 import { parseMark } from '../client/mark.ts'
-import type { Stored } from '../client/api-client.ts'
+import type { ApiClient } from '../client/api-client.ts'
 import { Repository } from '../git/repository.ts'
 import { walk } from '../git/walk.ts'
 import { hostOf } from '../hosts/hosts.ts'
@@ -70,7 +70,7 @@ export class NameTaken extends Error {}
 
 /** Refuses a source that is not the repository stored under its name. */
 export async function checkIdentity(
-  server: Stored,
+  server: ApiClient,
   source: Opened,
   { key, stored }: Lookup,
   tips: string[],

@@ -2,11 +2,11 @@
 import { existsSync } from 'node:fs'
 import { randomBytes } from 'node:crypto'
 import { nameFault, suffixedKey } from '../../schemas/repo-key.ts'
-import { Stored } from '../client/api-client.ts'
+import { ApiClient } from '../client/api-client.ts'
 import { readRefs, type Refs, tipsOf } from '../git/refs.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
 import { hostOf, ownPlaces, slotOf } from '../hosts/hosts.ts'
-import { isLauncher, placing } from '../hosts/launcher.ts'
+import { isLauncher, planInstall } from '../hosts/launcher.ts'
 import { checkIdentity } from '../ledger/identity.ts'
 import { type Ledger, newLedger, readLedger } from '../ledger/ledger.ts'
 import { readLive, type Recording, recordStart, targetOf } from './record.ts'
@@ -21,7 +21,7 @@ export const freshKey = (name: string) => suffixedKey(name, randomBytes(6).toStr
  * The name under which a repository without a ledger is to be recorded, if it is to be. A launcher that is
  * shared runs for other repositories too. One of its own came with a copy, or from the host's template.
  */
-export async function nameOfNewcomer(roots: Roots, gitDir: string, project?: string | null) {
+export async function nameOfNewRepo(roots: Roots, gitDir: string, project?: string | null) {
   if (roots.leftOut.includes(gitDir)) return undefined
   const root = rootOf(roots, gitDir)
   if (!root && !(await Promise.all(ownPlaces(gitDir).map(isLauncher))).includes(true)) return undefined
@@ -38,7 +38,7 @@ export async function adopt(
   const { folder, repo } = recording
   if (nameFault(name)) throw new Error(`its name is not valid (${nameFault(name)}): install it with --name`)
   const slot = await slotOf(repo, root)
-  for (const edit of slot?.gitDir ? await placing(slot, folder.path) : []) await edit.apply()
+  for (const edit of slot?.gitDir ? await planInstall(slot, folder.path) : []) await edit.apply()
 
   const now = await readRefs(repo)
   const refs = Object.fromEntries(now.revs)
@@ -59,7 +59,7 @@ async function backfilledKey(
   name: string,
   refs: Refs,
 ) {
-  const server = new Stored(await folder.connection('api'), undefined, { impatient: true })
+  const server = new ApiClient(await folder.connection('api'), undefined, { impatient: true })
   const lookup = await server.lookUp(name)
   if (lookup.stored?.hooked !== false || !lookup.stored.holdsCommits) return undefined
   const source = { path: repo.gitDir, name, named: false, repo, ledger: undefined }
@@ -68,7 +68,7 @@ async function backfilledKey(
 }
 
 /** The ledger after a move on disk, or a push that brings another name. Its name follows, unless that was given. */
-export function followed(
+export function applyRename(
   ledger: Ledger,
   gitDir: string,
   root: Root | undefined,
@@ -85,7 +85,7 @@ export function followed(
 }
 
 /** Where the repository that was at `path` is now, if it has moved within a root. */
-export async function whereNow(folder: HookFolder, path: string): Promise<string> {
+export async function currentPath(folder: HookFolder, path: string): Promise<string> {
   if (existsSync(path)) return path
   for (const gitDir of await gitDirsIn((await folder.roots()).roots.map((root) => root.path))) {
     const ledger = await readLedger(gitDir).catch(() => undefined)

@@ -1,7 +1,7 @@
 // Records a repository's spooled entries in the order in which its refs really moved.
 import { existsSync } from 'node:fs'
 import { pause } from '../../runtime/retry.ts'
-import { adopt, followed, nameOfNewcomer, whereNow } from './adopt.ts'
+import { adopt, applyRename, nameOfNewRepo, currentPath } from './adopt.ts'
 import { excludesRepo } from '../git/exclusions.ts'
 import { NotARepository, Repository } from '../git/repository.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
@@ -15,7 +15,7 @@ export const graceMilliseconds = 3000
 
 /** Returns once the entries that were waiting for this repository are recorded. */
 export async function drainRepository(folder: HookFolder, path: string): Promise<void> {
-  const gitDir = await whereNow(folder, path)
+  const gitDir = await currentPath(folder, path)
   const known = await readLedger(gitDir)
   const former = [known?.gitDir, known?.movedFrom].filter((other) => other && !existsSync(other))
   const waiting = async () =>
@@ -28,8 +28,8 @@ export async function drainRepository(folder: HookFolder, path: string): Promise
   const root = rootOf(roots, gitDir)
   const project = first.findLast((entry) => entry.project)?.project ?? null
   const name = known
-    ? followed(known, gitDir, root, project).name
-    : await nameOfNewcomer(roots, gitDir, project)
+    ? applyRename(known, gitDir, root, project).name
+    : await nameOfNewRepo(roots, gitDir, project)
   if (name === undefined ? existsSync(gitDir) : excludesRepo(settings, name)) {
     for (const entry of due) await folder.spool.remove('pushes', entry)
     return
@@ -98,6 +98,6 @@ async function step(recording: Recording, root: Root | undefined, spooled: Entry
       }
     }
   }
-  await recordEntry(recording, live, next, followed(ledger, repo.gitDir, root, next.project))
+  await recordEntry(recording, live, next, applyRename(ledger, repo.gitDir, root, next.project))
   return finish(next)
 }

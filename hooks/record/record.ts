@@ -71,7 +71,7 @@ export async function recordEntry(
     }
   }
   const { time, source, pusher } = entry
-  const occasion = { id: entry.name, repo_key: key, time, source, pusher, push_id }
+  const context = { id: entry.name, repo_key: key, time, source, pusher, push_id }
 
   const refs = { ...ledger.refs }
   for (const move of following) {
@@ -90,7 +90,7 @@ export async function recordEntry(
         jobs: availableParallelism(),
         emit: writer.write,
       }),
-    () => writer.writeAll(refUpdateEvents(repo, occasion, moves)),
+    () => writer.writeAll(refUpdateEvents(repo, context, moves)),
   ])
 }
 

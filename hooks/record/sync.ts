@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import pMap from 'p-map'
 import { versionedFile } from '../../runtime/files.ts'
 import { pause } from '../../runtime/retry.ts'
-import { nameOfNewcomer } from './adopt.ts'
+import { nameOfNewRepo } from './adopt.ts'
 import { drainRepository, graceMilliseconds } from './drain.ts'
 import { excludesRepo } from '../git/exclusions.ts'
 import { fingerprintOf } from './fingerprint.ts'
@@ -14,7 +14,7 @@ import { Repository } from '../git/repository.ts'
 import { branchOf, sameBranch } from '../git/ref-snapshot.ts'
 import type { HookFolder, HookSettings } from '../spool/hook-folder.ts'
 import { hostOf } from '../hosts/hosts.ts'
-import { placing } from '../hosts/launcher.ts'
+import { planInstall } from '../hosts/launcher.ts'
 import { movesSince, readLedger } from '../ledger/ledger.ts'
 import { rootOf, type Roots } from '../hosts/roots.ts'
 import { gitDirsIn, type OnFailure } from '../hosts/sources.ts'
@@ -44,23 +44,23 @@ export async function syncRepositories(folder: HookFolder, gitDirs: string[], on
   const fingerprints = last?.excluded === excluded ? last.fingerprints : {}
   const pushed = new Set((await folder.spool.entries()).map((entry) => entry.gitDir))
 
-  const suspects = new Map<string, Suspicion>()
+  const drifts = new Map<string, Drift>()
   await each(gitDirs, async (gitDir) => {
     const fingerprint = fingerprintOf(gitDir)
     if (fingerprint && fingerprint === fingerprints[gitDir] && !pushed.has(gitDir)) return
     delete fingerprints[gitDir]
-    const found = await unexplained(context, gitDir)
-    if (typeof found === 'object') suspects.set(gitDir, found)
+    const found = await findDrift(context, gitDir)
+    if (typeof found === 'object') drifts.set(gitDir, found)
     else if (found === 'current' && fingerprint) fingerprints[gitDir] = fingerprint
   })
   // A ref may have moved for a push whose hook is yet to run.
-  if ([...suspects.values()].some(({ moves, isNew }) => isNew || moves.length > 0))
+  if ([...drifts.values()].some(({ moves, isNew }) => isNew || moves.length > 0))
     await pause(graceMilliseconds)
-  await each([...suspects.keys()], async (gitDir) => {
-    const again = await unexplained(context, gitDir)
+  await each([...drifts.keys()], async (gitDir) => {
+    const again = await findDrift(context, gitDir)
     if (typeof again !== 'object') return
     const still = new Set(again.moves.map((move) => `${move.old} ${move.ref}`))
-    const moves = suspects.get(gitDir)!.moves.filter((move) => still.has(`${move.old} ${move.ref}`))
+    const moves = drifts.get(gitDir)!.moves.filter((move) => still.has(`${move.old} ${move.ref}`))
     await folder.spool.addInferred(gitDir, moves)
     await drainRepository(folder, gitDir)
   })
@@ -68,20 +68,20 @@ export async function syncRepositories(folder: HookFolder, gitDirs: string[], on
   await file.write({ excluded, fingerprints: Object.fromEntries(kept) })
 }
 
-interface Suspicion {
+interface Drift {
   /** From the ledger to the live refs. */
   moves: Move[]
   isNew?: true
 }
 
-async function unexplained(
+async function findDrift(
   { folder, settings, roots }: { folder: HookFolder; settings: HookSettings; roots: Roots },
   gitDir: string,
-): Promise<Suspicion | 'current' | 'not recorded'> {
+): Promise<Drift | 'current' | 'not recorded'> {
   await drainRepository(folder, gitDir)
   // The ledger first: the other way round, a push recorded in between would look like a rewind.
   const ledger = await readLedger(gitDir)
-  const name = ledger?.name ?? (await nameOfNewcomer(roots, gitDir))
+  const name = ledger?.name ?? (await nameOfNewRepo(roots, gitDir))
   const moved = ledger && ledger.gitDir !== gitDir
   if (name === undefined || (!moved && excludesRepo(settings, name))) return 'not recorded'
   if (!ledger) return { moves: [], isNew: true }
@@ -90,7 +90,8 @@ async function unexplained(
   // Gitolite clears the drop-in out whenever its rules change.
   const dropIn = await hostOf(gitDir, rootOf(roots, gitDir)).dropIn?.(gitDir)
   if (dropIn && ledger.launcher && !existsSync(join(gitDir, dropIn))) {
-    for (const edit of await placing({ file: join(gitDir, dropIn), gitDir }, folder.path)) await edit.apply()
+    for (const edit of await planInstall({ file: join(gitDir, dropIn), gitDir }, folder.path))
+      await edit.apply()
   }
   const repo = (await Repository.open(gitDir)).without(settings.excludeRefs)
   const refs = await readRefs(repo)

@@ -1,7 +1,7 @@
 // Sends spooled events. A file leaves the spool only when the collector has acknowledged it, or as a dead letter.
 import { spawn } from 'node:child_process'
 import pMap from 'p-map'
-import { type Connection, isPassing } from '../../runtime/client.ts'
+import { type Connection, isTransient } from '../../runtime/client.ts'
 import { errorMessage, HttpError } from '../../runtime/errors.ts'
 import { pause, retry } from '../../runtime/retry.ts'
 import { type Batch, frameBatches, unframeBatches } from '../../schemas/batch.ts'
@@ -74,7 +74,7 @@ function takeOut(body: Buffer, at: { batch?: unknown; event?: unknown }): { bad:
 export async function sendAll(folder: HookFolder): Promise<void> {
   await retry(() => sendSpooled(folder), {
     onFailure(error, failures) {
-      if (failures < 6 && isPassing(error)) return
+      if (failures < 6 && isTransient(error)) return
       wakeWorker(folder)
       throw new Error(`${errorMessage(error)}\nthe events are safe in the spool, and will be sent later`, {
         cause: error,

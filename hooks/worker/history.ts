@@ -1,7 +1,7 @@
 // Backfills the repositories that were adopted, or installed while the server was down.
 import { join } from 'node:path'
 import { withLock } from '../../runtime/lock.ts'
-import { whereNow } from '../record/adopt.ts'
+import { currentPath } from '../record/adopt.ts'
 import { backfillRepository } from '../backfill/backfill.ts'
 import { Repository } from '../git/repository.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
@@ -11,7 +11,7 @@ import { readLedger } from '../ledger/ledger.ts'
 export function sendHistory(folder: HookFolder, name: string, signal?: AbortSignal): Promise<void> {
   return withLock(join(folder.path, 'history.lock'), async () => {
     const asked = await folder.spool.read('histories', name)
-    const path = asked && (await whereNow(folder, asked.toString()))
+    const path = asked && (await currentPath(folder, asked.toString()))
     const ledger = path && (await readLedger(path))
     if (ledger) {
       const [collector, api] = [await folder.connection('collector'), await folder.connection('api')]

@@ -1,6 +1,6 @@
 // The worker's jobs: a few of each kind at once, each with a backoff of its own, so that none holds up another.
 import { EventEmitter } from 'node:events'
-import { isPassing } from '../../runtime/client.ts'
+import { isTransient } from '../../runtime/client.ts'
 import { errorMessage } from '../../runtime/errors.ts'
 import type { Logger } from '../../runtime/logger.ts'
 import { backoff } from '../../runtime/retry.ts'
@@ -40,7 +40,7 @@ export class Jobs extends EventEmitter {
       if (this.signal.aborted) return
       const [message, count] = [errorMessage(error), (failed?.count ?? 0) + 1]
       // A whole history is too much work to repeat every few seconds.
-      const wait = kind === 'backfilling' && !isPassing(error) && count > 5 ? 60_000 : backoff(count)
+      const wait = kind === 'backfilling' && !isTransient(error) && count > 5 ? 60_000 : backoff(count)
       const since = failed?.since ?? new Date().toISOString()
       this.failing.set(job, { job, message, since, count, retryAt: performance.now() + wait })
       if (message === failed?.message) return // logged once, however long it lasts

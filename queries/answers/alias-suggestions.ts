@@ -1,4 +1,4 @@
-import type { Ask } from '../context.ts'
+import type { QueryContext } from '../context.ts'
 import { scopeOf } from '../scope/commits.ts'
 import { personColumns } from '../scope/people.ts'
 import { sql } from '../sql.ts'
@@ -7,9 +7,9 @@ import { sql } from '../sql.ts'
  * Emails that are likely someone else's too, each with the email that has the most commits: they have one
  * name of several words, or one name and the same user before the "@". A first name alone says too little.
  */
-export async function suggestAliases(ask: Ask) {
-  const { commits } = await scopeOf(ask)
-  return ask.select(sql`
+export async function suggestAliases(context: QueryContext) {
+  const { commits } = await scopeOf(context)
+  return context.select(sql`
     WITH arraySort(arrayFilter(word -> word != '', splitByRegexp(${'[^\\pL\\pN]+'},
            lowerUTF8(replaceRegexpAll(normalizeUTF8NFD(author), ${'\\pM'}, ''))))) AS words,
          extract(person, ${'^(?:\\d+\\+)?([^@+]*)'}) AS user

@@ -23,14 +23,14 @@ export const commit: Answerer<'commit'> = async (everywhere) => {
     )
   }
   const { commit: id, holders } = found[0]!
-  const ask = { ...everywhere, repos: everywhere.repos.filter(({ key }) => holders.includes(key)) }
-  const [repos, saved] = await Promise.all([storedRepos(ask), readSaved(ask)])
-  const rule = await ruleOf(ask, repos, saved)
-  ask.meanwhile(saySincePushes(ask))
+  const context = { ...everywhere, repos: everywhere.repos.filter(({ key }) => holders.includes(key)) }
+  const [repos, saved] = await Promise.all([storedRepos(context), readSaved(context)])
+  const rule = await ruleOf(context, repos, saved)
+  context.meanwhile(saySincePushes(context))
 
   // An event about no known repository goes with each of them, but not to a token that is limited to some.
-  const events = ask.select<{ repo: string; anywhere: number; event: object }>(sql`
-    SELECT repo, ${ask.caller.repos === null} AND repo NOT IN (SELECT repo FROM repos) AS anywhere,
+  const events = context.select<{ repo: string; anywhere: number; event: object }>(sql`
+    SELECT repo, ${context.caller.repos === null} AND repo NOT IN (SELECT repo FROM repos) AS anywhere,
            CAST((timestamp, app, event_type, id, dimensions, measures) AS Tuple(
              timestamp DateTime64(3, 'UTC'), app String, event_type String, id String,
              dimensions Map(String, String), measures Map(String, Float64))) AS event
@@ -38,14 +38,14 @@ export const commit: Answerer<'commit'> = async (everywhere) => {
     WHERE arrayExists(value -> length(value) >= 7 AND startsWith(${id}, lower(value)), mapValues(dimensions))
     ORDER BY timestamp, app, id`)
   const isIt = sql`id = unhex(${id})`
-  const rows = ask.rows<{ repo: string }>(sql`
+  const rows = context.rows<{ repo: string }>(sql`
     SELECT repo, commit, arrayMap(p -> lower(hex(p)), c.parents) AS parents,
            name AS author, email AS author_email, is_bot AS bot, time AS committer_time,
            on_default_branch, pusher, pushed_at, push_id, pushed_refs, subject, arraySort(c.components) AS components, message,
            CAST(arrayZip(paths, statuses, arrayMap(name -> nullIf(name, ''), path_components), renamed_from, lines_added, lines_deleted)
              AS Array(Tuple(path String, status String, component Nullable(String), renamed_from Nullable(String),
                             lines_added Nullable(UInt32), lines_deleted Nullable(UInt32)))) AS changes
-    FROM ${withPushes(ask, sql`SELECT *, ${componentColumns(rule)} FROM (${described(held(repos), repos, saved)}) WHERE ${isIt}`)} AS c
+    FROM ${withPushes(context, sql`SELECT *, ${componentColumns(rule)} FROM (${described(held(repos), repos, saved)}) WHERE ${isIt}`)} AS c
     ORDER BY repo`)
 
   const [answer, named] = await Promise.all([rows, events])

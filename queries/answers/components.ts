@@ -6,9 +6,9 @@ import { held } from '../scope/held.ts'
 import { repoName } from '../scope/repos.ts'
 import { sql } from '../sql.ts'
 
-export const components: Answerer<'components'> = async (ask) => {
-  const { repos, commits, rule } = await componentScopeOf(ask)
-  const living = await isLiving(ask, repos, sql`path`)
+export const components: Answerer<'components'> = async (context) => {
+  const { repos, commits, rule } = await componentScopeOf(context)
+  const living = await isLiving(context, repos, sql`path`)
   return sql`
     SELECT repo, component, sum(c.files) AS files, sum(c.commits) AS commits, max(c.last_change) AS last_change
     FROM (
@@ -17,7 +17,7 @@ export const components: Answerer<'components'> = async (ask) => {
       UNION ALL
       SELECT ${repoName(repos)} AS repo, ${rule.of(sql`path`)} AS component, count(), 0, NULL
       FROM (SELECT DISTINCT repo_key, salt, arrayJoin(paths) AS path FROM ${held(repos)})
-      WHERE ${living} AND ${isKeptPath(ask, sql`path`)} AND component != '' GROUP BY repo, component
+      WHERE ${living} AND ${isKeptPath(context, sql`path`)} AND component != '' GROUP BY repo, component
     ) AS c
     GROUP BY repo, component
     ORDER BY files = 0, commits DESC, repo, component`

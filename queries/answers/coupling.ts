@@ -6,9 +6,9 @@ import { allOf, percent, type Sql, sql } from '../sql.ts'
 /** Commits of more files are mostly sweeps, which pair everything with everything. */
 const largeCommit = 30
 
-export const coupling: Answerer<'coupling'> = async (ask) => {
-  const { commits, isGone } = await componentScopeOf(ask)
-  const { files, within, 'max-files': maxFiles, 'max-components': maxComponents } = ask.options
+export const coupling: Answerer<'coupling'> = async (context) => {
+  const { commits, isGone } = await componentScopeOf(context)
+  const { files, within, 'max-files': maxFiles, 'max-components': maxComponents } = context.options
   const filesCounted = within ? sql`arrayFilter((p, c) -> c != '', paths, path_components)` : sql`paths`
   const changes = sql`(
     SELECT repo_key, salt, repo, ${files ? filesCounted : sql`components`} AS touched,
@@ -18,18 +18,18 @@ export const coupling: Answerer<'coupling'> = async (ask) => {
 
   // Large commits make millions of pairs of files. What the small ones alone share tells how much the last
   // row wanted shares at least, and a file with fewer commits than that need not be paired at all.
-  let least = ask.options['min-shared'] ?? 1
+  let least = context.options['min-shared'] ?? 1
   if (files) {
-    const [last] = await ask.select<{ shared: number }>(sql`
+    const [last] = await context.select<{ shared: number }>(sql`
       SELECT shared FROM ${pairsOf(sql`(SELECT * FROM ${changes} WHERE length(touched) BETWEEN 2 AND 5)`)}
-      WHERE a != b ORDER BY shared DESC LIMIT 1 OFFSET ${ask.wanted - 1}`)
+      WHERE a != b ORDER BY shared DESC LIMIT 1 OFFSET ${context.wanted - 1}`)
     least = Math.max(least, last?.shared ?? 1)
   }
   const frequent = sql`arrayFilter(p -> ${pathKey(sql`p`)} IN (
     SELECT ${pathKey(sql`path`)} AS file FROM ${changes} ARRAY JOIN touched AS path
     GROUP BY file HAVING count() >= ${least}), touched)`
 
-  const answer = await ask.rows<{ large_share: number }>(sql`
+  const answer = await context.rows<{ large_share: number }>(sql`
     SELECT repo, a, b, shared, commits_a, commits_b,
            ${percent(sql`2 * shared`, sql`commits_a + commits_b`)} AS degree,
            ${percent(sql`shared`, sql`commits_a`)} AS a_to_b, ${percent(sql`shared`, sql`commits_b`)} AS b_to_a,
@@ -42,7 +42,9 @@ export const coupling: Answerer<'coupling'> = async (ask) => {
 
   const share = Math.round(answer.rows[0]?.large_share ?? 0)
   if (share > 0) {
-    ask.notice(`Commits of over ${largeCommit} files make up ${share}% of the pair counts (see --max-files).`)
+    context.notice(
+      `Commits of over ${largeCommit} files make up ${share}% of the pair counts (see --max-files).`,
+    )
   }
   return answer
 }

@@ -5,17 +5,17 @@ import { held } from '../scope/held.ts'
 import { inRepos } from '../scope/repos.ts'
 import { allOf, type Sql, sql } from '../sql.ts'
 
-export const crossComponent: Answerer<'cross-component'> = async (ask) => {
-  const { repos, commits, rule } = await componentScopeOf(ask)
+export const crossComponent: Answerer<'cross-component'> = async (context) => {
+  const { repos, commits, rule } = await componentScopeOf(context)
   // One value is a list. Several are taken whole, which lets a name hold a comma.
-  const { between } = ask.options
+  const { between } = context.options
   const named = (between.length === 1 ? between[0]!.split(/ *, */) : between).map((name) =>
     name.replace(/\/$/, ''),
   )
 
   if (named.length > 0) {
-    ask.ifEmpty(async () => {
-      const known = await ask.select<{ component: string }>(sql`
+    context.ifEmpty(async () => {
+      const known = await context.select<{ component: string }>(sql`
         SELECT DISTINCT ${rule.of(sql`path`)} AS component FROM ${held(repos)} ARRAY JOIN paths AS path`)
       const unknown = named.find((name) => !known.some(({ component }) => name && component === name))
       if (unknown !== undefined) throw unknownComponent(unknown)
@@ -29,11 +29,12 @@ export const crossComponent: Answerer<'cross-component'> = async (ask) => {
     ORDER BY sort_time DESC, repo_key, id`
 
   // In a long history the newest commits mostly hold enough rows, and then the rest need not be read.
-  const newest = 100 * ask.wanted
-  if (ask.options.until || repos.reduce((sum, repo) => sum + repo.commits, 0) < 10 * newest) return crossing()
-  const recent = await ask.rows(
+  const newest = 100 * context.wanted
+  if (context.options.until || repos.reduce((sum, repo) => sum + repo.commits, 0) < 10 * newest)
+    return crossing()
+  const recent = await context.rows(
     crossing(sql`sort_time >= (
       SELECT sort_time FROM commit_rows WHERE ${inRepos(repos)} ORDER BY sort_time DESC LIMIT 1 OFFSET ${newest})`),
   )
-  return recent.rows.length === ask.wanted ? recent : crossing()
+  return recent.rows.length === context.wanted ? recent : crossing()
 }

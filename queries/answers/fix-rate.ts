@@ -8,15 +8,15 @@ import { type Counts, riskRatio } from './risk-ratio.ts'
 /** By the number of files changed in components. Large commits both span more and break more, so only like is compared. */
 const bands = ['1', '2', '3-4', '5-8', '9-16', '17-32', '33+']
 
-export const fixRate: Answerer<'fix-rate'> = async (ask) => {
-  const scope = await componentScopeOf(ask)
-  const { window: days, by } = ask.options
-  const { fixedBy, coverage } = await findFixes(ask, scope, days)
+export const fixRate: Answerer<'fix-rate'> = async (context) => {
+  const scope = await componentScopeOf(context)
+  const { window: days, by } = context.options
+  const { fixedBy, coverage } = await findFixes(context, scope, days)
 
   // Without the hook, nothing is known of the time after the last backfill.
   const now = Date.now()
   const watchedUntil = perRepo(scope.repos, ({ hooked, stamp }) => (hooked || stamp === 0 ? now : stamp))
-  const groups = await ask.select<{
+  const groups = await context.select<{
     band: number
     crosses: number
     fixed_by: number
@@ -33,8 +33,10 @@ export const fixRate: Answerer<'fix-rate'> = async (ask) => {
 
   const tooYoung = sum(groups.filter(({ followed }) => !followed))
   if (tooYoung > 0)
-    ask.notice(`Left out: ${counted(tooYoung, 'commit')} not yet followed for ${days} days (see --window).`)
-  ask.notice(
+    context.notice(
+      `Left out: ${counted(tooYoung, 'commit')} not yet followed for ${days} days (see --window).`,
+    )
+  context.notice(
     `The ratio compares fixes within ${days} days among commits of like size, with a 95% interval. It is an association, not a cause.`,
   )
 

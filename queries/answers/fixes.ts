@@ -1,5 +1,5 @@
 // Links each fix to the commits that it fixes, by what its message says.
-import type { Ask } from '../context.ts'
+import type { QueryContext } from '../context.ts'
 import { lookUp } from '../keys.ts'
 import type { Scope } from '../scope/commits.ts'
 import { commitsOf, firstParents, type Graph, graphsOf, marksOf, parentOf, walk } from '../scope/graph.ts'
@@ -28,10 +28,14 @@ export interface Fixes {
 const mention =
   '(?m)(?:[Rr]everts commit\\s+|^Fixes:[ \\t]*(?:commit )?|picked from commit\\s+|made to\\s+)?\\b[0-9a-f]{7,64}\\b'
 
-export async function findFixes(ask: Ask, { repos, history }: Scope, days: number): Promise<Fixes> {
+export async function findFixes(
+  context: QueryContext,
+  { repos, history }: Scope,
+  days: number,
+): Promise<Fixes> {
   // A fix may come after a range's end, and under --merges it is one of the commits that were merged.
-  const fixers = ask.options.rev || ask.options.merges ? held(repos) : history
-  const [found] = await ask.select<{ links: Link[]; coverage: Fixes['coverage'] }>(sql`
+  const fixers = context.options.rev || context.options.merges ? held(repos) : history
+  const [found] = await context.select<{ links: Link[]; coverage: Fixes['coverage'] }>(sql`
     WITH mentions AS (
       SELECT repo_key, id, key, sort_time, extract(text, '[0-9a-f]*$') AS digits,
              multiIf(match(text, '^[Rr]evert'), 0, startsWith(text, 'Fixes:'), 1, 2) AS signal
@@ -58,10 +62,10 @@ export async function findFixes(ask: Ask, { repos, history }: Scope, days: numbe
     FROM resolved`)
   const { links, coverage } = found!
 
-  const graphs = await graphsOf(ask, repos)
+  const graphs = await graphsOf(context, repos)
   const parts = repos.map(({ key, tips }, index) => {
     const own = links.filter(({ repo_key }) => repo_key === key)
-    const bits = blame(graphs[index]!, tips, own, ask.options.merges)
+    const bits = blame(graphs[index]!, tips, own, context.options.merges)
     return {
       keys: BigUint64Array.from(bits.keys(), (commit) => graphs[index]!.keys[commit]!),
       numbers: Uint32Array.from(bits.values()),

@@ -1,24 +1,24 @@
-import type { Answerer, Ask } from '../context.ts'
+import type { Answerer, QueryContext } from '../context.ts'
 import { isLiving } from '../components/rules.ts'
 import { type ComponentScope, componentScopeOf } from '../components/scope.ts'
 import { inRepos } from '../scope/repos.ts'
 import { type Sql, sql } from '../sql.ts'
 import { changesOf, churnColumns, sayLineCounts } from './shared.ts'
 
-export const hotspots: Answerer<'hotspots'> = async (ask) => {
-  const scope = await componentScopeOf(ask)
+export const hotspots: Answerer<'hotspots'> = async (context) => {
+  const scope = await componentScopeOf(context)
   const { repos, commits, rule } = scope
-  const living = await isLiving(ask, repos, sql`path`)
-  sayLineCounts(ask, commits)
+  const living = await isLiving(context, repos, sql`path`)
+  sayLineCounts(context, commits)
 
-  if (ask.options.by === 'component') {
+  if (context.options.by === 'component') {
     return sql`
       SELECT repo, component, ${churnColumns} FROM ${changesOf(commits)} WHERE component != ''
       GROUP BY repo_key, repo, component ORDER BY ${scope.isGone(sql`component`)}, commits DESC, repo, component`
   }
 
   // A change counts under the last name of its file, which the first rename at or after it tells.
-  if (rule.byDefault.length > 0) ask.notice('Living files of components are listed first.')
+  if (rule.byDefault.length > 0) context.notice('Living files of components are listed first.')
   return sql`
     SELECT repo, path, nullIf(${rule.of(sql`path`)}, '') AS component, commits, authors, lines_added, lines_deleted,
            last_change, toBool(${living}) AS living
@@ -26,10 +26,10 @@ export const hotspots: Answerer<'hotspots'> = async (ask) => {
           FROM (SELECT repo_key, salt, repo, path, key, person, is_bot, added, deleted, time,
                        toUnixTimestamp64Second(sort_time) AS second
                 FROM ${changesOf(commits)}) AS c
-          ASOF LEFT JOIN ${await lastNames(ask, scope, living)} AS r
+          ASOF LEFT JOIN ${await lastNames(context, scope, living)} AS r
             ON c.repo_key = r.owner AND c.path = r.origin AND c.second <= r.until
           GROUP BY repo_key, salt, repo, path)
-    WHERE ${!ask.options.within} OR component IS NOT NULL
+    WHERE ${!context.options.within} OR component IS NOT NULL
     ORDER BY ${inRepos(rule.byDefault)} AND NOT (living AND component IS NOT NULL), commits DESC, repo, path`
 }
 
@@ -43,12 +43,12 @@ interface Rename {
 }
 
 /** For each rename: changes to `origin` up to the second `until` belong to the file that ended as `last_name`. */
-async function lastNames(ask: Ask, { history }: ComponentScope, living: Sql): Promise<Sql> {
-  const renames = await ask.select<Rename>(sql`
+async function lastNames(context: QueryContext, { history }: ComponentScope, living: Sql): Promise<Sql> {
+  const renames = await context.select<Rename>(sql`
     SELECT repo_key, origin, target, toUnixTimestamp64Second(sort_time) AS second,
            arrayMap(path -> ${living}, [assumeNotNull(origin), target]) AS lives, lives[1] AS origin_lives, lives[2] AS target_lives
     FROM ${history} ARRAY JOIN renamed_from AS origin, paths AS target
-    WHERE origin IS NOT NULL AND (${ask.options.merges ?? false} OR NOT is_merge)
+    WHERE origin IS NOT NULL AND (${context.options.merges ?? false} OR NOT is_merge)
     ORDER BY second, origin, target`)
   const from = new Map<string, Rename[]>()
   for (const rename of renames) {

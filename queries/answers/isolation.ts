@@ -4,9 +4,9 @@ import { personColumns } from '../scope/people.ts'
 import { percent, sql } from '../sql.ts'
 import { byPeople, periodOf } from './shared.ts'
 
-export const isolation: Answerer<'isolation'> = async (ask) => {
-  const scope = await componentScopeOf(ask)
-  const { by } = ask.options
+export const isolation: Answerer<'isolation'> = async (context) => {
+  const scope = await componentScopeOf(context)
+  const { by } = context.options
   const touching = sql`(SELECT * FROM ${scope.commits} WHERE notEmpty(components))`
   const counts = sql`
     uniqExact(id) AS commits, uniqExactIf(id, length(components) > 1) AS crossing,
@@ -21,7 +21,7 @@ export const isolation: Answerer<'isolation'> = async (ask) => {
         GROUP BY repo_key, repo, component ORDER BY ${scope.isGone(sql`component`)}, commits DESC, repo, component`
     case 'author':
       return sql`
-        SELECT ${personColumns}, ${counts} FROM ${byPeople(ask, ask.options['include-bots'], touching)}
+        SELECT ${personColumns}, ${counts} FROM ${byPeople(context, context.options['include-bots'], touching)}
         GROUP BY person ORDER BY commits DESC, person`
     default:
       return sql`

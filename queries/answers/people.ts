@@ -8,9 +8,9 @@ import { saySincePushes, withPushes } from '../scope/pushes.ts'
 import { percent, sql } from '../sql.ts'
 import { byPeople, sayLineCounts } from './shared.ts'
 
-export const authors: Answerer<'authors'> = async (ask) => {
-  const commits = byPeople(ask, ask.options['include-bots'], (await scopeOf(ask)).commits)
-  sayLineCounts(ask, commits)
+export const authors: Answerer<'authors'> = async (context) => {
+  const commits = byPeople(context, context.options['include-bots'], (await scopeOf(context)).commits)
+  sayLineCounts(context, commits)
   // The inner query makes one row of a commit that several forks hold.
   return sql`
     SELECT ${personColumns}, count() AS commits, uniqExactArray(holders) AS repos,
@@ -22,22 +22,22 @@ export const authors: Answerer<'authors'> = async (ask) => {
     GROUP BY person ORDER BY commits DESC, person`
 }
 
-export const ownership: Answerer<'ownership'> = async (ask) => {
-  const scope = await componentScopeOf(ask)
+export const ownership: Answerer<'ownership'> = async (context) => {
+  const scope = await componentScopeOf(context)
   const people = sql`
     SELECT repo, component, person, ${personColumns}, count() AS own, max(time) AS last_commit,
            ${scope.isGone(sql`component`)} AS gone,
            sum(own) OVER (PARTITION BY repo, component) AS total, ${percent(sql`own`, sql`total`)} AS share,
            sum(own) OVER (PARTITION BY repo, component ORDER BY own DESC, person) - own AS ahead
-    FROM ${byPeople(ask, ask.options['include-bots'], scope.commits)} ARRAY JOIN components AS component
+    FROM ${byPeople(context, context.options['include-bots'], scope.commits)} ARRAY JOIN components AS component
     GROUP BY repo_key, repo, component, person`
 
-  if (ask.options.by === 'author') {
+  if (context.options.by === 'author') {
     return sql`
       SELECT repo, component, own AS commits, author, author_email, bot, share, last_commit FROM (${people})
       ORDER BY gone, total DESC, repo, component, ahead`
   }
-  ask.notice(
+  context.notice(
     'The bus factor is the fewest people who made over half of the commits. The author made the most.',
   )
   return sql`
@@ -47,11 +47,14 @@ export const ownership: Answerer<'ownership'> = async (ask) => {
     WHERE ahead = 0 ORDER BY gone, total DESC, repo, component`
 }
 
-export const whoTouched: Answerer<'who-touched'> = async (ask) => {
-  const { path, rev, by } = ask.options
-  const scope = await scopeOf({ ...ask, options: { ...ask.options, ...(!rev && { 'all-branches': true }) } })
-  ask.meanwhile(saySincePushes(ask))
-  ask.ifEmpty(async () => `No such commit changed a file that matches ${path}.`)
+export const whoTouched: Answerer<'who-touched'> = async (context) => {
+  const { path, rev, by } = context.options
+  const scope = await scopeOf({
+    ...context,
+    options: { ...context.options, ...(!rev && { 'all-branches': true }) },
+  })
+  context.meanwhile(saySincePushes(context))
+  context.ifEmpty(async () => `No such commit changed a file that matches ${path}.`)
   const touching = sql`
     SELECT repo_key, id, repo, commit, sort_time, time, name, email, person, is_bot, subject,
            arrayFilter(p -> ${pathMatches(sql`p`, path)}, paths) AS touched
@@ -60,11 +63,11 @@ export const whoTouched: Answerer<'who-touched'> = async (ask) => {
   if (by === 'author') {
     return sql`
       SELECT ${personColumns}, uniqExact(id) AS commits, max(time) AS last_commit, arraySort(groupUniqArray(pusher)) AS pushers
-      FROM ${withPushes(ask, touching)} GROUP BY person ORDER BY commits DESC, person`
+      FROM ${withPushes(context, touching)} GROUP BY person ORDER BY commits DESC, person`
   }
   const newestFirst = sql`ORDER BY sort_time DESC, repo_key, id`
   return sql`
     SELECT repo, commit, name AS author, email AS author_email, is_bot AS bot, time AS committer_time,
            on_default_branch, pusher, pushed_at, subject, touched AS paths
-    FROM ${withPushes(ask, sql`${touching} ${newestFirst} LIMIT ${ask.wanted}`)} ${newestFirst}`
+    FROM ${withPushes(context, sql`${touching} ${newestFirst} LIMIT ${context.wanted}`)} ${newestFirst}`
 }

@@ -1,14 +1,16 @@
-import { type Ask, counted } from '../context.ts'
+import { type QueryContext, counted } from '../context.ts'
 import { type Sql, sql } from '../sql.ts'
 
 /** Weeks start on Monday. */
 export const periodOf = (unit: string, time: Sql) => sql`toDateTime64(dateTrunc(${unit}, ${time}), 0, 'UTC')`
 
 /** The commits that rank people: those of bots only if asked for. */
-export function byPeople(ask: Ask, includeBots: boolean | undefined, commits: Sql): Sql {
+export function byPeople(context: QueryContext, includeBots: boolean | undefined, commits: Sql): Sql {
   if (includeBots) return commits
-  const bots = ask.select<{ count: number }>(sql`SELECT uniqExact(id) AS count FROM ${commits} WHERE is_bot`)
-  ask.meanwhile(
+  const bots = context.select<{ count: number }>(
+    sql`SELECT uniqExact(id) AS count FROM ${commits} WHERE is_bot`,
+  )
+  context.meanwhile(
     bots.then(([row]) => {
       if (row!.count > 0) return `Left out: ${counted(row!.count, 'commit')} by bots (see --include-bots).`
     }),
@@ -28,11 +30,11 @@ export const churnColumns = sql`
   sum(added) AS lines_added, sum(deleted) AS lines_deleted, max(time) AS last_change`
 
 /** Sums of lines are too low where only some commits have line counts. */
-export function sayLineCounts(ask: Ask, commits: Sql): void {
-  const counts = ask.select<{ total: number; lacking: number }>(
+export function sayLineCounts(context: QueryContext, commits: Sql): void {
+  const counts = context.select<{ total: number; lacking: number }>(
     sql`SELECT count() AS total, countIf(detail < 2) AS lacking FROM ${commits}`,
   )
-  ask.meanwhile(
+  context.meanwhile(
     counts.then(([row]) => {
       const { total, lacking } = row!
       if (lacking === 0) return

@@ -1,6 +1,6 @@
 // What is worked out once for each repository and state of its rows: which files are living, and which
 // component the default rule gives each.
-import type { Ask } from '../context.ts'
+import type { QueryContext } from '../context.ts'
 import { folderKey, type Keys, lookUp, type Numbered, packed, pathKey, unpack } from '../keys.ts'
 import { commitsOf, firstParents, type Graph, graphsOf, keysOf, marksOf } from '../scope/graph.ts'
 import { held } from '../scope/held.ts'
@@ -33,10 +33,10 @@ export interface Layout extends Lookup {
   fellBack: boolean
 }
 
-export function layoutsOf(ask: Ask, repos: StoredRepo[]): Promise<Layout[]> {
-  const include = [...new Set(ask.options.include)].sort()
+export function layoutsOf(context: QueryContext, repos: StoredRepo[]): Promise<Layout[]> {
+  const include = [...new Set(context.options.include)].sort()
   const derive = async (batch: StoredRepo[]) => {
-    const trees = await selectFiles(ask, everyFile(batch, await graphsOf(ask, batch)))
+    const trees = await selectFiles(context, everyFile(batch, await graphsOf(context, batch)))
     return batch.map(({ key }) => {
       const tree = trees.get(key) ?? { files: [], keys: unpack(''), folderKeys: unpack('') }
       const { components, fellBack } = defaultRule(tree.files, include)
@@ -49,7 +49,7 @@ export function layoutsOf(ask: Ask, repos: StoredRepo[]): Promise<Layout[]> {
       return { ...lookup, living, fellBack, bytes }
     })
   }
-  return ask.cache.get(`layout:${include.join()}`, repos, derive, batchesOf)
+  return context.cache.get(`layout:${include.join()}`, repos, derive, batchesOf)
 }
 
 /**
@@ -84,8 +84,8 @@ function everyFile(repos: StoredRepo[], graphs: Graph[]): Sql {
 }
 
 /** Runs a query for `repo_key`, `salt`, `path`, `living`, `merged` and `origins`. */
-export async function selectFiles(ask: Ask, query: Sql): Promise<Map<string, Tree>> {
-  const rows = await ask.select<{
+export async function selectFiles(context: QueryContext, query: Sql): Promise<Map<string, Tree>> {
+  const rows = await context.select<{
     repo_key: string
     keys: string
     folders: string

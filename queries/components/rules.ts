@@ -1,6 +1,6 @@
 // Chooses the rule for each repository, and gives it to SQL as an expression from a path to its component.
 import { HttpError, UsageError } from '../../runtime/errors.ts'
-import { type Ask, listed } from '../context.ts'
+import { type QueryContext, listed } from '../context.ts'
 import { pathMatches } from '../glob.ts'
 import { isAmong, pathKey } from '../keys.ts'
 import { held } from '../scope/held.ts'
@@ -20,21 +20,21 @@ export interface Rule {
   gone: string[]
 }
 
-export async function ruleOf(ask: Ask, repos: StoredRepo[], saved: Saved[]): Promise<Rule> {
-  const rule = await chosenRule(ask, repos, saved)
-  return ask.options.within ? split(ask, repos, rule, ask.options.within) : rule
+export async function ruleOf(context: QueryContext, repos: StoredRepo[], saved: Saved[]): Promise<Rule> {
+  const rule = await chosenRule(context, repos, saved)
+  return context.options.within ? split(context, repos, rule, context.options.within) : rule
 }
 
-export async function isLiving(ask: Ask, repos: StoredRepo[], path: Sql): Promise<Sql> {
-  const layouts = await layoutsOf(ask, repos)
+export async function isLiving(context: QueryContext, repos: StoredRepo[], path: Sql): Promise<Sql> {
+  const layouts = await layoutsOf(context, repos)
   return isAmong(
     pathKey(path),
     layouts.map(({ living }) => living),
   )
 }
 
-async function chosenRule(ask: Ask, repos: StoredRepo[], saved: Saved[]): Promise<Rule> {
-  const { depth, component = [], 'rules-file': file, rules: name, include = [] } = ask.options
+async function chosenRule(context: QueryContext, repos: StoredRepo[], saved: Saved[]): Promise<Rule> {
+  const { depth, component = [], 'rules-file': file, rules: name, include = [] } = context.options
   const chosen = [depth, component[0], file, name].filter((value) => value !== undefined)
   if (chosen.length > 1)
     throw new UsageError('give only one of --depth, --component, --rules-file and --rules')
@@ -43,22 +43,22 @@ async function chosenRule(ask: Ask, repos: StoredRepo[], saved: Saved[]): Promis
   }
   const plain = (of: Rule['of']) => ({ of, byDefault: [], gone: [] })
   const savedSet = (name: string, repos: StoredRepo[]) => {
-    const sets = visibleRuleSets(ask.caller, saved)
+    const sets = visibleRuleSets(context.caller, saved)
     const set = sets.find((set) => set.name === name)
     const known = listed(['default', ...sets.map((set) => set.name)])
     if (!set) throw new HttpError(404, `no rule set is named "${name}": there are ${known}`)
-    return byGlobs(ask, repos, parseRules(set.value), `the rule set "${name}"`)
+    return byGlobs(context, repos, parseRules(set.value), `the rule set "${name}"`)
   }
 
   if (depth) {
-    ask.notice(`Components: folders at depth ${depth}.`)
+    context.notice(`Components: folders at depth ${depth}.`)
     return plain((path) => leadingFolders(path, depth))
   }
   if (component.length > 0) {
     const rules = checkedRules(component.map((text) => parseRule(text, '--component')))
-    return plain(byGlobs(ask, repos, rules, 'the rules given'))
+    return plain(byGlobs(context, repos, rules, 'the rules given'))
   }
-  if (file !== undefined) return plain(byGlobs(ask, repos, parseRules(file), 'the rules file'))
+  if (file !== undefined) return plain(byGlobs(context, repos, parseRules(file), 'the rules file'))
   if (name && name !== 'default') return plain(savedSet(name, repos))
 
   const defaults = new Map(
@@ -69,7 +69,7 @@ async function chosenRule(ask: Ask, repos: StoredRepo[], saved: Saved[]): Promis
     .filter(({ users }) => users.length > 0)
     .map(({ name, users }) => ({ users, of: savedSet(name, users) }))
   const rule = await byDefaultRule(
-    ask,
+    context,
     repos.filter((repo) => !others.some(({ users }) => users.includes(repo))),
   )
   if (others.length === 0) return rule
@@ -83,19 +83,21 @@ const leadingFolders = (path: Sql, depth: number) =>
     ? sql`substring(${path}, 1, greatest(position(${path}, '/'), 1) - 1)`
     : sql`arrayStringConcat(arraySlice(arrayPopBack(splitByChar('/', ${path})), 1, ${depth}), '/')`
 
-function byGlobs(ask: Ask, repos: StoredRepo[], rules: GlobRule[], source: string): Rule['of'] {
-  ask.notice(`Components: ${source}${repos.length < ask.repos.length ? `, in ${namesOf(repos)}` : ''}.`)
+function byGlobs(context: QueryContext, repos: StoredRepo[], rules: GlobRule[], source: string): Rule['of'] {
+  context.notice(
+    `Components: ${source}${repos.length < context.repos.length ? `, in ${namesOf(repos)}` : ''}.`,
+  )
   const firstMatch = (path: Sql, results: (string | number)[], none: string | number) =>
     sql`multiIf(${joined(rules.map(({ glob }, index) => sql`${pathMatches(path, glob)}, ${results[index]!}`))}, ${none})`
 
-  const used = ask.select<{ rule: number }>(sql`
+  const used = context.select<{ rule: number }>(sql`
     SELECT DISTINCT ${firstMatch(sql`path`, [...rules.keys()], -1)} AS rule
     FROM (SELECT DISTINCT arrayJoin(paths) AS path FROM ${held(repos)} WHERE NOT is_merge)`)
-  ask.meanwhile(
+  context.meanwhile(
     used.then((rows) => {
       const unused = rules.filter((_, index) => !rows.some(({ rule }) => rule === index))
       const text = `matches ${listed(unused.map(({ name, glob }) => `${name}=${glob}`))}`
-      if (unused.length === rules.length && repos.length === ask.repos.length)
+      if (unused.length === rules.length && repos.length === context.repos.length)
         throw new UsageError(`no file ${text}`)
       if (unused.length > 0) return `No file that an earlier rule left ${text}.`
     }),
@@ -104,18 +106,18 @@ function byGlobs(ask: Ask, repos: StoredRepo[], rules: GlobRule[], source: strin
   return (path) => firstMatch(path, names, '')
 }
 
-async function byDefaultRule(ask: Ask, repos: StoredRepo[]): Promise<Rule> {
-  const layouts = await layoutsOf(ask, repos)
+async function byDefaultRule(context: QueryContext, repos: StoredRepo[]): Promise<Rule> {
+  const layouts = await layoutsOf(context, repos)
   const fellBack = repos.filter((_, index) => layouts[index]!.fellBack)
   const leftOut = ['tests', 'docs', 'vendor', 'build'].filter(
-    (kind) => !ask.options.include?.includes(kind as 'docs'),
+    (kind) => !context.options.include?.includes(kind as 'docs'),
   )
   if (fellBack.length < repos.length) {
     const without = leftOut.length > 0 ? `, without ${leftOut.join(', ')} files (see --include)` : ''
-    ask.notice(`Components: the default rule${without}.`)
+    context.notice(`Components: the default rule${without}.`)
   }
   if (fellBack.length > 0) {
-    ask.notice(
+    context.notice(
       `Components: folders at depth 1 in ${namesOf(fellBack)}, where the default rule finds fewer than two.`,
     )
   }
@@ -123,16 +125,21 @@ async function byDefaultRule(ask: Ask, repos: StoredRepo[]): Promise<Rule> {
   return { ...byLookups(keys, layouts), byDefault: repos }
 }
 
-async function split(ask: Ask, repos: StoredRepo[], rule: Rule, component: string): Promise<Rule> {
+async function split(
+  context: QueryContext,
+  repos: StoredRepo[],
+  rule: Rule,
+  component: string,
+): Promise<Rule> {
   const trees = await selectFiles(
-    ask,
-    sql`SELECT repo_key, salt, path, ${await isLiving(ask, repos, sql`path`)} AS living,
+    context,
+    sql`SELECT repo_key, salt, path, ${await isLiving(context, repos, sql`path`)} AS living,
                true AS merged, groupUniqArray(origin) AS origins
         FROM ${held(repos)} ARRAY JOIN paths AS path, renamed_from AS origin
         WHERE NOT is_merge GROUP BY repo_key, salt, path HAVING ${rule.of(sql`path`)} = ${component}`,
   )
   if (trees.size === 0) throw unknownComponent(component)
-  ask.notice(`Only ${component} counts, split into its parts.`)
+  context.notice(`Only ${component} counts, split into its parts.`)
   const lookups = [...trees.values()].map((tree) => toLookup(tree, partsOf(tree.files)))
   return { ...byLookups([...trees.keys()], lookups), byDefault: repos }
 }

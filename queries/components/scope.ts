@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import type { Ask } from '../context.ts'
+import type { QueryContext } from '../context.ts'
 import { type Scope, scopeOf } from '../scope/commits.ts'
 import { inRepos } from '../scope/repos.ts'
 import { isIn, type Sql, sql } from '../sql.ts'
@@ -12,14 +12,14 @@ export interface ComponentScope extends Scope {
 }
 
 /** The scope of a question, whose `commits` also have `components`, and `path_components` beside `paths`. */
-export async function componentScopeOf(ask: Ask): Promise<ComponentScope> {
-  const scope = await scopeOf(ask)
-  const rule = await ruleOf(ask, scope.repos, scope.saved)
+export async function componentScopeOf(context: QueryContext): Promise<ComponentScope> {
+  const scope = await scopeOf(context)
+  const rule = await ruleOf(context, scope.repos, scope.saved)
   const commits = sql`(SELECT *, ${componentColumns(rule)} FROM ${scope.commits})`
 
-  const sayShare = () => sayShareTouching(ask, scope, commits)
-  if (rule.byDefault.length > 0) ask.meanwhile(sayShare())
-  else ask.ifEmpty(sayShare)
+  const sayShare = () => sayShareTouching(context, scope, commits)
+  if (rule.byDefault.length > 0) context.meanwhile(sayShare())
+  else context.ifEmpty(sayShare)
 
   const isGone = (component: Sql) => isIn(sql`concat(repo_key, '\n', ${component})`, rule.gone)
   return { ...scope, commits, rule, isGone }
@@ -30,12 +30,12 @@ export const componentColumns = (rule: Rule) => sql`
   arrayDistinct(arrayFilter(c -> c != '', path_components)) AS components`
 
 /** This takes a second pass over all the changes, so each repository's count is kept for the next such question. */
-async function sayShareTouching(ask: Ask, { repos, saved }: Scope, commits: Sql) {
-  const { repo, limit, by, between, ...options } = ask.options as Record<string, unknown>
+async function sayShareTouching(context: QueryContext, { repos, saved }: Scope, commits: Sql) {
+  const { repo, limit, by, between, ...options } = context.options as Record<string, unknown>
   // A repository's version does not cover where its other refs stand.
   const scope = hash('sha256', options.rev ? commits.text : JSON.stringify([options, saved]))
-  const counts = await ask.cache.get(`share:${scope}`, repos, async (missing) => {
-    const rows = await ask.select<{ repo_key: string; total: number; touching: number }>(sql`
+  const counts = await context.cache.get(`share:${scope}`, repos, async (missing) => {
+    const rows = await context.select<{ repo_key: string; total: number; touching: number }>(sql`
       SELECT repo_key, count() AS total, countIf(notEmpty(components)) AS touching FROM ${commits}
       WHERE ${inRepos(missing)} GROUP BY repo_key`)
     const rowOf = new Map(rows.map((row) => [row.repo_key, row]))

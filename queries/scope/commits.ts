@@ -1,6 +1,6 @@
 // The commits that a question counts, after all its filters, with people's identities applied.
 import { UsageError } from '../../runtime/errors.ts'
-import { type Ask, counted } from '../context.ts'
+import { type QueryContext, counted } from '../context.ts'
 import { pathMatches, textMatches } from '../glob.ts'
 import { allOf, anyOf, joined, type Sql, sql } from '../sql.ts'
 import { linesOf } from '../values.ts'
@@ -23,37 +23,37 @@ export interface Scope {
   commits: Sql
 }
 
-export async function scopeOf(ask: Ask): Promise<Scope> {
-  const { since, until, merges, author = [], 'exclude-author': notAuthor = [] } = ask.options
-  const [repos, saved] = await Promise.all([storedRepos(ask), readSaved(ask)])
-  const history = await historyOf(ask, repos)
+export async function scopeOf(context: QueryContext): Promise<Scope> {
+  const { since, until, merges, author = [], 'exclude-author': notAuthor = [] } = context.options
+  const [repos, saved] = await Promise.all([storedRepos(context), readSaved(context)])
+  const history = await historyOf(context, repos)
 
   const isOneOf = (people: string[]) =>
     anyOf(
       [sql`name`, sql`email`, sql`author_name`, sql`author_email`].map((text) => textMatches(text, people)),
     )
   const filtered = (when: Sql) => sql`(
-    SELECT * FROM (${described(withoutPaths(ask, history), repos, saved)})
+    SELECT * FROM (${described(withoutPaths(context, history), repos, saved)})
     WHERE ${allOf(
       when,
       !merges && sql`NOT is_merge`,
       author.length > 0 && isOneOf(author),
       notAuthor.length > 0 && sql`NOT ${isOneOf(notAuthor)}`,
-      ask.options['exclude-bots'] && sql`NOT is_bot`,
-      notListed(ask),
+      context.options['exclude-bots'] && sql`NOT is_bot`,
+      notListed(context),
     )})`
 
   if (!since && !until) return { repos, saved, history, commits: filtered(sql`true`) }
-  const period = inPeriod(ask, sql`sort_time`)
-  ask.meanwhile(sayUndated(ask, repos, filtered(sql`sort_time = ${undated}`)))
+  const period = inPeriod(context, sql`sort_time`)
+  context.meanwhile(sayUndated(context, repos, filtered(sql`sort_time = ${undated}`)))
   return { repos, saved, history, commits: filtered(sql`sort_time > ${undated} AND ${period}`) }
 }
 
-async function sayUndated(ask: Ask, repos: StoredRepo[], commits: Sql) {
+async function sayUndated(context: QueryContext, repos: StoredRepo[], commits: Sql) {
   // Hardly any repository has one, which the index tells at once.
-  const some = await ask.select(sql`SELECT 1 FROM ${held(repos)} WHERE sort_time = ${undated} LIMIT 1`)
+  const some = await context.select(sql`SELECT 1 FROM ${held(repos)} WHERE sort_time = ${undated} LIMIT 1`)
   if (some.length === 0) return
-  const [left] = await ask.select<{ count: number }>(sql`SELECT uniqExact(id) AS count FROM ${commits}`)
+  const [left] = await context.select<{ count: number }>(sql`SELECT uniqExact(id) AS count FROM ${commits}`)
   if (left!.count > 0) return `The time filter left out ${counted(left!.count, 'undated commit')}.`
 }
 
@@ -72,21 +72,21 @@ const subject = sql`
   if(right(${firstLine}, 1) > ' ' AND substring(message, length(${firstLine}) + 2, 1) IN ('', '\n'),
      ${firstLine}, replaceRegexpAll(${firstParagraph}, ${'[ \\t\\r]*\\n'}, ' '))`
 
-export function inPeriod({ options: { since, until } }: Ask, time: Sql): Sql {
+export function inPeriod({ options: { since, until } }: QueryContext, time: Sql): Sql {
   if (since && until && since >= until) throw new UsageError('--since must be before --until')
   return allOf(since && sql`${time} >= ${since}`, until && sql`${time} < ${until}`)
 }
 
-export const isKeptPath = ({ options }: Ask, path: Sql) =>
+export const isKeptPath = ({ options }: QueryContext, path: Sql) =>
   sql`NOT ${anyOf((options['exclude-path'] ?? []).map((glob) => pathMatches(path, glob)))}`
 
 /** Takes excluded files out of each commit, and with them a commit that changed nothing else. */
-function withoutPaths(ask: Ask, rows: Sql): Sql {
-  if (!ask.options['exclude-path']?.length) return rows
+function withoutPaths(context: QueryContext, rows: Sql): Sql {
+  if (!context.options['exclude-path']?.length) return rows
   const arrays = [sql`paths`, sql`statuses`, sql`renamed_from`, sql`lines_added`, sql`lines_deleted`]
   return sql`(
     SELECT * EXCEPT kept REPLACE (${joined(arrays.map((name) => sql`arrayFilter((x, k) -> k, ${name}, kept) AS ${name}`))})
-    FROM (SELECT *, arrayMap(p -> ${isKeptPath(ask, sql`p`)}, paths) AS kept FROM ${rows})
+    FROM (SELECT *, arrayMap(p -> ${isKeptPath(context, sql`p`)}, paths) AS kept FROM ${rows})
     WHERE empty(kept) OR has(kept, 1))`
 }
 
@@ -95,7 +95,7 @@ export function commitDigits(text: string, source: string): string {
   throw new UsageError(`${source}: "${text}" is not a commit id, or at least 4 of its first hex digits`)
 }
 
-function notListed({ options }: Ask): Sql | undefined {
+function notListed({ options }: QueryContext): Sql | undefined {
   const ids = [
     ...(options['exclude-commit'] ?? [])
       .flatMap((text) => text.split(','))

@@ -1,5 +1,5 @@
 // A repository's commits and their parents, for the walks that SQL is poor at. A commit is its index here.
-import type { Ask } from '../context.ts'
+import type { QueryContext } from '../context.ts'
 import { commitKey, type Keys, packed, unpack } from '../keys.ts'
 import { sql } from '../sql.ts'
 import { held } from './held.ts'
@@ -19,12 +19,12 @@ interface Row {
   parents: number[]
 }
 
-export const graphsOf = (ask: Ask, repos: StoredRepo[]): Promise<Graph[]> =>
-  ask.cache.get('graph', repos, (batch) => readGraphs(ask, batch), batchesOf)
+export const graphsOf = (context: QueryContext, repos: StoredRepo[]): Promise<Graph[]> =>
+  context.cache.get('graph', repos, (batch) => readGraphs(context, batch), batchesOf)
 
-async function readGraphs(ask: Ask, repos: StoredRepo[]) {
+async function readGraphs(context: QueryContext, repos: StoredRepo[]) {
   // arrayEnumerateDense numbers values by their first appearance, which for a stored parent is as a commit.
-  const rows = await ask.select<Row>(sql`
+  const rows = await context.select<Row>(sql`
     WITH arrayEnumerateDense(arrayConcat(commits.1, arrayFlatten(commits.2))) AS numbered
     SELECT repo_key, ${packed(sql`commits.1`)} AS keys,
            arrayPushFront(arrayCumSum(arrayMap(c -> length(c), commits.2)), 0) AS starts,

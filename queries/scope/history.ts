@@ -1,6 +1,6 @@
 // Which commits count: the default branch, all that was ever pushed, or what git rev-list would select.
 import { HttpError, UsageError } from '../../runtime/errors.ts'
-import { type Ask, counted } from '../context.ts'
+import { type QueryContext, counted } from '../context.ts'
 import { commitKey, isAmong, salt } from '../keys.ts'
 import { anyOf, isIn, type Sql, sql } from '../sql.ts'
 import { commitsOf, firstParents, type Graph, graphsOf, keysOf, marksOf, parentOf, walk } from './graph.ts'
@@ -9,36 +9,38 @@ import { inRepos, liveRefs, namesOf, onDefaultBranch } from './repos.ts'
 import type { StoredRepo } from './state.ts'
 
 /** The selected rows of `held`. Merges are among them. */
-export async function historyOf(ask: Ask, repos: StoredRepo[]): Promise<Sql> {
-  const { rev, merges, 'all-branches': allBranches } = ask.options
+export async function historyOf(context: QueryContext, repos: StoredRepo[]): Promise<Sql> {
+  const { rev, merges, 'all-branches': allBranches } = context.options
   if (allBranches && (rev || merges)) {
     throw new UsageError(`--all-branches and --${rev ? 'rev' : 'merges'} cannot be used together`)
   }
   const awaited = repos.filter((repo) => repo.awaited > 0)
   if (awaited.length > 0) {
     const count = awaited.reduce((sum, repo) => sum + repo.awaited, 0)
-    ask.notice(`Left out: ${counted(count, 'commit')} of ${namesOf(awaited)} not yet in the warehouse.`)
+    context.notice(`Left out: ${counted(count, 'commit')} of ${namesOf(awaited)} not yet in the warehouse.`)
   }
   if (allBranches) return held(repos)
-  if (rev) return walked(ask, repos, await resolve(ask, repos, rev))
+  if (rev) return walked(context, repos, await resolve(context, repos, rev))
 
   const headless = repos.filter((repo) => repo.defaultRef === null && repo.stamp > 0)
-  if (headless.length > 0) ask.notice(`HEAD names no branch in ${namesOf(headless)}, so every branch counts.`)
+  if (headless.length > 0)
+    context.notice(`HEAD names no branch in ${namesOf(headless)}, so every branch counts.`)
   const unknown = repos.filter((repo) => repo.stamp === 0 && repo.onBranch === 0)
-  if (unknown.length > 0) ask.notice(`No refs of ${namesOf(unknown)} are known yet, so every commit counts.`)
+  if (unknown.length > 0)
+    context.notice(`No refs of ${namesOf(unknown)} are known yet, so every commit counts.`)
 
   const toWalk = merges ? repos : headless
-  const graphs = await graphsOf(ask, toWalk)
+  const graphs = await graphsOf(context, toWalk)
   const ranges = graphs.map((graph, index) => ({
     graph,
     from: commitsOf(graph, toWalk[index]!.tips),
     not: [],
   }))
-  if (merges) return walked(ask, repos, ranges)
+  if (merges) return walked(context, repos, ranges)
   const stamped = repos.filter((repo) => !headless.includes(repo))
   const rest = held(stamped, anyOf([onDefaultBranch(stamped), inRepos(unknown)]))
   if (headless.length === 0) return rest
-  return sql`(SELECT * FROM ${rest} UNION ALL SELECT * FROM ${walked(ask, headless, ranges)})`
+  return sql`(SELECT * FROM ${rest} UNION ALL SELECT * FROM ${walked(context, headless, ranges)})`
 }
 
 interface Range {
@@ -47,8 +49,8 @@ interface Range {
   not: number[]
 }
 
-function walked(ask: Ask, repos: StoredRepo[], ranges: Range[]): Sql {
-  const follow = ask.options.merges ? firstParents : walk
+function walked(context: QueryContext, repos: StoredRepo[], ranges: Range[]): Sql {
+  const follow = context.options.merges ? firstParents : walk
   const keys = ranges.map(({ graph, from, not }) => keysOf(graph, follow(graph, from, marksOf(graph, not))))
   return sql`(SELECT * FROM ${held(repos)} WHERE ${isAmong(sql`key`, keys)})`
 }
@@ -80,13 +82,13 @@ const nameIn = (end: string) => end.split(/[~^]/)[0]!
 const refsFor = (name: string) =>
   ['', 'refs/', 'refs/tags/', 'refs/heads/', 'refs/remotes/'].map((start) => start + name)
 
-async function resolve(ask: Ask, repos: StoredRepo[], rev: string): Promise<Range[]> {
+async function resolve(context: QueryContext, repos: StoredRepo[], rev: string): Promise<Range[]> {
   const { terms, ends } = parseRev(rev)
   const names = ends.map(nameIn)
   const prefixes = names.filter((name) => /^[0-9a-f]{4,64}$/i.test(name)).map((name) => name.toLowerCase())
   const [graphs, found] = await Promise.all([
-    graphsOf(ask, repos),
-    ask.select<{ repo_key: string; ref: string; key: string }>(sql`
+    graphsOf(context, repos),
+    context.select<{ repo_key: string; ref: string; key: string }>(sql`
       SELECT * FROM (${liveRefs(repos, isIn(sql`ref`, names.flatMap(refsFor)))})
       UNION ALL
       SELECT repo_key, arrayJoin(arrayFilter(p -> startsWith(lower(hex(id)), p), CAST(${[...new Set(prefixes)]} AS Array(String)))),
@@ -132,7 +134,7 @@ async function resolve(ask: Ask, repos: StoredRepo[], rev: string): Promise<Rang
     const missing = [...new Set(lacking.values())].map((end) => `"${end}"`).join(' or ')
     const text = `branch, tag or commit ${missing} in ${namesOf([...lacking.keys()])}`
     if (ranges.length === 0) throw new HttpError(404, `there is no ${text}`)
-    ask.notice(`Left out, as there is no ${text}.`)
+    context.notice(`Left out, as there is no ${text}.`)
   }
   return ranges
 }

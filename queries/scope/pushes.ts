@@ -1,4 +1,4 @@
-import type { Ask } from '../context.ts'
+import type { QueryContext } from '../context.ts'
 import { textMatches } from '../glob.ts'
 import { allOf, type Sql, sql } from '../sql.ts'
 import { inPeriod } from './commits.ts'
@@ -6,14 +6,14 @@ import { isBot } from './people.ts'
 import { inRepos, namesOf, onDefaultBranch, repoName } from './repos.ts'
 
 /** The rows of `ref_update_rows` that a question counts, with `repo`. Filters on people apply to the pusher. */
-export function refUpdates(ask: Ask): Sql {
-  const { author = [], 'exclude-author': notAuthor = [], 'exclude-bots': noBots } = ask.options
+export function refUpdates(context: QueryContext): Sql {
+  const { author = [], 'exclude-author': notAuthor = [], 'exclude-bots': noBots } = context.options
   const pusher = sql`coalesce(pusher, '')`
   return sql`(
-    SELECT *, ${repoName(ask.repos)} AS repo FROM ref_update_rows FINAL
+    SELECT *, ${repoName(context.repos)} AS repo FROM ref_update_rows FINAL
     WHERE ${allOf(
-      inRepos(ask.repos),
-      inPeriod(ask, sql`time`),
+      inRepos(context.repos),
+      inPeriod(context, sql`time`),
       author.length > 0 && textMatches(pusher, author),
       notAuthor.length > 0 && sql`NOT ${textMatches(pusher, notAuthor)}`,
       noBots && sql`NOT ${isBot(pusher)}`,
@@ -21,7 +21,7 @@ export function refUpdates(ask: Ask): Sql {
 }
 
 /** Adds to commits `on_default_branch`, and the push that brought each: `push_id`, `pusher`, `pushed_at`, `pushed_refs`. */
-export const withPushes = ({ repos }: Pick<Ask, 'repos'>, commits: Sql) => sql`(
+export const withPushes = ({ repos }: Pick<QueryContext, 'repos'>, commits: Sql) => sql`(
   SELECT * FROM (
     SELECT * FROM (SELECT repo_key, id, toBool(${onDefaultBranch(repos)}) AS on_default_branch,
                           if(length(arrival) = 16, lower(hex(arrival)), NULL) AS push_id
@@ -33,7 +33,7 @@ export const withPushes = ({ repos }: Pick<Ask, 'repos'>, commits: Sql) => sql`(
              GROUP BY repo_key, u.push_id) AS p USING (repo_key, push_id))`
 
 /** An answer about pushes knows nothing from before the hook. */
-export async function saySincePushes({ select, repos }: Ask): Promise<string[]> {
+export async function saySincePushes({ select, repos }: QueryContext): Promise<string[]> {
   const firsts = await select<{ repo_key: string; first: number }>(sql`
     SELECT repo_key, toUnixTimestamp64Milli(min(time)) AS first FROM ref_update_rows
     WHERE ${inRepos(repos)} AND source = 'hook' GROUP BY repo_key`)

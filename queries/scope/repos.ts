@@ -2,7 +2,7 @@
 import { HttpError } from '../../runtime/errors.ts'
 import type { Caller } from '../../runtime/http-server.ts'
 import { repoMatcher } from '../../runtime/repo-glob.ts'
-import { type Ask, listed } from '../context.ts'
+import { type QueryContext, listed } from '../context.ts'
 import { commitKey, salt } from '../keys.ts'
 import { isIn, mapped, type Sql, sql } from '../sql.ts'
 
@@ -20,7 +20,11 @@ export interface Repo {
 }
 
 /** A repository that the token does not cover is treated exactly as one that does not exist. */
-export async function findRepos(select: Ask['select'], caller: Caller, globs: string[]): Promise<Repo[]> {
+export async function findRepos(
+  select: QueryContext['select'],
+  caller: Caller,
+  globs: string[],
+): Promise<Repo[]> {
   const matchers = globs.map(repoMatcher)
   const all = await select<Repo>(sql`
     SELECT repo AS name, repo_key AS key, default_ref AS defaultRef, stamp, toBool(hooked) AS hooked,

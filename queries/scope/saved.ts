@@ -1,6 +1,6 @@
 // Reads the `setting` events that bear on questions.
 import type { SettingKind } from '../../schemas/settings.ts'
-import type { Ask } from '../context.ts'
+import type { QueryContext } from '../context.ts'
 import { sql } from '../sql.ts'
 import { inRepos } from './repos.ts'
 
@@ -13,7 +13,7 @@ export interface Saved {
 }
 
 /** Those of the whole server, and of the repositories asked about. */
-export const readSaved = ({ select, repos }: Pick<Ask, 'select' | 'repos'>) =>
+export const readSaved = ({ select, repos }: Pick<QueryContext, 'select' | 'repos'>) =>
   select<Saved>(sql`
     SELECT kind, repo_key, name, value FROM facts FINAL
     WHERE (kind IN ('rules', 'alias') AND repo_key = '' OR kind IN ('mailmap', 'default_rules') AND ${inRepos(repos)})
@@ -23,7 +23,7 @@ export const readSaved = ({ select, repos }: Pick<Ask, 'select' | 'repos'>) =>
 export const ofKind = (saved: Saved[], kind: SettingKind) => saved.filter((setting) => setting.kind === kind)
 
 /** A rule set names folders, so a token for some repositories sees only the sets that are their defaults. */
-export function visibleRuleSets(caller: Ask['caller'], saved: Saved[]): Saved[] {
+export function visibleRuleSets(caller: QueryContext['caller'], saved: Saved[]): Saved[] {
   const inUse = new Set(ofKind(saved, 'default_rules').map(({ value }) => value))
   return ofKind(saved, 'rules').filter(({ name }) => caller.repos === null || inUse.has(name))
 }

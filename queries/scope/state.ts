@@ -1,5 +1,5 @@
 // What the warehouse holds of each repository just now.
-import type { Ask } from '../context.ts'
+import type { QueryContext } from '../context.ts'
 import { isIn, sql } from '../sql.ts'
 import { inRepos, liveRefs, onDefaultBranch, perRepo, type Repo } from './repos.ts'
 
@@ -20,19 +20,19 @@ export interface StoredRepo extends Repo, Holdings {
 }
 
 /** The repositories that hold any commit, with their state. */
-export async function storedRepos(ask: Ask): Promise<StoredRepo[]> {
+export async function storedRepos(context: QueryContext): Promise<StoredRepo[]> {
   const [parts, tips] = await Promise.all([
     partsOf(
-      ask,
-      ask.repos.map(({ key }) => key),
+      context,
+      context.repos.map(({ key }) => key),
     ),
-    tipsOf(ask),
+    tipsOf(context),
   ])
-  const repos = ask.repos
+  const repos = context.repos
     .filter(({ key }) => parts.has(key))
     .map((repo) => ({ ...repo, version: `${parts.get(repo.key)} ${repo.branchStamp}` }))
-  const holdings = await ask.cache.get('holdings', repos, (missing) => holdingsOf(ask, missing))
-  const homeParts = await partsOf(ask, [...new Set(holdings.flatMap(({ homes }) => homes))])
+  const holdings = await context.cache.get('holdings', repos, (missing) => holdingsOf(context, missing))
+  const homeParts = await partsOf(context, [...new Set(holdings.flatMap(({ homes }) => homes))])
 
   return repos.map((repo, index) => {
     const [held, own] = [holdings[index]!, tips.get(repo.key) ?? []]
@@ -45,10 +45,10 @@ export async function storedRepos(ask: Ask): Promise<StoredRepo[]> {
  * For each key, a hash of the data parts that hold its commits. ClickHouse never changes a part or uses its name
  * again, so no row can come or change without this changing too. Reading it costs a tenth of a count under FINAL.
  */
-async function partsOf(ask: Ask, keys: string[]): Promise<Map<string, string>> {
+async function partsOf(context: QueryContext, keys: string[]): Promise<Map<string, string>> {
   if (keys.length === 0) return new Map()
   const among = isIn(sql`repo_key`, keys)
-  const rows = await ask.select<{ repo_key: string; hash: string }>(sql`
+  const rows = await context.select<{ repo_key: string; hash: string }>(sql`
     SELECT repo_key, toString(sum(parts)) AS hash
     FROM (SELECT repo_key, sum(cityHash64(_part)) AS parts FROM memberships WHERE ${among} GROUP BY repo_key
           UNION ALL
@@ -57,8 +57,8 @@ async function partsOf(ask: Ask, keys: string[]): Promise<Map<string, string>> {
   return new Map(rows.map(({ repo_key, hash }) => [repo_key, hash]))
 }
 
-async function holdingsOf(ask: Ask, repos: Repo[]): Promise<Holdings[]> {
-  const rows = await ask.select<Holdings & { repo_key: string }>(sql`
+async function holdingsOf(context: QueryContext, repos: Repo[]): Promise<Holdings[]> {
+  const rows = await context.select<Holdings & { repo_key: string }>(sql`
     WITH substring(home, 2) AS home_key
     SELECT repo_key, sum(held) AS commits, sum(on_branch) AS onBranch, sumIf(on_branch, home = '') AS awaited,
            arraySort(groupUniqArrayIf(home_key, home != '' AND home_key != repo_key)) AS homes
@@ -69,7 +69,7 @@ async function holdingsOf(ask: Ask, repos: Repo[]): Promise<Holdings[]> {
   return repos.map(({ key }) => found.get(key) ?? { commits: 0, onBranch: 0, awaited: 0, homes: [] })
 }
 
-async function tipsOf({ repos, select }: Ask): Promise<Map<string, bigint[]>> {
+async function tipsOf({ repos, select }: QueryContext): Promise<Map<string, bigint[]>> {
   const head = perRepo(repos, (repo) => repo.defaultRef ?? '')
   const rows = await select<{ repo_key: string; keys: string[] }>(sql`
     SELECT repo_key, arraySort(groupArray((ref, key))).2 AS keys

@@ -1,6 +1,6 @@
 import pMap from 'p-map'
 import { type Checkpoint, partitionName } from '../log/event-log.ts'
-import { siftBatch } from '../log/validate.ts'
+import { validateBatch } from '../log/validate.ts'
 import { BadFile, readFile } from './file.ts'
 import { type ArchiveFile, listArchive } from './names.ts'
 import type { ObjectStore } from './object-store.ts'
@@ -31,7 +31,7 @@ export async function verifyArchive(store: ObjectStore, committed: Checkpoint[],
     try {
       const { rows, batches } = readFile(file, await store.get(file.key))
       for await (const batch of batches()) {
-        const [rejected] = siftBatch(batch).rejects
+        const [rejected] = validateBatch(batch).rejects
         if (rejected) throw new BadFile(`has a bad block: ${rejected.reason}`)
       }
       verdict.rows += rows

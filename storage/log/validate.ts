@@ -12,7 +12,7 @@ export interface Reject extends TypedRecord {
   reason: string
 }
 
-export interface Sifted {
+export interface Validated {
   /** Absent where nothing is sound. */
   batch?: ReceivedBatch
   rejects: Reject[]
@@ -22,14 +22,14 @@ export function reject(batch: ReceivedBatch, reason: string): Reject {
   return { type: batch.type, ...toRecord(batch), reason }
 }
 
-export function siftRecord({ type, header, block }: TypedRecord): Sifted {
+export function validateRecord({ type, header, block }: TypedRecord): Validated {
   const batch = toBatch({ type, header, block })
   if (typeof batch === 'string') return { rejects: [{ type, header, block, reason: batch }] }
-  return batch.checked ? { batch, rejects: [] } : siftBatch(batch)
+  return batch.checked ? { batch, rejects: [] } : validateBatch(batch)
 }
 
 /** Works out `hasParts` for itself. */
-export function siftBatch(batch: ReceivedBatch): Sifted {
+export function validateBatch(batch: ReceivedBatch): Validated {
   const { type, block } = batch
   const rejects: Reject[] = []
   const sound: Buffer[] = []

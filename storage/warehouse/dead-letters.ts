@@ -6,7 +6,7 @@ import type { ReceivedBatch } from '../../schemas/batch.ts'
 import { checkEvent } from '../../schemas/check.ts'
 import { type EventType, InvalidEvent } from '../../schemas/events.ts'
 import { readHeader } from '../log/record.ts'
-import { type Reject, reject, type Sifted, siftRecord } from '../log/validate.ts'
+import { type Reject, reject, type Validated, validateRecord } from '../log/validate.ts'
 import { land } from './land.ts'
 import type { Warehouse } from './warehouse.ts'
 
@@ -32,13 +32,13 @@ const errorType = (error: unknown) => (error instanceof ClickHouseError && error
 type Found<T> = T & { origin: string }
 
 /** Lands what it can of records of one type, and sets the rest aside. Returns how many letters that made. */
-export async function landOrSetAside(warehouse: Warehouse, type: EventType, records: Found<Sifted>[]) {
-  const rejects = await landWhatCan(warehouse, type, records)
+export async function landOrDeadLetter(warehouse: Warehouse, type: EventType, records: Found<Validated>[]) {
+  const rejects = await landValid(warehouse, type, records)
   if (rejects.length > 0) await warehouse.insert('dead_letters', rejects.map(toRow))
   return rejects.length
 }
 
-async function landWhatCan(warehouse: Warehouse, type: EventType, records: Found<Sifted>[]) {
+async function landValid(warehouse: Warehouse, type: EventType, records: Found<Validated>[]) {
   const batches = records.flatMap(({ batch, origin }) => (batch ? [{ ...batch, origin }] : []))
   return [
     ...records.flatMap(({ rejects, origin }) => rejects.map((rejected) => ({ ...rejected, origin }))),
@@ -158,8 +158,8 @@ export async function replayDeadLetters(warehouse: Warehouse, ids: string[] | 'a
     )
     if (!letter) continue // resolved by someone else meanwhile
     const { type, origin, header, bytes } = letter
-    const sifted = siftRecord({ type, header, block: Buffer.from(bytes, 'base64') })
-    const [refused] = await landWhatCan(warehouse, type, [{ ...sifted, origin }])
+    const validated = validateRecord({ type, header, block: Buffer.from(bytes, 'base64') })
+    const [refused] = await landValid(warehouse, type, [{ ...validated, origin }])
     if (!refused) await resolve(warehouse, [id], 'replayed')
     outcomes.push({ id, state: refused ? 'open' : 'replayed', reason: refused?.reason ?? null })
   }

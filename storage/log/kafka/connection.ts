@@ -97,7 +97,7 @@ export class Session {
   }
 }
 
-export class Link {
+export class Connection {
   private current?: Session
   private readonly open = new Set<Session>()
   private closed = false

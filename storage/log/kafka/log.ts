@@ -23,7 +23,7 @@ import {
 import { handOver } from '../handover.ts'
 import { marker, parseJson, type RecordContent, toRecord } from '../record.ts'
 import { createClient, type KafkaSettings } from './client.ts'
-import { headerKey, Link, type Session } from './connection.ts'
+import { headerKey, Connection, type Session } from './connection.ts'
 import { KafkaMember } from './member.ts'
 import { groupName, weaknesses, withAdmin } from './topics.ts'
 
@@ -39,7 +39,7 @@ const metadataSchema = z.object({
 })
 
 export class KafkaLog implements EventLog {
-  private readonly link
+  private readonly connection
   private readonly closed = new AbortController()
   private readonly trimming
   private readonly handover
@@ -55,7 +55,7 @@ export class KafkaLog implements EventLog {
     predecessor?: EventLog,
   ) {
     createClient(settings) // a missing certificate file is a mistake to report now
-    this.link = new Link(settings)
+    this.connection = new Connection(settings)
     this.trimming = setInterval(() => void this.trimQuietly(), hour).unref()
     this.handover = predecessor && handOver(predecessor, this, logger, this.closed.signal)
     this.settled = this.handover && Promise.race([this.handover, pause(10_000, this.closed.signal)])
@@ -128,7 +128,7 @@ export class KafkaLog implements EventLog {
       return headers
     }
     // One at a time: that bounds memory, and kafkajs opens a connection for each fetch that finds none.
-    const result = this.lastRead.then(() => this.link.use(read, 30))
+    const result = this.lastRead.then(() => this.connection.use(read, 30))
     this.lastRead = result.catch(() => {})
     return result
   }
@@ -138,13 +138,13 @@ export class KafkaLog implements EventLog {
   }
 
   async check() {
-    await this.link.use((session) => session.cluster.refreshMetadata())
+    await this.connection.use((session) => session.cluster.refreshMetadata())
   }
 
   async close() {
     this.closed.abort()
     clearInterval(this.trimming)
-    this.link.close()
+    this.connection.close()
     await this.handover
   }
 
@@ -154,7 +154,7 @@ export class KafkaLog implements EventLog {
       byPartition,
     )
     const extents = byPartition(await this.extents())
-    await this.link.use(async (session) => {
+    await this.connection.use(async (session) => {
       const cuts = (await offsetsAt(session, { fromTimestamp: time })).flatMap(({ offset, ...partition }) => {
         const name = partitionName(partition)
         const { start, end } = extents.get(name)!
@@ -184,7 +184,7 @@ export class KafkaLog implements EventLog {
     const onFailure = (error: unknown, failures: number) => {
       if (failures === 1) this.logger.warn(`the topics cannot be checked yet: ${errorMessage(error)}`)
     }
-    const check = () => this.link.use((session) => weaknesses(session.client, this.settings))
+    const check = () => this.connection.use((session) => weaknesses(session.client, this.settings))
     for (const line of await retry(check, { signal, onFailure }).catch(() => [])) this.logger.warn(line)
     await this.trimQuietly()
   }
@@ -214,7 +214,7 @@ export class KafkaLog implements EventLog {
   /** Rides out a stale connection or a leader that just moved, and still fails within a second or so. */
   private persist<T>(work: (session: Session) => Promise<T>): Promise<T> {
     const deadline = performance.now() + 500
-    return retry(() => this.link.use(work), {
+    return retry(() => this.connection.use(work), {
       signal: this.closed.signal,
       onFailure(error) {
         if (performance.now() > deadline) throw error

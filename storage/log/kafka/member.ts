@@ -16,13 +16,13 @@ import {
 } from '../event-log.ts'
 import { logFormat } from '../record.ts'
 import { type Client, consumerDefaults, createClient, isKafkaError, type KafkaSettings } from './client.ts'
-import { Link } from './connection.ts'
+import { Connection } from './connection.ts'
 import { groupName, topicName } from './topics.ts'
 
 const longPollMilliseconds = 1000
 
-/** One stay in the group, from joining until a crash or leaving. */
-interface Stay {
+/** One session in the group, from joining until a crash or leaving. */
+interface GroupSession {
   client: Client
   consumer: Consumer
   /** The partitions of each topic. Undefined while they are being shared out. */
@@ -33,27 +33,27 @@ interface Stay {
 
 export class KafkaMember implements Member {
   /** Apart from the log's own, since a waiting fetch holds up its connection. */
-  private readonly link
-  private stay?: Stay
+  private readonly connection
+  private groupSession?: GroupSession
 
   constructor(
     private readonly settings: KafkaSettings,
     private readonly name: ConsumerName,
   ) {
-    this.link = new Link(settings)
+    this.connection = new Connection(settings)
   }
 
   async assignment(signal: AbortSignal): Promise<Assignment> {
-    if (this.stay?.failure) await this.endStay()
-    await this.link.use(async () => {}) // makes the topics
-    const stay = (this.stay ??= this.join())
-    while (!stay.share) {
-      if (stay.failure) throw new Error(`Kafka: ${errorMessage(stay.failure)}`)
+    if (this.groupSession?.failure) await this.endSession()
+    await this.connection.use(async () => {}) // makes the topics
+    const groupSession = (this.groupSession ??= this.join())
+    while (!groupSession.share) {
+      if (groupSession.failure) throw new Error(`Kafka: ${errorMessage(groupSession.failure)}`)
       await pause(20, signal)
       signal.throwIfAborted()
     }
-    const { share } = stay
-    const isOver = () => stay.share !== share
+    const { share } = groupSession
+    const isOver = () => groupSession.share !== share
     const fetches = new Map<string, Promise<[string, LogRecord[]]>>()
     return {
       owns: ({ type, partition }) => share[topicName(this.settings, type)]?.includes(partition) ?? false,
@@ -61,18 +61,18 @@ export class KafkaMember implements Member {
       read: (from, milliseconds) => this.read(fetches, from, milliseconds),
       commit: async (checkpoints) => {
         // Kafka takes a commit for a partition that is another's, and kafkajs ignores one after a crash.
-        if (!isOver()) await this.commit(stay, checkpoints)
+        if (!isOver()) await this.commit(groupSession, checkpoints)
         if (isOver()) throw new Error('the partitions were shared out anew')
       },
     }
   }
 
   async leave(): Promise<void> {
-    this.link.close()
-    await this.endStay()
+    this.connection.close()
+    await this.endSession()
   }
 
-  private join(): Stay {
+  private join(): GroupSession {
     const sessionTimeout = this.settings.kafkaSessionSeconds * 1000
     const client = createClient(this.settings)
     const consumer = client.kafka.consumer({
@@ -84,38 +84,38 @@ export class KafkaMember implements Member {
       maxWaitTimeInMs: 200,
       retry: { restartOnFailure: async () => false },
     })
-    const stay: Stay = { client, consumer }
+    const groupSession: GroupSession = { client, consumer }
     const topics = eventTypes.map((type) => topicName(this.settings, type))
-    const fail = (failure: Error) => void Object.assign(stay, { failure, share: undefined })
+    const fail = (failure: Error) => void Object.assign(groupSession, { failure, share: undefined })
     // kafkajs times its heartbeats by the wall clock, and would send none until that had caught up.
-    stay.clockWatch = whenClockGoesBack(() => fail(new Error('the clock was set back')))
+    groupSession.clockWatch = whenClockGoesBack(() => fail(new Error('the clock was set back')))
     consumer.on(consumer.events.CRASH, ({ payload }) => fail(payload.error))
-    consumer.on(consumer.events.REBALANCING, () => (stay.share = undefined))
+    consumer.on(consumer.events.REBALANCING, () => (groupSession.share = undefined))
     consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
       consumer.pause(topics.map((topic) => ({ topic })))
-      stay.share = payload.memberAssignment
+      groupSession.share = payload.memberAssignment
     })
     consumer
       .connect()
       .then(() => consumer.subscribe({ topics, fromBeginning: true }))
       .then(() => consumer.run({ autoCommit: false }))
       .catch(fail)
-    return stay
+    return groupSession
   }
 
-  private async endStay(): Promise<void> {
-    const { stay } = this
-    this.stay = undefined
-    if (!stay) return
-    clearInterval(stay.clockWatch)
+  private async endSession(): Promise<void> {
+    const { groupSession } = this
+    this.groupSession = undefined
+    if (!groupSession) return
+    clearInterval(groupSession.clockWatch)
     // Leaving in good order spares the others a wait, but is not worth waiting long for.
-    const deadline = setTimeout(() => stay.client.end(), 2000)
-    await stay.consumer.disconnect().catch(() => {})
+    const deadline = setTimeout(() => groupSession.client.end(), 2000)
+    await groupSession.consumer.disconnect().catch(() => {})
     clearTimeout(deadline)
-    stay.client.end()
+    groupSession.client.end()
   }
 
-  private async commit(stay: Stay, checkpoints: Checkpoint[]): Promise<void> {
+  private async commit(groupSession: GroupSession, checkpoints: Checkpoint[]): Promise<void> {
     const offsets = checkpoints.map(({ type, partition, offset, ...counts }) => ({
       topic: topicName(this.settings, type),
       partition,
@@ -123,10 +123,11 @@ export class KafkaMember implements Member {
       metadata: JSON.stringify({ format: logFormat, ...counts }),
     }))
     try {
-      await stay.consumer.commitOffsets(offsets)
+      await groupSession.consumer.commitOffsets(offsets)
     } catch (error) {
       // kafkajs would notice this only at its next heartbeat.
-      if (isKafkaError(error, 'UNKNOWN_MEMBER_ID')) Object.assign(stay, { failure: error, share: undefined })
+      if (isKafkaError(error, 'UNKNOWN_MEMBER_ID'))
+        Object.assign(groupSession, { failure: error, share: undefined })
       throw error
     }
   }
@@ -137,11 +138,13 @@ export class KafkaMember implements Member {
     from: Position[],
     milliseconds: number,
   ): Promise<LogRecord[]> {
-    const leaders = await this.link.use(async (session) => from.map((position) => session.leader(position)))
+    const leaders = await this.connection.use(async (session) =>
+      from.map((position) => session.leader(position)),
+    )
     for (const leader of new Set(leaders)) {
       if (fetches.has(leader)) continue
       const led = from.filter((_, index) => leaders[index] === leader)
-      const fetch = this.link.use((session) => session.fetch(led, readBytes, longPollMilliseconds), 30)
+      const fetch = this.connection.use((session) => session.fetch(led, readBytes, longPollMilliseconds), 30)
       fetches.set(
         leader,
         fetch.then((records) => [leader, records]),

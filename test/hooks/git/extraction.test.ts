@@ -21,10 +21,10 @@ async function extract({ path }, ids) {
 }
 
 async function refUpdates({ path }, moves) {
-  const occasion = { id: 'x', repo_key: 'k', time: 1, source: 'hook', push_id: null, pusher: null }
+  const context = { id: 'x', repo_key: 'k', time: 1, source: 'hook', push_id: null, pusher: null }
   const events = {}
   const asMoves = Object.entries(moves).map(([ref, [old, rev]]) => ({ ref, old, new: rev }))
-  for await (const event of refUpdateEvents(await Repository.open(path), occasion, asMoves)) {
+  for await (const event of refUpdateEvents(await Repository.open(path), context, asMoves)) {
     events[event.ref] = [event.action, event.rev_type, ...event.changes.map(({ path }) => path)].join(' ')
   }
   return events

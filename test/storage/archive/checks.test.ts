@@ -5,7 +5,7 @@ import { readContainer } from '../../../schemas/container.ts'
 import { compress, fileBytes, readFile } from '../../../storage/archive/file.ts'
 import { hashOf } from '../../../storage/archive/names.ts'
 import { findGaps } from '../../../storage/archive/verify.ts'
-import { siftBatch } from '../../../storage/log/validate.ts'
+import { validateBatch } from '../../../storage/log/validate.ts'
 import { batchesOf, customs } from '../log/support.ts'
 import { commitEvent, customEvent } from '../../support/events.ts'
 
@@ -31,7 +31,7 @@ describe('sifting', () => {
   ])('accounts for every byte of a damaged %s block, and passes only what decodes', (type, events) => {
     const [whole] = batchesOf(events)
     const property = fc.property(damaged(whole.block), (block) => {
-      const { batch, rejects } = siftBatch({ ...whole, block })
+      const { batch, rejects } = validateBatch({ ...whole, block })
       const pieces = [...rejects, ...(batch ? [batch] : [])]
       expect(pieces.reduce((sum, piece) => sum + piece.block.length, 0)).toBe(block.length)
       if (batch) expect([...decodeBlock(type, batch.block)]).toHaveLength(batch.count)
@@ -41,7 +41,7 @@ describe('sifting', () => {
 
   test('keeps the events before a cut', () => {
     const [whole] = customs('abc')
-    const { batch, rejects } = siftBatch({ ...whole, block: whole.block.subarray(0, -3) })
+    const { batch, rejects } = validateBatch({ ...whole, block: whole.block.subarray(0, -3) })
     expect([batch.count, rejects.map(({ reason }) => reason)]).toEqual([2, ['received is cut short']])
   })
 })
