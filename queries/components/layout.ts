@@ -7,7 +7,7 @@ import { held } from '../scope/held.ts'
 import { inRepos } from '../scope/repos.ts'
 import { batchesOf, type StoredRepo } from '../scope/state.ts'
 import { type Sql, sql } from '../sql.ts'
-import { defaultRule, type File } from './default-rule.ts'
+import { defaultRule, type File } from '../../model/components/default-rule.ts'
 
 /**
  * The components of paths, as numbers that count from 1 in `names`. Each folder has that of most of its files, and

@@ -8,7 +8,7 @@ import { inRepos, namesOf } from '../scope/repos.ts'
 import type { StoredRepo } from '../scope/state.ts'
 import { ofKind, type Saved, visibleRuleSets } from '../scope/saved.ts'
 import { joined, type Sql, sql } from '../sql.ts'
-import { partsOf } from './default-rule.ts'
+import { partsOf } from '../../model/components/default-rule.ts'
 import { componentIn, layoutsOf, type Lookup, selectFiles, toLookup } from './layout.ts'
 import { checkedRules, type GlobRule, parseRule, parseRules } from './rules-file.ts'
 

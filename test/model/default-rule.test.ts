@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { defaultRule } from '../../queries/components/default-rule.ts'
+import { defaultRule } from '../../model/components/default-rule.ts'
 
 const many = (pattern, count = 8) => Array.from({ length: count }, (_, n) => pattern.replace('#', n))
 
