@@ -4,7 +4,7 @@ import { Batcher } from '../schemas/batch.ts'
 import { settingEvent, type SettingKind } from '../schemas/settings.ts'
 import type { QueryContext } from '../queries/context.ts'
 import type { QuestionParts } from './questions.ts'
-import { sql } from '../queries/sql.ts'
+import { sql } from '../storage/warehouse/sql.ts'
 
 export interface Change {
   kind: SettingKind

@@ -21,7 +21,7 @@ import { answerLimits, limitMet } from './limits.ts'
 import type { OptionDefinitions, SharedValues } from './options.ts'
 import type { Cache } from './scope/cache.ts'
 import { findRepos } from './scope/repos.ts'
-import { Sql, sql } from './sql.ts'
+import { Sql, sql } from '../storage/warehouse/sql.ts'
 import { readValues } from './values.ts'
 
 const answerers: { [Name in QuestionName]: Answerer<Name> } = {

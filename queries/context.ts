@@ -3,7 +3,7 @@ import type { QuestionName, questions } from './catalog.ts'
 import type { SharedValues, Values } from './options.ts'
 import type { Cache } from './scope/cache.ts'
 import type { Repo } from './scope/repos.ts'
-import type { Sql } from './sql.ts'
+import type { Sql } from '../storage/warehouse/sql.ts'
 
 /** One asking of a question: what the code of every answer is given. */
 export interface QueryContext<Options = SharedValues> {

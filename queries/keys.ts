@@ -1,7 +1,7 @@
 // What TypeScript works out about commits and paths goes back to SQL as a lookup. Its keys are 64 bits that
 // stand for a repository's commit or path. Only ClickHouse makes them, and they travel packed, in base64,
 // since it parses a long string far faster than a long array.
-import { type Sql, sql } from './sql.ts'
+import { type Sql, sql } from '../storage/warehouse/sql.ts'
 
 export type Keys = BigUint64Array
 

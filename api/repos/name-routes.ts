@@ -7,7 +7,7 @@ import type { EventLog } from '../../storage/log/event-log.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { type Change, save } from '../save.ts'
 import { waitForWarehouse } from '../pipeline/wait.ts'
-import type { Sql } from '../../queries/sql.ts'
+import type { Sql } from '../../storage/warehouse/sql.ts'
 import { repoName } from './requests.ts'
 
 interface Listed {

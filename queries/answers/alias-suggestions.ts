@@ -1,7 +1,7 @@
 import type { QueryContext } from '../context.ts'
 import { scopeOf } from '../scope/commits.ts'
 import { personColumns } from '../scope/people.ts'
-import { sql } from '../sql.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
 
 /**
  * Emails that are likely someone else's too, each with the email that has the most commits: they have one

@@ -1,6 +1,6 @@
 import type { Answerer } from '../context.ts'
 import { componentScopeOf } from '../components/scope.ts'
-import { sql } from '../sql.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
 import { changesOf, churnColumns, sayLineCounts } from './shared.ts'
 
 export const changedFiles: Answerer<'changed-files'> = async (context) => {

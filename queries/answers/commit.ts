@@ -9,7 +9,7 @@ import { saySincePushes, withPushes } from '../scope/pushes.ts'
 import { inRepos } from '../scope/repos.ts'
 import { storedRepos } from '../scope/state.ts'
 import { readSaved } from '../scope/saved.ts'
-import { sql } from '../sql.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
 
 export const commit: Answerer<'commit'> = async (everywhere) => {
   const digits = commitDigits(everywhere.options.id.trim(), 'the id')

@@ -4,7 +4,7 @@ import { componentScopeOf } from '../components/scope.ts'
 import { isKeptPath } from '../scope/commits.ts'
 import { held } from '../scope/held.ts'
 import { repoName } from '../scope/repos.ts'
-import { sql } from '../sql.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
 
 export const components: Answerer<'components'> = async (context) => {
   const { repos, commits, rule } = await componentScopeOf(context)

@@ -1,7 +1,7 @@
 import type { Answerer } from '../context.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import { pathKey } from '../keys.ts'
-import { allOf, percent, type Sql, sql } from '../sql.ts'
+import { allOf, percent, type Sql, sql } from '../../storage/warehouse/sql.ts'
 
 /** Commits of more files are mostly sweeps, which pair everything with everything. */
 const largeCommit = 30

@@ -3,7 +3,7 @@ import { unknownComponent } from '../components/rules.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import { held } from '../scope/held.ts'
 import { inRepos } from '../scope/repos.ts'
-import { allOf, type Sql, sql } from '../sql.ts'
+import { allOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
 
 export const crossComponent: Answerer<'cross-component'> = async (context) => {
   const { repos, commits, rule } = await componentScopeOf(context)

@@ -1,7 +1,7 @@
 import { type Answerer, counted } from '../context.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import { perRepo } from '../scope/repos.ts'
-import { sql } from '../sql.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
 import { findFixes, signals } from './fixes.ts'
 import { type Counts, riskRatio } from './risk-ratio.ts'
 

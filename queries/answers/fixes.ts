@@ -4,7 +4,7 @@ import { lookUp } from '../keys.ts'
 import type { Scope } from '../scope/commits.ts'
 import { commitsOf, firstParents, type Graph, graphsOf, marksOf, parentOf, walk } from '../scope/graph.ts'
 import { held } from '../scope/held.ts'
-import { type Sql, sql } from '../sql.ts'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 
 export const signals = ['revert', 'fixes', 'cited'] as const
 

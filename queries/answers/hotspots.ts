@@ -2,7 +2,7 @@ import type { Answerer, QueryContext } from '../context.ts'
 import { isLiving } from '../components/rules.ts'
 import { type ComponentScope, componentScopeOf } from '../components/scope.ts'
 import { inRepos } from '../scope/repos.ts'
-import { type Sql, sql } from '../sql.ts'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { changesOf, churnColumns, sayLineCounts } from './shared.ts'
 
 export const hotspots: Answerer<'hotspots'> = async (context) => {

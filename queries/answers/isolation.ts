@@ -1,7 +1,7 @@
 import type { Answerer } from '../context.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import { personColumns } from '../scope/people.ts'
-import { percent, sql } from '../sql.ts'
+import { percent, sql } from '../../storage/warehouse/sql.ts'
 import { byPeople, periodOf } from './shared.ts'
 
 export const isolation: Answerer<'isolation'> = async (context) => {

@@ -5,7 +5,7 @@ import { pathMatches } from '../glob.ts'
 import { scopeOf } from '../scope/commits.ts'
 import { personColumns } from '../scope/people.ts'
 import { saySincePushes, withPushes } from '../scope/pushes.ts'
-import { percent, sql } from '../sql.ts'
+import { percent, sql } from '../../storage/warehouse/sql.ts'
 import { byPeople, sayLineCounts } from './shared.ts'
 
 export const authors: Answerer<'authors'> = async (context) => {

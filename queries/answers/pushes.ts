@@ -2,7 +2,7 @@
 import type { Answerer } from '../context.ts'
 import { scopeOf } from '../scope/commits.ts'
 import { refUpdates, saySincePushes } from '../scope/pushes.ts'
-import { type Sql, sql } from '../sql.ts'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { periodOf } from './shared.ts'
 
 export const activity: Answerer<'activity'> = async (context) => {

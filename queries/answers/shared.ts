@@ -1,5 +1,5 @@
 import { type QueryContext, counted } from '../context.ts'
-import { type Sql, sql } from '../sql.ts'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 
 /** Weeks start on Monday. */
 export const periodOf = (unit: string, time: Sql) => sql`toDateTime64(dateTrunc(${unit}, ${time}), 0, 'UTC')`

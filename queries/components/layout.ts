@@ -6,7 +6,7 @@ import { commitsOf, firstParents, type Graph, graphsOf, keysOf, marksOf } from '
 import { held } from '../scope/held.ts'
 import { inRepos } from '../scope/repos.ts'
 import { batchesOf, type StoredRepo } from '../scope/state.ts'
-import { type Sql, sql } from '../sql.ts'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { defaultRule, type File } from '../../model/components/default-rule.ts'
 
 /**

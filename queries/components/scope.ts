@@ -2,7 +2,7 @@ import { hash } from 'node:crypto'
 import type { QueryContext } from '../context.ts'
 import { type Scope, scopeOf } from '../scope/commits.ts'
 import { inRepos } from '../scope/repos.ts'
-import { isIn, type Sql, sql } from '../sql.ts'
+import { isIn, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { type Rule, ruleOf } from './rules.ts'
 
 export interface ComponentScope extends Scope {

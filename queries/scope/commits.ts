@@ -2,7 +2,7 @@
 import { UsageError } from '../../runtime/errors.ts'
 import { type QueryContext, counted } from '../context.ts'
 import { pathMatches, textMatches } from '../glob.ts'
-import { allOf, anyOf, joined, type Sql, sql } from '../sql.ts'
+import { allOf, anyOf, joined, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { linesOf } from '../values.ts'
 import { held } from './held.ts'
 import { historyOf } from './history.ts'

@@ -1,7 +1,7 @@
 // A repository's commits and their parents, for the walks that SQL is poor at. A commit is its index here.
 import type { QueryContext } from '../context.ts'
 import { commitKey, type Keys, packed, unpack } from '../keys.ts'
-import { sql } from '../sql.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
 import { held } from './held.ts'
 import { batchesOf, type StoredRepo } from './state.ts'
 

@@ -1,6 +1,6 @@
 // The commit rows of repositories. `memberships` says which commits each holds, and whose row to read.
 import { commitKey, salt } from '../keys.ts'
-import { isIn, type Sql, sql } from '../sql.ts'
+import { isIn, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { inRepos } from './repos.ts'
 import type { StoredRepo } from './state.ts'
 

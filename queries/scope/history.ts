@@ -2,7 +2,7 @@
 import { HttpError, UsageError } from '../../runtime/errors.ts'
 import { type QueryContext, counted } from '../context.ts'
 import { commitKey, isAmong, salt } from '../keys.ts'
-import { anyOf, isIn, type Sql, sql } from '../sql.ts'
+import { anyOf, isIn, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { commitsOf, firstParents, type Graph, graphsOf, keysOf, marksOf, parentOf, walk } from './graph.ts'
 import { held } from './held.ts'
 import { inRepos, liveRefs, namesOf, onDefaultBranch } from './repos.ts'

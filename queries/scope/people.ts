@@ -1,5 +1,5 @@
 // One person counts once: a repository's .mailmap is applied first, as git applies it, and then the aliases.
-import { mapped, type Sql, sql } from '../sql.ts'
+import { mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { ofKind, type Saved } from './saved.ts'
 
 export interface Identity {

@@ -1,6 +1,6 @@
 import type { QueryContext } from '../context.ts'
 import { textMatches } from '../glob.ts'
-import { allOf, type Sql, sql } from '../sql.ts'
+import { allOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { inPeriod } from './commits.ts'
 import { isBot } from './people.ts'
 import { inRepos, namesOf, onDefaultBranch, repoName } from './repos.ts'

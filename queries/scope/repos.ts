@@ -4,7 +4,7 @@ import type { Caller } from '../../runtime/http-server.ts'
 import { repoMatcher } from '../../runtime/repo-glob.ts'
 import { type QueryContext, listed } from '../context.ts'
 import { commitKey, salt } from '../keys.ts'
-import { isIn, mapped, type Sql, sql } from '../sql.ts'
+import { isIn, mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
 
 export interface Repo {
   name: string

@@ -1,7 +1,7 @@
 // Reads the `setting` events that bear on questions.
 import type { SettingKind } from '../../schemas/settings.ts'
 import type { QueryContext } from '../context.ts'
-import { sql } from '../sql.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
 import { inRepos } from './repos.ts'
 
 export interface Saved {

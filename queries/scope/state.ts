@@ -1,6 +1,6 @@
 // What the warehouse holds of each repository just now.
 import type { QueryContext } from '../context.ts'
-import { isIn, sql } from '../sql.ts'
+import { isIn, sql } from '../../storage/warehouse/sql.ts'
 import { inRepos, liveRefs, onDefaultBranch, perRepo, type Repo } from './repos.ts'
 
 interface Holdings {
