@@ -6,7 +6,7 @@
 import { once } from 'node:events'
 import { errorMessage } from '../runtime/errors.ts'
 import type { Logger } from '../runtime/logger.ts'
-import { backoff, pause, retry } from '../runtime/retry.ts'
+import { backoff, pause, retryUntilAborted } from '../runtime/retry.ts'
 import {
   type Assignment,
   byPartition,
@@ -189,10 +189,9 @@ class Loop {
   }
 
   private store(write: () => Promise<Checkpoint[]>): Promise<Checkpoint[]> {
-    return retry(write, {
-      signal: this.signal,
-      onFailure: (error) => this.logger.warn(`the ${this.name} will try again: ${errorMessage(error)}`),
-    })
+    return retryUntilAborted(write, this.signal, (error) =>
+      this.logger.warn(`the ${this.name} will try again: ${error.message}`),
+    )
   }
 
   private async commit(assignment: Assignment, checkpoints: Checkpoint[]): Promise<void> {

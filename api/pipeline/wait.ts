@@ -1,8 +1,8 @@
+import pMemoize from 'p-memoize'
 import { HttpError } from '../../runtime/errors.ts'
 import { pause } from '../../runtime/retry.ts'
 import {
   byPartition,
-  type Checkpoint,
   type ConsumerName,
   type EventLog,
   type Extent,
@@ -28,7 +28,7 @@ async function catchUp(
   do {
     try {
       lagging ??= await log.extents()
-      const committed = byPartition(await sharedCheckpoints(log, consumer))
+      const committed = byPartition(await sharedCheckpoints[consumer](log))
       lagging = lagging.filter(
         (extent) => (committed.get(partitionName(extent))?.offset ?? extent.start) < extent.end,
       )
@@ -45,11 +45,8 @@ async function catchUp(
   throw Object.assign(timedOut, { cause: failure })
 }
 
-const reading = new WeakMap<EventLog, Partial<Record<ConsumerName, Promise<Checkpoint[]>>>>()
+const shareCheckpoints = (consumer: ConsumerName) =>
+  pMemoize((log: EventLog) => log.checkpoints(consumer), { cache: false })
 
-/** However many wait, the log is asked one question at a time. */
-function sharedCheckpoints(log: EventLog, consumer: ConsumerName): Promise<Checkpoint[]> {
-  const asked = reading.get(log) ?? {}
-  reading.set(log, asked)
-  return (asked[consumer] ??= log.checkpoints(consumer).finally(() => delete asked[consumer]))
-}
+/** Callers that wait at the same time share one request to the log. */
+const sharedCheckpoints = { archive: shareCheckpoints('archive'), warehouse: shareCheckpoints('warehouse') }

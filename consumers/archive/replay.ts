@@ -1,8 +1,8 @@
 // Loads the warehouse from an archive. Events are facts that land alike in any order and any number of
 // times, so a replay needs no care for live traffic, for overlapping files or for being cut short.
 import pMap from 'p-map'
-import { errorMessage } from '../../runtime/errors.ts'
-import { retry } from '../../runtime/retry.ts'
+import pRetry from 'p-retry'
+import { backoffOptions } from '../../runtime/retry.ts'
 import type { EventType } from '../../schemas/events.ts'
 import { BadFile, readFile } from '../../storage/archive/file.ts'
 import { type ArchiveFile, listArchive } from '../../storage/archive/names.ts'
@@ -39,11 +39,12 @@ export async function replayArchive({ store, warehouse, full, signal, onNotice }
   let told = performance.now()
 
   const persist = <T>(work: () => Promise<T>) =>
-    retry(work, {
+    pRetry(work, {
+      ...backoffOptions,
+      retries: 8,
       signal,
-      onFailure(error, failures) {
-        if (failures > 8) throw error
-        onNotice?.(`will try again: ${errorMessage(error)}`)
+      onFailedAttempt({ error, retriesLeft }) {
+        if (retriesLeft > 0 && !signal?.aborted) onNotice?.(`will try again: ${error.message}`)
       },
     })
 

@@ -1,7 +1,6 @@
 // A move from the embedded log to Kafka.
-import { errorMessage } from '../../runtime/errors.ts'
 import type { Logger } from '../../runtime/logger.ts'
-import { retry } from '../../runtime/retry.ts'
+import { retryUntilAborted } from '../../runtime/retry.ts'
 import { consumerNames, type EventLog, firstCheckpoint } from './event-log.ts'
 
 /**
@@ -25,9 +24,8 @@ export async function handOver(old: EventLog, log: EventLog, logger: Logger, sig
       if (start < end) logger.info(`moved ${end - start} records of ${partition.type} from the embedded log`)
     }
   }
-  const onFailure = (error: unknown) =>
-    logger.warn(`records still wait in the embedded log: ${errorMessage(error)}`)
-  await retry(copy, { signal, onFailure }).catch(() => {})
+  const onFailure = (error: Error) => logger.warn(`records still wait in the embedded log: ${error.message}`)
+  await retryUntilAborted(copy, signal, onFailure).catch(() => {})
   for (const member of members) await member.leave()
   await old.close()
 }

@@ -1,6 +1,7 @@
 // A connection to the cluster that is made on first use, and made anew after any failure: kafkajs's own
 // recovery keeps stale leaders and dead brokers.
 import type { Broker, Cluster } from 'kafkajs'
+import pTimeout from 'p-timeout'
 import { errorMessage } from '../../../runtime/errors.ts'
 import { type EventType, eventTypes } from '../../../schemas/events.ts'
 import type { LogRecord, Partition, Position } from '../event-log.ts'
@@ -110,20 +111,15 @@ export class Connection {
     const session = (this.current ??= new Session(createClient(this.settings), this.settings))
     this.open.add(session)
     session.users++
-    let timer: NodeJS.Timeout | undefined
-    const silence = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(new Error(`no answer in ${seconds} s`)), seconds * 1000)
-    })
     const working = session.ready
       .then(() => session.cluster.refreshMetadataIfNecessary())
       .then(() => work(session))
     try {
-      return await Promise.race([working, silence])
+      return await pTimeout(working, { milliseconds: seconds * 1000, message: `no answer in ${seconds} s` })
     } catch (error) {
       if (this.current === session) this.current = undefined
       throw new Error(`Kafka: ${errorMessage(error)}`, { cause: error })
     } finally {
-      clearTimeout(timer)
       if (--session.users === 0 && session !== this.current) {
         session.client.end()
         this.open.delete(session)

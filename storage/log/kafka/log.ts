@@ -1,9 +1,12 @@
 // The log on Kafka: one topic for each event type. This folder is all that knows of kafkajs.
+import pLimit from 'p-limit'
 import pMap from 'p-map'
+import pRetry from 'p-retry'
+import pTimeout from 'p-timeout'
 import * as z from 'zod'
 import { errorMessage } from '../../../runtime/errors.ts'
 import type { Logger } from '../../../runtime/logger.ts'
-import { pause, retry } from '../../../runtime/retry.ts'
+import { backoffOptions, retryUntilAborted } from '../../../runtime/retry.ts'
 import type { ReceivedBatch } from '../../../schemas/batch.ts'
 import { type EventType, eventTypes } from '../../../schemas/events.ts'
 import {
@@ -46,7 +49,8 @@ export class KafkaLog implements EventLog {
   /** Keeps a wait for all that was accepted from overlooking what is still being handed over. */
   private readonly settled
   private turn = Math.floor(Math.random() * 1000)
-  private lastRead: Promise<unknown> = Promise.resolve()
+  /** Reading headers one call at a time bounds memory, and kafkajs opens a connection for each parallel fetch. */
+  private readonly oneAtATime = pLimit(1)
 
   /** Does not wait for Kafka, which may be down. It takes over what its `predecessor` still holds. */
   constructor(
@@ -58,7 +62,7 @@ export class KafkaLog implements EventLog {
     this.connection = new Connection(settings)
     this.trimming = setInterval(() => void this.trimQuietly(), hour).unref()
     this.handover = predecessor && handOver(predecessor, this, logger, this.closed.signal)
-    this.settled = this.handover && Promise.race([this.handover, pause(10_000, this.closed.signal)])
+    this.settled = this.handover && pTimeout(this.handover, { milliseconds: 10_000, message: false })
     void this.inspect()
   }
 
@@ -127,10 +131,7 @@ export class KafkaLog implements EventLog {
       }
       return headers
     }
-    // One at a time: that bounds memory, and kafkajs opens a connection for each fetch that finds none.
-    const result = this.lastRead.then(() => this.connection.use(read, 30))
-    this.lastRead = result.catch(() => {})
-    return result
+    return this.oneAtATime(() => this.connection.use(read, 30))
   }
 
   join(consumer: ConsumerName): Member {
@@ -181,11 +182,12 @@ export class KafkaLog implements EventLog {
   /** Once Kafka answers, names the topics that are weaker than revtap would have made them. */
   private async inspect(): Promise<void> {
     const { signal } = this.closed
-    const onFailure = (error: unknown, failures: number) => {
-      if (failures === 1) this.logger.warn(`the topics cannot be checked yet: ${errorMessage(error)}`)
+    const onFailure = (error: Error, failures: number) => {
+      if (failures === 1) this.logger.warn(`the topics cannot be checked yet: ${error.message}`)
     }
     const check = () => this.connection.use((session) => weaknesses(session.client, this.settings))
-    for (const line of await retry(check, { signal, onFailure }).catch(() => [])) this.logger.warn(line)
+    for (const line of await retryUntilAborted(check, signal, onFailure).catch(() => []))
+      this.logger.warn(line)
     await this.trimQuietly()
   }
 
@@ -213,12 +215,10 @@ export class KafkaLog implements EventLog {
 
   /** Rides out a stale connection or a leader that just moved, and still fails within a second or so. */
   private persist<T>(work: (session: Session) => Promise<T>): Promise<T> {
-    const deadline = performance.now() + 500
-    return retry(() => this.connection.use(work), {
-      signal: this.closed.signal,
-      onFailure(error) {
-        if (performance.now() > deadline) throw error
-      },
+    return pRetry(() => this.connection.use(work), {
+      ...backoffOptions,
+      maxRetryTime: 500,
+      shouldRetry: () => !this.closed.signal.aborted,
     })
   }
 }

@@ -2,6 +2,7 @@
 // heartbeats and commits. Were it to fetch, it would skip missing offsets in silence and erase the
 // commit's metadata, and its heartbeats would stop during every long write.
 import type { Consumer } from 'kafkajs'
+import pTimeout from 'p-timeout'
 import { errorMessage } from '../../../runtime/errors.ts'
 import { pause } from '../../../runtime/retry.ts'
 import { eventTypes } from '../../../schemas/events.ts'
@@ -109,9 +110,7 @@ export class KafkaMember implements Member {
     if (!groupSession) return
     clearInterval(groupSession.clockWatch)
     // Leaving in good order spares the others a wait, but is not worth waiting long for.
-    const deadline = setTimeout(() => groupSession.client.end(), 2000)
-    await groupSession.consumer.disconnect().catch(() => {})
-    clearTimeout(deadline)
+    await pTimeout(groupSession.consumer.disconnect(), { milliseconds: 2000 }).catch(() => {})
     groupSession.client.end()
   }
 
@@ -150,10 +149,9 @@ export class KafkaMember implements Member {
         fetch.then((records) => [leader, records]),
       )
     }
-    const answered = new AbortController()
-    const answer = await Promise.race([...fetches.values(), pause(milliseconds, answered.signal)]).finally(
-      () => answered.abort(),
-    )
+    // With no partition to read, the race never settles, and this only waits.
+    const first = Promise.race(fetches.values())
+    const answer = await pTimeout(first, { milliseconds: Math.max(milliseconds, 1), message: false })
     if (!answer) return []
     const [leader, records] = answer
     fetches.delete(leader)

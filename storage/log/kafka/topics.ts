@@ -1,6 +1,7 @@
 // Kafka's defaults drop records after a week, read or not, and acknowledge what one crash can lose.
 import kafkajs, { type Admin } from 'kafkajs'
-import { retry } from '../../../runtime/retry.ts'
+import pRetry from 'p-retry'
+import { backoffOptions } from '../../../runtime/retry.ts'
 import { type EventType, eventTypes } from '../../../schemas/events.ts'
 import type { ConsumerName } from '../event-log.ts'
 import { type Client, isKafkaError, type KafkaSettings } from './client.ts'
@@ -51,10 +52,10 @@ export function createTopics(client: Client, settings: KafkaSettings): Promise<v
       throw refused ? new Error(`cannot create the topic ${refused.topic}: ${refused.message}`) : error
     })
     // Brokers hear of a new topic a moment later.
-    await retry(() => admin.fetchTopicMetadata({ topics: names }), {
-      onFailure(error, failures) {
-        if (failures > 4 || !isKafkaError(error, 'UNKNOWN_TOPIC_OR_PARTITION')) throw error
-      },
+    await pRetry(() => admin.fetchTopicMetadata({ topics: names }), {
+      ...backoffOptions,
+      retries: 4,
+      shouldRetry: ({ error }) => isKafkaError(error, 'UNKNOWN_TOPIC_OR_PARTITION'),
     })
   })
 }
