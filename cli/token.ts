@@ -1,29 +1,43 @@
 import { mkdir } from 'node:fs/promises'
 import { type Command, Option } from 'commander'
-import { call, connect } from '../runtime/client.ts'
+import { call, connect, type Connection } from '../runtime/client.ts'
 import { dataFolder } from '../runtime/data-folder.ts'
+import { errorMessage, HttpError } from '../runtime/errors.ts'
 import type { Settings } from '../runtime/settings.ts'
-import { type Role, roles, type TokenAdmin, TokenFile, type TokenInfo } from '../runtime/tokens.ts'
+import { tokenId } from '../runtime/token-text.ts'
+import {
+  type ListedToken,
+  notSavedStatus,
+  type Role,
+  roles,
+  type TokenAdmin,
+  TokenFile,
+} from '../runtime/tokens.ts'
 import { type Format, formatOption, settingsOf } from './options.ts'
 import { notice, printRows } from './output.ts'
 
 /** The tokens of the collector at REVTAP_URL, or else those in the data folder, which needs no running server. */
 export async function tokenAdmin(settings: Settings): Promise<TokenAdmin> {
-  if (!settings.url) {
-    await mkdir(settings.dataDir, { recursive: true, mode: 0o700 })
-    return new TokenFile(dataFolder(settings).tokens)
-  }
-  const collector = await connect(settings, 'collector')
+  if (settings.url) return remoteTokens(await connect(settings, 'collector'))
+  await mkdir(settings.dataDir, { recursive: true, mode: 0o700 })
+  return new TokenFile(dataFolder(settings).tokens, settings.dataDir)
+}
+
+function remoteTokens(server: Connection): TokenAdmin {
+  const pathOf = (id: string) => `/v1/tokens/${encodeURIComponent(id)}`
   return {
-    create: async (role, repos) =>
-      (await call<{ token: string }>(collector, 'POST', '/v1/tokens', { body: { role, repos } })).token,
-    list: async () => (await call<{ rows: TokenInfo[] }>(collector, 'GET', '/v1/tokens')).rows,
-    revoke: (id) => call<void>(collector, 'DELETE', `/v1/tokens/${encodeURIComponent(id)}`),
+    async create(role, repos, label) {
+      const body = { role, repos, label }
+      return (await call<{ token: string }>(server, 'POST', '/v1/tokens', { body })).token
+    },
+    list: async () => (await call<{ rows: ListedToken[] }>(server, 'GET', '/v1/tokens')).rows,
+    revoke: (id) => call<void>(server, 'DELETE', pathOf(id)),
+    confirm: (id) => call<void>(server, 'POST', `${pathOf(id)}/confirm`, { body: {} }),
   }
 }
 
 export function tokenCommand(program: Command): void {
-  const token = program.command('token').description('create, list and revoke tokens')
+  const token = program.command('token').description('create, list, revoke and confirm tokens')
   const admin = () => tokenAdmin(settingsOf(token))
 
   token
@@ -31,16 +45,18 @@ export function tokenCommand(program: Command): void {
     .description('print a new token, which cannot be shown again')
     .addOption(new Option('--role <role>', 'what it may do').choices(roles).makeOptionMandatory())
     .option('--repos <glob>', 'limit it to the repositories whose names match')
-    .action(async ({ role, repos }: { role: Role; repos?: string }) => {
-      process.stdout.write(`${await (await admin()).create(role, repos)}\n`)
+    .option('--label <text>', 'who or what it is for')
+    .action(async ({ role, repos, label }: { role: Role; repos?: string; label?: string }) => {
+      process.stdout.write(`${await (await admin()).create(role, repos, label)}\n`)
     })
 
   token
     .command('list')
-    .description('list the tokens')
+    .description('list the tokens, and when each was last used')
     .addOption(formatOption())
     .action(async ({ format }: { format: Format }) => {
-      printRows(await (await admin()).list(), format, ['id', 'role', 'repos', 'created'])
+      const columns = ['id', 'role', 'repos', 'created', 'last_used', 'status', 'label']
+      printRows(await (await admin()).list(), format, columns)
     })
 
   token
@@ -48,8 +64,50 @@ export function tokenCommand(program: Command): void {
     .description('revoke a token at once')
     .argument('<id>', 'its id from `token list`, or the token itself')
     .action(async (given: string) => {
-      const id = /^rvt_([0-9a-f]{8})_/.exec(given)?.[1] ?? given
-      await (await admin()).revoke(id)
+      const id = tokenId(given) ?? given
+      await (await admin()).revoke(id).catch((error: unknown) => {
+        if (!isNotSaved(error)) throw error
+        return revokeInServers(settingsOf(token), id, error)
+      })
       notice(`revoked ${id}`)
     })
+
+  token
+    .command('confirm')
+    .description('let tokens that a restore suspended be used again')
+    .argument('<id...>', 'their ids from `token list`')
+    .action(async (ids: string[]) => {
+      const tokens = await admin()
+      for (const id of ids.map((given) => tokenId(given) ?? given)) {
+        await tokens.confirm(id)
+        notice(`confirmed ${id}`)
+      }
+    })
+}
+
+const isNotSaved = (error: unknown): error is HttpError =>
+  error instanceof HttpError && error.status === notSavedStatus
+
+/** Where the token file cannot be changed, tells each running server, which then keeps the revocation in memory. */
+async function revokeInServers(settings: Settings, id: string, failure: HttpError): Promise<void> {
+  const outcomes: string[] = []
+  const told = new Set<string>()
+  for (const role of ['collector', 'api'] as const) {
+    try {
+      const server = await connect(settings, role)
+      const { origin } = new URL(server.url)
+      // Asking a server twice would fail if the token being revoked is the one that asks.
+      if (told.has(origin)) continue
+      told.add(origin)
+      return await remoteTokens(server).revoke(id)
+    } catch (error) {
+      outcomes.push(
+        isNotSaved(error)
+          ? `the server at ${[...told].at(-1)} refuses ${id}, and goes on trying to save that`
+          : `the ${role} was not told, and may accept ${id}: ${errorMessage(error)}`,
+      )
+    }
+  }
+  const warning = `any other server, and any that starts before it is saved, accepts ${id}`
+  throw new Error([String(failure.details.unsaved), ...outcomes, warning].join('\n'))
 }

@@ -13,6 +13,8 @@ export function dataFolder({
     collectorAddress: join(dataDir, 'collector.url'),
     apiAddress: join(dataDir, 'api.url'),
     log: join(dataDir, 'log'),
+    logState: join(dataDir, 'log-state.json'),
+    archiveManifest: join(dataDir, 'archive-manifest.json'),
     archive: join(dataDir, 'archive'),
     warehouse: join(dataDir, 'warehouse'),
     hook: hookDir ?? join(dataDir, 'hook'),

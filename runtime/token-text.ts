@@ -1,0 +1,42 @@
+// The text of a token: `rvt_ID_SECRET`, and for an ingest token `rvt_ID_SECRET.REPOS.SIGNATURE`.
+//
+// A server that is restored from a backup has no hash of the tokens made since. The signature lets it recognize the
+// ingest tokens among them, so that their hooks go on delivering. A backup holds only the key that checks signatures.
+import {
+  createHash,
+  createPrivateKey,
+  createPublicKey,
+  generateKeyPairSync,
+  randomBytes,
+  sign,
+  verify,
+} from 'node:crypto'
+
+export const newToken = () => `rvt_${randomBytes(4).toString('hex')}_${randomBytes(32).toString('hex')}`
+
+/** The part of a token that names it in lists and logs. It is no secret. */
+export const tokenId = (token: string) => /^rvt_([0-9a-f]{8})_/.exec(token)?.[1]
+
+// A token holds 256 random bits, so a fast hash is enough.
+export const hashOf = (token: string) => createHash('sha256').update(token).digest('hex')
+
+export const newSigningKey = () =>
+  generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' }).toString()
+
+export const publicKeyOf = (signingKey: string) =>
+  createPublicKey(signingKey).export({ type: 'spki', format: 'pem' }).toString()
+
+export function signIngestToken(token: string, repos: string | null, signingKey: string): string {
+  const signed = `${token}.${Buffer.from(repos ?? '').toString('base64url')}`
+  return `${signed}.${sign(null, Buffer.from(signed), createPrivateKey(signingKey)).toString('hex')}`
+}
+
+/** What an ingest token says of itself, if one of the keys signed it. */
+export function verifyIngestToken(token: string, publicKeys: string[]) {
+  const [, signed, repos = '', signature = ''] = /^(\w+\.([\w-]*))\.([0-9a-f]{128})$/.exec(token) ?? []
+  const id = tokenId(token)
+  if (!signed || !id) return undefined
+  const isSignedBy = (key: string) => verify(null, Buffer.from(signed), key, Buffer.from(signature, 'hex'))
+  if (!publicKeys.some(isSignedBy)) return undefined
+  return { id, repos: Buffer.from(repos, 'base64url').toString() || null }
+}
