@@ -15,6 +15,8 @@ export interface File {
 export interface Assignment {
   /** Each file's component, or "" for none. */
   components: string[]
+  /** Each file's kind. A caller blanks the components of the kinds that it leaves out. */
+  kinds: Kind[]
   /** The rule found too little, so these are the top-level folders. */
   fellBack: boolean
 }
@@ -46,7 +48,7 @@ function tally<T>(items: Iterable<T>, weightOf: (item: T) => [string, number] = 
   return counts
 }
 
-export function defaultRule(files: File[], include: Kind[] = []): Assignment {
+export function defaultRule(files: File[], include?: Kind[]): Assignment {
   const kindOf = classifier(shippedTestPackages(files))
   const kinds = files.map(({ path }) => kindOf(path))
   const source = files.filter(({ path }, index) => kinds[index] === 'code' && isSource(path))
@@ -55,15 +57,19 @@ export function defaultRule(files: File[], include: Kind[] = []): Assignment {
   // A component must have held source. One that a branch brings is as real as any.
   const real = new Set(source.map(({ path }) => place(path)))
   if (new Set(source.filter(({ merged }) => merged).map(({ path }) => place(path))).size < 2) {
-    return { components: files.map(({ path }) => foldersOf(path)[1]?.slice(0, -1) ?? ''), fellBack: true }
+    return {
+      components: files.map(({ path }) => foldersOf(path)[1]?.slice(0, -1) ?? ''),
+      kinds: files.map(() => 'code'),
+      fellBack: true,
+    }
   }
   const components = files.map(({ path }, index) => {
     if (kinds[index] !== 'code')
-      return include.includes(kinds[index]!) ? place(path) || folderName(folderOf(path)) : ''
+      return (include?.includes(kinds[index]!) ?? true) ? place(path) || folderName(folderOf(path)) : ''
     const component = place(path)
     return real.has(component) ? component : ''
   })
-  return { components, fellBack: false }
+  return { components, kinds, fellBack: false }
 }
 
 const folderName = (folder: string) => folder.slice(0, -1) || '(root)'

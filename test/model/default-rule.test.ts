@@ -4,7 +4,7 @@ import { defaultRule } from '../../model/components/default-rule.ts'
 const many = (pattern, count = 8) => Array.from({ length: count }, (_, n) => pattern.replace('#', n))
 
 /** `expected` maps a path to its component, and a path that starts with "-" is gone. */
-function expectComponents(others, expected, include) {
+function expectComponents(others, expected, include = []) {
   const paths = [...Object.keys(expected), ...others]
   const files = paths.map((path) => ({
     path: path.replace(/^-/, ''),
@@ -12,7 +12,8 @@ function expectComponents(others, expected, include) {
     merged: true,
     origins: [],
   }))
-  const { components } = defaultRule(files, include)
+  const { components: all, kinds } = defaultRule(files)
+  const components = all.map((name, index) => (['code', ...include].includes(kinds[index]) ? name : ''))
   expect(Object.fromEntries(Object.keys(expected).map((path, index) => [path, components[index]]))).toEqual(
     expected,
   )

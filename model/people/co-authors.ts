@@ -1,0 +1,17 @@
+import type { Identity } from './mailmap.ts'
+
+/**
+ * Reads the text after `Co-authored-by:`. People type these by hand, so the brackets may be missing or
+ * unclosed, and so may the name. Text with no email names nobody, as on GitHub.
+ */
+export function parseCoAuthor(value: string): Identity | undefined {
+  const match = /<([^<>]*@[^<>]*)>/.exec(value) ?? /(?<![^\s<(])([^\s<>()@]+@[^\s<>(),]+)/.exec(value)
+  if (!match) return undefined
+  const email = match[1]!.trim().replace(/^mailto:/i, '')
+  const name = value
+    .slice(0, match.index)
+    .replace(/[<(]$/, '')
+    .trim()
+    .replace(/^"(.*)"$/, '$1')
+  return { name: name || email.split('@')[0]!, email }
+}
