@@ -1,5 +1,7 @@
 // GET /v1/export: every distinct commit once, as Parquet. ClickHouse sorts, spills to disk, and writes the format.
-import type { FastifyInstance } from 'fastify'
+import * as z from 'zod'
+import { abortOnDisconnect, type App } from '../runtime/http-server.ts'
+import { streamOf, wholeNumberText } from '../runtime/route-schemas.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
 
 // Two sorts, since both spill, where a set of all the ids would have to fit in memory. Of a commit's rows, one
@@ -19,16 +21,26 @@ const distinctCommits = `
         ORDER BY id, precedence DESC LIMIT 1 BY id) AS c
   ORDER BY author_email, sort_time, id`
 
-export function exportRoutes(app: FastifyInstance, { warehouse }: { warehouse: Warehouse }): void {
-  const memory = { type: 'integer', minimum: 5e8, maximum: 1e12, default: 1e9, description: 'in bytes' }
-  app.get<{ Querystring: { memory: number } }>(
+const mediaType = 'application/vnd.apache.parquet'
+
+export function exportRoutes(app: App, { warehouse }: { warehouse: Warehouse }): void {
+  app.get(
     '/v1/export',
-    { schema: { querystring: { type: 'object', additionalProperties: false, properties: { memory } } } },
+    {
+      schema: {
+        summary: 'Get each distinct commit once, sorted by author and time',
+        querystring: z.strictObject({
+          memory: wholeNumberText(5e8, 1e12)
+            .default(1e9)
+            .describe('the bytes that the sort may take before it spills to disk'),
+        }),
+        produces: [mediaType],
+        response: { 200: streamOf(z.string().meta({ format: 'binary' })) },
+      },
+    },
     async ({ query: { memory } }, reply) => {
-      const leaving = new AbortController()
-      reply.raw.once('close', () => leaving.abort())
       const share = (fraction: number) => String(Math.floor(memory * fraction))
-      const parquet = await warehouse.stream(distinctCommits, leaving.signal, {
+      const parquet = await warehouse.stream(distinctCommits, abortOnDisconnect(reply), {
         default_format: 'Parquet',
         output_format_parquet_compression_method: 'zstd',
         output_format_parquet_row_group_size_bytes: share(0.03),
@@ -40,7 +52,7 @@ export function exportRoutes(app: FastifyInstance, { warehouse }: { warehouse: W
         max_block_size: '4096',
         prefer_external_sort_block_bytes: '262144',
       })
-      return reply.type('application/vnd.apache.parquet').send(parquet)
+      return reply.type(mediaType).send(parquet)
     },
   )
 }

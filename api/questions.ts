@@ -1,15 +1,26 @@
-// The HTTP routes for named questions, free SQL, and saved rules and aliases.
+// A route for each question in the catalog.
 import { Readable } from 'node:stream'
-import type { FastifyInstance } from 'fastify'
+import type { FastifyReply } from 'fastify'
+import * as z from 'zod'
+import { answer } from '../queries/answer.ts'
+import {
+  type ColumnType,
+  describeQuestions,
+  type Question,
+  type QuestionName,
+  questions,
+} from '../queries/catalog.ts'
+import type { SharedValues } from '../queries/options.ts'
+import { Cache } from '../queries/scope/cache.ts'
+import { optionsSchema } from '../queries/values.ts'
+import { HttpError } from '../runtime/errors.ts'
+import { abortOnDisconnect, type App } from '../runtime/http-server.ts'
+import { checkInput, quoted, refusal, rowsOf, streamOf, timeText } from '../runtime/route-schemas.ts'
 import type { Settings } from '../runtime/settings.ts'
 import type { EventLog } from '../storage/log/event-log.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
-import { answer } from '../queries/answer.ts'
-import { runSql } from './sql.ts'
-import { abortOnDisconnect } from './disconnect.ts'
 import { savedRoutes } from './saved-routes.ts'
-import { describeQuestions } from '../queries/catalog.ts'
-import { Cache } from '../queries/scope/cache.ts'
+import { answerOf, pastQueryLimit } from './sql.ts'
 
 export interface QuestionParts {
   warehouse: Warehouse
@@ -17,28 +28,74 @@ export interface QuestionParts {
   settings: Settings
 }
 
-export function questionRoutes(app: FastifyInstance, parts: QuestionParts): void {
+const columnSchemas: Record<ColumnType, z.ZodType> = {
+  text: z.string(),
+  commit: z.string(),
+  time: timeText,
+  number: z.number(),
+  percent: z.number(),
+  flag: z.boolean(),
+  list: z.array(z.string()),
+  table: z.array(z.looseObject({})),
+}
+
+export function questionRoutes(app: App, parts: QuestionParts): void {
   const cache = new Cache()
+  const config = { access: ['read' as const] }
+  const named = z.array(z.object({ name: z.string(), type: z.string() }))
 
-  app.get('/v1/queries', { config: { access: ['read'] } }, async () => ({ rows: describeQuestions() }))
+  app.get(
+    '/v1/queries',
+    {
+      config,
+      schema: {
+        summary: 'List the named questions, with their options and columns',
+        response: { 200: rowsOf({ name: z.string(), summary: z.string(), options: named, columns: named }) },
+      },
+    },
+    async () => ({ rows: describeQuestions() }),
+  )
 
-  // POST takes the same options as a JSON object, for rules that are too long for a URL.
-  app.route<{ Params: { name: string } }>({
+  for (const [name, question] of Object.entries<Question>(questions)) {
+    const columns = Object.entries(question.columns).map(
+      ([column, type]) => [column, columnSchemas[type].nullish()] as const,
+    )
+    const schema = {
+      summary: question.summary.replace(/^./, (letter) => letter.toUpperCase()),
+      response: {
+        200: streamOf(answerOf(Object.fromEntries(columns))),
+        404: refusal('No repository, ref or rule set has that name.'),
+        422: pastQueryLimit,
+      },
+    }
+    // Messages name an option as the command line does.
+    const route = { config, validatorCompiler: checkInput('--') }
+    const ask = async (options: unknown, reply: FastifyReply) => {
+      const asking = { ...parts, cache, caller: reply.request.caller, signal: abortOnDisconnect(reply) }
+      const text = await answer(name as QuestionName, options as SharedValues, asking)
+      return reply.type('application/json; charset=utf-8').send(Readable.from(text))
+    }
+    const [querystring, body] = [
+      optionsSchema(question.options, 'url'),
+      optionsSchema(question.options, 'json'),
+    ]
+    const path = `/v1/queries/${name}`
+    app.get(path, { ...route, schema: { ...schema, querystring } }, ({ query }, reply) => ask(query, reply))
+    app.post(path, { ...route, schema: { ...schema, body } }, ({ body }, reply) => ask(body, reply))
+  }
+
+  app.route({
     method: ['GET', 'POST'],
     url: '/v1/queries/:name',
-    config: { access: ['read'] },
-    async handler({ method, params, query, body, caller }, reply) {
-      const options = method === 'POST' ? (body ?? {}) : { ...(query as object) }
-      const text = await abortOnDisconnect(reply, (signal) =>
-        answer(params.name, options, { ...parts, cache, caller, signal }),
+    config,
+    schema: { hide: true, params: z.strictObject({ name: z.string() }), querystring: z.unknown() },
+    handler({ params }) {
+      throw new HttpError(
+        404,
+        `there is no question ${quoted(params.name)}: there are ${Object.keys(questions).join(', ')}`,
       )
-      return reply.type('application/json; charset=utf-8').send(Readable.from(text))
     },
   })
-
-  app.post<{ Body?: { sql?: unknown } | null }>('/v1/sql', ({ body }, reply) =>
-    abortOnDisconnect(reply, (signal) => runSql(body?.sql, { ...parts, signal })),
-  )
 
   savedRoutes(app, { ...parts, cache })
 }

@@ -1,61 +1,43 @@
 // Saved rule sets and aliases. Only admins change them.
-import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify'
-import { HttpError, UsageError } from '../runtime/errors.ts'
+import type { FastifyReply } from 'fastify'
+import * as z from 'zod'
 import { begin } from '../queries/answer.ts'
-import type { QueryContext } from '../queries/context.ts'
+import { suggestAliases } from '../queries/answers/alias-suggestions.ts'
 import { parseRules } from '../queries/components/rules-file.ts'
 import { repoOptions } from '../queries/options.ts'
-import type { QuestionParts } from './questions.ts'
 import type { Cache } from '../queries/scope/cache.ts'
 import { folded, type Identity } from '../queries/scope/people.ts'
 import { ofKind, readSaved, type Saved, visibleRuleSets } from '../queries/scope/saved.ts'
-import { suggestAliases } from '../queries/answers/alias-suggestions.ts'
-import { abortOnDisconnect } from './disconnect.ts'
+import { optionsSchema } from '../queries/values.ts'
+import { HttpError, UsageError } from '../runtime/errors.ts'
+import { abortOnDisconnect, type App } from '../runtime/http-server.ts'
+import { listOf, nothing, optionalBody, refusal, rowsOf, streamOf } from '../runtime/route-schemas.ts'
+import type { QuestionParts } from './questions.ts'
 import { type Change, save } from './save.ts'
 
-type Request = FastifyRequest<{
-  Params: { name: string }
-  Querystring: Record<string, string>
-  Body?: Record<string, unknown> | null
-}>
-interface Context {
-  request: Request
-  context: QueryContext
-  saved: Saved[]
-  save: (changes: Change[]) => Promise<void>
+type Parts = QuestionParts & { cache: Cache }
+
+/** Reads what is saved for the whole server, and for the repositories that `repo` names. */
+async function open(parts: Parts, reply: FastifyReply, repo: string[] = []) {
+  const { context } = await begin(
+    { repo, limit: 0 },
+    { ...parts, caller: reply.request.caller, signal: abortOnDisconnect(reply) },
+  )
+  return {
+    context,
+    saved: await readSaved(context),
+    save: (changes: Change[]) => save(parts.log, context.select, changes).then(() => ({})),
+  }
 }
 
-export function savedRoutes(app: FastifyInstance, parts: QuestionParts & { cache: Cache }): void {
-  const handler =
-    (work: (context: Context) => Promise<object | void>) => (request: Request, reply: FastifyReply) =>
-      abortOnDisconnect(reply, async (signal) => {
-        const { context } = await begin(
-          repoOptions,
-          { repo: request.query.repo },
-          { ...parts, caller: request.caller, signal },
-        )
-        const saved = await readSaved(context)
-        return (
-          (await work({
-            request,
-            context,
-            saved,
-            save: (changes) => save(parts.log, context.select, changes),
-          })) ?? {}
-        )
-      })
+const text = z.string()
+const byRepo = optionsSchema({ repo: repoOptions.repo }, 'url')
+const byName = z.strictObject({ name: text })
+const noSuchSet = refusal('No rule set has that name.')
 
-  app.get('/v1/rules', { config: { access: ['read'] } }, handler(listRules))
-  app.put('/v1/rules/:name', handler(saveRules))
-  app.delete('/v1/rules/:name', handler(deleteRules))
-  app.post('/v1/rules/:name/use', handler(useRules))
-  app.get('/v1/aliases', handler(listAliases))
-  app.get(
-    '/v1/aliases/suggestions',
-    handler(async ({ context }) => ({ rows: await suggestAliases(context) })),
-  )
-  app.post('/v1/aliases', handler(saveAliases))
-  app.delete('/v1/aliases', handler(deleteAlias))
+export function savedRoutes(app: App, parts: Parts): void {
+  ruleRoutes(app, parts)
+  aliasRoutes(app, parts)
 }
 
 const usersOf = (saved: Saved[], name: string) =>
@@ -63,94 +45,172 @@ const usersOf = (saved: Saved[], name: string) =>
     .filter(({ value }) => value === name)
     .map(({ repo_key }) => repo_key)
 
-async function listRules({ context, saved }: Context) {
-  const rows = visibleRuleSets(context.caller, saved).map(({ name, value }) => {
-    const users = new Set(usersOf(saved, name))
-    return {
-      name,
-      default_for: context.repos.filter(({ key }) => users.has(key)).map((repo) => repo.name),
-      rules: value,
-    }
-  })
-  return { rows }
-}
-
-async function saveRules({ request: { params, body }, save }: Context) {
-  if (!/^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u.test(params.name) || params.name === 'default') {
-    throw new UsageError(
-      'the name of a rule set has up to 64 letters, digits, "_", "." and "-", and is not "default"',
-    )
-  }
-  if (typeof body?.rules !== 'string' || Buffer.byteLength(body.rules) > 500_000) {
-    throw new UsageError('give up to 500 KB of rules, as {"rules": "NAME=GLOB\\n..."}')
-  }
-  parseRules(body.rules)
-  await save([{ kind: 'rules', name: params.name, value: body.rules }])
-}
-
 function mustExist(saved: Saved[], name: string): void {
   if (!ofKind(saved, 'rules').some((set) => set.name === name))
     throw new HttpError(404, `no rule set is named "${name}"`)
 }
 
-async function deleteRules({ request: { params }, saved, save }: Context) {
-  mustExist(saved, params.name)
-  await save([
-    { kind: 'rules', name: params.name, value: null },
-    ...usersOf(saved, params.name).map((repo_key) => ({
-      kind: 'default_rules' as const,
-      repo_key,
-      value: null,
-    })),
-  ])
-}
+function ruleRoutes(app: App, parts: Parts): void {
+  app.get(
+    '/v1/rules',
+    {
+      config: { access: ['read'] },
+      schema: {
+        summary: 'List the saved sets of component rules',
+        querystring: byRepo,
+        response: { 200: rowsOf({ name: text, default_for: z.array(text), rules: text }) },
+      },
+    },
+    async ({ caller, query }, reply) => {
+      const { context, saved } = await open(parts, reply, query.repo)
+      const rows = visibleRuleSets(caller, saved).map(({ name, value }) => {
+        const users = new Set(usersOf(saved, name))
+        return {
+          name,
+          default_for: context.repos.filter(({ key }) => users.has(key)).map((repo) => repo.name),
+          rules: value,
+        }
+      })
+      return { rows }
+    },
+  )
 
-async function useRules({ request: { params, query }, context, saved, save }: Context) {
-  if (!query.repo) throw new UsageError('name the repositories, as ?repo=GLOB')
-  const value = params.name === 'default' ? null : params.name
-  if (value) mustExist(saved, value)
-  await save(context.repos.map(({ key }) => ({ kind: 'default_rules', repo_key: key, value })))
-  return { repos: context.repos.map(({ name }) => name) }
+  app.put(
+    '/v1/rules/:name',
+    {
+      schema: {
+        summary: 'Save a rule set',
+        params: z.strictObject({
+          name: text.refine(
+            (name) => /^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u.test(name) && name !== 'default',
+            'must have up to 64 letters, digits, "_", "." and "-", and must not be "default"',
+          ),
+        }),
+        body: z.strictObject({
+          rules: text
+            .refine((rules) => Buffer.byteLength(rules) <= 500_000, 'must be at most 500 KB')
+            .describe('one NAME=GLOB a line'),
+        }),
+        response: { 200: nothing },
+      },
+    },
+    async ({ params, body }, reply) => {
+      parseRules(body.rules)
+      return (await open(parts, reply)).save([{ kind: 'rules', name: params.name, value: body.rules }])
+    },
+  )
+
+  app.delete(
+    '/v1/rules/:name',
+    { schema: { summary: 'Delete a rule set', params: byName, response: { 200: nothing, 404: noSuchSet } } },
+    async ({ params: { name } }, reply) => {
+      const { saved, save } = await open(parts, reply)
+      mustExist(saved, name)
+      return save([
+        { kind: 'rules', name, value: null },
+        ...usersOf(saved, name).map((repo_key): Change => ({ kind: 'default_rules', repo_key, value: null })),
+      ])
+    },
+  )
+
+  app.post(
+    '/v1/rules/:name/use',
+    {
+      schema: {
+        summary: 'Make a rule set the default of some repositories',
+        description: 'The name `default` brings back the default rule.',
+        params: byName,
+        querystring: optionsSchema({ repo: { ...repoOptions.repo, argument: true } }, 'url'),
+        body: optionalBody({}),
+        response: { 200: z.object({ repos: z.array(text) }), 404: noSuchSet },
+      },
+    },
+    async ({ params, query }, reply) => {
+      const { context, saved, save } = await open(parts, reply, query.repo)
+      const value = params.name === 'default' ? null : params.name
+      if (value) mustExist(saved, value)
+      await save(context.repos.map(({ key }) => ({ kind: 'default_rules', repo_key: key, value })))
+      return { repos: context.repos.map(({ name }) => name) }
+    },
+  )
 }
 
 const aliasesOf = (saved: Saved[]) =>
   ofKind(saved, 'alias').map(({ name, value }) => ({ alias: name, ...(JSON.parse(value) as Identity) }))
 
-const listAliases = async ({ saved }: Context) => ({ rows: aliasesOf(saved) })
+const identityText = text
+  .max(254)
+  .refine((value) => !/[<>\p{Cc}]/u.test(value), 'must not hold "<", ">" or a control character')
+const alias = { alias: text, name: text, email: text }
 
-/** Takes `{"aliases": ["old@example.com"], "email": "new@example.com", "name": "..."}`. The name may be left out. */
-async function saveAliases({ request: { body }, saved, save }: Context) {
-  const isText = (value: unknown): value is string =>
-    typeof value === 'string' && /^[^<>\p{Cc}]{0,254}$/u.test(value)
-  const { aliases, email, name = '' } = body ?? {}
-  if (
-    !Array.isArray(aliases) ||
-    ![...(aliases as unknown[]), email].every((text) => isText(text) && text) ||
-    !isText(name)
-  ) {
-    throw new UsageError(
-      'give "aliases" as a list of emails, "email", and perhaps "name", each without "<" or ">"',
-    )
-  }
-  // An alias leads straight to a person, never to another alias.
-  const known = aliasesOf(saved)
-  const moved = (aliases as string[]).map(folded)
-  const onward = known.find((row) => row.alias === folded(email as string) && folded(row.email) !== row.alias)
-  if (onward && !moved.includes(folded(onward.email))) {
-    throw new UsageError(
-      `${onward.alias} is itself an alias of ${onward.email}: use that, or remove the alias`,
-    )
-  }
-  const followers = known.filter((row) => moved.includes(folded(row.email))).map((row) => row.alias)
-  const all = new Set([...moved, ...followers, ...(name ? [folded(email as string)] : [])])
-  await save(
-    [...all].map((alias) => ({ kind: 'alias', name: alias, value: JSON.stringify({ name, email }) })),
+function aliasRoutes(app: App, parts: Parts): void {
+  app.get(
+    '/v1/aliases',
+    { schema: { summary: 'List the emails that count as another', response: { 200: rowsOf(alias) } } },
+    async (_, reply) => ({ rows: aliasesOf((await open(parts, reply)).saved) }),
   )
-}
 
-async function deleteAlias({ request: { query }, saved, save }: Context) {
-  const alias = folded(String(query.alias))
-  if (!aliasesOf(saved).some((row) => row.alias === alias))
-    throw new HttpError(404, `${alias} is not an alias`)
-  await save([{ kind: 'alias', name: alias, value: null }])
+  app.get(
+    '/v1/aliases/suggestions',
+    {
+      schema: {
+        summary: 'List emails that are likely the same person as another',
+        querystring: byRepo,
+        response: { 200: streamOf(rowsOf({ ...alias, commits: z.number(), reason: text })) },
+      },
+    },
+    async ({ query }, reply) => ({
+      rows: await suggestAliases((await open(parts, reply, query.repo)).context),
+    }),
+  )
+
+  app.post(
+    '/v1/aliases',
+    {
+      schema: {
+        summary: 'Count the commits of other emails as those of one',
+        body: z.strictObject({
+          email: identityText.min(1),
+          aliases: listOf(identityText.min(1), 10_000),
+          name: identityText.default(''),
+        }),
+        response: { 200: nothing },
+      },
+    },
+    async ({ body: { email, aliases, name } }, reply) => {
+      const { saved, save } = await open(parts, reply)
+      // An alias leads straight to a person, never to another alias.
+      const known = aliasesOf(saved)
+      const moved = new Set(aliases.map(folded))
+      const onward = known.find((row) => row.alias === folded(email) && folded(row.email) !== row.alias)
+      if (onward && !moved.has(folded(onward.email))) {
+        throw new UsageError(
+          `${onward.alias} is itself an alias of ${onward.email}: use that, or remove the alias`,
+        )
+      }
+      const followers = known.filter((row) => moved.has(folded(row.email))).map((row) => row.alias)
+      const all = new Set([...moved, ...followers, ...(name ? [folded(email)] : [])])
+      return save(
+        [...all].map((alias) => ({ kind: 'alias', name: alias, value: JSON.stringify({ name, email }) })),
+      )
+    },
+  )
+
+  app.delete(
+    '/v1/aliases',
+    {
+      schema: {
+        summary: 'Count an email on its own again',
+        querystring: z.strictObject({ alias: text }),
+        response: { 200: nothing, 404: refusal('The email is not an alias.') },
+      },
+    },
+    async ({ query }, reply) => {
+      const { saved, save } = await open(parts, reply)
+      const alias = folded(query.alias)
+      if (!aliasesOf(saved).some((row) => row.alias === alias))
+        throw new HttpError(404, `${alias} is not an alias`)
+      return save([{ kind: 'alias', name: alias, value: null }])
+    },
+  )
 }

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import { parseWholeNumber, wholeNumberRange } from '../runtime/parse.ts'
 import { readSettings, type Settings } from '../runtime/settings.ts'
 
 /** The settings from the environment, with `--data-dir` and `--hook-dir` over them. */
@@ -20,9 +21,9 @@ export const formatOption = () =>
 /** Parses an option's value as a whole number in a range. */
 export function wholeNumber(minimum: number, maximum = Number.MAX_SAFE_INTEGER) {
   return (value: string): number => {
-    if (/^\d+$/.test(value) && Number(value) >= minimum && Number(value) <= maximum) return Number(value)
-    const range =
-      maximum < Number.MAX_SAFE_INTEGER ? `from ${minimum} to ${maximum}` : `of ${minimum} or more`
-    throw new InvalidArgumentError(`It must be a whole number ${range}.`)
+    const number = parseWholeNumber(value, minimum, maximum)
+    if (number === undefined)
+      throw new InvalidArgumentError(`It must be ${wholeNumberRange(minimum, maximum)}.`)
+    return number
   }
 }

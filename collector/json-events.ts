@@ -2,6 +2,7 @@
 import { isUtf8, transcode } from 'node:buffer'
 import avro from 'avsc'
 import { errorMessage, HttpError } from '../runtime/errors.ts'
+import { parseIsoTime } from '../runtime/parse.ts'
 import { avroType } from '../schemas/codec.ts'
 import {
   type Event,
@@ -111,14 +112,8 @@ function describe(type: avro.Type): string {
 }
 
 function parseTimestamp(value: unknown): number {
-  const iso = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(Z|UTC|[+-]\d\d(?::?\d\d)?)$/i
-  const [, day, clock, zone] = (typeof value === 'string' && iso.exec(value.trim())) || []
-  const offset = zone
-    ?.replace(/^(z|utc)$/i, 'Z')
-    .replace(/^([+-]\d\d):?(\d\d)?$/, (_, hours: string, minutes = '00') => `${hours}:${minutes}`)
-  const time = Date.parse(`${day}T${clock?.replace(',', '.')}${offset}`)
-  // Date.parse takes 30 February for a day in March.
-  if (!Number.isNaN(time) && new Date(day!).toISOString().startsWith(day!)) return time
+  const parsed = typeof value === 'string' ? parseIsoTime(value) : undefined
+  if (parsed?.zone && /^[^ ]/.test(parsed.zone) && !Number.isNaN(parsed.time)) return parsed.time
   throw new InvalidEvent('must be an ISO 8601 time with its zone, such as "2026-12-31T10:00:00Z"', [
     'timestamp',
   ])

@@ -1,12 +1,16 @@
 // POST /v1/events. It answers 2xx only once the log has the events durably, and holds no state of its own.
 import { promisify } from 'node:util'
 import { gunzip } from 'node:zlib'
-import type { FastifyInstance, FastifyRequest } from 'fastify'
+import type { FastifyRequest } from 'fastify'
+import pTimeout from 'p-timeout'
 import type { Registry } from 'prom-client'
-import { withinDeadline } from '../runtime/deadline.ts'
+import * as z from 'zod'
 import { errorCode, errorMessage, HttpError } from '../runtime/errors.ts'
+import type { App } from '../runtime/http-server.ts'
+import { refusal } from '../runtime/route-schemas.ts'
 import { batchesMediaType } from '../schemas/batch.ts'
 import type { EventLog } from '../storage/log/event-log.ts'
+import { eventsBody } from './event-schema.ts'
 import { takeBatches, takeJson } from './intake.ts'
 import { limits } from './limits.ts'
 import { countEvents, trackGitHosts } from './metrics.ts'
@@ -16,8 +20,26 @@ const tooLarge = () =>
     permanent: true,
   })
 
+const schema = {
+  summary: 'Send events',
+  description:
+    'Takes one event, an array, or one event to a line, with or without `Content-Encoding: gzip`. It answers ' +
+    'once the log has them durably. One bad event refuses the whole body. Sending an event again is harmless.',
+  querystring: z.looseObject({}),
+  body: eventsBody,
+  response: {
+    200: z.object({ accepted: z.number() }),
+    400: refusal('An event is not valid. `event` is its place in the body, from 0.'),
+    403: refusal('The token does not cover an event.'),
+    409: refusal('An event is of a newer version than the collector knows.'),
+    413: refusal('The body is too large, or holds too many events.'),
+    415: refusal('The body has another encoding than gzip.'),
+    503: refusal('The log is down or the collector is busy: send again.'),
+  },
+}
+
 export function collectorRoutes(
-  app: FastifyInstance,
+  app: App,
   { log, registry }: { log: Pick<EventLog, 'append'>; registry: Registry },
 ): void {
   const append = countEvents(log, registry)
@@ -48,7 +70,7 @@ export function collectorRoutes(
 
     scope.post(
       '/v1/events',
-      { bodyLimit: limits.bodyBytes, config: { access: ['ingest'] } },
+      { bodyLimit: limits.bodyBytes, config: { access: ['ingest'] }, schema },
       async (request) => {
         const body = await inflate(request)
         const take = request.headers['content-type'] === batchesMediaType ? takeBatches : takeJson
@@ -58,7 +80,7 @@ export function collectorRoutes(
         held.delete(request)
         hold(batches, body.length)
         const appended = append(batches).finally(() => held.delete(batches))
-        await withinDeadline(appended, limits.appendMilliseconds).catch((cause: unknown) => {
+        await pTimeout(appended, { milliseconds: limits.appendMilliseconds }).catch((cause: unknown) => {
           throw Object.assign(new HttpError(503, 'the event log is unavailable: send again shortly'), {
             cause,
           })

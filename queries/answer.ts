@@ -1,6 +1,5 @@
-// Answers a named question: checks its options, finds its repositories, and gathers rows and notices.
+// Answers a named question: finds its repositories, and gathers rows and notices.
 import type { ClickHouseSettings } from '@clickhouse/client'
-import { HttpError } from '../runtime/errors.ts'
 import type { Caller } from '../runtime/http-server.ts'
 import type { Settings } from '../runtime/settings.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
@@ -18,11 +17,10 @@ import type { Answerer, QueryContext, Rows } from './context.ts'
 import { answerText, rowsText } from './answer-text.ts'
 import { type Question, type QuestionName, questions } from './catalog.ts'
 import { answerLimits, limitMet } from './limits.ts'
-import type { OptionDefinitions, SharedValues } from './options.ts'
+import type { SharedValues } from './options.ts'
 import type { Cache } from './scope/cache.ts'
 import { findRepos } from './scope/repos.ts'
 import { Sql, sql } from '../storage/warehouse/sql.ts'
-import { readValues } from './values.ts'
 
 const answerers: { [Name in QuestionName]: Answerer<Name> } = {
   'cross-component': crossComponent,
@@ -63,10 +61,9 @@ const querySettings: ClickHouseSettings = {
   output_format_json_named_tuples_as_objects: 1,
 }
 
-/** Checks the options, and finds the repositories that they and the token allow. */
-export async function begin(definitions: OptionDefinitions, given: unknown, parts: QueryParts) {
+/** Finds the repositories that the options and the token allow. */
+export async function begin(options: SharedValues, parts: QueryParts) {
   const { warehouse, settings, cache, caller, signal } = parts
-  const options = readValues(definitions, given) as SharedValues
   const run = async <Row>(query: Sql, limits?: ClickHouseSettings): Promise<Rows<Row>> => {
     const text = await warehouse
       .selectText(query.text, 'JSON', {}, { signal, settings: { ...querySettings, ...limits } })
@@ -100,18 +97,13 @@ export async function begin(definitions: OptionDefinitions, given: unknown, part
 }
 
 /** Gives the answer as `answerText`. */
-export async function answer(name: string, given: unknown, parts: QueryParts) {
-  if (!Object.hasOwn(questions, name)) {
-    throw new HttpError(404, `there is no question "${name}": there are ${Object.keys(questions).join(', ')}`)
-  }
-  const question: Question = questions[name as QuestionName]
-  const { context, notices, checks, explanations } = await begin(question.options, given, parts)
+export async function answer(name: QuestionName, options: SharedValues, parts: QueryParts) {
+  const question: Question = questions[name]
+  const { context, notices, checks, explanations } = await begin(options, parts)
   if (context.repos.length === 0)
     context.notice('No repository is recorded yet (see `revtap hook install` and `revtap backfill`).')
 
-  const found = await (answerers[name as QuestionName] as (context: QueryContext) => Promise<Sql | Rows>)(
-    context,
-  )
+  const found = await (answerers[name] as (context: QueryContext) => Promise<Sql | Rows>)(context)
   const { columns, text, isEmpty, wasCut } =
     found instanceof Sql && context.options.limit === 0
       ? await streamed(context, found, parts)

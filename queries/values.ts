@@ -1,62 +1,110 @@
-// Checks the options of a request, whether they came in a URL or as JSON.
-import { UsageError } from '../runtime/errors.ts'
-import type { OptionDefinition, OptionDefinitions } from './options.ts'
+// Makes the zod schemas that check a question's options, from their definitions in the catalog.
+import * as z from 'zod'
+import { listOf, plainMessage, quoted, wholeNumber, wholeNumberText } from '../runtime/route-schemas.ts'
+import type { OptionDefinition, OptionDefinitions, Values } from './options.ts'
 import { parseTime } from './time.ts'
 
-export function readValues(definitions: OptionDefinitions, given: unknown): Record<string, unknown> {
-  if (typeof given !== 'object' || given === null || Array.isArray(given)) {
-    throw new UsageError('the options must be a JSON object')
-  }
-  const texts = new Map<string, string[]>()
-  for (const [key, value] of Object.entries(given)) {
-    const name = key.replaceAll('_', '-')
-    if (!Object.hasOwn(definitions, name)) {
-      throw new UsageError(
-        `this question has no option "${key}": it has ${Object.keys(definitions).join(', ')}`,
-      )
-    }
-    const items: unknown[] = [value ?? []].flat()
-    if (items.some((item) => typeof item === 'object')) throw new UsageError(`--${name} must be text`)
-    texts.set(name, items.map(String))
-  }
-  return Object.fromEntries(
-    Object.entries(definitions).map(([name, option]) => [
-      name,
-      readOption(name, option, texts.get(name) ?? []),
-    ]),
-  )
-}
+/** docs/http.md states the same. */
+const limits = { repeats: 1000, textLength: 4096, fileLength: 1_000_000 }
 
-function readOption(name: string, option: OptionDefinition, texts: string[]): unknown {
-  const items = option.repeats && option.choices ? texts.flatMap((text) => text.split(/ *, */)) : texts
-  const values = items.map((text) => readValue(name, option, text))
-  if (option.repeats) return values
-  if (values.length > 1) throw new UsageError(`--${name} can be given only once`)
-  if (values.length === 0 && option.argument) throw new UsageError(`give the ${name}: ${option.description}`)
-  return values[0] ?? option.default
-}
+const flagTexts = new Map<unknown, boolean>([
+  ['', true],
+  ['true', true],
+  ['1', true],
+  ['false', false],
+  ['0', false],
+])
 
-function readValue(name: string, option: OptionDefinition, text: string): unknown {
+/** One value of an option: as JSON, or as the text that a user typed. */
+function valueSchema(option: OptionDefinition, isTyped: boolean): z.ZodType {
   const { type, choices = [], minimum = 0, maximum = 1e9 } = option
-  const refuse = (wanted: string) => new UsageError(`--${name} must be ${wanted}, not "${text}"`)
   switch (type) {
     case 'flag':
-      if (!/^(|true|false|1|0)$/.test(text)) throw refuse('true or false')
-      return text !== 'false' && text !== '0'
+      return isTyped ? z.preprocess((text) => flagTexts.get(text) ?? text, z.boolean()) : z.boolean()
     case 'number':
-      if (/^\d+$/.test(text) && Number(text) >= minimum && Number(text) <= maximum) return Number(text)
-      throw refuse(`a whole number from ${minimum} to ${maximum}`)
+      return (isTyped ? wholeNumberText : wholeNumber)(minimum, maximum)
     case 'choice':
-      if (!choices.includes(text)) throw refuse(`one of ${choices.join(', ')}`)
-      return text
+      return z.enum(choices)
     case 'time':
-      return parseTime(name, text)
+      return z
+        .string()
+        .max(100)
+        .transform((text, context) => {
+          const time = parseTime(text)
+          if (typeof time === 'string') context.addIssue(`${quoted(text)} ${time}`)
+          return time
+        })
     case 'text':
-      if (text === '') throw new UsageError(`--${name} must not be empty`)
-      return text
+      return z.string().min(1).max(limits.textLength)
     case 'file':
-      return text
+      return z.string().max(limits.fileLength)
   }
+}
+
+/** Several choices may be given as one text, with commas between them. */
+const splitChoices = (given: unknown) =>
+  [given ?? []]
+    .flat()
+    .flatMap((item) =>
+      typeof item === 'string' ? item.split(',', limits.repeats + 1).map((choice) => choice.trim()) : item,
+    )
+
+/**
+ * In a URL every value is text. In JSON a value has its own type, and a list holds the words that were typed for
+ * the option, which is how the command line and the page send them.
+ */
+function optionSchema(option: OptionDefinition, source: 'url' | 'json'): z.ZodType {
+  const [single, typed] = [valueSchema(option, source === 'url'), valueSchema(option, true)]
+  const words = listOf(z.string(), limits.repeats)
+  const description =
+    option.type === 'file' ? `${option.description} (its text, not its name)` : option.description
+  const described = z.toJSONSchema(option.repeats ? listOf(single, limits.repeats) : single, { io: 'input' })
+
+  const schema = z.unknown().transform((given, context) => {
+    const parse = <T>(schema: z.ZodType<T>, input: unknown) => {
+      const { data, error } = schema.safeParse(input, { error: plainMessage })
+      if (error) context.addIssue(error.issues[0]!.message)
+      return data
+    }
+    const input = option.repeats && option.choices ? splitChoices(given) : given
+    const values = Array.isArray(input)
+      ? (parse(words, input) ?? []).flatMap((text) => parse(typed, text) ?? [])
+      : [input ?? []].flat().map((value) => parse(single, value))
+    if (values.length === 0 && option.argument) context.addIssue(`is missing (${option.description})`)
+    if (option.repeats) return values
+    if (values.length > 1) context.addIssue('can be given only once')
+    return values[0] ?? option.default
+  })
+  const fallback = option.repeats ? [] : option.default
+  const field = option.argument
+    ? schema
+    : fallback === undefined
+      ? schema.optional()
+      : schema.prefault(fallback)
+  return field.meta({ ...described, $schema: undefined, description })
+}
+
+/** The options of one question. A name may have "_" in place of "-". */
+export function optionsSchema<Definitions extends OptionDefinitions>(
+  definitions: Definitions,
+  source: 'url' | 'json',
+) {
+  const names = Object.keys(definitions)
+  const shape = Object.fromEntries(names.map((name) => [name, optionSchema(definitions[name]!, source)]))
+  const options = z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === 'unrecognized_keys'
+        ? `can have no option ${quoted(issue.keys[0]!)}: this question has ${names.join(', ')}`
+        : undefined,
+  })
+  const spelled = ([key, value]: [string, unknown]) => [key.replaceAll('_', '-'), value] as const
+  return z.preprocess(
+    (given) =>
+      typeof given === 'object' && !Array.isArray(given)
+        ? Object.fromEntries(Object.entries(given ?? {}).map(spelled))
+        : given,
+    options,
+  ) as unknown as z.ZodType<Values<Definitions>>
 }
 
 /** The lines of a file that users type, without blank ones and comments. */

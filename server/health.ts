@@ -1,8 +1,10 @@
 // /healthz says that the process runs, and /readyz that what its roles depend on is usable.
-import type { FastifyInstance } from 'fastify'
-import { shared, withinDeadline } from '../runtime/deadline.ts'
+import pMemoize from 'p-memoize'
+import pTimeout from 'p-timeout'
 import { errorMessage } from '../runtime/errors.ts'
+import type { App } from '../runtime/http-server.ts'
 import type { Logger } from '../runtime/logger.ts'
+import { ok, refusal } from '../runtime/route-schemas.ts'
 
 /** Each throws while its dependency is unusable. */
 export type Checks = Record<string, () => Promise<unknown>>
@@ -10,15 +12,15 @@ export type Checks = Record<string, () => Promise<unknown>>
 /** Tells which dependencies are up. */
 export type Probe = () => Promise<{ name: string; up: boolean }[]>
 
-const checkMilliseconds = 4000
+const deadline = { milliseconds: 4000, message: 'no answer in 4 s' }
 
 /** It logs a cause only when that changes, since probes come every few seconds. */
 export function createProbe(checks: Checks, logger: Logger): Probe {
   const probes = Object.entries(checks).map(([name, check]) => {
-    const run = shared(check)
+    const run = pMemoize(check, { cache: false })
     let lastCause: string | undefined
     return async () => {
-      const cause = await withinDeadline(run(), checkMilliseconds).then(() => undefined, errorMessage)
+      const cause = await pTimeout(run(), deadline).then(() => undefined, errorMessage)
       if (cause !== lastCause) {
         if (cause === undefined) logger.info(`the ${name} is ready again`)
         else logger.warn(`the ${name} is not ready: ${cause}`)
@@ -30,11 +32,27 @@ export function createProbe(checks: Checks, logger: Logger): Probe {
   return () => Promise.all(probes.map((probe) => probe()))
 }
 
-export function healthRoutes(app: FastifyInstance, probe: Probe): void {
-  app.get('/healthz', { config: { access: 'public' } }, async () => ({ status: 'ok' }))
-  app.get('/readyz', { config: { access: 'public' } }, async (_, reply) => {
-    const down = (await probe()).filter(({ up }) => !up).map(({ name }) => name)
-    if (down.length === 0) return { status: 'ok' }
-    return reply.status(503).send({ error: `not ready: ${down.sort().join(', ')}` })
-  })
+export function healthRoutes(app: App, probe: Probe): void {
+  const config = { access: 'public' as const }
+  const healthy = { status: 'ok' as const }
+  app.get(
+    '/healthz',
+    { config, schema: { summary: 'Tell that the process runs', response: { 200: ok } } },
+    async () => healthy,
+  )
+  app.get(
+    '/readyz',
+    {
+      config,
+      schema: {
+        summary: 'Tell whether all that its roles depend on is usable',
+        response: { 200: ok, 503: refusal('Something is not, and `error` names it.') },
+      },
+    },
+    async (_, reply) => {
+      const down = (await probe()).filter(({ up }) => !up).map(({ name }) => name)
+      if (down.length === 0) return healthy
+      return reply.status(503).send({ error: `not ready: ${down.sort().join(', ')}` })
+    },
+  )
 }

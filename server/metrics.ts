@@ -1,8 +1,8 @@
 // /metrics, with what every role reports. docs/deploy.md lists the metrics.
-import type { FastifyInstance } from 'fastify'
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client'
+import * as z from 'zod'
 import { version } from '../package.json'
-import { HttpError } from '../runtime/errors.ts'
+import type { App } from '../runtime/http-server.ts'
 import type { Probe } from './health.ts'
 
 /** Adds what is true at the moment of a scrape. What cannot be found out is left out, never left stale. */
@@ -44,7 +44,7 @@ export const readDependencies =
     addGauge(registry, 'revtap_dependency_up', 'Whether the process can use a dependency.', samples)
   }
 
-export function metricsRoutes(app: FastifyInstance, registry: Registry, readers: MetricsReader[]): void {
+export function metricsRoutes(app: App, registry: Registry, readers: MetricsReader[]): void {
   const requests = new Counter({
     name: 'revtap_http_requests_total',
     help: 'Requests answered.',
@@ -65,15 +65,20 @@ export function metricsRoutes(app: FastifyInstance, registry: Registry, readers:
     durations.observe({ route }, reply.elapsedTime / 1000)
   })
 
-  app.get('/metrics', { config: { access: ['read'] } }, async ({ caller }, reply) => {
-    if (caller.repos !== null) {
-      throw new HttpError(
-        403,
-        'the metrics count all repositories together, and this token is limited to some',
-      )
-    }
-    const current = new Registry()
-    await Promise.all(readers.map((read) => read(current)))
-    return reply.type(registry.contentType).send(await Registry.merge([registry, current]).metrics())
-  })
+  app.get(
+    '/metrics',
+    {
+      config: { access: ['read'], allRepos: true },
+      schema: {
+        summary: 'Get the metrics, for Prometheus',
+        produces: ['text/plain'],
+        response: { 200: z.string() },
+      },
+    },
+    async (_, reply) => {
+      const current = new Registry()
+      await Promise.all(readers.map((read) => read(current)))
+      return reply.type(registry.contentType).send(await Registry.merge([registry, current]).metrics())
+    },
+  )
 }

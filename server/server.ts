@@ -13,6 +13,7 @@ import { nameRoutes } from '../api/repos/name-routes.ts'
 import { repoRoutes } from '../api/repos/routes.ts'
 import { verifyRoutes } from '../api/repos/verify-routes.ts'
 import { questionRoutes } from '../api/questions.ts'
+import { sqlRoutes } from '../api/sql.ts'
 import { pageRoutes } from '../web/routes.ts'
 import { allOf } from '../runtime/all-of.ts'
 import { dataFolder } from '../runtime/data-folder.ts'
@@ -33,7 +34,6 @@ import { Warehouse } from '../storage/warehouse/warehouse.ts'
 import type { ServerRole } from './roles.ts'
 import { readPipeline } from './pipeline-metrics.ts'
 import { readCertificate } from './preflight.ts'
-import { routeDocs } from './route-docs.ts'
 
 interface ServerOptions {
   settings: Settings
@@ -103,7 +103,7 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
   const readers = [readDependencies(probe), ...(onlyCollects ? [] : [readPipeline(log, warehouse)])]
 
   const app = createServer({ settings, logger, tokens })
-  await openApiRoutes(app, routeDocs)
+  await openApiRoutes(app)
   healthRoutes(app, probe)
   metricsRoutes(app, registry, readers)
   ownTokenRoute(app)
@@ -113,6 +113,7 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
   }
   if (roles.has('api')) {
     questionRoutes(app, { warehouse, log, settings })
+    sqlRoutes(app, { warehouse, settings })
     repoRoutes(app, { warehouse })
     nameRoutes(app, { log, warehouse })
     verifyRoutes(app, { warehouse })

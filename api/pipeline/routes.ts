@@ -1,8 +1,10 @@
 // The routes that watch and tend the pipeline. Only the wait is open to a token with --repos: every count
 // and name here is of all repositories together.
-import type { FastifyInstance, FastifyReply } from 'fastify'
+import type { FastifyReply } from 'fastify'
 import * as z from 'zod'
-import { errorMessage, HttpError, UsageError } from '../../runtime/errors.ts'
+import { errorMessage, HttpError } from '../../runtime/errors.ts'
+import { abortOnDisconnect, type App } from '../../runtime/http-server.ts'
+import { listOf, notices, ok, optionalBody, refusal, rowsOf, timeText } from '../../runtime/route-schemas.ts'
 import { listArchive } from '../../storage/archive/names.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { verifyArchive } from '../../storage/archive/verify.ts'
@@ -22,13 +24,11 @@ export interface PipelineParts {
   warehouse: Warehouse
 }
 
-const waitBody = z.strictObject({ timeout: z.number().min(0).max(86_400).default(60) })
-const lettersBody = z.strictObject({ ids: z.union([z.literal('all'), z.array(z.string()).min(1)]) })
+const [text, count] = [z.string(), z.number()]
 
-function parse<T>(schema: z.ZodType<T>, body: unknown, shape: string): T {
-  const { success, data } = schema.safeParse(body ?? {})
-  if (!success) throw new UsageError(`the body must be ${shape}`)
-  return data
+const waiting = {
+  body: optionalBody({ timeout: count.min(0).max(86_400).default(60).describe('in seconds') }),
+  response: { 200: ok, 504: refusal('The time ran out.') },
 }
 
 /** Answers 503 where the log or the archive fails. */
@@ -37,67 +37,153 @@ const unlessDown = <T>(answer: Promise<T>) =>
     throw error instanceof HttpError ? error : new HttpError(503, errorMessage(error))
   })
 
-export function pipelineRoutes(app: FastifyInstance, { log, store, warehouse }: PipelineParts): void {
-  const running = new Set<AbortController>()
-  app.addHook('preClose', async () => {
-    for (const work of running) work.abort(new HttpError(503, 'the server is stopping'))
-  })
+export function pipelineRoutes(app: App, { log, store, warehouse }: PipelineParts): void {
+  const stopping = new AbortController()
+  app.addHook('preClose', async () => stopping.abort(new HttpError(503, 'the server is stopping')))
 
-  /** A signal that aborts when the caller leaves, the server stops, or the time is up. */
-  function whileWanted(reply: FastifyReply, seconds?: number): AbortSignal {
-    const work = new AbortController()
-    const timer = seconds === undefined ? undefined : setTimeout(() => work.abort(), seconds * 1000)
-    running.add(work)
-    reply.raw.once('close', () => {
-      clearTimeout(timer)
-      running.delete(work)
-      work.abort()
-    })
-    return work.signal
-  }
-
-  async function wait(until: typeof flushArchive, body: unknown, reply: FastifyReply) {
-    const { timeout } = parse(waitBody, body, 'empty, or {"timeout": SECONDS} with at most 86400')
-    const signal = whileWanted(reply, timeout)
+  async function wait(until: typeof flushArchive, seconds: number, reply: FastifyReply) {
+    const signal = abortOnDisconnect(reply, stopping.signal, AbortSignal.timeout(Math.ceil(seconds * 1000)))
     await until(log, signal).catch((error: unknown) => {
       throw signal.reason instanceof HttpError ? signal.reason : error
     })
-    return { status: 'ok' }
+    return { status: 'ok' as const }
   }
 
-  app.get('/v1/status', { config: { access: ['read'] } }, async ({ caller }) => {
-    if (caller.repos !== null) {
-      throw new HttpError(403, 'status counts all repositories together, and this token is limited to some')
-    }
-    return unlessDown(readStatus(log, warehouse))
-  })
-  app.post('/v1/status/wait', { config: { access: ['ingest', 'read'] } }, ({ body }, reply) =>
-    wait(waitForWarehouse, body, reply),
+  app.get(
+    '/v1/status',
+    {
+      config: { access: ['read'], allRepos: true },
+      schema: {
+        summary: 'Count what went into and came out of each stage',
+        response: {
+          200: rowsOf({
+            stage: text,
+            events_in: count.nullable(),
+            events_out: count.nullable(),
+            lag_events: count,
+            lag_seconds: count,
+            dead_letters: count.nullable(),
+          }).extend({ notices }),
+        },
+      },
+    },
+    () => unlessDown(readStatus(log, warehouse)),
   )
 
-  app.get('/v1/archive', async () => {
-    const { files } = await unlessDown(listArchive(store))
-    const rows = files.map(({ key, type, hour, logId, partition, first, last, bytes }) => {
-      return { file: key, type, hour: `${hour}:00:00Z`, log: logId, partition, first, last, bytes }
-    })
-    return { rows, notices: [`${rows.length} files in ${store.location}`] }
-  })
-  app.post('/v1/archive/flush', ({ body }, reply) => wait(flushArchive, body, reply))
-  app.post('/v1/archive/verify', async (_, reply) => {
-    const committed = await unlessDown(log.checkpoints('archive'))
-    return unlessDown(verifyArchive(store, committed, whileWanted(reply)))
-  })
+  app.post(
+    '/v1/status/wait',
+    {
+      config: { access: ['ingest', 'read'] },
+      schema: { summary: 'Wait until all that was accepted can be queried', ...waiting },
+    },
+    ({ body }, reply) => wait(waitForWarehouse, body.timeout, reply),
+  )
 
-  app.get<{ Querystring: { bytes?: string } }>('/v1/dead-letters', async ({ query }) => ({
-    rows: await listDeadLetters(warehouse, query.bytes === 'true'),
-  }))
-  for (const [action, resolve] of Object.entries({
-    replay: replayDeadLetters,
-    dismiss: dismissDeadLetters,
-  })) {
-    app.post(`/v1/dead-letters/${action}`, async ({ body }) => {
-      const { ids } = parse(lettersBody, body, '{"ids": [ID, ...]} or {"ids": "all"}')
-      return { rows: await resolve(warehouse, ids) }
-    })
+  app.get(
+    '/v1/archive',
+    {
+      schema: {
+        summary: "List the archive's files",
+        response: {
+          200: rowsOf({
+            file: text,
+            type: text,
+            hour: timeText,
+            log: text,
+            partition: count,
+            first: count,
+            last: count,
+            bytes: count,
+          }).extend({ notices }),
+        },
+      },
+    },
+    async () => {
+      const { files } = await unlessDown(listArchive(store))
+      const rows = files.map(({ key, type, hour, logId, partition, first, last, bytes }) => {
+        return { file: key, type, hour: `${hour}:00:00Z`, log: logId, partition, first, last, bytes }
+      })
+      return { rows, notices: [`${rows.length} files in ${store.location}`] }
+    },
+  )
+
+  app.post(
+    '/v1/archive/flush',
+    { schema: { summary: 'Wait until all that was accepted is in a sealed file', ...waiting } },
+    ({ body }, reply) => wait(flushArchive, body.timeout, reply),
+  )
+
+  app.post(
+    '/v1/archive/verify',
+    {
+      schema: {
+        summary: 'Check every archive file, and look for missing offsets',
+        body: optionalBody({}),
+        response: {
+          200: z.object({
+            files: count,
+            rows: count,
+            faults: z.array(z.object({ kind: text, where: text, detail: text })),
+            notices,
+          }),
+        },
+      },
+    },
+    async (_, reply) => {
+      const committed = await unlessDown(log.checkpoints('archive'))
+      return unlessDown(verifyArchive(store, committed, abortOnDisconnect(reply, stopping.signal)))
+    },
+  )
+
+  app.get(
+    '/v1/dead-letters',
+    {
+      schema: {
+        summary: 'List the events that could not be stored',
+        querystring: z.strictObject({
+          bytes: z.enum(['true', 'false']).optional().describe('also give their Avro bytes, in base64'),
+        }),
+        response: {
+          200: rowsOf({
+            id: text,
+            type: text,
+            received: timeText,
+            origin: text,
+            events: count,
+            reason: text,
+            bytes: text.optional(),
+          }),
+        },
+      },
+    },
+    async ({ query }) => ({ rows: await listDeadLetters(warehouse, query.bytes === 'true') }),
+  )
+
+  for (const [action, summary, resolve] of [
+    ['replay', 'Try to store dead letters again', replayDeadLetters],
+    ['dismiss', 'Give up on dead letters', dismissDeadLetters],
+  ] as const) {
+    app.post(
+      `/v1/dead-letters/${action}`,
+      {
+        schema: {
+          summary,
+          body: z.strictObject({
+            ids: z.union(
+              [z.literal('all'), listOf(text, 10_000).refine((ids) => ids.length > 0, 'must not be empty')],
+              'must be "all", or a list of up to 10,000 ids',
+            ),
+          }),
+          response: {
+            200: rowsOf({
+              id: text,
+              state: z.enum(['open', 'replayed', 'dismissed']),
+              reason: text.nullable(),
+            }),
+          },
+        },
+      },
+      async ({ body }) => ({ rows: await resolve(warehouse, body.ids) }),
+    )
   }
 }

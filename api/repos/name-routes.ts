@@ -1,7 +1,9 @@
 // Lists, renames and hides repositories. A name and a hiding are `setting` events, so a replay keeps them.
-import type { FastifyInstance } from 'fastify'
 import pLimit from 'p-limit'
+import * as z from 'zod'
 import { HttpError, UsageError } from '../../runtime/errors.ts'
+import type { App } from '../../runtime/http-server.ts'
+import { refusal, rowsOf, timeText } from '../../runtime/route-schemas.ts'
 import { firstName, nameFault } from '../../schemas/repo-key.ts'
 import type { EventLog } from '../../storage/log/event-log.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
@@ -19,10 +21,10 @@ interface Listed {
   refs_read: string | null
 }
 
-export function nameRoutes(
-  app: FastifyInstance,
-  { log, warehouse }: { log: EventLog; warehouse: Warehouse },
-) {
+const [text, flag] = [z.string(), z.boolean()]
+const changed = { 200: z.object({ first_name: text }), 404: refusal('No repository has that name.') }
+
+export function nameRoutes(app: App, { log, warehouse }: { log: EventLog; warehouse: Warehouse }) {
   const list = () =>
     warehouse.select<Listed>(
       `SELECT repo, repo_key AS key, toBool(hidden) AS hidden, toBool(ifNull(hooked, 0)) AS hooked, default_ref,
@@ -30,17 +32,37 @@ export function nameRoutes(
        FROM repos ORDER BY repo`,
     )
 
-  app.get('/v1/repos', { config: { access: ['read'] } }, async ({ caller }) => {
-    const visible = (await list()).filter(
-      ({ repo, hidden }) => caller.role === 'admin' || (!hidden && caller.covers(repo)),
-    )
-    // A first name may lie outside a limited token's repositories.
-    const rows = visible.map(({ key, ...row }) => ({
-      ...row,
-      first_name: caller.covers(firstName(key)) ? firstName(key) : null,
-    }))
-    return { rows }
-  })
+  app.get(
+    '/v1/repos',
+    {
+      config: { access: ['read'] },
+      schema: {
+        summary: 'List the repositories',
+        description: 'Only an admin sees the hidden ones.',
+        response: {
+          200: rowsOf({
+            repo: text,
+            first_name: text.nullable(),
+            hidden: flag,
+            hooked: flag,
+            default_ref: text.nullable(),
+            refs_read: timeText.nullable(),
+          }),
+        },
+      },
+    },
+    async ({ caller }) => {
+      const visible = (await list()).filter(
+        ({ repo, hidden }) => caller.role === 'admin' || (!hidden && caller.covers(repo)),
+      )
+      // A first name may lie outside a limited token's repositories.
+      const rows = visible.map(({ key, ...row }) => ({
+        ...row,
+        first_name: caller.covers(firstName(key)) ? firstName(key) : null,
+      }))
+      return { rows }
+    },
+  )
 
   // One at a time, and each with all that was accepted before it in sight, so that no name is given twice.
   const inTurn = pLimit(1)
@@ -56,13 +78,15 @@ export function nameRoutes(
       return { first_name: firstName(found.key) }
     })
 
-  const schema = (properties: object) => ({
-    body: { type: 'object', required: Object.keys(properties), additionalProperties: false, properties },
-  })
-
-  app.post<{ Body: { name: string; to: string } }>(
+  app.post(
     '/v1/repos/rename',
-    { schema: schema({ name: repoName, to: repoName }) },
+    {
+      schema: {
+        summary: "Change a repository's name, and keep its history",
+        body: z.strictObject({ name: repoName, to: repoName }),
+        response: { ...changed, 409: refusal('Another repository has the new name.') },
+      },
+    },
     ({ body: { name, to } }) => {
       const fault = nameFault(to)
       if (fault) throw new UsageError(`the new name is not valid: ${fault}`)
@@ -75,10 +99,13 @@ export function nameRoutes(
     },
   )
 
-  for (const [action, value] of Object.entries({ hide: 'true', unhide: null })) {
-    app.post<{ Body: { name: string } }>(
+  for (const [action, summary, value] of [
+    ['hide', 'Take a repository out of all answers', 'true'],
+    ['unhide', 'Bring a hidden repository back', null],
+  ] as const) {
+    app.post(
       `/v1/repos/${action}`,
-      { schema: schema({ name: repoName }) },
+      { schema: { summary, body: z.strictObject({ name: repoName }), response: changed } },
       ({ body }) => change(body.name, () => ({ kind: 'hidden', value })),
     )
   }

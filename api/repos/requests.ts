@@ -1,14 +1,15 @@
 // What the routes about one repository share.
+import * as z from 'zod'
 import { HttpError } from '../../runtime/errors.ts'
 import type { Caller } from '../../runtime/http-server.ts'
+import { listOf } from '../../runtime/route-schemas.ts'
 import { idsPerRequest } from '../../schemas/stored.ts'
 
-export const repoName = { type: 'string', minLength: 1, maxLength: 1024 }
-export const commitIds = {
-  type: 'array',
-  maxItems: idsPerRequest,
-  items: { type: 'string', pattern: '^([0-9a-f]{40}|[0-9a-f]{64})$' },
-}
+export const repoName = z.string().min(1).max(1024)
+export const commitIds = listOf(
+  z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/, 'must have 40 or 64 hex digits'),
+  idsPerRequest,
+)
 
 /** Ids that passed `commitIds`, as SQL. They go in the statement because a parameter holds only 128 KiB. */
 export const idList = (ids: string[]) => `splitByChar(' ', '${ids.join(' ')}')`

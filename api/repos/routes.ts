@@ -1,6 +1,7 @@
 // What is stored of a repository: the questions that let backfill keep no state.
-import type { FastifyInstance } from 'fastify'
-import type { Caller } from '../../runtime/http-server.ts'
+import * as z from 'zod'
+import type { App, Caller } from '../../runtime/http-server.ts'
+import { listOf, rowsOf } from '../../runtime/route-schemas.ts'
 import type { Detail } from '../../schemas/events.ts'
 import { firstName } from '../../schemas/repo-key.ts'
 import { type Home, type Lookup, lookupsPerRequest, type Missing } from '../../schemas/stored.ts'
@@ -9,23 +10,39 @@ import { type Asked, lookUp } from './lookup.ts'
 import { checkCovers, commitIds, idList, refusal, repoName as name, withIdList } from './requests.ts'
 
 const details: Detail[] = ['shallow', 'plain', 'line_counts']
-const object = (properties: object, required = Object.keys(properties)) => ({
-  type: 'object',
-  required,
-  properties,
+const [text, flag, detail] = [z.string(), z.boolean(), z.enum(details)]
+const stored = z.object({
+  name: text,
+  hidden: flag,
+  hooked: flag,
+  stamp: z.number(),
+  listed: flag,
+  holdsCommits: flag,
+  mark: text.nullable(),
 })
 
-export function repoRoutes(app: FastifyInstance, { warehouse }: { warehouse: Warehouse }): void {
-  const takes = (body: object) => ({
-    schema: { body },
-    bodyLimit: 2 ** 22,
-    config: { access: ['ingest' as const] },
-  })
+export function repoRoutes(app: App, { warehouse }: { warehouse: Warehouse }): void {
+  const forBackfill = { bodyLimit: 2 ** 22, config: { access: ['ingest' as const] } }
 
-  const repos = { type: 'array', maxItems: lookupsPerRequest, items: object({ name, key: name }, ['name']) }
-  app.post<{ Body: { repos: Asked[] } }>(
+  app.post(
     '/v1/repos/lookup',
-    { ...takes(object({ repos })), config: { access: ['ingest', 'read'] } },
+    {
+      config: { access: ['ingest', 'read'] },
+      schema: {
+        summary: "Find the keys that repositories' rows are stored under",
+        description: 'For a name that is not in use, it gives a key that was never used.',
+        body: z.strictObject({
+          repos: listOf(z.strictObject({ name, key: name.optional() }), lookupsPerRequest),
+        }),
+        response: {
+          200: z.object({
+            rows: z.array(
+              z.union([z.object({ key: text, stored: stored.nullable() }), z.object({ error: text })]),
+            ),
+          }),
+        },
+      },
+    },
     async ({ caller, body }) => {
       const found = await lookUp(warehouse, body.repos)
       return {
@@ -36,9 +53,16 @@ export function repoRoutes(app: FastifyInstance, { warehouse }: { warehouse: War
     },
   )
 
-  app.post<{ Body: { key: string; detail: Detail; commits: string[] } }>(
+  app.post(
     '/v1/repos/missing',
-    takes(object({ key: name, detail: { enum: details }, commits: commitIds })),
+    {
+      ...forBackfill,
+      schema: {
+        summary: 'Ask which of some commits are not yet stored',
+        body: z.strictObject({ key: name, detail, commits: commitIds }),
+        response: { 200: z.object({ missing: z.array(text), held: z.number() }) },
+      },
+    },
     async ({ caller, body: { key, detail, commits } }): Promise<Missing> => {
       checkCovers(caller, firstName(key))
       const held = await warehouse.select<{ commit: string; stored: number }>(
@@ -52,9 +76,16 @@ export function repoRoutes(app: FastifyInstance, { warehouse }: { warehouse: War
     },
   )
 
-  app.post<{ Body: { detail: Detail; probes: string[]; commits: string[] } }>(
+  app.post(
     '/v1/repos/homes',
-    takes(object({ detail: { enum: details }, probes: commitIds, commits: commitIds })),
+    {
+      ...forBackfill,
+      schema: {
+        summary: 'Ask which of some commits another repository stores',
+        body: z.strictObject({ detail, probes: commitIds, commits: commitIds }),
+        response: { 200: rowsOf({ key: text, detail, commits: z.array(text) }) },
+      },
+    },
     async ({ caller, body: { detail, probes, commits } }): Promise<{ rows: Home[] }> => {
       if (caller.repos !== null) return { rows: [] } // it must not learn what others hold
       // The index on ids is of use for only a few at once. So a few find the repositories, and those are read.

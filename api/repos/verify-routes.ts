@@ -1,16 +1,33 @@
 // What `verify` compares with git. It is read through the views, so that it is what analysts see.
-import type { FastifyInstance } from 'fastify'
+import * as z from 'zod'
+import type { App } from '../../runtime/http-server.ts'
+import { streamOf } from '../../runtime/route-schemas.ts'
 import type { StoredState } from '../../schemas/stored.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { checkCovers, commitIds, idList, repoName as name, withIdList } from './requests.ts'
 
-export function verifyRoutes(app: FastifyInstance, { warehouse }: { warehouse: Warehouse }): void {
+const [text, texts] = [z.string(), z.array(z.string())]
+
+export function verifyRoutes(app: App, { warehouse }: { warehouse: Warehouse }): void {
   const config = { access: ['read' as const] }
 
-  const querystring = { type: 'object', required: ['name'], properties: { name } }
-  app.get<{ Querystring: { name: string } }>(
+  app.get(
     '/v1/repos/state',
-    { schema: { querystring }, config },
+    {
+      config,
+      schema: {
+        summary: "Get a repository's refs, and the commits on its default branch",
+        querystring: z.strictObject({ name }),
+        response: {
+          200: z.object({
+            refs: z.array(
+              z.object({ ref: text, rev: text, commit: text.nullable(), is_default: z.boolean() }),
+            ),
+            on_default_branch: texts,
+          }),
+        },
+      },
+    },
     async ({ caller, query }): Promise<StoredState> => {
       checkCovers(caller, query.name)
       const [refs, onBranch] = await Promise.all([
@@ -27,10 +44,23 @@ export function verifyRoutes(app: FastifyInstance, { warehouse }: { warehouse: W
     },
   )
 
-  const body = { type: 'object', required: ['name', 'commits'], properties: { name, commits: commitIds } }
-  app.post<{ Body: { name: string; commits: string[] } }>(
+  app.post(
     '/v1/repos/commits',
-    { schema: { body }, bodyLimit: 2 ** 21, config },
+    {
+      config,
+      bodyLimit: 2 ** 21,
+      schema: {
+        summary: 'Get commits as they are stored, to compare with git',
+        body: z.strictObject({ name, commits: commitIds }),
+        response: {
+          200: streamOf(
+            z.looseObject({
+              data: z.array(z.looseObject({ id: text, parents: texts, message: text, changes: texts })),
+            }),
+          ),
+        },
+      },
+    },
     async ({ caller, body: { name, commits } }, reply) => {
       checkCovers(caller, name)
       // ClickHouse's own JSON, whose `data` holds the rows as `StoredCommit`, goes on unparsed.

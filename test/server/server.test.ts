@@ -7,7 +7,6 @@ import { connect } from 'node:net'
 import { join } from 'node:path'
 import getPort from 'get-port'
 import { expect, onTestFinished, test } from 'vitest'
-import { routeDocs } from '../../server/route-docs.ts'
 import { proxyFor } from '../../runtime/proxy.ts'
 import { allAnswers } from '../support/answers.ts'
 import { scratchFolder } from '../support/folders.ts'
@@ -59,7 +58,7 @@ test('servers that start together migrate one warehouse, and /readyz follows it'
   expect(await Promise.all(servers.map((server) => server.stop()))).toEqual([0, 0, 0])
 })
 
-test('a running server has the metrics that the alerts use, describes each route, and shows no secret', async () => {
+test('a running server has the metrics that the alerts use, and shows no secret', async () => {
   const revtap = installation()
   const server = await revtap.serve()
   const { remote, work } = remoteAndWork('shop')
@@ -76,12 +75,6 @@ test('a running server has the metrics that the alerts use, describes each route
   for (const name of new Set(alerts.match(/revtap_\w+/g)))
     expect(metrics).toMatch(new RegExp(`^${name}[{ ]`, 'm'))
   expect(metrics).toContain('revtap_collector_events_sent_total{type="ref_update"} 1\n')
-
-  const { paths } = await revtap.api('/openapi.json')
-  const operations = Object.entries(paths).flatMap(([path, methods]) =>
-    Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
-  )
-  expect(operations.sort()).toEqual(Object.values(routeDocs).flatMap(Object.keys).sort())
 
   const secrets = [
     token,
