@@ -106,10 +106,3 @@ export function optionsSchema<Definitions extends OptionDefinitions>(
     options,
   ) as unknown as z.ZodType<Values<Definitions>>
 }
-
-/** The lines of a file that users type, without blank ones and comments. */
-export const linesOf = (text: string) =>
-  text
-    .split(/\r\n?|\n/)
-    .map((line, index) => ({ line: line.replace(/(^|\s)#.*/s, '').trim(), number: index + 1 }))
-    .filter(({ line }) => line)

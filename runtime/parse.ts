@@ -1,4 +1,4 @@
-// Reads numbers and times from text, the same way in options, settings, URLs and events.
+// Reads numbers, times and lines from text, the same way in options, settings, URLs and events.
 
 /** Returns undefined unless the text is only digits, and the number is in the range. */
 export function parseWholeNumber(text: string, minimum: number, maximum: number): number | undefined {
@@ -29,3 +29,10 @@ export function parseIsoTime(text: string): { time: number; zone?: string } | un
   const offset = `${zone?.startsWith('-') ? '-' : '+'}${digits.slice(0, 2)}:${digits.slice(2)}`
   return { time: Date.parse(`${date}T${clock}${seconds.replace(',', '.')}${offset}`), zone }
 }
+
+/** The lines of a file that users type, without blank ones and comments. */
+export const linesOf = (text: string) =>
+  text
+    .split(/\r\n?|\n/)
+    .map((line, index) => ({ line: line.replace(/(^|\s)#.*/s, '').trim(), number: index + 1 }))
+    .filter(({ line }) => line)

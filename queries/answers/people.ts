@@ -1,7 +1,7 @@
 // The questions about who did the work.
 import type { Answerer } from '../context.ts'
 import { componentScopeOf } from '../components/scope.ts'
-import { pathMatches } from '../glob.ts'
+import { pathMatches } from '../../model/components/glob.ts'
 import { scopeOf } from '../scope/commits.ts'
 import { personColumns } from '../scope/people.ts'
 import { saySincePushes, withPushes } from '../scope/pushes.ts'

@@ -1,7 +1,7 @@
 // Chooses the rule for each repository, and gives it to SQL as an expression from a path to its component.
 import { HttpError, UsageError } from '../../runtime/errors.ts'
 import { type QueryContext, listed } from '../context.ts'
-import { pathMatches } from '../glob.ts'
+import { pathMatches } from '../../model/components/glob.ts'
 import { isAmong, pathKey } from '../keys.ts'
 import { held } from '../scope/held.ts'
 import { inRepos, namesOf } from '../scope/repos.ts'
@@ -10,7 +10,7 @@ import { ofKind, type Saved, visibleRuleSets } from '../scope/saved.ts'
 import { joined, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { partsOf } from '../../model/components/default-rule.ts'
 import { componentIn, layoutsOf, type Lookup, selectFiles, toLookup } from './layout.ts'
-import { checkedRules, type GlobRule, parseRule, parseRules } from './rules-file.ts'
+import { checkedRules, type GlobRule, parseRule, parseRules } from '../../model/components/rules-file.ts'
 
 export interface Rule {
   /** The component of a path, or "". Like all below, it needs a row of `held` beside it. */

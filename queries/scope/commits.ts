@@ -1,9 +1,9 @@
 // The commits that a question counts, after all its filters, with people's identities applied.
 import { UsageError } from '../../runtime/errors.ts'
 import { type QueryContext, counted } from '../context.ts'
-import { pathMatches, textMatches } from '../glob.ts'
+import { pathMatches, textMatches } from '../../model/components/glob.ts'
 import { allOf, anyOf, joined, type Sql, sql } from '../../storage/warehouse/sql.ts'
-import { linesOf } from '../values.ts'
+import { linesOf } from '../../runtime/parse.ts'
 import { held } from './held.ts'
 import { historyOf } from './history.ts'
 import { peopleColumns } from './people.ts'

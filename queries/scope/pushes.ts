@@ -1,5 +1,5 @@
 import type { QueryContext } from '../context.ts'
-import { textMatches } from '../glob.ts'
+import { textMatches } from '../../model/components/glob.ts'
 import { allOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { inPeriod } from './commits.ts'
 import { isBot } from './people.ts'

@@ -1,6 +1,6 @@
 // Rules that users write: NAME=GLOB, as an option or as the lines of a file.
 import { UsageError } from '../../runtime/errors.ts'
-import { linesOf } from '../values.ts'
+import { linesOf } from '../../runtime/parse.ts'
 
 export interface GlobRule {
   name: string
