@@ -15,6 +15,7 @@ import type { Settings } from '../../runtime/settings.ts'
 import { engineAddressFile } from './engine.ts'
 import { hasLostWrite, lostWrite } from './lost-writes.ts'
 import { migrate } from './migrate.ts'
+import { Sql } from './sql.ts'
 
 /** Values for a statement's `{name:Type}` placeholders. Users' text reaches ClickHouse only this way. */
 export type Parameters = Record<string, unknown>
@@ -36,13 +37,25 @@ const sessionSettings: ClickHouseSettings = {
   output_format_json_escape_forward_slashes: 0,
 }
 
+// Values are in a statement's text. An INSERT with data goes without, as ClickHouse would buffer that much of it.
+const longStatements: ClickHouseSettings = {
+  max_query_size: '1000000000',
+  max_ast_elements: '5000000',
+  max_expanded_ast_elements: '5000000',
+}
+
 /** A warehouse that cannot be reached throws a 503 `HttpError`. A refused statement throws `ClickHouseError`. */
 export class Warehouse {
   private current?: { url: string; client: ClickHouseClient; migrated?: Promise<void> }
 
-  constructor(private readonly settings: Settings) {}
+  /** Each instance has connections of its own. An `unlimited` one is not held to the limits on a question. */
+  constructor(
+    private readonly settings: Settings,
+    private readonly options: { unlimited?: boolean } = {},
+  ) {}
 
   get limits(): ClickHouseSettings {
+    if (this.options.unlimited) return {}
     return {
       max_execution_time: this.settings.querySeconds,
       max_memory_usage: String(this.settings.queryMemoryBytes),
@@ -50,7 +63,15 @@ export class Warehouse {
   }
 
   /** Runs a query within the limits on time and memory, and returns its rows. */
-  async select<Row>(sql: string, parameters: Parameters = {}, options: SelectOptions = {}): Promise<Row[]> {
+  async select<Row>(query: Sql, options?: SelectOptions): Promise<Row[]>
+  async select<Row>(sql: string, parameters?: Parameters, options?: SelectOptions): Promise<Row[]>
+  async select<Row>(
+    sql: string | Sql,
+    given: Parameters | SelectOptions = {},
+    options: SelectOptions = {},
+  ): Promise<Row[]> {
+    let parameters = given as Parameters
+    if (sql instanceof Sql) [sql, parameters, options] = [sql.text, {}, given]
     return (JSON.parse(await this.selectText(sql, 'JSON', parameters, options)) as { data: Row[] }).data
   }
 
@@ -64,6 +85,7 @@ export class Warehouse {
         clickhouse_settings: {
           default_format: format as 'JSON',
           ...this.limits,
+          ...longStatements,
           cancel_http_readonly_queries_on_client_close: 1,
           wait_end_of_query: 1, // or an error half way would arrive as the tail of a success
           readonly: '2',
@@ -75,13 +97,15 @@ export class Warehouse {
   }
 
   /** Streams a query that may take any time, on a connection of its own. A failure half way cuts the stream short. */
-  stream(query: string, signal: AbortSignal, settings: ClickHouseSettings): Promise<Readable> {
+  stream(statement: Sql | string, signal: AbortSignal, settings: ClickHouseSettings): Promise<Readable> {
     return this.withClient(async (_, url) => {
+      const query = statement instanceof Sql ? statement.text : statement
       const client = this.connect(url, databaseOf(url), 86_400)
       signal.addEventListener('abort', () => void client.close())
       const clickhouse_settings = {
         cancel_http_readonly_queries_on_client_close: 1,
         readonly: '2',
+        ...longStatements,
         ...settings,
       } as const
       return (await client.exec({ query, abort_signal: signal, clickhouse_settings })).stream
@@ -89,13 +113,19 @@ export class Warehouse {
   }
 
   /** Runs a statement that returns nothing. `data` is the input of an INSERT that ends in a FORMAT clause. */
-  async command(sql: string, parameters: Parameters = {}, data?: Buffer[]): Promise<void> {
+  async command(statement: Sql, data?: Buffer[]): Promise<void>
+  async command(sql: string, parameters?: Parameters, data?: Buffer[]): Promise<void>
+  async command(statement: Sql | string, given?: Parameters | Buffer[], rest?: Buffer[]): Promise<void> {
+    const [sql, parameters, data] =
+      statement instanceof Sql
+        ? [statement.text, {}, given as Buffer[] | undefined]
+        : [statement, given as Parameters, rest]
     await this.withClient(async (client, url) => {
       const values = data && Readable.from(data, { objectMode: false })
       const { stream } = await client.exec({
         query: sql,
         query_params: parameters,
-        ...(values && { values }),
+        ...(values ? { values } : { clickhouse_settings: longStatements }),
       })
       await text(stream)
       await this.confirmWrites(url)
@@ -167,7 +197,7 @@ export class Warehouse {
   private connect(
     url: string,
     database: string,
-    seconds = Math.max(this.settings.querySeconds + 10, 120),
+    seconds = this.options.unlimited ? 86_400 : Math.max(this.settings.querySeconds + 10, 120),
   ): ClickHouseClient {
     const { origin, username, password } = new URL(url)
     return createClient({
