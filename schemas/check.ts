@@ -2,7 +2,8 @@
 // through here, whether it came as JSON or as Avro, so what passes is safe for avsc and fits the warehouse.
 import { isUtf8 } from 'node:buffer'
 import { type Annotated, type AvroSchema, expand } from './avro-schema.ts'
-import { earliestTime, type EventType, InvalidEvent, latestTime, schemas } from './events.ts'
+import { earliestTime, type EventType, InvalidEvent, latestTime } from './events.ts'
+import { perVersion } from './versions.ts'
 
 class Cursor {
   constructor(
@@ -147,22 +148,24 @@ function compile(schema: AvroSchema): Check {
   }
 }
 
-const checks = new Map<EventType, Check>()
+const checkOf = perVersion(compile)
 
-function walkEvent(type: EventType, cursor: Cursor): number {
-  if (!checks.has(type)) checks.set(type, compile(schemas[type]))
-  checks.get(type)!(cursor)
+function walkEvent(check: Check, cursor: Cursor): number {
+  check(cursor)
   return cursor.position
 }
 
-/** Checks the event that starts at `start`, and returns where it ends. Throws `InvalidEvent`. */
-export const checkEvent = (type: EventType, block: Buffer, start: number) =>
-  walkEvent(type, new Cursor(block, start, true))
+/**
+ * Checks the event that starts at `start`, and returns where it ends. Throws `InvalidEvent`.
+ * Give the block's `version` unless it is known to be the current one.
+ */
+export const checkEvent = (type: EventType, block: Buffer, start: number, version?: number) =>
+  walkEvent(checkOf(type, version), new Cursor(block, start, true))
 
 /** Where an event ends, valid or not. Undefined if it is too damaged to tell. */
-export function endOfEvent(type: EventType, block: Buffer, start: number): number | undefined {
+export function endOfEvent(type: EventType, block: Buffer, start: number, version?: number) {
   try {
-    return walkEvent(type, new Cursor(block, start, false))
+    return walkEvent(checkOf(type, version), new Cursor(block, start, false))
   } catch (error) {
     if (error instanceof InvalidEvent) return undefined
     throw error

@@ -20,15 +20,15 @@ export type EventType = keyof Records
 export type Event<T extends EventType = EventType> = { [K in T]: { type: K } & Records[K] }[T]
 export type Detail = Commit['detail']
 
-const parse = (text: string) => JSON.parse(text) as RecordSchema & { version: number }
+export const parseSchema = (text: string) => JSON.parse(text) as RecordSchema & { version: number }
 
 export const schemas = {
-  commit: parse(commit),
-  custom: parse(custom),
-  membership: parse(membership),
-  ref_state: parse(refState),
-  ref_update: parse(refUpdate),
-  setting: parse(setting),
+  commit: parseSchema(commit),
+  custom: parseSchema(custom),
+  membership: parseSchema(membership),
+  ref_state: parseSchema(refState),
+  ref_update: parseSchema(refUpdate),
+  setting: parseSchema(setting),
 } satisfies Record<EventType, RecordSchema>
 
 export const eventTypes = Object.keys(schemas) as EventType[]

@@ -11,6 +11,8 @@ export const settingKinds = {
   backfilled: 'ingest',
   /** The text of `.mailmap` on the default branch. */
   mailmap: 'ingest',
+  /** Set when the repository is gone from its git server, and null if it came back. */
+  deleted: 'ingest',
   /** Takes the repository out of all answers. */
   hidden: 'admin',
   /** A rule set of the whole server, under its name, as the text of a rules file. */

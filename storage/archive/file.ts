@@ -5,6 +5,7 @@ import { errorMessage } from '../../runtime/errors.ts'
 import type { Batch, ReceivedBatch } from '../../schemas/batch.ts'
 import { type Block, containerBlock, containerHeader, readContainer } from '../../schemas/container.ts'
 import { type EventType, schemas } from '../../schemas/events.ts'
+import { isKnownVersion } from '../../schemas/versions.ts'
 import { type ArchiveFile, hashOf } from './names.ts'
 
 export const archiveFormat = 1
@@ -39,10 +40,13 @@ export function readFile(file: ArchiveFile, bytes: Buffer | undefined) {
   if (!container) throw new BadFile('is not a whole Avro container file')
   const { meta, blocks } = container
   const { type } = file
-  const { version } = schemas[type]
-  for (const [name, known] of Object.entries({ format: archiveFormat, version })) {
-    const found = meta.get(`revtap.${name}`) ?? 'none'
-    if (found !== String(known)) throw new BadFile(`has ${name} ${found}, and this revtap reads ${known}`)
+  const [format = 'none', versionText = 'none'] = [meta.get('revtap.format'), meta.get('revtap.version')]
+  if (format !== String(archiveFormat)) {
+    throw new BadFile(`has format ${format}, and this revtap reads ${archiveFormat}`)
+  }
+  const version = Number(versionText)
+  if (!isKnownVersion(type, version)) {
+    throw new BadFile(`has version ${versionText}, and this revtap reads up to ${schemas[type].version}`)
   }
   const rows = rowsOf(blocks)
   if (String(rows) !== meta.get('revtap.rows')) {

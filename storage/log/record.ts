@@ -61,7 +61,8 @@ export function needsUpgrade(type: EventType, header: string): string | undefine
 /** The batch in a record, or the reason that the record is corrupt. */
 export function toBatch({ type, header, block }: TypedRecord): ReceivedBatch | string {
   const fields = readHeader(header)
-  if (!fields) return 'the record has no header that revtap wrote'
+  if (!fields) return needsUpgrade(type, header) ?? 'the record has no header that revtap wrote'
+  if (fields.version > schemas[type].version) return needsUpgrade(type, header)!
   if (fields.crc32 !== crc32(block)) return 'the record does not match its checksum'
   const { version, count, received, hasParts, checked } = fields
   return { type, version, count, received, hasParts, checked, block }

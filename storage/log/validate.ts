@@ -4,6 +4,7 @@ import type { ReceivedBatch } from '../../schemas/batch.ts'
 import { checkEvent, endOfEvent } from '../../schemas/check.ts'
 import { InvalidEvent } from '../../schemas/events.ts'
 import { readPart } from '../../schemas/parts.ts'
+import { upgrade } from '../../schemas/versions.ts'
 import type { TypedRecord } from './event-log.ts'
 import { readHeader, toBatch, toRecord } from './record.ts'
 
@@ -13,7 +14,7 @@ export interface Reject extends TypedRecord {
 }
 
 export interface Validated {
-  /** Absent where nothing is sound. */
+  /** The valid events, in the current version of their schema. Absent if there are none. */
   batch?: ReceivedBatch
   rejects: Reject[]
 }
@@ -25,24 +26,24 @@ export function reject(batch: ReceivedBatch, reason: string): Reject {
 export function validateRecord({ type, header, block }: TypedRecord): Validated {
   const batch = toBatch({ type, header, block })
   if (typeof batch === 'string') return { rejects: [{ type, header, block, reason: batch }] }
-  return batch.checked ? { batch, rejects: [] } : validateBatch(batch)
+  return batch.checked ? { batch: upgrade(batch), rejects: [] } : validateBatch(batch)
 }
 
 /** Works out `hasParts` for itself. */
 export function validateBatch(batch: ReceivedBatch): Validated {
-  const { type, block } = batch
+  const { type, version, block } = batch
   const rejects: Reject[] = []
   const sound: Buffer[] = []
   let [count, runStart, hasParts] = [0, 0, false]
   for (let start = 0, end; start < block.length; start = end) {
     try {
-      end = checkEvent(type, block, start)
+      end = checkEvent(type, block, start, version)
       hasParts ||= readPart(type, block, start).parts !== 1
       count++
     } catch (error) {
       if (!(error instanceof InvalidEvent)) throw error
       // Where its end cannot be found, nothing after it can be read either.
-      const found = endOfEvent(type, block, start)
+      const found = endOfEvent(type, block, start, version)
       end = found ?? block.length
       const events = found ? 1 : Math.max(batch.count - count - rejects.length, 1)
       rejects.push(reject({ ...batch, count: events, block: block.subarray(start, end) }, error.message))
@@ -55,5 +56,5 @@ export function validateBatch(batch: ReceivedBatch): Validated {
     return { rejects: [reject(batch, `the record does not hold the ${batch.count} events that it should`)] }
   }
   const kept = rejects.length === 0 ? block : Buffer.concat([...sound, block.subarray(runStart)])
-  return { batch: count > 0 ? { ...batch, count, hasParts, block: kept } : undefined, rejects }
+  return { batch: count > 0 ? upgrade({ ...batch, count, hasParts, block: kept }) : undefined, rejects }
 }
