@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander'
 import { shutdownSignal } from '../runtime/shutdown.ts'
 import { exclusionOptions, listedSources } from './backfill.ts'
+import { type ConfigOptions, configureHook } from './hook/config.ts'
 import { installHooks, type InstallOptions } from './hook/install.ts'
 import { checkHooks } from './hook/status.ts'
 import { syncHooks } from './hook/sync.ts'
@@ -42,6 +43,18 @@ export const hookCommand = (bundle: URL) => (program: Command) => {
     .action(async (paths: string[], options: Omit<InstallOptions, 'bundle'> & { fromList?: string }) => {
       await installHooks(settingsOf(hook), await listedSources(paths, options), { ...options, bundle })
     })
+
+  hook
+    .command('config')
+    .description("show the hook's settings, or change them without installing again")
+    .argument('[repo...]', "repositories, or folders of them, by which to find the hook's folder")
+    .option('--url <url>', "the server's new address")
+    .option('--api-url <url>', 'the new address of the `api` role, where it runs apart')
+    .option('--token-file <file>', 'read a new token from a file, or from stdin for "-"')
+    .option('--ca-file <file>', 'the PEM certificates to trust')
+    .option('--no-ca-file', "trust the system's certificates again")
+    .addOption(formatOption())
+    .action((paths: string[], options: ConfigOptions) => configureHook(settingsOf(hook), paths, options))
 
   hook
     .command('uninstall')

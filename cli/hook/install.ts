@@ -15,7 +15,7 @@ import { backfill } from '../backfill.ts'
 import { reportFailure } from '../failures.ts'
 import { counted, notice } from '../output.ts'
 import { chooseFolder, extractionSettings, type FolderOptions, prepareFolder } from './folder.ts'
-import { findTargets, type Hooks, loadHooks, performer, type Target } from './targets.ts'
+import { findTargets, folderInUse, type Hooks, loadHooks, performer, type Target } from './targets.ts'
 
 export interface InstallOptions extends FolderOptions, NewRepoOptions {
   name?: string
@@ -54,7 +54,7 @@ export async function installHooks(
   process.umask(0o022)
   const perform = performer(options.dryRun)
   const users = { user, pushers: [...groups][0] }
-  const folder = chooseFolder(hooks, settings, users)
+  const folder = chooseFolder(hooks, settings, await folderInUse(hooks, settings, targets), users)
   const extraction = extractionSettings(settings, options, await folder.settingsFile.read())
   const finishFolder = options.dryRun
     ? async () => {}

@@ -1,11 +1,13 @@
 // From the paths that a `hook` command was given to repositories, their owner, and the folders that serve them.
 import { existsSync, realpathSync, statSync } from 'node:fs'
+import { join } from 'node:path'
 import type { Listed } from '../../hooks/backfill/list.ts'
 import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
 import type { Edit } from '../../hooks/hosts/launcher.ts'
 import type { Ledger } from '../../hooks/ledger/ledger.ts'
 import type { Source } from '../../hooks/hosts/sources.ts'
 import { dataFolder } from '../../runtime/data-folder.ts'
+import { UsageError } from '../../runtime/errors.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { reportFailure } from '../failures.ts'
 import { printable } from '../output.ts'
@@ -17,6 +19,23 @@ export const loadHooks = (): Promise<Hooks> => import('../../hooks/index.ts')
 export function defaultFolder(hooks: Hooks, settings: Settings): HookFolder {
   const path = dataFolder(settings).hook
   return new hooks.HookFolder(existsSync(path) ? realpathSync(path) : path)
+}
+
+/** The hook's folder that was given, or else the one that these repositories already use, or else the default. */
+export async function folderInUse(hooks: Hooks, settings: Settings, targets: { gitDir: string }[]) {
+  const usual = defaultFolder(hooks, settings)
+  if (settings.hookDir) return usual
+  const named = new Set<string>()
+  for (const { gitDir } of targets) {
+    const ledger = await hooks.readLedger(gitDir).catch(() => undefined)
+    if (ledger) named.add(ledger.hookFolder)
+  }
+  const inUse = [...named].filter((path) => existsSync(join(path, 'settings.json')))
+  if (inUse.length === 0 || inUse.includes(usual.path)) return usual
+  if (inUse.length === 1) return new hooks.HookFolder(inUse[0]!)
+  throw new UsageError(
+    `these repositories use the hook folders ${inUse.join(' and ')}: choose one with --hook-dir`,
+  )
 }
 
 export type Target = Source & { gitDir: string }

@@ -2,7 +2,9 @@
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { hostname } from 'node:os'
 import { dirname, join } from 'node:path'
-import { type Connection, readLine, Unreachable } from '../../runtime/client.ts'
+import { version } from '../../package.json'
+import type { Connection } from '../../runtime/client.ts'
+import { errorCode } from '../../runtime/errors.ts'
 import { unlessMissing, versionedFile, writeDurably } from '../../runtime/files.ts'
 import { withLock } from '../../runtime/lock.ts'
 import type { Settings } from '../../runtime/settings.ts'
@@ -12,14 +14,12 @@ import { giteaDropIn } from '../hosts/gitea.ts'
 import { launcherScript } from '../hosts/launcher.ts'
 import type { Roots } from '../hosts/roots.ts'
 import { fillScript, quoted } from '../hosts/script.ts'
+import { type Address, addressUrl } from './address.ts'
 import { Spool } from './spool.ts'
 import wake from './wake.sh?raw'
 
 /** What is read from a repository. */
 export type ExtractionSettings = Pick<Settings, 'commitRefs' | 'lineStats' | 'sendMailmap'> & Exclusions
-
-/** A server, or the file in its data folder that says where it listens now. */
-export type Address = { url: string } | { addressFile: string }
 
 /** Hosts filter a hook's environment, so the worker's settings are a file. */
 export interface HookSettings extends ExtractionSettings, Pick<Connection, 'token' | 'caFile' | 'proxy'> {
@@ -29,6 +29,8 @@ export interface HookSettings extends ExtractionSettings, Pick<Connection, 'toke
   node: string | null
   /** The id of a group of OS users who push, and so may write to the spool. */
   pushers?: number
+  /** The release of the hook's program. 0.1.0 did not save it. */
+  version?: string
 }
 
 /** What the worker has failed at, and has not succeeded at since. */
@@ -70,7 +72,7 @@ export class HookFolder {
     await this.spool.create(settings.pushers)
     for (const file of [this.workerLock, this.serviceLock, join(this.path, 'worker.log')])
       await writeFile(file, '', { flag: 'a', mode: 0o600 })
-    await this.settingsFile.write(settings)
+    await this.settingsFile.write({ ...settings, version })
     await writeDurably(join(this.path, 'revtap-hook.mjs'), bundle, 0o755)
     for (const file of [this.launcher, join(this.template, giteaDropIn)]) {
       await mkdir(dirname(file), { recursive: true })
@@ -90,11 +92,17 @@ export class HookFolder {
     return settings
   }
 
+  /** The settings, unless the folder is not set up or belongs to another user. */
+  readableSettings(): Promise<HookSettings | undefined> {
+    return this.settingsFile.read().catch((error: unknown) => {
+      if (errorCode(error) === 'EACCES') return undefined
+      throw error
+    })
+  }
+
   async connection(role: 'collector' | 'api' = 'collector'): Promise<Connection> {
     const { [role]: address, token, caFile, proxy } = await this.settings()
-    const url = 'url' in address ? address.url : await readLine(address.addressFile)
-    if (!url) throw new Unreachable(`the ${role} has not started yet: run \`revtap serve\``)
-    return { url, token, caFile, proxy, gitHost: hostname() }
+    return { url: await addressUrl(address, role), token, caFile, proxy, gitHost: hostname() }
   }
 
   async roots(): Promise<Roots> {

@@ -1,9 +1,10 @@
 // Sends spooled events. A file leaves the spool only when the collector has acknowledged it, or as a dead letter.
 import { spawn } from 'node:child_process'
 import pMap from 'p-map'
+import pRetry from 'p-retry'
 import { type Connection, isTransient } from '../../runtime/client.ts'
 import { errorMessage, HttpError } from '../../runtime/errors.ts'
-import { pause, retry } from '../../runtime/retry.ts'
+import { backoffOptions, pause } from '../../runtime/retry.ts'
 import { type Batch, frameBatches, unframeBatches } from '../../schemas/batch.ts'
 import { endOfEvent } from '../../schemas/check.ts'
 import { sendBody } from '../client/uploader.ts'
@@ -72,15 +73,18 @@ function takeOut(body: Buffer, at: { batch?: unknown; event?: unknown }): { bad:
 
 /** Sends all that is spooled, trying for a few seconds. What is still left then goes to a worker. */
 export async function sendAll(folder: HookFolder): Promise<void> {
-  await retry(() => sendSpooled(folder), {
-    onFailure(error, failures) {
-      if (failures < 6 && isTransient(error)) return
-      wakeWorker(folder)
-      throw new Error(`${errorMessage(error)}\nthe events are safe in the spool, and will be sent later`, {
-        cause: error,
-      })
-    },
-  })
+  try {
+    await pRetry(() => sendSpooled(folder), {
+      ...backoffOptions,
+      retries: 5,
+      shouldRetry: ({ error }) => isTransient(error),
+    })
+  } catch (cause) {
+    wakeWorker(folder)
+    throw new Error(`${errorMessage(cause)}\nthe events are safe in the spool, and will be sent later`, {
+      cause,
+    })
+  }
 }
 
 export function wakeWorker(folder: HookFolder): void {

@@ -1,5 +1,6 @@
 // The worker's jobs: a few of each kind at once, each with a backoff of its own, so that none holds up another.
 import { EventEmitter } from 'node:events'
+import pLimit from 'p-limit'
 import { isTransient } from '../../runtime/client.ts'
 import { errorMessage } from '../../runtime/errors.ts'
 import type { Logger } from '../../runtime/logger.ts'
@@ -13,7 +14,7 @@ type Kind = keyof typeof atOnce
 export class Jobs extends EventEmitter {
   private readonly running = new Map<string, { kind: Kind; done: Promise<void> }>()
   private readonly failing = new Map<string, Failure & { count: number; retryAt: number }>()
-  private noted = Promise.resolve()
+  private readonly oneWriteAtATime = pLimit(1)
 
   constructor(
     private readonly folder: HookFolder,
@@ -56,12 +57,12 @@ export class Jobs extends EventEmitter {
 
   async finished(): Promise<void> {
     await Promise.all([...this.running.values()].map(({ done }) => done))
-    await this.noted
+    await this.oneWriteAtATime(() => {})
   }
 
   /** For `hook status`. The disk may be what is failing. */
   private noteFailures(): void {
     const failures = [...this.failing.values()].map(({ job, message, since }) => ({ job, message, since }))
-    this.noted = this.noted.then(() => this.folder.failuresFile.write({ failures })).catch(() => {})
+    this.oneWriteAtATime(() => this.folder.failuresFile.write({ failures })).catch(() => {})
   }
 }

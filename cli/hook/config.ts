@@ -1,0 +1,110 @@
+// Shows what the hook's folder has saved, and changes the server's address, the token or the CA in place.
+import { resolve } from 'node:path'
+import { type Address, addressUrl } from '../../hooks/spool/address.ts'
+import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
+import { call } from '../../runtime/client.ts'
+import { errorMessage, UsageError } from '../../runtime/errors.ts'
+import { proxyFor } from '../../runtime/proxy.ts'
+import { type Settings, settingsSchema } from '../../runtime/settings.ts'
+import { tokenId } from '../../runtime/tokens.ts'
+import { readText } from '../api.ts'
+import type { Format } from '../options.ts'
+import { notice, printable, printRows } from '../output.ts'
+import { ingestToken, type SavedServer } from './server.ts'
+import { findTargets, folderInUse, loadHooks } from './targets.ts'
+
+export interface ConfigOptions {
+  url?: string
+  apiUrl?: string
+  /** False forgets the saved one. */
+  caFile?: string | false
+  tokenFile?: string
+  format: Format
+}
+
+export async function configureHook(settings: Settings, paths: string[], options: ConfigOptions) {
+  const hooks = await loadHooks()
+  const listed = paths.map((source) => ({ source }))
+  const { targets } = await findTargets(hooks, listed, () => true)
+  if (process.exitCode) return
+  const folder = await folderInUse(hooks, settings, targets)
+  const saved = await folder.settings()
+
+  const { url, apiUrl, caFile, tokenFile } = options
+  const changesServer = [url, apiUrl, caFile, tokenFile].some((option) => option !== undefined)
+  const server = changesServer && (await changedServer(settings, saved, options))
+  hooks.become(await hooks.userFor([folder.path]))
+  if (server) {
+    await checkServer(server)
+    await folder.settingsFile.write({ ...(await folder.settings()), ...server })
+    hooks.wakeWorker(folder)
+    notice('saved the new settings, which the worker uses from now on')
+  }
+  if (settings.token && !tokenFile && settings.token !== saved.token)
+    notice('REVTAP_TOKEN is not saved: the token changes only with --token-file')
+  await show(folder, options.format)
+}
+
+async function changedServer(settings: Settings, saved: SavedServer, options: ConfigOptions) {
+  const addressOf = (option: string, url: string | undefined): Address | undefined => {
+    if (settingsSchema.shape.url.safeParse(url).success) return url === undefined ? undefined : { url }
+    throw new UsageError(`${option} must be an http:// or https:// URL`)
+  }
+  const given = addressOf('--url', options.url)
+  const collector = given ?? saved.collector
+  const api = addressOf('--api-url', options.apiUrl) ?? given ?? saved.api
+  const caFile =
+    options.caFile === false ? undefined : options.caFile ? resolve(options.caFile) : saved.caFile
+  const proxy = options.url ? proxyFor(new URL(options.url)) : saved.proxy
+
+  let { token } = saved
+  if (options.tokenFile !== undefined) {
+    const text = readText(options.tokenFile).trim()
+    if (!/^\S+$/.test(text)) throw new UsageError('--token-file must hold one token and nothing else')
+    const url = await addressUrl(collector, 'collector')
+    token = await ingestToken({ ...settings, token: text }, { url, caFile, proxy }, undefined)
+  }
+  return { collector, api, token, caFile, proxy }
+}
+
+/** Runs as the worker's user, so it also proves that the worker can read the CA file. */
+async function checkServer(server: SavedServer): Promise<void> {
+  for (const role of ['collector', 'api'] as const) {
+    try {
+      await call({ ...server, url: await addressUrl(server[role], role) }, 'GET', '/v1/tokens/self', {
+        timeout: 10_000,
+      })
+    } catch (cause) {
+      throw new Error(`${errorMessage(cause)}\nnothing was changed`, { cause })
+    }
+  }
+}
+
+async function show(folder: HookFolder, format: Format): Promise<void> {
+  const saved = await folder.settings()
+  // An address may hold a password.
+  const shown = (role: 'collector' | 'api') =>
+    addressUrl(saved[role], role).then(
+      (url) => url.replace(/\/\/[^/]*@/, '//'),
+      () => null,
+    )
+  const row = {
+    folder: folder.path,
+    version: saved.version ?? '0.1.0',
+    url: await shown('collector'),
+    api_url: await shown('api'),
+    ca_file: saved.caFile ?? null,
+    token_id: tokenId(saved.token) ?? null,
+    exclude_repos: saved.excludeRepos,
+    exclude_refs: saved.excludeRefs,
+    send_mailmap: saved.sendMailmap,
+    line_stats: saved.lineStats,
+    commit_refs: saved.commitRefs,
+    spool_only: saved.node === null,
+  }
+  if (format !== 'table') return printRows([row], format)
+  for (const [name, value] of Object.entries(row)) {
+    const text = [value ?? []].flat().join(', ') || 'none'
+    process.stdout.write(`${name.padEnd(15)}${printable(text)}\n`)
+  }
+}
