@@ -56,8 +56,8 @@ function takeOut(body: Buffer, at: { batch?: unknown; event?: unknown }): { bad:
   const batches = [...unframeBatches(body)]
   const { block, ...batch } = batches[at.batch]!
   let start = 0
-  for (let event = 0; event < at.event; event++) start = endOfEvent(batch.type, block, start)!
-  const end = endOfEvent(batch.type, block, start) ?? block.length
+  for (let event = 0; event < at.event; event++) start = endOfEvent(batch.type, block, start, batch.version)!
+  const end = endOfEvent(batch.type, block, start, batch.version) ?? block.length
   const count = end < block.length ? 1 : batch.count - at.event
   const kept: Batch = {
     ...batch,

@@ -174,10 +174,10 @@ test('a refused token drops nothing, and an event that can never be stored block
     for (const event of events) batcher.add(event)
     return frameBatches(batcher.takeAll().map((batch) => ({ ...batch, ...fields })))
   }
-  await spool.addEvents(bodyOf([commitEvent('from the future')], { version: 2 }))
+  await spool.addEvents(bodyOf([commitEvent('from the future')], { version: 99 }))
   await spool.addEvents(bodyOf([commitEvent(1), commitEvent(2, { author_time: 1e15 }), commitEvent(3)]))
   // Installing again gets a new token. The newer schema waits for a newer collector.
-  expect((await revtap.try(['hook', 'install', remote.path])).stderr).toContain('version 2 of commit events')
+  expect((await revtap.try(['hook', 'install', remote.path])).stderr).toContain('version 99 of commit events')
   await eventually(async () =>
     expect((await revtap.column('SELECT commit FROM commits')).sort()).toEqual([id, oid(1), oid(3)].sort()),
   )
