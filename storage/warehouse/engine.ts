@@ -5,14 +5,16 @@ import { mkdir, open, rm, writeFile } from 'node:fs/promises'
 import { get } from 'node:http'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { tryResolveLibchdb } from 'chdb/libchdb'
 import getPort from 'get-port'
-import { errorMessage } from '../../runtime/errors.ts'
+import pRetry from 'p-retry'
 import { writeDurably } from '../../runtime/files.ts'
 import { tryLock } from '../../runtime/lock.ts'
 import type { Logger } from '../../runtime/logger.ts'
 import { builtFile } from '../../runtime/package.ts'
-import { pause, retry } from '../../runtime/retry.ts'
+import { backoffOptions, pause, retryUntilAborted } from '../../runtime/retry.ts'
 import config from './engine-config.xml?raw'
+import type { EngineLaunch } from './engine-main.ts'
 import { hasLostWrite, lostWrite } from './lost-writes.ts'
 
 /** The file in which the running engine's URL, with its password, is left for the other roles. */
@@ -33,12 +35,13 @@ export async function startEngine(options: EngineOptions): Promise<{ stop(): Pro
   if (!lock) throw new Error(`another \`revtap serve\` already runs the warehouse in ${folder}`)
 
   // The engine of a server that was just killed holds the folder for a moment longer.
-  let running = await retry(() => launch(options), {
-    onFailure: async (error, failures) => {
-      if (failures < 8 && /lock/i.test(errorMessage(error))) return
-      await lock.release()
-      throw error
-    },
+  let running = await pRetry(() => launch(options), {
+    ...backoffOptions,
+    retries: 7,
+    shouldRetry: ({ error }) => /lock/i.test(error.message),
+  }).catch(async (error: unknown) => {
+    await lock.release()
+    throw error
   })
 
   const stopping = new AbortController()
@@ -48,10 +51,11 @@ export async function startEngine(options: EngineOptions): Promise<{ stop(): Pro
       const cause = await running.ended
       if (signal.aborted) return
       logger.error(`the embedded engine ended, and will be started again: ${cause}`)
-      running = await retry(() => launch(options), {
+      running = await retryUntilAborted(
+        () => launch(options),
         signal,
-        onFailure: (error) => logger.error(errorMessage(error)),
-      })
+        (error) => logger.error(error.message),
+      )
       if (signal.aborted) await running.stop()
     }
   })().catch(() => {}) // stopped between two tries
@@ -69,32 +73,41 @@ export async function startEngine(options: EngineOptions): Promise<{ stop(): Pro
 async function launch({ folder, program, logger }: EngineOptions) {
   const port = await getPort({ host: '127.0.0.1' })
   const password = randomBytes(24).toString('hex')
-  const [configFile, bootFile, lifeline] = ['config.xml', 'boot.sql', 'lifeline'].map((name) =>
-    join(folder, name),
-  )
+  const configFile = join(folder, 'config.xml')
+  const bootFile = join(folder, 'boot.sql')
+  const pipe = join(folder, 'lifeline')
+  const data = join(folder, 'data')
+  const args = [
+    ...[`--config-file=${configFile}`, `--path=${data}`, '--listen_host=127.0.0.1', `--http_port=${port}`],
+    ...['--queries-file', bootFile, pipe],
+  ]
+  const [command, commandArgs] = program
+    ? [program, ['local', ...args]]
+    : bundledEngine({ args, readable: [configFile, bootFile, pipe], writable: [data] })
+
+  await mkdir(data, { recursive: true, mode: 0o700 })
   await writeFile(
-    configFile!,
+    configFile,
     config.replace('PASSWORD_HASH', createHash('sha256').update(password).digest('hex')),
   )
-  await writeFile(bootFile!, 'SYSTEM START LISTEN HTTP')
+  await writeFile(bootFile, 'SYSTEM START LISTEN HTTP')
   // After its boot queries the engine reads this pipe, and so runs until the writing end closes.
-  await rm(lifeline!, { force: true })
-  execFileSync('mkfifo', [lifeline!])
-  const writingEnd = await open(lifeline!, 'r+')
+  await rm(pipe, { force: true })
+  execFileSync('mkfifo', [pipe])
+  const writingEnd = await open(pipe, 'r+')
 
-  const [command, first] = program
-    ? [program, 'local']
-    : [process.execPath, fileURLToPath(builtFile('engine.js'))]
-  const flags = [`--config-file=${configFile}`, `--path=${join(folder, 'data')}`, '--listen_host=127.0.0.1']
-  const child = spawn(
-    command,
-    [first, ...flags, `--http_port=${port}`, '--queries-file', bootFile!, lifeline!],
-    {
-      stdio: ['ignore', 'ignore', 'pipe'],
-      detached: true, // Ctrl-C must reach it only after the consumers have finished
-      env: { ...process.env, AWS_EC2_METADATA_DISABLED: 'true' },
-    },
-  )
+  // SQL can read the engine's own environment, so it gets none of the server's settings or keys.
+  const { PATH, HOME, LD_LIBRARY_PATH } = process.env
+  const child = spawn(command, commandArgs, {
+    stdio: ['ignore', program ? 'ignore' : 'pipe', 'pipe'],
+    detached: true, // Ctrl-C must reach it only after the consumers have finished
+    env: { PATH, HOME, LD_LIBRARY_PATH, TZ: 'UTC', AWS_EC2_METADATA_DISABLED: 'true' },
+  })
+  const warnUnconfined = (why: string) =>
+    logger.warn(`the embedded engine is not confined, so an admin's SQL can read this user's files: ${why}`)
+  if (program) warnUnconfined('revtap cannot know which files the program in REVTAP_CLICKHOUSE_BIN needs')
+  child.stdout?.setEncoding('utf8').once('data', warnUnconfined)
+
   let cause: string | undefined
   const ended = endOf(child).then(async (reason) => {
     await writingEnd.close()
@@ -126,6 +139,18 @@ async function launch({ folder, program, logger }: EngineOptions) {
   void ended.then(() => clearInterval(watching))
   logger.info({ enginePid: child.pid }, 'the embedded engine is running')
   return { ended, stop }
+}
+
+/** The command that runs the engine from chDB's library. */
+function bundledEngine(launch: Omit<EngineLaunch, 'library'>): [string, string[]] {
+  const library = tryResolveLibchdb()?.path
+  if (!library) {
+    throw new Error(
+      'the embedded engine is not installed: set REVTAP_CLICKHOUSE_URL to use a ClickHouse server, or install ' +
+        'revtap again without --libc=none (the engine has builds for macOS, and for Linux with glibc)',
+    )
+  }
+  return [process.execPath, [fileURLToPath(builtFile('engine.js')), JSON.stringify({ library, ...launch })]]
 }
 
 /** Resolves, with the child's last words, once it is gone. */
