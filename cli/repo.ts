@@ -14,7 +14,15 @@ export function repoCommand(program: Command): void {
     .addOption(formatOption())
     .action(async ({ format }: { format: Format }) => {
       const { rows } = await callApi<{ rows: object[] }>(repo, 'GET', '/v1/repos')
-      printRows(rows, format, ['repo', 'first_name', 'hidden', 'hooked', 'default_ref', 'refs_read'])
+      printRows(rows, format, [
+        'repo',
+        'first_name',
+        'hidden',
+        'hooked',
+        'default_ref',
+        'refs_read',
+        'deleted',
+      ])
     })
 
   repo

@@ -34,7 +34,9 @@ function fromAvro(schema: AvroSchema): JsonSchema {
     default: {
       const { type, logicalType, ...bounds } = node
       return {
-        type: { string: 'string', int: 'integer', long: 'integer', double: 'number' }[type],
+        type: { boolean: 'boolean', string: 'string', int: 'integer', long: 'integer', double: 'number' }[
+          type
+        ],
         ...bounds,
       }
     }

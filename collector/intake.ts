@@ -78,18 +78,19 @@ export function takeBatches(body: Buffer, caller: Caller): Intake {
 
 /** The one gate that every event passes, as bytes. */
 function accept(batch: Batch, caller: Caller, placeOf: (index: number) => Place): ReceivedBatch {
-  const { type, block } = batch
+  const { type, block, version } = batch
   let hasParts = false
   let index = 0
   try {
     for (let start = 0; start < block.length; index++) {
-      const end = checkEvent(type, block, start)
+      const end = checkEvent(type, block, start, version)
       if (end > maxBlockBytes) throw new InvalidEvent(`is larger than the limit of ${maxBlockBytes} bytes`)
       const { part, parts } = readPart(type, block, start)
       if (part >= parts) throw new InvalidEvent('must be less than parts', ['part'])
       hasParts ||= parts > 1
       if (needsPermission(caller, type)) {
-        for (const event of decodeBlock(type, block.subarray(start, end))) checkPermission(caller, event)
+        for (const event of decodeBlock(type, block.subarray(start, end), version))
+          checkPermission(caller, event)
       }
       start = end
     }
@@ -98,14 +99,14 @@ function accept(batch: Batch, caller: Caller, placeOf: (index: number) => Place)
   }
   if (index === 0 || index !== batch.count)
     throw new InvalidEvent(`a batch of ${index} events says it has ${batch.count}`)
-  const stored = type === 'commit' && caller.repos !== null ? markLimited(block) : block
+  const stored = type === 'commit' && caller.repos !== null ? markLimited(block, version) : block
   return { ...batch, block: stored, received: Date.now(), hasParts, checked: true }
 }
 
 /** The block keeps its size. */
-const markLimited = (block: Buffer) =>
+const markLimited = (block: Buffer, version: number) =>
   Buffer.concat(
-    [...decodeBlock('commit', block)].map((commit) =>
-      avroType('commit').toBuffer({ ...commit, sender: 'limited' }),
+    [...decodeBlock('commit', block, version)].map((commit) =>
+      avroType('commit', version).toBuffer({ ...commit, sender: 'limited' }),
     ),
   )

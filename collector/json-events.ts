@@ -86,6 +86,7 @@ export function toEvent(type: EventType, fields: Record<string, unknown>): Event
 }
 
 const wanted: Record<string, string> = {
+  boolean: 'true or false',
   string: 'a string',
   int: 'a whole number',
   long: 'a whole number',

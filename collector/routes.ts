@@ -28,7 +28,13 @@ const schema = {
   querystring: z.looseObject({}),
   body: eventsBody,
   response: {
-    200: z.object({ accepted: z.number() }),
+    200: z.object({
+      accepted: z.number(),
+      restored: z
+        .object({ id: z.string(), since: z.number() })
+        .optional()
+        .describe('After a restore from a backup: from when on to send events again.'),
+    }),
     400: refusal('An event is not valid. `event` is its place in the body, from 0.'),
     403: refusal('The token does not cover an event.'),
     409: refusal('An event is of a newer version than the collector knows.'),
@@ -85,7 +91,7 @@ export function collectorRoutes(
             cause,
           })
         })
-        return { accepted: events }
+        return { accepted: events, restored: request.caller.restored }
       },
     )
   })

@@ -17,7 +17,7 @@ import type { Logger } from './logger.ts'
 import { repoMatcher } from './repo-glob.ts'
 import { checkInput } from './route-schemas.ts'
 import type { Settings } from './settings.ts'
-import type { Role, TokenFile, TokenInfo } from './tokens.ts'
+import type { Authenticated, Role, TokenFile } from './tokens.ts'
 
 /** A server whose routes are checked and typed by their zod schemas. */
 export type App = FastifyInstance<
@@ -29,7 +29,7 @@ export type App = FastifyInstance<
 >
 
 /** Who is asking. */
-export interface Caller extends TokenInfo {
+export interface Caller extends Authenticated {
   /** Whether the token covers the repository of that name. */
   covers(name: string): boolean
 }
@@ -74,7 +74,7 @@ export function createServer({ settings, logger, tokens }: ServerParts): App {
     if (access === 'public' || request.is404) return
     const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1]
     if (!token) throw new HttpError(401, 'no token was sent: use the header "Authorization: Bearer TOKEN"')
-    const info = await tokens.find(token)
+    const info = await tokens.authenticate(token)
     if (!info) throw new HttpError(401, 'the token is unknown or was revoked')
     if (info.role !== 'admin' && !access.includes(info.role)) {
       const wanted = [...new Set([...access, 'admin'])].join(' or ')

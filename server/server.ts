@@ -73,7 +73,7 @@ export async function runServer(options: ServerOptions): Promise<void> {
 async function serve(options: ServerOptions & { logger: Logger; registry: Registry }, onClose: OnClose) {
   const { settings, roles, host, port, signal: stopped, logger, registry } = options
   const folder = dataFolder(settings)
-  const tokens = new TokenFile(folder.tokens)
+  const tokens = new TokenFile(folder.tokens, settings.dataDir)
   await withLock(`${folder.adminToken}.lock`, async () => {
     if (existsSync(folder.adminToken)) return
     // A file that several servers share needs one first token, not one from each, and may be read-only.
@@ -107,10 +107,8 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
   healthRoutes(app, probe)
   metricsRoutes(app, registry, readers)
   ownTokenRoute(app)
-  if (roles.has('collector')) {
-    collectorRoutes(app, { log, registry })
-    tokenRoutes(app, { tokens })
-  }
+  if (roles.has('collector') || roles.has('api')) tokenRoutes(app, { tokens })
+  if (roles.has('collector')) collectorRoutes(app, { log, registry })
   if (roles.has('api')) {
     questionRoutes(app, { warehouse, log, settings })
     sqlRoutes(app, { warehouse, settings })

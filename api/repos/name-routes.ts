@@ -17,6 +17,7 @@ interface Listed {
   key: string
   hidden: boolean
   hooked: boolean
+  deleted: boolean
   default_ref: string | null
   refs_read: string | null
 }
@@ -28,6 +29,7 @@ export function nameRoutes(app: App, { log, warehouse }: { log: EventLog; wareho
   const list = () =>
     warehouse.select<Listed>(
       `SELECT repo, repo_key AS key, toBool(hidden) AS hidden, toBool(ifNull(hooked, 0)) AS hooked, default_ref,
+              toBool(repo_key IN (SELECT repo_key FROM facts FINAL WHERE kind = 'deleted' AND value IS NOT NULL)) AS deleted,
               toDateTime(nullIf(intDiv(stamp, 1000), 0), 'UTC') AS refs_read
        FROM repos ORDER BY repo`,
     )
@@ -45,6 +47,7 @@ export function nameRoutes(app: App, { log, warehouse }: { log: EventLog; wareho
             first_name: text.nullable(),
             hidden: flag,
             hooked: flag,
+            deleted: flag.describe('It is gone from its git server.'),
             default_ref: text.nullable(),
             refs_read: timeText.nullable(),
           }),

@@ -39,7 +39,7 @@ beforeAll(async () => {
   const append = async (batches) => {
     await beforeAppend()
     await log.append(batches)
-    appended.push(...batches.flatMap(({ type, block }) => [...decodeBlock(type, block)]))
+    appended.push(...batches.flatMap(({ type, block, version }) => [...decodeBlock(type, block, version)]))
   }
   collectorRoutes(app, { log: { append }, registry })
   url = await app.listen({ host: '127.0.0.1', port: 0 })
@@ -171,7 +171,7 @@ test('a body that cannot be read, or is past a limit, gets its cause', async () 
 test("a newer hook's events wait, and version 1 as it was first sent is still taken", async () => {
   for (const [body, headers] of [
     [custom({ version: 2, more: 1 })],
-    [framed([commitEvent(1)], { version: 2 }), asBatches],
+    [framed([commitEvent(1)], { version: 99 }), asBatches],
     [framed([commitEvent(1)], { type: 'later' }), asBatches],
   ]) {
     const answer = await post(body, headers)
