@@ -43,7 +43,7 @@ export function backfillCommand(program: Command): void {
       wholeNumber(1, 256),
     )
     .option('--shard <i/n>', 'take only the i-th of n shares of the repositories', parseShard)
-    .option('--line-stats', 'also count lines and find inexact renames, in what is already stored too')
+    .option('--line-stats', 'also count lines, in what is already stored too')
     .option('--full', 'also send what is already stored')
   for (const option of exclusionOptions()) command.addOption(option)
   command.action(async (given: string[], options: Options) => {
@@ -148,7 +148,7 @@ export async function backfill(
   const signal = shutdownSignal()
   const onDone = ({ name }: FleetSource, outcome: Outcome, seconds: number) => {
     progress.clear()
-    notice(`${name}: ${summary(outcome, seconds)}`)
+    for (const line of [summary(outcome, seconds), ...warnings(outcome)]) notice(`${name}: ${line}`)
   }
   const fleet = {
     collector,
@@ -173,12 +173,23 @@ export async function backfill(
     notice(`finished ${sources.length - failures.size} of ${sources.length} repositories`)
 }
 
-function summary({ sent, shared, uncounted }: Outcome, seconds: number): string {
+function summary({ sent, shared, uncounted, filledIn }: Outcome, seconds: number): string {
   return [
     `sent ${counted(sent, 'commit')} in ${seconds.toFixed(1)} s`,
-    ...(shared > 0 ? [`and shares ${counted(shared, 'commit')} with other repositories`] : []),
     ...(uncounted > 0
       ? [`${uncounted.toLocaleString('en-US')} of them without line counts, as git lacks a blob`]
       : []),
+    ...(shared > 0 ? [`and shares ${counted(shared, 'commit')} with other repositories`] : []),
+    ...(filledIn > 0 ? [`and added edited renames to ${counted(filledIn, 'stored commit')}`] : []),
   ].join(', ')
 }
+
+const warnings = ({ renamesUnknown, warning }: Outcome) => [
+  ...(renamesUnknown > 0
+    ? [
+        `only exact renames were found in ${counted(renamesUnknown, 'commit')}, as git lacks a blob: ` +
+          'backfill from a complete clone to find the rest',
+      ]
+    : []),
+  ...(warning ? [warning] : []),
+]

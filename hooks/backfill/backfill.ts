@@ -5,6 +5,7 @@ import type { Event } from '../../schemas/events.ts'
 import { settingEvent } from '../../schemas/settings.ts'
 import type { Lookup } from '../../schemas/stored.ts'
 import { extractCommits } from '../git/commits.ts'
+import { hasEditedRename } from '../git/diffs.ts'
 import { readMailmap } from '../git/mailmap.ts'
 import { tipsOf } from '../git/refs.ts'
 import { branchOf, refStateEvents, stampEvents } from '../git/ref-snapshot.ts'
@@ -13,7 +14,7 @@ import type { ExtractionSettings } from '../spool/hook-folder.ts'
 import { checkIdentity, type Opened } from '../ledger/identity.ts'
 import { introductionEvents } from '../ledger/ledger.ts'
 import { Forks, membershipEvents, type Reader } from './forks.ts'
-import { type Mark, maxMarkedTips, parseMark, refsDigest } from '../client/mark.ts'
+import { type Mark, maxMarkedIds, parseMark, refsDigest } from '../client/mark.ts'
 import type { Task } from './progress.ts'
 import { ApiClient } from '../client/api-client.ts'
 import { Uploader } from '../client/uploader.ts'
@@ -34,8 +35,8 @@ export interface Run extends Backfill {
   stored: ApiClient
   uploader: Uploader
   forks: Forks
-  inTurn?: (work: () => Promise<void>) => Promise<void>
-  amongMany?: boolean
+  limit?: (work: () => Promise<void>) => Promise<void>
+  sharesProcesses?: boolean
 }
 
 export interface Outcome {
@@ -44,7 +45,20 @@ export interface Outcome {
   shared: number
   /** Commits that were sent without the line counts asked for. */
   uncounted: number
+  /** Commits that were stored already, and were sent again for their edited renames. */
+  filledIn: number
+  /** Commits that have exact renames alone, because git lacks a blob. */
+  renamesUnknown: number
+  warning?: string
 }
+
+export const emptyOutcome = (): Outcome => ({
+  sent: 0,
+  shared: 0,
+  uncounted: 0,
+  filledIn: 0,
+  renamesUnknown: 0,
+})
 
 /** Backfills one repository by itself, and returns once the collector has acknowledged it all. */
 export async function backfillRepository(options: Backfill, source: Opened): Promise<Outcome> {
@@ -68,16 +82,22 @@ export async function readHistory(run: Run, opened: Opened, lookup: Lookup, task
     const planned = await plan(source, lookup, mark, run.mode !== 'missing')
     return new History(run, lookup, planned, mark, reader, task).send(source)
   })
-  const sent = read.then(() => run.uploader.acknowledged())
-  const reader = run.forks.begin(sent)
-  const acknowledged = sent.then(async () => (await read).mark())
+  const acknowledged = read.then(async (history) => {
+    await run.uploader.acknowledged()
+    return history.mark()
+  })
+  const reader = run.forks.begin(acknowledged)
   acknowledged.catch(() => {}) // the caller hears of it, from one promise or the other
   await read
   return { acknowledged }
 }
 
 class History {
-  private readonly outcome: Outcome = { sent: 0, shared: 0, uncounted: 0 }
+  private readonly outcome = emptyOutcome()
+  /** Stored commits that are being read again. Each is sent only if it has an edited rename. */
+  private readonly rereading = new Set<string>()
+  /** Commits whose edited renames a later backfill must look for. */
+  private readonly pending = new Set<string>()
   private readonly detail
   private readonly branch
   private readonly tips
@@ -98,23 +118,39 @@ class History {
   async send(source: Opened): Promise<this> {
     const { run, plan, outcome, task } = this
     await checkIdentity(run.stored, source, this.lookup, this.tips)
-    const vouched = this.lastMark?.tips[this.detail] ?? []
+    const { vouched, pending } = this.lastProgress()
     task?.begin(() => countCommits(plan.repo, { tips: this.tips, known: vouched }))
 
     if (plan.statement) await this.state(source)
-    await extractCommits(this.toExtract(this.reachable(vouched)), {
+    await extractCommits(this.toExtract(this.reachable(vouched, pending)), {
       ...run,
       ...plan,
       lineStats: run.settings.lineStats,
+      onRenamesUnknown: (id) => this.pending.add(id),
       emit: (event) => {
         run.signal?.throwIfAborted()
-        outcome.sent++
-        if (event.detail !== this.detail && event.detail !== 'shallow') outcome.uncounted++
         task?.advance(1)
+        if (this.rereading.delete(event.id)) {
+          if (!hasEditedRename(event.changes)) return
+          outcome.filledIn++
+        } else {
+          outcome.sent++
+          if (event.detail !== this.detail && event.detail !== 'shallow') outcome.uncounted++
+        }
         return run.uploader.write(event)
       },
     })
+    outcome.renamesUnknown = this.pending.size
     return this
+  }
+
+  /** By the last mark, the tips behind which nothing is left to do, and the commits that are exceptions to that. */
+  private lastProgress(): { vouched: string[]; pending: string[] } {
+    const counted = this.lastMark?.tips.line_counts ?? []
+    const renames = this.detail === 'plain' ? this.lastMark?.renames : undefined
+    if (!renames || (renames.boundary ?? this.branch.boundary) !== this.branch.boundary)
+      return { vouched: counted, pending: [] }
+    return { vouched: [...counted, ...renames.tips], pending: renames.pending }
   }
 
   private async state({ name }: Opened): Promise<void> {
@@ -128,28 +164,33 @@ class History {
       await uploader.writeAll(introductionEvents(repo, statement.ledger, settings.commitRefs, stamp))
     else if (!lookup.stored)
       await uploader.write(settingEvent({ repo_key: key, kind: 'name', value: name, time: stamp }))
-    if (settings.sendMailmap)
-      await uploader.writeAll((await readMailmap(plan, lookup.stored ? undefined : null)).events)
+    if (settings.sendMailmap) {
+      const { events, warning } = await readMailmap(plan, lookup.stored ? undefined : null)
+      this.outcome.warning = warning
+      await uploader.writeAll(events)
+    }
     await uploader.writeAll(refStateEvents(plan))
     // The stamp must be stored before any commit that carries it, for a run after a crash to notice.
     if (lookup.stored) await uploader.acknowledged()
   }
 
   /** Lists the commits that no mark vouches for, and stamps the default branch on the way. */
-  private async *reachable(vouched: string[]) {
+  private async *reachable(vouched: string[], pending: string[]) {
     const { plan, branch, tips } = this
-    const known = new Set(vouched)
-    // Unless the stamps' walk stops short of the mark, it lists those commits too, which saves git a second one.
-    const listsAll = plan.statement && (plan.statement.previous?.tips ?? []).every((tip) => known.has(tip))
+    // On a first backfill, the walk for the stamps lists the default branch, which saves git a second walk.
+    const listsBranch = plan.statement && !plan.statement.previous && vouched.length === 0
     for await (const event of plan.statement ? stampEvents(plan, plan.statement.previous) : []) {
-      if (listsAll) yield { commits: event.commits, stamps: event }
+      if (listsBranch) yield { commits: event.commits, stamps: event }
       else await this.run.uploader.write(event)
     }
-    for await (const commits of walk(plan.repo, {
-      tips,
-      known: listsAll ? [...vouched, ...branch.tips] : vouched,
-    }))
+    const left = new Set(pending)
+    for await (const commits of walk(plan.repo, { tips, known: listsBranch ? branch.tips : vouched })) {
+      for (const id of left.size > 0 ? commits : []) left.delete(id)
       yield { commits }
+    }
+    // A pending commit may since have been dropped, or its branch excluded.
+    for await (const commits of left.size > 0 ? walk(plan.repo, { tips, known: [] }) : [])
+      yield { commits: commits.filter((id) => left.has(id)) }
   }
 
   private async *toExtract(blocks: AsyncIterable<{ commits: string[]; stamps?: Event<'membership'> }>) {
@@ -161,13 +202,18 @@ class History {
       await run.uploader.writeAll(membershipEvents(plan.key, homes, stamps))
       const shared = new Set(homes.flatMap((home) => home.commits))
       this.outcome.shared += shared.size
-      const wanted = missing.filter((id) => !shared.has(id))
-      if (typeof run.mode === 'object') {
-        const [{ repair }, already] = [run.mode, new Set(wanted)]
-        wanted.push(...commits.filter((id) => repair.has(id) && !already.has(id)))
-      }
-      this.task?.advance(commits.length - wanted.length)
-      yield wanted
+      const wanted = new Set(missing.filter((id) => !shared.has(id)))
+      if (typeof run.mode === 'object') for (const id of commits) if (run.mode.repair.has(id)) wanted.add(id)
+
+      // Rows with line counts always have their edited renames. Plain ones have them only if a mark says so.
+      const stored = this.detail === 'plain' && missing.length < commits.length
+      const unknown = [
+        ...(stored ? commits.filter((id) => !shared.has(id)) : []),
+        ...(await run.forks.withUnknownRenames(homes)),
+      ].filter((id) => !wanted.has(id))
+      for (const id of unknown) this.rereading.add(id)
+      this.task?.advance(commits.length - wanted.size - unknown.length)
+      yield [...wanted, ...unknown]
     }
   }
 
@@ -192,17 +238,24 @@ class History {
     const { plan, branch, outcome, lastMark } = this
     const refs = refsDigest(plan.refs)
     const mark: Mark = { tips: { plain: [], line_counts: [], ...lastMark?.tips }, stated: lastMark?.stated }
-    if (plan.repo.boundary.size === 0) {
+    const [maxIds, isShallow] = [maxMarkedIds(plan.repo), plan.repo.boundary.size > 0]
+    const tips = this.tips.slice(0, maxIds)
+    if (this.pending.size <= maxIds)
+      mark.renames = {
+        tips,
+        pending: [...this.pending].sort(),
+        ...(isShallow && { boundary: branch.boundary }),
+      }
+    if (!isShallow) {
       const sameRefs = lastMark?.covers?.refs === refs
       const counted =
         (this.detail === 'line_counts' && outcome.uncounted === 0) ||
         (sameRefs && lastMark.covers?.detail === 'line_counts')
-      mark.tips.plain = this.tips.slice(0, maxMarkedTips)
+      mark.tips.plain = tips
       if (counted) mark.tips.line_counts = mark.tips.plain
       mark.covers = { refs, detail: counted ? 'line_counts' : 'plain' }
     }
-    if (plan.statement && branch.tips.length <= maxMarkedTips)
-      mark.stated = { stamp: plan.stamp, refs, branch }
+    if (plan.statement && branch.tips.length <= maxIds) mark.stated = { stamp: plan.stamp, refs, branch }
     if (!isDeepStrictEqual(JSON.parse(JSON.stringify(mark)), lastMark)) {
       const value = JSON.stringify(mark)
       await this.run.uploader.write(

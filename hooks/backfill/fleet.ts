@@ -8,7 +8,7 @@ import { pause } from '../../runtime/retry.ts'
 import type { Lookup } from '../../schemas/stored.ts'
 import { listRemote, type Remote, removeAbandonedClones, withClone } from '../git/remote.ts'
 import { NameTaken, type Opened } from '../ledger/identity.ts'
-import { type Backfill, type Outcome, readHistory, type Run } from './backfill.ts'
+import { type Backfill, emptyOutcome, type Outcome, readHistory, type Run } from './backfill.ts'
 import { Forks } from './forks.ts'
 import { parseMark, refsDigest } from '../client/mark.ts'
 import type { Progress, Task } from './progress.ts'
@@ -41,7 +41,7 @@ export async function backfillFleet(
   const signal = AbortSignal.any([outage.signal, ...(fleet.signal ? [fleet.signal] : [])])
   setMaxListeners(0, signal)
   const stored = new ApiClient(fleet.api, signal)
-  const common = { ...fleet, signal, stored, forks: new Forks(stored), inTurn: pLimit(fleet.jobs) }
+  const common = { ...fleet, signal, stored, forks: new Forks(stored), limit: pLimit(fleet.jobs) }
   // More than there are jobs, since each spends time waiting. Small ones share git processes and requests.
   const lanes = { small: pLimit(100), other: pLimit(fleet.jobs * 4) }
   const many = sources.length > fleet.jobs * 4
@@ -53,11 +53,11 @@ export async function backfillFleet(
     try {
       const lookup = await stored.lookUp(source.name, source.ledger?.key)
       let started = 0
-      const amongMany = many && 'repo' in source && source.repo.isSmall()
-      const { acknowledged } = await lanes[amongMany ? 'small' : 'other'](() => {
+      const sharesProcesses = many && 'repo' in source && source.repo.isSmall()
+      const { acknowledged } = await lanes[sharesProcesses ? 'small' : 'other'](() => {
         signal.throwIfAborted()
         started = performance.now()
-        const run = { ...common, amongMany, uploader: uploader() }
+        const run = { ...common, sharesProcesses, uploader: uploader() }
         return 'remote' in source
           ? readRemote(run, source, lookup, task)
           : readHistory(run, source, lookup, task)
@@ -96,17 +96,18 @@ export async function backfillFleet(
 
 /** Clones and reads a URL, unless a finished backfill already covers its refs. */
 async function readRemote(run: Run & Fleet, source: RemoteSource, lookup: Lookup, task: Task) {
-  const { commitRefs, excludeRefs, lineStats, sendMailmap } = run.settings
+  const { commitRefs, excludeRefs, lineStats } = run.settings
   const fetchOptions = { commitRefs, excludeRefs, silenceSeconds: run.cloneSeconds, signal: run.signal }
   const mark = run.mode === 'missing' ? parseMark(lookup.stored?.mark) : undefined
-  if (mark?.covers && (!lineStats || mark.covers.detail === 'line_counts')) {
+  const hasAllRenames = mark?.renames?.pending.length === 0
+  if (mark?.covers && (mark.covers.detail === 'line_counts' || (!lineStats && hasAllRenames))) {
     const refs = refsDigest(await listRemote(source.remote, fetchOptions))
     if (refs === mark.covers.refs && (lookup.stored?.hooked || lastStated(lookup, mark)?.refs === refs)) {
-      return { acknowledged: Promise.resolve({ sent: 0, shared: 0, uncounted: 0 }) }
+      return { acknowledged: Promise.resolve(emptyOutcome()) }
     }
   }
   const { path, name, named } = source
-  return withClone(source.remote, { ...fetchOptions, blobs: lineStats, mailmap: sendMailmap }, (repo) =>
+  return withClone(source.remote, { ...fetchOptions, blobs: lineStats }, (repo) =>
     readHistory(run, { path, name, named, repo, ledger: undefined }, lookup, task),
   )
 }

@@ -3,6 +3,7 @@ import type { Detail, Event } from '../../schemas/events.ts'
 import { eventId } from '../../schemas/ids.ts'
 import type { Home } from '../../schemas/stored.ts'
 import type { ApiClient } from '../client/api-client.ts'
+import { parseMark } from '../client/mark.ts'
 
 /** One repository's backfill, as the others of the same run see it. */
 export interface Reader {
@@ -29,7 +30,7 @@ export class Forks {
 
   constructor(private readonly stored: ApiClient) {}
 
-  /** `sent` settles when the repository's commits are acknowledged. */
+  /** `sent` settles when the repository's commits and its mark are acknowledged. */
   begin(sent: Promise<unknown>): Reader {
     let landed: Promise<void> | undefined
     return {
@@ -62,6 +63,17 @@ export class Forks {
     const shared = new Set(homes.flatMap((home) => home.commits))
     const rest = commits.filter((id) => !shared.has(id))
     return [...homes, ...(await this.findHomes(reader, detail, rest, spreadOf(rest)))]
+  }
+
+  /** The commits whose rows in these homes may lack edited renames, going by each home's mark. */
+  async withUnknownRenames(homes: Home[]): Promise<string[]> {
+    const plainHomes = homes.filter(({ detail }) => detail === 'plain')
+    const unknown = plainHomes.map(async ({ key, commits }) => {
+      const renames = parseMark((await this.stored.lookUp(key, key)).stored?.mark)?.renames
+      const pending = new Set(renames?.pending)
+      return renames ? commits.filter((id) => pending.has(id)) : commits
+    })
+    return (await Promise.all(unknown)).flat()
   }
 }
 

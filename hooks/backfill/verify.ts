@@ -44,6 +44,7 @@ export async function verifyRepository(verification: Verification) {
     repo,
     key: name,
     jobs,
+    exactRenamesOnly: true, // renames are not compared
     emit(commit) {
       compared.commits++
       compared.changes += commit.changes.length

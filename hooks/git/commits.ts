@@ -1,36 +1,51 @@
 import { allOf } from '../../runtime/all-of.ts'
 import type { Event } from '../../schemas/events.ts'
-import { readDiffs } from './diffs.ts'
-import { peel, readObjects } from './objects.ts'
+import { blobsForLineCounts, blobsForRenames, findMissingBlobs } from './blobs.ts'
+import { type DiffDepth, readDiffs } from './diffs.ts'
+import { readObjects } from './objects.ts'
 import { parseCommit } from './parse-commit.ts'
 import { type ObjectJob, pooled } from './pool.ts'
 import type { Repository } from './repository.ts'
-import { eachOf, GitError } from './run.ts'
+import { GitError } from './run.ts'
 import { shareOut } from './shares.ts'
 
 interface Extraction {
   repo: Repository
   key: string
-  /** Also counts lines, and finds inexact renames. That reads every blob. */
+  /** Also counts lines, which reads every changed blob. */
   lineStats?: boolean
+  /** Reads no blob, and so finds no edited renames. */
+  exactRenamesOnly?: boolean
   /** How many blocks of commits are read at once. */
   jobs: number
-  /** Runs a block's work when its turn comes, where repositories share the cores. */
-  inTurn?: (work: () => Promise<void>) => Promise<void>
-  /** It is one of many small repositories, which may wait for one another's `emit`. */
-  amongMany?: boolean
+  /** Limits how many blocks are read at once over all repositories, which share the cores. */
+  limit?: (work: () => Promise<void>) => Promise<void>
+  /** Shares git processes with other small repositories, which then wait for one another's `emit`. */
+  sharesProcesses?: boolean
   emit: (event: Event<'commit'>) => void | Promise<void>
+  /** Hears of each commit that gets exact renames alone, because git lacks a blob that it would compare. */
+  onRenamesUnknown?: (id: string) => void
 }
 
 /** Emits a `commit` event for each id, in no fixed order. Each job holds one chunk of git's output at a time. */
 export async function extractCommits(ids: AsyncIterable<string[]>, extraction: Extraction): Promise<void> {
-  const { jobs, lineStats, amongMany, inTurn = (work) => work() } = extraction
-  const sizes = lineStats ? { least: 200, most: 2000 } : { least: 1500, most: 25_000 }
-  await shareOut(ids, { jobs, ...sizes }, (block) =>
-    amongMany && !lineStats
-      ? emitPooled({ ...extraction, ids: block })
-      : inTurn(() => (lineStats ? emitCounted(block, extraction) : emitBlock(block, extraction))),
-  )
+  const sizes = extraction.lineStats ? { least: 200, most: 2000 } : { least: 1500, most: 25_000 }
+  await shareOut(ids, { jobs: extraction.jobs, ...sizes }, (block) => extractBlock(block, extraction))
+}
+
+/** Nearly every repository has all its blobs, so this asks git for everything in one pass, and falls back if it fails. */
+async function extractBlock(ids: string[], extraction: Extraction): Promise<void> {
+  const { lineStats, exactRenamesOnly, sharesProcesses } = extraction
+  if (exactRenamesOnly) return emitBlock(ids, 'exactRenames', extraction)
+  let emitted = 0
+  const counting: Extraction = { ...extraction, emit: (event) => (emitted++, extraction.emit(event)) }
+  try {
+    if (sharesProcesses && !lineStats) await emitPooled({ ...counting, ids: [...ids] })
+    else await emitBlock(ids, lineStats ? 'lineCounts' : 'editedRenames', counting)
+  } catch (error) {
+    if (!(error instanceof GitError)) throw error
+    await emitWithMissingBlobs(ids.slice(emitted), extraction)
+  }
 }
 
 /** Each job's ids are taken off its list as they are emitted, so a second try goes on with the rest. */
@@ -45,50 +60,53 @@ const emitPooled = pooled(async (repo, jobs: (Extraction & ObjectJob)[]) => {
   }
   await emitBlock(
     jobs.flatMap(({ ids }) => ids),
-    { ...jobs[0]!, repo, emit },
+    'editedRenames',
+    { repo, key: jobs[0]!.key, emit },
   )
   return jobs.map(() => {})
 })
 
-/** Git gives up at the first blob that it lacks. The commits that need such a blob then go without counts. */
-async function emitCounted(ids: string[], extraction: Extraction): Promise<void> {
-  const { repo, emit } = extraction
-  const left = new Set(ids)
-  try {
-    return await emitBlock(ids, { ...extraction, emit: (event) => (left.delete(event.id), emit(event)) })
-  } catch (error) {
-    if (!(error instanceof GitError)) throw error
+/** Reads each commit as deeply as its own blobs allow. A temporary clone first fetches the blobs that are needed. */
+async function emitWithMissingBlobs(ids: string[], extraction: Extraction): Promise<void> {
+  const { repo, lineStats, emit, onRenamesUnknown } = extraction
+  const depths: DiffDepth[] = lineStats ? ['lineCounts', 'editedRenames'] : ['editedRenames']
+  let left = ids
+  for (const depth of depths) {
+    const needs = new Map<string, string[]>()
+    const emitOrDefer: Extraction['emit'] = (event) => {
+      const blobs = (depth === 'lineCounts' ? blobsForLineCounts : blobsForRenames)(event.changes)
+      if (depth === 'editedRenames' && blobs.length === 0) return emit(event)
+      needs.set(event.id, blobs)
+    }
+    await emitBlock(left, 'exactRenames', { ...extraction, emit: emitOrDefer })
+    const blobs = [...needs.values()].flat()
+    await repo.fetchBlobs?.(blobs)
+    const missing = await findMissingBlobs(repo, blobs)
+    const isReadable = (id: string) => !needs.get(id)!.some((blob) => missing.has(blob))
+    await emitBlock([...needs.keys()].filter(isReadable), depth, extraction)
+    left = [...needs.keys()].filter((id) => !isReadable(id))
   }
-  const needs = new Map<string, string[]>()
-  for await (const { commit, changes } of eachOf(readDiffs(repo, withChanges(repo, [...left])))) {
-    const sides = changes.flatMap(
-      (change) =>
-        [
-          [change.old_mode, change.old_blob],
-          [change.new_mode, change.new_blob],
-        ] as const,
-    )
-    needs.set(
-      commit,
-      sides.filter(([mode]) => mode !== 0 && mode !== submoduleMode).map(([, blob]) => blob),
-    )
-  }
-  const blobs = await peel(repo, [...needs.values()].flat())
-  const countable = (id: string) => needs.get(id)?.every((blob) => blobs.get(blob)!.type)
-  await emitBlock([...left].filter(countable), extraction)
-  await emitBlock(
-    [...left].filter((id) => !countable(id)),
-    { ...extraction, lineStats: false },
-  )
+  for (const id of left) onRenamesUnknown?.(id)
+  await emitBlock(left, 'exactRenames', extraction)
 }
-
-const submoduleMode = 160000
 
 /** Git would show a shallow boundary as adding every file. */
 const withChanges = (repo: Repository, ids: string[]) => ids.filter((id) => !repo.boundary.has(id))
 
-async function emitBlock(ids: string[], { repo, key, lineStats, emit }: Extraction): Promise<void> {
-  const diffs = new Items(readDiffs(repo, withChanges(repo, ids), lineStats))
+type BlockOptions = Pick<Extraction, 'repo' | 'key' | 'emit' | 'limit'>
+
+/** Emits the commits in order. */
+function emitBlock(ids: string[], depth: DiffDepth, options: BlockOptions): Promise<void> {
+  const work = () => readCommits(ids, depth, options)
+  return options.limit && ids.length > 0 ? options.limit(work) : work()
+}
+
+async function readCommits(
+  ids: string[],
+  depth: DiffDepth,
+  { repo, key, emit }: BlockOptions,
+): Promise<void> {
+  const diffs = new Items(readDiffs(repo, withChanges(repo, ids), depth))
   const objects = new Items(readObjects(repo, ids))
   try {
     for (const id of ids) {
@@ -102,7 +120,7 @@ async function emitBlock(ids: string[], { repo, key, lineStats, emit }: Extracti
         sender: 'unlimited',
         repo_key: key,
         id,
-        detail: shallow ? 'shallow' : lineStats ? 'line_counts' : 'plain',
+        detail: shallow ? 'shallow' : depth === 'lineCounts' ? 'line_counts' : 'plain',
         parents,
         author_name: author.name,
         author_email: author.email,

@@ -12,20 +12,37 @@ const diffTree = [
   ...['diff-tree', '--stdin', '-r', '-z', '--raw', '--root', '--always', '--no-abbrev'],
   ...['--diff-merges=first-parent', '--ignore-submodules=none'],
 ]
-const exactRenames = ['-M100%'] // which takes no blob
-const lineCounts = ['--numstat', '-M', '-l1000', '--diff-algorithm=myers', '--no-textconv']
+
+/**
+ * Git looks for edited renames only while deletions times additions is at most the square of this. It is git's
+ * own limit for merges: at the usual 1,000, a large move would cut the history of every file in it.
+ */
+const renameLimit = 7000
+const findRenames = ['-M', `-l${renameLimit}`]
+
+const flagsByDepth = {
+  /** Reads no blob. */
+  exactRenames: ['-M100%'],
+  /** Reads blobs only for a commit that still has both a deletion and an addition after its exact renames. */
+  editedRenames: findRenames,
+  /** Reads every changed blob. */
+  lineCounts: [...findRenames, '--numstat', '--diff-algorithm=myers', '--no-textconv'],
+}
+
+/** How much a diff finds out. Git aborts at the first blob that it needs and lacks. */
+export type DiffDepth = keyof typeof flagsByDepth
 
 /** One diff for each line, in order. A line is "COMMIT" for its own changes, or "COMMIT OTHER" for those since OTHER. */
 export async function* readDiffs(
   repo: Repository,
   lines: string[],
-  countLines = false,
+  depth: DiffDepth = 'exactRenames',
 ): AsyncGenerator<Diff[]> {
   if (lines.length === 0) return
   let count = 0
   const skipped = () => new GitError(`git cannot read commit ${lines[count]}`)
   for await (const diffs of parseDiffs(
-    repo.output([...diffTree, ...(countLines ? lineCounts : exactRenames)], lines),
+    repo.output([...diffTree, ...flagsByDepth[depth]], lines),
     repo.zero,
   )) {
     // diff-tree passes over a missing commit in silence.
@@ -109,6 +126,14 @@ function renameRows(rename: Change, to: string, zero: string): Change[] {
     { ...rename, status: 'D', new_mode: 0, new_blob: zero },
     { ...rename, status: 'A', old_mode: 0, old_blob: zero, path: to, renamed_from: rename.path },
   ]
+}
+
+/** Whether a file was both renamed and edited. 0.1.0 found such renames only together with line counts. */
+export function hasEditedRename(changes: Change[]): boolean {
+  const renames = changes.filter((change) => change.renamed_from)
+  if (renames.length === 0) return false
+  const oldBlobs = new Map(changes.map(({ path, old_blob }) => [path, old_blob]))
+  return renames.some(({ renamed_from, new_blob }) => oldBlobs.get(renamed_from!) !== new_blob)
 }
 
 /** A binary file has no lines. A rename's lines are on its A row, so that sums equal git's. */

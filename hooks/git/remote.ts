@@ -1,14 +1,16 @@
 // Reads a repository that is given by URL. It never prompts, and a password in the URL goes nowhere but to its host.
-import { lstat, mkdtemp, readdir, rm } from 'node:fs/promises'
+import { lstat, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { unescape } from 'node:querystring'
+import { coalesce } from '../../runtime/coalesce.ts'
 import { tryLock, withLock } from '../../runtime/lock.ts'
+import { findMissingBlobs } from './blobs.ts'
 import { refExcluder } from './exclusions.ts'
 import { nameText } from './names.ts'
 import type { Refs } from './refs.ts'
 import { Repository } from './repository.ts'
-import { type GitCall, gitLines } from './run.ts'
+import { type GitCall, GitError, gitLines } from './run.ts'
 
 export interface Remote {
   /** Without credentials, so it is safe to show. */
@@ -74,34 +76,71 @@ export async function listRemote(remote: Remote, fetchOptions: FetchOptions): Pr
 
 const clonePrefix = 'revtap-clone-'
 
-/** Clones bare into a temporary folder, runs `work` on it, and deletes it. */
+/**
+ * Clones bare into a temporary folder, runs `work` on the clone, and deletes it. Without `blobs`, the clone
+ * starts with none, and fetches only those that it is asked for.
+ */
 export async function withClone<T>(
   remote: Remote,
-  options: FetchOptions & { blobs: boolean; mailmap: boolean },
+  options: FetchOptions & { blobs: boolean },
   work: (repo: Repository) => Promise<T>,
 ): Promise<T> {
-  const { flags, call } = overNetwork(remote, options)
   const folder = await mkdtemp(join(tmpdir(), clonePrefix))
-  const gitDir = join(folder, 'repo.git')
-  const clone = [
-    ...['clone', '--bare', '--progress', '--template=', ...(options.blobs ? [] : ['--filter=blob:none'])],
-    ...options.commitRefs.map((prefix) => `--config=remote.origin.fetch=+${prefix}*:${prefix}*`),
-  ]
   try {
     return await withLock(join(folder, 'lock'), async () => {
-      await gitLines([...flags, ...clone, '--origin=origin', '--', remote.url, gitDir], call)
-      if (options.mailmap && !options.blobs) {
-        // Asking for the one blob that is wanted makes git fetch it.
-        await gitLines([...flags, `--git-dir=${gitDir}`, 'cat-file', '--batch-check'], {
-          ...call,
-          input: ['HEAD:.mailmap'],
-        })
-      }
-      return work(await Repository.open(gitDir))
+      const repo = await clone(remote, options, join(folder, 'repo.git'))
+      return work(options.blobs ? repo : repo.withBlobSource(blobFetcher(remote, options, repo)))
     })
   } finally {
     await rm(folder, { recursive: true, force: true, maxRetries: 3 })
   }
+}
+
+/** A file:// URL may name a partial clone, which older gits would have download what it is asked for. */
+const uploadPackFlags = ({ url }: Remote) =>
+  /^file:/i.test(url) ? ['--upload-pack=GIT_ALLOW_PROTOCOL=none git-upload-pack'] : []
+
+async function clone(remote: Remote, options: FetchOptions & { blobs: boolean }, gitDir: string) {
+  const { flags, call } = overNetwork(remote, options)
+  const command = [
+    ...['-c', 'clone.defaultRemoteName=origin'], // before 2.38.2, git refuses --origin together with --bare
+    ...['clone', '--bare', '--progress', '--template=', ...(options.blobs ? [] : ['--filter=blob:none'])],
+    ...options.commitRefs.map((prefix) => `--config=remote.origin.fetch=+${prefix}*:${prefix}*`),
+    ...uploadPackFlags(remote),
+  ]
+  await gitLines([...flags, ...command, '--', remote.url, gitDir], call)
+  return Repository.open(gitDir)
+}
+
+const blobsPerFetch = 10_000
+
+/** Fetches blobs in batches, one request at a time. Callers that ask meanwhile share the next request. */
+function blobFetcher(remote: Remote, options: FetchOptions, repo: Repository) {
+  const { flags, call } = overNetwork(remote, options)
+  const command = [
+    ...[...flags, `--git-dir=${repo.gitDir}`, '-c', 'fetch.negotiationAlgorithm=noop'],
+    ...[
+      'fetch',
+      '--progress',
+      '--no-tags',
+      '--no-write-fetch-head',
+      '--no-auto-gc',
+      '--recurse-submodules=no',
+    ],
+    ...[...uploadPackFlags(remote), '--filter=blob:none', '--stdin', 'origin'],
+  ]
+  return coalesce(async (requests: string[][]) => {
+    const missing = [...(await findMissingBlobs(repo, requests.flat()))]
+    try {
+      while (missing.length > 0) await gitLines(command, { ...call, input: missing.splice(0, blobsPerFetch) })
+    } catch (error) {
+      if (!(error instanceof GitError && /unadvertised object|not our ref/.test(error.message))) throw error
+      // The host gives out no single blobs, as over git's older protocol. A whole clone has them all.
+      const whole = await clone(remote, { ...options, blobs: true }, join(repo.gitDir, 'whole.git'))
+      await writeFile(join(repo.gitDir, 'objects/info/alternates'), `${join(whole.gitDir, 'objects')}\n`)
+    }
+    return requests.map(() => {})
+  })
 }
 
 /** Deletes the clones of backfills that were killed. */

@@ -24,11 +24,25 @@ export class Repository {
     /** Whether a ref is treated as if it did not exist. */
     readonly excludes: (ref: string) => boolean = () => false,
     private readonly env?: Record<string, string>,
+    /** Fetches those of the blobs that it lacks. Only revtap's own temporary clones have this. */
+    readonly fetchBlobs?: (ids: string[]) => Promise<void>,
   ) {}
 
   /** The same repository, without the refs that these patterns match. */
   without(patterns: string[]): Repository {
-    return new Repository(this.gitDir, this.zero, this.boundary, refExcluder(patterns))
+    return new Repository(
+      this.gitDir,
+      this.zero,
+      this.boundary,
+      refExcluder(patterns),
+      this.env,
+      this.fetchBlobs,
+    )
+  }
+
+  /** The same repository, with a way to fetch the blobs that it lacks. */
+  withBlobSource(fetchBlobs: Repository['fetchBlobs']): Repository {
+    return new Repository(this.gitDir, this.zero, this.boundary, this.excludes, this.env, fetchBlobs)
   }
 
   /** The same repository, in which git also finds the objects of these others. */

@@ -17,6 +17,7 @@ const local = {
   },
   flags: asFlags([
     'core.attributesFile=/dev/null',
+    'attr.tree=', // git 2.43 and later can also read attributes from a tree
     'core.useReplaceRefs=false',
     'core.warnAmbiguousRefs=false', // or git looks for a ref named like each id that it is given
     'core.bigFileThreshold=512m',

@@ -8,7 +8,7 @@ import { Repository } from '../../../hooks/git/repository.ts'
 import { walk } from '../../../hooks/git/walk.ts'
 import { zero } from '../../support/events.ts'
 import { scratchFolder } from '../../support/folders.ts'
-import { gits, isRecent } from '../../support/gits.ts'
+import { gitsWithOldest, isRecent } from '../../support/gits.ts'
 import { TestRepo, workRepo } from '../../support/repo.ts'
 
 /** The events of these commits, or of all that branches and tags reach, by id. */
@@ -37,7 +37,7 @@ const commitOf = (repo, tree, parent) =>
   rawCommit(repo, `${parent ? `parent ${parent}\n` : ''}author ${person}\ncommitter ${person}`, 'm\n', tree)
 const rows = (event) => event.changes.map(({ status, path }) => `${status} ${path}`)
 
-describe.each(gits)('on git $version', (git) => {
+describe.each(gitsWithOldest)('on git $version', (git) => {
   beforeAll(() => void vi.stubEnv('PATH', git.PATH))
   afterAll(() => void vi.unstubAllEnvs())
 
@@ -280,11 +280,15 @@ describe.each(gits)('on git $version', (git) => {
     else expect(Object.values(await extract(repo)).map(rows)).toEqual([[`A ${path}`]])
   })
 
-  test.runIf(process.getuid() === 0)("another user's repository is refused, with the cause", async () => {
-    const repo = TestRepo.init(scratchFolder(), '--bare')
-    chownSync(repo.path, 12345, 12345)
-    await expect(Repository.open(repo.path)).rejects.toThrow('dubious ownership')
-  })
+  // Git has checked the owner since 2.31.2, and the oldest one here is 2.31.0.
+  test.runIf(process.getuid() === 0 && git.version !== '2.31')(
+    "another user's repository is refused, with the cause",
+    async () => {
+      const repo = TestRepo.init(scratchFolder(), '--bare')
+      chownSync(repo.path, 12345, 12345)
+      await expect(Repository.open(repo.path)).rejects.toThrow('dubious ownership')
+    },
+  )
 
   test('a folder inside a repository is no repository', async () => {
     const repo = workRepo()
