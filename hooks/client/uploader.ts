@@ -5,8 +5,10 @@ import { batchesMediaType } from '../../schemas/batch.ts'
 import { retryTransient } from './api-client.ts'
 import { EventWriter } from './event-writer.ts'
 
-export async function sendBody(collector: Connection, body: Buffer, signal?: AbortSignal): Promise<void> {
-  await call(collector, 'POST', '/v1/events', { body, mediaType: batchesMediaType, timeout: 60_000, signal })
+/** Posts one request body of events, and returns the collector's answer. */
+export function sendBody<Answer = void>(collector: Connection, body: Buffer, signal?: AbortSignal) {
+  const request = { body, mediaType: batchesMediaType, timeout: 60_000, signal }
+  return call<Answer>(collector, 'POST', '/v1/events', request)
 }
 
 /** Sends the events of one or more repositories. Once a request has failed for good, it fails for all of them. */

@@ -38,6 +38,7 @@ const networked = {
   flags: [],
 }
 
+/** Git refused, or printed nonsense. A git that was killed gives a plain error, which says nothing of the repository. */
 export class GitError extends Error {}
 
 export interface GitCall {
@@ -80,11 +81,8 @@ export async function* gitOutput(
     child.on('error', (error) => resolve(new Error(`cannot run git: ${error.message}`)))
     child.on('close', (code, signal) => {
       running = false
-      resolve(
-        code === 0
-          ? undefined
-          : new GitError(withoutProgress(complaint) || `git ended with ${signal ?? code}`),
-      )
+      const message = withoutProgress(complaint) || `git ended with ${signal ?? code}`
+      resolve(code === 0 ? undefined : signal ? new Error(message) : new GitError(message))
     })
   })
   child.stderr.on('data', (chunk: Buffer) => {

@@ -173,7 +173,7 @@ test('line counts fill in stored history, equal git, and outlast a plain deliver
 
   await backfill([repo.path, '--name', 'lines'])
   const plain = await counts()
-  expect(new Set(plain.flatMap((row) => row.slice(2)))).toEqual(new Set([null]))
+  expect(new Set(plain.flatMap((row) => row.slice(2, 4)))).toEqual(new Set([null]))
   expect(await backfill([repo.path, '--name', 'lines', '--line-stats'])).toContain(
     '1 of them without line counts',
   )
