@@ -1,11 +1,23 @@
 import * as z from 'zod'
 import type { App } from '../runtime/http-server.ts'
-import { nothing, refusal, rowsOf, timeText } from '../runtime/route-schemas.ts'
-import { roles, type TokenAdmin } from '../runtime/tokens.ts'
+import { nothing, optionalBody, refusal, rowsOf, timeText } from '../runtime/route-schemas.ts'
+import { maxLabelLength, notSavedStatus, roles, type TokenAdmin } from '../runtime/tokens.ts'
 
 const role = z.enum(roles)
 const repos = z.string().nullable().describe('the glob of the repositories that it is limited to')
+const label = z.string().max(maxLabelLength).nullable().describe('who or what it is for')
 const token = { id: z.string(), role, repos }
+const listedToken = {
+  ...token,
+  created: timeText,
+  last_used: timeText.nullable(),
+  status: z.enum(['active', 'suspended']),
+  label,
+}
+const restored = z
+  .object({ id: z.string(), since: z.number() })
+  .describe('the last restore from a backup, and the time in milliseconds up to which that backup was whole')
+const byId = z.strictObject({ id: z.string() })
 
 export function tokenRoutes(app: App, { tokens }: { tokens: TokenAdmin }): void {
   app.post(
@@ -13,16 +25,16 @@ export function tokenRoutes(app: App, { tokens }: { tokens: TokenAdmin }): void 
     {
       schema: {
         summary: 'Create a token, which cannot be shown again',
-        body: z.strictObject({ role, repos: repos.optional() }),
+        body: z.strictObject({ role, repos: repos.optional(), label: label.optional() }),
         response: { 200: z.object({ token: z.string() }) },
       },
     },
-    async ({ body }) => ({ token: await tokens.create(body.role, body.repos) }),
+    async ({ body }) => ({ token: await tokens.create(body.role, body.repos, body.label) }),
   )
 
   app.get(
     '/v1/tokens',
-    { schema: { summary: 'List the tokens', response: { 200: rowsOf({ ...token, created: timeText }) } } },
+    { schema: { summary: 'List the tokens', response: { 200: rowsOf(listedToken) } } },
     async () => ({ rows: await tokens.list() }),
   )
 
@@ -31,12 +43,32 @@ export function tokenRoutes(app: App, { tokens }: { tokens: TokenAdmin }): void 
     {
       schema: {
         summary: 'Revoke a token at once',
-        params: z.strictObject({ id: z.string() }),
-        response: { 200: nothing, 400: refusal('No token has that id.') },
+        params: byId,
+        response: {
+          200: nothing,
+          400: refusal('No token has that id.'),
+          [notSavedStatus]: refusal('This server refuses the token, but could not save that.'),
+        },
       },
     },
     async ({ params }) => {
       await tokens.revoke(params.id)
+      return {}
+    },
+  )
+
+  app.post(
+    '/v1/tokens/:id/confirm',
+    {
+      schema: {
+        summary: 'Let a token that a restore suspended be used again',
+        params: byId,
+        body: optionalBody({}),
+        response: { 200: nothing, 400: refusal('No suspended token has that id.') },
+      },
+    },
+    async ({ params }) => {
+      await tokens.confirm(params.id)
       return {}
     },
   )
@@ -48,8 +80,11 @@ export function ownTokenRoute(app: App): void {
     '/v1/tokens/self',
     {
       config: { access: [...roles] },
-      schema: { summary: 'Describe the token that asks', response: { 200: z.object(token) } },
+      schema: {
+        summary: 'Describe the token that asks',
+        response: { 200: z.object({ ...token, restored: restored.optional() }) },
+      },
     },
-    async ({ caller: { id, role, repos } }) => ({ id, role, repos }),
+    async ({ caller: { id, role, repos, restored } }) => ({ id, role, repos, restored }),
   )
 }

@@ -27,7 +27,7 @@ function remoteTokens(server: Connection): TokenAdmin {
   const pathOf = (id: string) => `/v1/tokens/${encodeURIComponent(id)}`
   return {
     async create(role, repos, label) {
-      const body = { role, repos, label }
+      const body = { role, repos, label: label ?? undefined }
       return (await call<{ token: string }>(server, 'POST', '/v1/tokens', { body })).token
     },
     list: async () => (await call<{ rows: ListedToken[] }>(server, 'GET', '/v1/tokens')).rows,

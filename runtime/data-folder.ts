@@ -17,6 +17,7 @@ export function dataFolder({
     archiveManifest: join(dataDir, 'archive-manifest.json'),
     archive: join(dataDir, 'archive'),
     warehouse: join(dataDir, 'warehouse'),
+    unfinishedRestore: join(dataDir, 'restore.unfinished'),
     hook: hookDir ?? join(dataDir, 'hook'),
   }
 }

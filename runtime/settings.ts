@@ -3,6 +3,7 @@ import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import * as z from 'zod'
 import { UsageError } from './errors.ts'
+import { parseWholeNumber, wholeNumberRange } from './parse.ts'
 
 const text = z.string()
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' })
@@ -10,12 +11,10 @@ const path = text.transform((value) => resolve(value))
 const flag = z.stringbool({ error: 'must be true or false' })
 const oneOf = <const T extends string[]>(...choices: T) =>
   text.toLowerCase().pipe(z.enum(choices, { error: `must be one of ${choices.join(', ')}` }))
-const wholeNumber = (minimum: number, maximum: number) => {
-  const error = `must be a whole number from ${minimum} to ${maximum}`
-  return z.coerce
-    .number({ error })
-    .refine((n) => Number.isInteger(n) && n >= minimum && n <= maximum, { error })
-}
+const wholeNumber = (minimum: number, maximum: number) =>
+  text
+    .transform((value) => parseWholeNumber(value, minimum, maximum))
+    .pipe(z.number({ error: `must be ${wholeNumberRange(minimum, maximum)}` }))
 const list = (item: z.ZodType<string, string>) =>
   text.transform((value) => value.split(/[\s,;]+/).filter(Boolean)).pipe(z.array(item).min(1))
 

@@ -49,7 +49,7 @@ function callC(funcName: string, ...paramsValue: (number | Buffer)[]): number {
     retType: DataType.I32,
     paramsType,
     paramsValue,
-    errno: true,
+    errno: true as const,
   })
   if (result.value < 0) throw new Error(`this system does not offer Landlock: ${result.errnoMessage}`)
   return result.value
