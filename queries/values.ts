@@ -5,7 +5,7 @@ import type { OptionDefinition, OptionDefinitions, Values } from './options.ts'
 import { parseTime } from './time.ts'
 
 /** docs/http.md states the same. */
-const limits = { repeats: 1000, textLength: 4096, fileLength: 1_000_000 }
+const limits = { repeats: 1000, textLength: 4096, repeatedLength: 100_000, fileLength: 1_000_000 }
 
 const flagTexts = new Map<unknown, boolean>([
   ['', true],
@@ -71,6 +71,11 @@ function optionSchema(option: OptionDefinition, source: 'url' | 'json'): z.ZodTy
       ? (parse(words, input) ?? []).flatMap((text) => parse(typed, text) ?? [])
       : [input ?? []].flat().map((value) => parse(single, value))
     if (values.length === 0 && option.argument) context.addIssue(`is missing (${option.description})`)
+    if (option.repeats && values.join('').length > limits.repeatedLength) {
+      context.addIssue(
+        `must have at most ${limits.repeatedLength.toLocaleString('en')} characters in all its values`,
+      )
+    }
     if (option.repeats) return values
     if (values.length > 1) context.addIssue('can be given only once')
     return values[0] ?? option.default

@@ -1,21 +1,25 @@
 // Globs become RE2 patterns, which ClickHouse matches in linear time whatever a user types.
 import { UsageError } from '../../runtime/errors.ts'
+import { escapePattern, hasValidRanges } from '../../runtime/repo-glob.ts'
 import { anyOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
 
-const quoted = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')
-
-const wildcards: Record<string, string> = { '**/': '(?:.*/)?', '**': '.*', '*': '[^/]*', '?': '[^/]' }
+const wildcards = new Map([
+  ['**/', '(?:.*/)?'],
+  ['**', '.*'],
+  ['*', '[^/]*'],
+  ['?', '[^/]'],
+])
 
 function translate(glob: string): string {
-  return glob.replace(/\*\*\/?|[*?]|\{([^{}]*,[^{}]*)\}|\[([!^]?)(\w[\w-]*)\]|[^]/gu, (token, ...groups) => {
-    const [choices, negated, members] = groups as (string | undefined)[]
-    if (choices) return `(?:${choices.split(',').map(translate).join('|')})`
-    // Brackets that hold no sound range, as in app/[user-id]/, are part of a name.
-    if (members && [...members.matchAll(/(.)-(.)/g)].every(([, from, to]) => from! <= to!)) {
-      return `[${negated && '^/'}${members}]`
-    }
-    return wildcards[token] ?? quoted(token)
-  })
+  return glob.replace(
+    /\*\*\/?|[*?]|\{([^{},]*,[^{}]*)\}|\[([!^]?)(\w[\w-]*)\]|[^*?{[]+|[^]/gu,
+    (token, ...groups) => {
+      const [choices, negated, members] = groups as (string | undefined)[]
+      if (choices) return `(?:${choices.split(',').map(translate).join('|')})`
+      if (members && hasValidRanges(members)) return `[${negated && '^/'}${members}]`
+      return wildcards.get(token) ?? escapePattern(token)
+    },
+  )
 }
 
 /** A glob starts at the root, unless it is like `*.md`. One that matches a folder matches all that is in it. */
@@ -31,6 +35,6 @@ export function pathMatches(path: Sql, glob: string): Sql {
 
 /** Whether a name or email is one of these, in any letter case. `*` stands for anything. */
 export function textMatches(text: Sql, patterns: string[]): Sql {
-  const choices = patterns.map((pattern) => pattern.split(/\*+/).map(quoted).join('.*'))
+  const choices = patterns.map((pattern) => pattern.split(/\*+/).map(escapePattern).join('.*'))
   return sql`match(${text}, ${`(?is)^(?:${choices.join('|')})$`})`
 }
