@@ -2,7 +2,7 @@
 export type AvroSchema =
   Primitive | Annotated | EnumSchema | ArraySchema | MapSchema | RecordSchema | Optional
 
-type Primitive = 'string' | 'bytes' | 'int' | 'long' | 'double'
+type Primitive = 'boolean' | 'string' | 'bytes' | 'int' | 'long' | 'double'
 type Optional = ['null', AvroSchema]
 
 export interface Annotated {

@@ -131,6 +131,10 @@ function compile(schema: AvroSchema): Check {
     }
     case 'enum':
       return numberCheck(0, node.symbols.length - 1, `one of ${node.symbols.join(', ')}`)
+    case 'boolean':
+      return (cursor) => {
+        if (cursor.bytes[cursor.skip(1)]! > 1) cursor.outOfBounds('must be true or false')
+      }
     case 'string':
       return stringCheck(node)
     case 'bytes':

@@ -1,6 +1,8 @@
 // A huge event travels in parts. Each part holds one slice of one long field, and the warehouse joins them.
 import avro from 'avsc'
-import type { Event, EventType } from './events.ts'
+import { avroType } from './codec.ts'
+import { type Event, type EventType, InvalidEvent } from './events.ts'
+import { cutMessage, maxMessageBytes } from './message.ts'
 
 const longFields: { [T in EventType]?: (keyof Event<T>)[] } = {
   commit: [
@@ -32,15 +34,56 @@ export function splitEvent(event: Event, maxBytes: number): Event[] {
   return slices.map((slice, part) => ({ ...event, ...blank, ...slice, part, parts: slices.length }))
 }
 
-/** Undoes `splitEvent`, given all the parts in order. */
-export function joinParts(parts: Event[]): Event {
-  const first = parts[0]!
-  const joined = (longFields[first.type] ?? []).map((field) => {
-    const slices = parts.map((part) => (part as unknown as LongValues)[field]!)
-    return [field, typeof slices[0] === 'string' ? (slices as string[]).join('') : slices.flat()] as const
-  })
-  return { ...first, ...Object.fromEntries(joined), part: 0, parts: 1 } as Event
+/** The most that the parts of one event may come to, once its message is cut. That is about 4 million paths. */
+export const maxJoinedBytes = 400_000_000
+
+/** Undoes `splitEvent`. It keeps the parts encoded, as millions of decoded paths would fill the heap. */
+export class PartJoiner {
+  private first?: Event
+  private readonly slices = new Map<string, Buffer[]>()
+  private bytes = 0
+  private message = ''
+  private truncated = false
+
+  /** Takes the parts in order. Throws `InvalidEvent` once they come to more than `maxJoinedBytes`. */
+  add(part: Event): void {
+    this.first ??= part
+    if (part.type === 'commit') {
+      // A UTF-16 unit takes at least one byte, so this keeps more than the cut will.
+      if (this.message.length <= maxMessageBytes) this.message += part.message
+      this.truncated ||= part.message_truncated ?? false
+    }
+    for (const { name, type } of fieldsOf(part.type)) {
+      if (name === 'message' || !isLongField(part.type, name)) continue
+      const value = (part as unknown as LongValues)[name]!
+      // An Avro array is a run of blocks, ended by one zero byte.
+      const slice = typeof value === 'string' ? Buffer.from(value) : type.toBuffer(value).subarray(0, -1)
+      if (!this.slices.has(name)) this.slices.set(name, [])
+      this.slices.get(name)!.push(slice)
+      this.bytes += slice.length
+    }
+    if (this.bytes > maxJoinedBytes)
+      throw new InvalidEvent(`is larger than the limit of ${maxJoinedBytes} bytes`)
+  }
+
+  /** The whole event, encoded in the current version of its schema. */
+  encode(): Buffer {
+    const cut = cutMessage(this.message)
+    const message_truncated = cut.message_truncated || this.truncated
+    const values: Record<string, unknown> = { ...this.first, ...cut, message_truncated, part: 0, parts: 1 }
+    const pieces = fieldsOf(this.first!.type).flatMap((field) => {
+      const slices = this.slices.get(field.name)
+      if (!slices) return field.type.toBuffer(values[field.name] ?? field.defaultValue())
+      if (field.type.typeName === 'array') return [...slices, Buffer.alloc(1)]
+      return [long.toBuffer(slices.reduce((sum, { length }) => sum + length, 0)), ...slices]
+    })
+    return Buffer.concat(pieces)
+  }
 }
+
+const long = avro.Type.forSchema('long')
+const fieldsOf = (type: EventType) => (avroType(type) as avro.types.RecordType).fields
+const isLongField = (type: EventType, name: string) => (longFields[type] as string[]).includes(name)
 
 function* sliceText(text: string, maxBytes: number): Generator<string> {
   const scratch = new Uint8Array(maxBytes)

@@ -42,6 +42,8 @@ export interface Commit {
   committer_offset?: number | null
   message: string
   changes: Change[]
+  /** Whether the message was longer than 16 MiB, and was cut there. */
+  message_truncated?: boolean
 }
 
 /** Anything that another tool reports, as dimensions and measures. */

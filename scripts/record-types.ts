@@ -27,6 +27,8 @@ function typeOf(schema: AvroSchema): string {
     case 'string':
     case 'bytes': // every bytes field is an id, which is hex outside Avro
       return 'string'
+    case 'boolean':
+      return 'boolean'
     default:
       return 'number'
   }

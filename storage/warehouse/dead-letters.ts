@@ -1,13 +1,14 @@
 // Events that can never be stored are set aside, with their bytes and the reason, and the rest land.
 import { createHash } from 'node:crypto'
-import { ClickHouseError } from '@clickhouse/client'
 import { HttpError } from '../../runtime/errors.ts'
 import type { ReceivedBatch } from '../../schemas/batch.ts'
 import { checkEvent } from '../../schemas/check.ts'
-import { type EventType, InvalidEvent } from '../../schemas/events.ts'
+import type { EventType } from '../../schemas/events.ts'
 import { readHeader } from '../log/record.ts'
 import { type Reject, reject, type Validated, validateRecord } from '../log/validate.ts'
-import { land } from './land.ts'
+import { land, landStaged } from './land.ts'
+import { blamesData, lacksMemory, reasonOf } from './refusals.ts'
+import { stagedOrigin } from './staged-events.ts'
 import type { Warehouse } from './warehouse.ts'
 
 export interface DeadLetter {
@@ -22,12 +23,6 @@ export interface DeadLetter {
   /** In base64. */
   bytes?: string
 }
-
-/** The errors that blame the data. Any other may pass, or be mended, so nothing is set aside for it. */
-const dataErrors =
-  /^(CANNOT_PARSE_\w+|CANNOT_CONVERT_TYPE|CANNOT_INSERT_NULL_IN_ORDINARY_COLUMN|DECIMAL_OVERFLOW|TOO_LARGE_(STRING|ARRAY)_SIZE|UNKNOWN_ELEMENT_OF_ENUM|VALUE_IS_OUT_OF_RANGE_OF_DATA_TYPE|VIOLATED_CONSTRAINT)$/
-
-const errorType = (error: unknown) => (error instanceof ClickHouseError && error.type) || ''
 
 type Found<T> = T & { origin: string }
 
@@ -58,12 +53,11 @@ async function landByHalves(
     await land(warehouse, type, batches)
     return []
   } catch (error) {
-    const blamesData = error instanceof InvalidEvent || dataErrors.test(errorType(error))
-    const tooMuchAtOnce = errorType(error) === 'MEMORY_LIMIT_EXCEEDED' && batches.length > 1
-    if (!blamesData && !tooMuchAtOnce) throw error
+    const tooMuchAtOnce = lacksMemory(error) && batches.length > 1
+    if (!blamesData(error) && !tooMuchAtOnce) throw error
     const pieces = batches.length > 1 ? batches : halve(first)
     if (pieces.length === 1) {
-      return [{ ...reject(first, (error as Error).message.slice(0, 1000)), origin: first.origin }]
+      return [{ ...reject(first, reasonOf(error)), origin: first.origin }]
     }
     const middle = pieces.length >> 1
     return [
@@ -100,7 +94,8 @@ function toRow({ type, header, block, reason, origin }: Found<Reject>) {
   }
 }
 
-const open = "FROM dead_letters FINAL WHERE state = 'open'"
+// A split event's letter is resolved by the event itself, once its last part comes.
+const open = "FROM dead_letters FINAL WHERE state = 'open' AND id NOT IN (SELECT event FROM joined_events)"
 
 export async function countDeadLetters(warehouse: Warehouse, signal?: AbortSignal) {
   const sql = `SELECT count() AS letters, sum(events) AS events ${open}`
@@ -152,16 +147,28 @@ export async function dismissDeadLetters(warehouse: Warehouse, ids: string[] | '
 export async function replayDeadLetters(warehouse: Warehouse, ids: string[] | 'all'): Promise<Outcome[]> {
   const outcomes: Outcome[] = []
   for (const id of await choose(warehouse, ids)) {
-    const [letter] = await warehouse.select<Required<DeadLetter> & { header: string }>(
-      `SELECT type, origin, header, bytes ${open} AND id = {id:String}`,
+    const [letter] = await warehouse.select<StoredLetter>(
+      `SELECT id, type, origin, reason, header, bytes ${open} AND id = {id:String}`,
       { id },
     )
-    if (!letter) continue // resolved by someone else meanwhile
-    const { type, origin, header, bytes } = letter
-    const validated = validateRecord({ type, header, block: Buffer.from(bytes, 'base64') })
-    const [refused] = await landValid(warehouse, type, [{ ...validated, origin }])
-    if (!refused) await resolve(warehouse, [id], 'replayed')
-    outcomes.push({ id, state: refused ? 'open' : 'replayed', reason: refused?.reason ?? null })
+    if (!letter) continue // someone else has resolved it meanwhile
+    const reason = await (letter.origin === stagedOrigin ? replayStaged : replayBytes)(warehouse, letter)
+    outcomes.push({ id, state: reason === undefined ? 'replayed' : 'open', reason: reason ?? null })
   }
   return outcomes
+}
+
+type StoredLetter = Required<DeadLetter> & { header: string }
+
+async function replayBytes(warehouse: Warehouse, { id, type, origin, header, bytes }: StoredLetter) {
+  const validated = validateRecord({ type, header, block: Buffer.from(bytes, 'base64') })
+  const [refused] = await landValid(warehouse, type, [{ ...validated, origin }])
+  if (!refused) await resolve(warehouse, [id], 'replayed')
+  return refused?.reason
+}
+
+async function replayStaged(warehouse: Warehouse, { id, type, reason }: StoredLetter) {
+  const refusal = await landStaged(warehouse, type, id)
+  const stillOpen = await warehouse.select(`SELECT id ${open} AND id = {id:String}`, { id })
+  return stillOpen.length > 0 ? (refusal ?? reason) : undefined
 }

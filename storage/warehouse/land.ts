@@ -3,7 +3,7 @@ import { type AvroSchema, expand } from '../../schemas/avro-schema.ts'
 import type { Batch, ReceivedBatch } from '../../schemas/batch.ts'
 import { containerBlock, containerHeader } from '../../schemas/container.ts'
 import { type EventType, schemas } from '../../schemas/events.ts'
-import { assemble, separateParts } from './assemble.ts'
+import { assemble, joinStaged, separateParts } from './assemble.ts'
 import commit from './landing/commit.sql?raw'
 import custom from './landing/custom.sql?raw'
 import membership from './landing/membership.sql?raw'
@@ -15,7 +15,10 @@ import type { Warehouse } from './warehouse.ts'
 
 const landing: Record<EventType, string> = { commit, custom, membership, ref_state, ref_update, setting }
 
-/** Lands batches of one type, and returns once they are on disk. Landing them again changes no answer. */
+/**
+ * Lands batches of one type, in the current version of its schema, and returns once they are on disk. Landing them
+ * again changes no answer.
+ */
 export async function land(warehouse: Warehouse, type: EventType, batches: ReceivedBatch[]): Promise<void> {
   const separated = batches.map(separateParts)
   await insert(
@@ -23,11 +26,16 @@ export async function land(warehouse: Warehouse, type: EventType, batches: Recei
     type,
     separated.map(({ whole }) => whole),
   )
-  await assemble(
-    warehouse,
-    separated.flatMap(({ parts }) => parts),
-    (block) => insert(warehouse, type, [{ count: 1, block }]),
+  const parts = separated.flatMap(({ parts }) => parts)
+  await assemble(warehouse, type, parts, (joined) => insert(warehouse, type, joined))
+}
+
+/** Tries again to land a split event whose parts are staged. Returns the reason if it is still refused. */
+export async function landStaged(warehouse: Warehouse, type: EventType, event: string) {
+  const refusals = await joinStaged(warehouse, type, new Set([event]), (joined) =>
+    insert(warehouse, type, joined),
   )
+  return refusals.get(event)
 }
 
 async function insert(warehouse: Warehouse, type: EventType, batches: Pick<Batch, 'count' | 'block'>[]) {
@@ -53,6 +61,8 @@ function columnType(schema: AvroSchema): string {
       return `Map(String, ${columnType(node.values)})`
     case 'record':
       return `Tuple(${node.fields.map((field) => `${field.name} ${columnType(field.type)}`).join(', ')})`
+    case 'boolean':
+      return 'Bool'
     case 'int':
       return 'Int32'
     case 'long':

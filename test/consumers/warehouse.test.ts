@@ -1,14 +1,23 @@
 import { beforeAll, expect, onTestFinished, test } from 'vitest'
 import { runWarehouseConsumer } from '../../consumers/clickhouse/consumer.ts'
+import { avroType } from '../../schemas/codec.ts'
+import { eventId } from '../../schemas/ids.ts'
+import { maxMessageBytes } from '../../schemas/message.ts'
+import { splitEvent } from '../../schemas/parts.ts'
 import { toRecord } from '../../storage/log/record.ts'
 import {
   dismissDeadLetters,
   listDeadLetters,
   replayDeadLetters,
 } from '../../storage/warehouse/dead-letters.ts'
+import {
+  countWaiting,
+  partWaitMilliseconds,
+  setAsideIncomplete,
+} from '../../storage/warehouse/staged-events.ts'
 import { batchesOf, customs, eventually, openLog, startConsumer } from '../storage/log/support.ts'
-import { change, commitEvent, customEvent } from '../support/events.ts'
-import { startWarehouse } from '../support/warehouse.ts'
+import { change, commitEvent, customEvent, refUpdateEvent } from '../support/events.ts'
+import { landEvents, startWarehouse } from '../support/warehouse.ts'
 
 let engine
 beforeAll(async () => {
@@ -128,4 +137,86 @@ test('a record of a newer version waits, and other types pass it', async () => {
   expect(await offset('custom')).toBe(0)
   expect(logger.lines).toEqual([expect.stringMatching(/offset 0 of custom\/0 waits.*version 99/)])
   expect(await listDeadLetters(warehouse)).toEqual([])
+})
+
+/** A commit as the released hook sends it: in version 1, and with its whole message, in parts. */
+const oldParts = (event, maxBytes = 900_000) =>
+  splitEvent(event, maxBytes).map((part) => ({
+    ...{ type: 'commit', version: 1, count: 1, received: Date.now(), hasParts: true },
+    block: avroType('commit', 1).toBuffer(part),
+  }))
+
+test("an old hook's message is cut at its limit and flagged, and its commit is kept", async () => {
+  const { log, warehouse, drained } = await start()
+  await log.append(oldParts(commitEvent(1, { message: `x${'é'.repeat(9_500_000)}` })).reverse())
+  await drained()
+  expect(await warehouse.select('SELECT length(message) AS bytes, message_truncated FROM commits')).toEqual([
+    { bytes: maxMessageBytes - 1, message_truncated: true },
+  ])
+  expect(await warehouse.select('SELECT path FROM file_changes')).toEqual([{ path: 'src/1.ts' }])
+})
+
+test('an event that lacks a part waits, then is a dead letter, and lands when the part comes', async () => {
+  const { log, warehouse, drained } = await start()
+  const [first, ...rest] = oldParts(commitEvent(1))
+  const others = Array.from({ length: 1500 }, (_, n) => commitEvent(n + 2, { parts: 2 }))
+  await log.append([...rest, ...batchesOf(others)])
+  await drained()
+  await setAsideIncomplete(warehouse)
+  expect(await countWaiting(warehouse)).toMatchObject({ events: 1501, parts: 1500 + rest.length })
+
+  await log.append(batchesOf(others.map((event) => ({ ...event, part: 1 }))))
+  await drained()
+  await setAsideIncomplete(warehouse, Date.now() + partWaitMilliseconds + 1)
+  const reason = `only ${rest.length} of its ${rest.length + 1} parts have come`
+  expect(await replayDeadLetters(warehouse, 'all')).toMatchObject([{ state: 'open', reason }])
+
+  await log.append([first])
+  await drained()
+  await log.append([first]) // a repeat is no new event
+  await drained()
+  expect(await warehouse.select('SELECT count() AS n FROM commits')).toEqual([{ n: 1501 }])
+  expect([(await countWaiting(warehouse)).events, await listDeadLetters(warehouse)]).toEqual([0, []])
+})
+
+test('a split event that ClickHouse refuses is one dead letter, which can be replayed', async () => {
+  const { log, warehouse, drained } = await start()
+  await warehouse.command("ALTER TABLE commit_rows ADD CONSTRAINT picky CHECK message != 'commit 1\\n'")
+  await log.append([...oldParts(commitEvent(1)), ...oldParts(commitEvent(2))])
+  await drained()
+  expect(await listDeadLetters(warehouse)).toMatchObject([{ reason: expect.stringContaining('picky') }])
+  await warehouse.command('ALTER TABLE commit_rows DROP CONSTRAINT picky')
+  expect(await replayDeadLetters(warehouse, 'all')).toMatchObject([{ state: 'replayed' }])
+  expect(await warehouse.select('SELECT count() AS n FROM commits')).toEqual([{ n: 2 }])
+})
+
+test('parts and dead letters that the released version stored land under the current schema', async () => {
+  const { log, warehouse, drained } = await start()
+  const [staged, ...rest] = oldParts(commitEvent(1))
+  const event = eventId('commit', 'shop', commitEvent(1).id, 'plain unlimited', rest.length + 1)
+  await warehouse.insert('event_parts', [{ event, part: 0, encoded: staged.block.toString('base64') }])
+  const { header, block } = toRecord({ ...staged, block: avroType('commit', 1).toBuffer(commitEvent(2)) })
+  await warehouse.insert('dead_letters', [
+    { id: 'a', type: 'commit', header, bytes: block.toString('base64') },
+  ])
+  await log.append(rest)
+  await drained()
+  await replayDeadLetters(warehouse, 'all')
+  expect(
+    await warehouse.select('SELECT author_name, message, message_truncated FROM commits ORDER BY message'),
+  ).toEqual(
+    [1, 2].map((n) => ({ author_name: 'Author', message: `commit ${n}\n`, message_truncated: false })),
+  )
+})
+
+test("a hook's ref update replaces the fuller one of a sync, in either order", async () => {
+  const warehouse = engine.another()
+  const hook = (n) => refUpdateEvent(n, { changes: [] })
+  const sync = (n) => refUpdateEvent(n, { source: 'sync' })
+  await landEvents(warehouse, [hook(1), sync(2)])
+  await landEvents(warehouse, [sync(1), hook(2)])
+  expect(await warehouse.select('SELECT source FROM ref_updates')).toEqual([
+    { source: 'hook' },
+    { source: 'hook' },
+  ])
 })

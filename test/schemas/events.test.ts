@@ -1,34 +1,16 @@
 import { execFileSync } from 'node:child_process'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { expand } from '../../schemas/avro-schema.ts'
 import { Batcher, frameBatches, maxBlockBytes, unframeBatches } from '../../schemas/batch.ts'
 import { checkEvent } from '../../schemas/check.ts'
 import { decodeBlock } from '../../schemas/codec.ts'
-import { earliestTime, eventTypes, InvalidEvent, latestTime, schemas } from '../../schemas/events.ts'
-import { joinParts } from '../../schemas/parts.ts'
+import { eventTypes, InvalidEvent, schemas } from '../../schemas/events.ts'
+import { PartJoiner } from '../../schemas/parts.ts'
 import { change, commitEvent } from '../support/events.ts'
+import { valid } from './support.ts'
 
 fc.configureGlobal({ seed: 8 })
 
-/** Any valid value of a schema. */
-function valid(schema) {
-  const node = expand(schema)
-  const hex = (bytes) =>
-    fc.uint8Array({ minLength: bytes, maxLength: bytes }).map((id) => Buffer.from(id).toString('hex'))
-  return {
-    optional: () => fc.option(valid(node.value)),
-    record: () => fc.record(Object.fromEntries(node.fields.map((field) => [field.name, valid(field.type)]))),
-    array: () => fc.array(valid(node.items), { maxLength: 3 }),
-    map: () => fc.dictionary(fc.stringMatching(/^[a-z]{0,5}$/), valid(node.values)),
-    enum: () => fc.constantFrom(...node.symbols),
-    string: () => fc.string({ unit: 'binary', minLength: node.minLength ?? 0, maxLength: 12 }),
-    bytes: () => (node.logicalType === 'event-id' ? hex(16) : fc.oneof(hex(20), hex(32))),
-    int: () => fc.integer({ min: node.minimum, max: node.maximum }),
-    long: () => fc.integer({ min: earliestTime, max: latestTime }),
-    double: () => fc.double({ noNaN: true, noDefaultInfinity: true }),
-  }[node.type]()
-}
 const eventsOf = (type) =>
   fc.array(
     valid(schemas[type]).map((fields) => ({ type, ...fields })),
@@ -83,7 +65,7 @@ test.each(eventTypes)('a damaged block of %s events is refused, or is safe to de
 
 test('a count that would exhaust the heap is refused', () => {
   const [{ block }] = encode([commitEvent(1, { changes: [] })])
-  const bomb = Buffer.concat([block.subarray(0, -1), Buffer.from([0xfe, 0xff, 0xff, 0xff, 0x0f])])
+  const bomb = Buffer.concat([block.subarray(0, -2), Buffer.from([0xfe, 0xff, 0xff, 0xff, 0x0f])])
   expect(() => checkBlock('commit', bomb)).toThrow('changes.0.path is cut short')
 })
 
@@ -96,5 +78,7 @@ test('a huge event goes in parts that each fit a block, and they join to the sam
   })
   const batches = encode([event])
   expect(Math.max(...batches.map(({ block }) => block.length))).toBeLessThanOrEqual(maxBlockBytes)
-  expect(joinParts(batches.flatMap(({ block }) => [...decodeBlock('commit', block)]))).toMatchObject(event)
+  const joiner = new PartJoiner()
+  for (const { block } of batches) for (const part of decodeBlock('commit', block)) joiner.add(part)
+  expect([...decodeBlock('commit', joiner.encode())]).toMatchObject([event])
 })
