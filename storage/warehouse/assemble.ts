@@ -7,6 +7,7 @@ import { eventId } from '../../schemas/ids.ts'
 import { PartJoiner, readPart } from '../../schemas/parts.ts'
 import { upgrade } from '../../schemas/versions.ts'
 import { blamesData, lacksMemory, reasonOf } from './refusals.ts'
+import { sql } from './sql.ts'
 import { setAsideStaged } from './staged-events.ts'
 import type { Warehouse } from './warehouse.ts'
 
@@ -58,7 +59,7 @@ interface StagedPart {
 
 /** How much is read back in one query, and how much of joined events goes into one insert. */
 const pageBytes = 16_000_000
-/** Parameters travel in the URL, which has a limit. */
+/** Keeps the statements that list events short. */
 const eventsPerPage = 1000
 
 /** Stages the parts, and gives the events that they complete to `insert`. One that is refused is set aside. */
@@ -83,7 +84,7 @@ export async function assemble(warehouse: Warehouse, type: EventType, parts: Par
 export async function joinStaged(warehouse: Warehouse, type: EventType, events: Set<string>, insert: Insert) {
   // One query, however many events still wait for a part.
   const rows = await warehouse.select<{ event: string; parts: number }>(
-    `SELECT event, max(p.parts) AS parts FROM event_parts AS p GROUP BY event HAVING uniqExact(part) = parts`,
+    sql`SELECT event, max(p.parts) AS parts FROM event_parts AS p GROUP BY event HAVING uniqExact(part) = parts`,
   )
   const complete = rows.filter(({ event }) => events.has(event))
   const refusals = new Map<string, string>()
@@ -144,16 +145,15 @@ async function joinAndInsert(
     'joined_events',
     landed.map((event) => ({ event })),
   )
-  await warehouse.command('ALTER TABLE event_parts DELETE WHERE event IN {landed:Array(String)}', { landed })
+  await warehouse.command(sql`ALTER TABLE event_parts DELETE WHERE event IN ${landed}`)
 }
 
 /** The staged parts of these events, in order, read a page at a time. */
 async function* readStaged(warehouse: Warehouse, events: string[]) {
-  const staged = 'FROM event_parts WHERE event IN {events:Array(String)}'
+  const staged = sql`FROM event_parts WHERE event IN ${events}`
   const settings = { max_block_size: '16' } // a row can be over a megabyte
   const all = await warehouse.select<StagedPart>(
-    `SELECT event, part, max(length(encoded)) AS bytes ${staged} GROUP BY event, part ORDER BY event, part`,
-    { events },
+    sql`SELECT event, part, max(length(encoded)) AS bytes ${staged} GROUP BY event, part ORDER BY event, part`,
     { settings },
   )
   for (let start = 0, end; start < all.length; start = end) {
@@ -161,11 +161,10 @@ async function* readStaged(warehouse: Warehouse, events: string[]) {
     for (end = start; end < all.length && bytes < pageBytes; end++) bytes += all[end]!.bytes
     const [first, last] = [all[start]!, all[end - 1]!]
     yield* await warehouse.select<{ event: string; part: number; version: number; encoded: string }>(
-      `SELECT event, part, version, encoded ${staged}
-         AND (event > {first:String} OR (event = {first:String} AND part >= {from:UInt32}))
-         AND (event < {last:String} OR (event = {last:String} AND part <= {to:UInt32}))
+      sql`SELECT event, part, version, encoded ${staged}
+         AND (event > ${first.event} OR (event = ${first.event} AND part >= ${first.part}))
+         AND (event < ${last.event} OR (event = ${last.event} AND part <= ${last.part}))
        ORDER BY event, part LIMIT 1 BY event, part`,
-      { events, first: first.event, from: first.part, last: last.event, to: last.part },
       { settings },
     )
   }

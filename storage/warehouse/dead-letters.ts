@@ -8,6 +8,7 @@ import { readHeader } from '../log/record.ts'
 import { type Reject, reject, type Validated, validateRecord } from '../log/validate.ts'
 import { land, landStaged } from './land.ts'
 import { blamesData, lacksMemory, reasonOf } from './refusals.ts'
+import { isIn, sql } from './sql.ts'
 import { stagedOrigin } from './staged-events.ts'
 import type { Warehouse } from './warehouse.ts'
 
@@ -95,39 +96,35 @@ function toRow({ type, header, block, reason, origin }: Found<Reject>) {
 }
 
 // A split event's letter is resolved by the event itself, once its last part comes.
-const open = "FROM dead_letters FINAL WHERE state = 'open' AND id NOT IN (SELECT event FROM joined_events)"
+const open = sql`FROM dead_letters FINAL WHERE state = 'open' AND id NOT IN (SELECT event FROM joined_events)`
 
 export async function countDeadLetters(warehouse: Warehouse, signal?: AbortSignal) {
-  const sql = `SELECT count() AS letters, sum(events) AS events ${open}`
-  return (await warehouse.select<{ letters: number; events: number }>(sql, {}, { signal }))[0]!
+  const query = sql`SELECT count() AS letters, sum(events) AS events ${open}`
+  return (await warehouse.select<{ letters: number; events: number }>(query, { signal }))[0]!
 }
 
 /** The unresolved letters, oldest first. */
 export function listDeadLetters(warehouse: Warehouse, withBytes = false): Promise<DeadLetter[]> {
-  const columns = `id, type, received, origin, events, reason${withBytes ? ', bytes' : ''}`
-  return warehouse.select(`SELECT ${columns} ${open} ORDER BY received, id`)
+  const bytes = withBytes ? sql`, bytes` : sql``
+  return warehouse.select(
+    sql`SELECT id, type, received, origin, events, reason ${bytes} ${open} ORDER BY received, id`,
+  )
 }
 
 /** The letters of these ids, or all of them. */
 async function choose(warehouse: Warehouse, ids: string[] | 'all'): Promise<string[]> {
-  const known = new Set((await warehouse.select<{ id: string }>(`SELECT id ${open}`)).map(({ id }) => id))
+  const known = new Set((await warehouse.select<{ id: string }>(sql`SELECT id ${open}`)).map(({ id }) => id))
   if (ids === 'all') return [...known]
   const unknown = ids.find((id) => !known.has(id))
   if (unknown !== undefined) throw new HttpError(404, `no unresolved dead letter has the id ${unknown}`)
   return [...new Set(ids)]
 }
 
-async function resolve(warehouse: Warehouse, ids: string[], state: 'replayed' | 'dismissed') {
-  // Parameters travel in the URL, which has a limit.
-  for (let start = 0; start < ids.length; start += 1000) {
-    await warehouse.command(
-      `INSERT INTO dead_letters
-       SELECT * REPLACE (greatest(changed + 1, {now:Int64}) AS changed, {state:String} AS state)
-       FROM (SELECT * ${open} AND id IN {ids:Array(String)})`,
-      { ids: ids.slice(start, start + 1000), state, now: Date.now() },
-    )
-  }
-}
+const resolve = (warehouse: Warehouse, ids: string[], state: 'replayed' | 'dismissed') =>
+  warehouse.command(sql`
+    INSERT INTO dead_letters
+    SELECT * REPLACE (greatest(changed + 1, toInt64(${Date.now()})) AS changed, ${state} AS state)
+    FROM (SELECT * ${open} AND ${isIn(sql`id`, ids)})`)
 
 export interface Outcome {
   id: string
@@ -148,8 +145,7 @@ export async function replayDeadLetters(warehouse: Warehouse, ids: string[] | 'a
   const outcomes: Outcome[] = []
   for (const id of await choose(warehouse, ids)) {
     const [letter] = await warehouse.select<StoredLetter>(
-      `SELECT id, type, origin, reason, header, bytes ${open} AND id = {id:String}`,
-      { id },
+      sql`SELECT id, type, origin, reason, header, bytes ${open} AND id = ${id}`,
     )
     if (!letter) continue // someone else has resolved it meanwhile
     const reason = await (letter.origin === stagedOrigin ? replayStaged : replayBytes)(warehouse, letter)
@@ -169,6 +165,6 @@ async function replayBytes(warehouse: Warehouse, { id, type, origin, header, byt
 
 async function replayStaged(warehouse: Warehouse, { id, type, reason }: StoredLetter) {
   const refusal = await landStaged(warehouse, type, id)
-  const stillOpen = await warehouse.select(`SELECT id ${open} AND id = {id:String}`, { id })
+  const stillOpen = await warehouse.select(sql`SELECT id ${open} AND id = ${id}`)
   return stillOpen.length > 0 ? (refusal ?? reason) : undefined
 }

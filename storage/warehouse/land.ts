@@ -10,6 +10,7 @@ import membership from './landing/membership.sql?raw'
 import ref_state from './landing/ref_state.sql?raw'
 import ref_update from './landing/ref_update.sql?raw'
 import setting from './landing/setting.sql?raw'
+import { Sql } from './sql.ts'
 import { statementsOf } from './sql-file.ts'
 import type { Warehouse } from './warehouse.ts'
 
@@ -46,7 +47,7 @@ async function insert(warehouse: Warehouse, type: EventType, batches: Pick<Batch
   const columns = schemas[type].fields.map((field) => `${field.name} ${columnType(field.type)}`)
   for (const statement of statementsOf(landing[type])) {
     const sql = `${statement.replace('FROM events', `FROM input('${columns.join(', ')}')`)}\nFORMAT Avro`
-    await warehouse.command(sql, {}, [containerHeader(type, 'null'), ...blocks])
+    await warehouse.command(new Sql(sql), [containerHeader(type, 'null'), ...blocks])
   }
 }
 

@@ -10,12 +10,7 @@ import { statementsOf } from './sql-file.ts'
 const migrations = [tables, views, pipeline, splitEvents]
 
 export async function migrate(client: ClickHouseClient, confirmWrites: () => Promise<void>): Promise<void> {
-  await client.command({
-    query: `CREATE TABLE IF NOT EXISTS migrations (number UInt32, applied DateTime('UTC') DEFAULT now())
-            ENGINE = ReplacingMergeTree ORDER BY number SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`,
-  })
-  const result = await client.query({ query: 'SELECT max(number) AS applied FROM migrations' })
-  const { applied } = (await result.json<{ applied: number }>()).data[0]!
+  const applied = await lastApplied(client)
   if (applied > migrations.length) {
     throw new Error(
       `the warehouse has format ${applied}, and this revtap reads up to ${migrations.length}: upgrade it`,
@@ -26,4 +21,16 @@ export async function migrate(client: ClickHouseClient, confirmWrites: () => Pro
     await confirmWrites()
     await client.insert({ table: 'migrations', values: [{ number }], format: 'JSONEachRow' })
   }
+}
+
+/** It writes nothing to a warehouse that has the table, so that a user who may only read can open one. */
+async function lastApplied(client: ClickHouseClient): Promise<number> {
+  const ask = async (query: string) =>
+    (await (await client.query({ query })).json<{ result: number }>()).data[0]!.result
+  if (await ask('EXISTS TABLE migrations')) return ask('SELECT max(number) AS result FROM migrations')
+  await client.command({
+    query: `CREATE TABLE IF NOT EXISTS migrations (number UInt32, applied DateTime('UTC') DEFAULT now())
+            ENGINE = ReplacingMergeTree ORDER BY number SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`,
+  })
+  return 0
 }
