@@ -8,9 +8,9 @@ COPY . .
 RUN npm run build && npm prune --omit=dev --ignore-scripts
 
 FROM node:22-bookworm-slim
-# git is for `revtap backfill` and the hook's worker.
+# git is for `revtap backfill` and the hook's worker, and ssh for a backfill from an SSH URL.
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends ca-certificates git \
+  && apt-get install -y --no-install-recommends ca-certificates git openssh-client \
   && rm -rf /var/lib/apt/lists/* \
   && install -d -o node -g node -m 700 /data \
   && ln -s /opt/revtap/dist/revtap.js /usr/local/bin/revtap

@@ -1,4 +1,4 @@
-# The roles apart, on Kafka, ClickHouse and an S3 store. It starts only once you have made its passwords:
+# Each role in a container of its own, on Kafka, ClickHouse and an S3 store. First make its passwords:
 #
 #   (umask 077; for name in CLICKHOUSE_PASSWORD S3_SECRET; do echo "$name=$(openssl rand -hex 24)"; done >.env)
 #   docker compose up -d
@@ -15,7 +15,7 @@ x-role: &role
     REVTAP_S3_ENDPOINT: http://s3
     AWS_ACCESS_KEY_ID: revtap
     AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?is not set, see compose.yaml}
-  # The roles share the tokens in it.
+  # The roles share the token file through this volume.
   volumes: [data:/data]
   networks: [default, storage]
   depends_on: [kafka, clickhouse, s3]
