@@ -3,7 +3,7 @@ import type { Event } from '../../schemas/events.ts'
 import { blobsForLineCounts, blobsForRenames, findMissingBlobs } from './blobs.ts'
 import { type DiffDepth, readDiffs } from './diffs.ts'
 import { readObjects } from './objects.ts'
-import { parseCommit } from './parse-commit.ts'
+import { maxCommitBytes, parseCommit } from './parse-commit.ts'
 import { type ObjectJob, pooled } from './pool.ts'
 import type { Repository } from './repository.ts'
 import { GitError } from './run.ts'
@@ -107,12 +107,12 @@ async function readCommits(
   { repo, key, emit }: BlockOptions,
 ): Promise<void> {
   const diffs = new Items(readDiffs(repo, withChanges(repo, ids), depth))
-  const objects = new Items(readObjects(repo, ids))
+  const objects = new Items(readObjects(repo, ids, maxCommitBytes))
   try {
     for (const id of ids) {
       const shallow = repo.boundary.has(id)
       if (objects.ranOut || (diffs.ranOut && !shallow)) await allOf([objects.fill(), shallow || diffs.fill()])
-      const { parents, author, committer, message } = parseCommit(objects.take())
+      const { parents, author, committer, message, message_truncated } = parseCommit(objects.take())
       const waiting = emit({
         type: 'commit',
         part: 0,
@@ -131,6 +131,7 @@ async function readCommits(
         committer_time: committer.time,
         committer_offset: committer.offset,
         message,
+        message_truncated,
         changes: shallow ? [] : diffs.take().changes,
       })
       if (waiting) await waiting

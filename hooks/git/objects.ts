@@ -1,17 +1,24 @@
 import { GitError } from './run.ts'
 import type { Repository } from './repository.ts'
 
-/** The contents of objects, in the order asked. */
-export const readObjects = (repo: Repository, ids: string[]) =>
-  parseObjects(repo.output(['cat-file', '--batch', '--buffer'], ids))
+/** The contents of objects, in the order asked. Of each, only the first `maxBytes` are kept. */
+export const readObjects = (repo: Repository, ids: string[], maxBytes?: number) =>
+  parseObjects(repo.output(['cat-file', '--batch', '--buffer'], ids), maxBytes)
 
 /** Splits what `cat-file --batch` prints: for each object, "ID TYPE SIZE\n", its bytes, and "\n". */
-export async function* parseObjects(output: AsyncIterable<Buffer>): AsyncGenerator<Buffer[]> {
+export async function* parseObjects(
+  output: AsyncIterable<Buffer>,
+  maxBytes = Infinity,
+): AsyncGenerator<Buffer[]> {
   let chunks: Buffer[] = []
   let lacking = 0 // joining chunks only once an object is whole keeps a huge one from being copied over and over
+  let toSkip = 0 // what is still to come of an object that was cut
   for await (const chunk of output) {
-    chunks.push(chunk)
-    lacking -= chunk.length
+    const skipped = Math.min(toSkip, chunk.length)
+    toSkip -= skipped
+    if (skipped === chunk.length) continue
+    chunks.push(chunk.subarray(skipped))
+    lacking -= chunk.length - skipped
     if (lacking > 0) continue
     const bytes = Buffer.concat(chunks)
     const whole: Buffer[] = []
@@ -20,16 +27,18 @@ export async function* parseObjects(output: AsyncIterable<Buffer>): AsyncGenerat
       const size = numberBefore(bytes, lineEnd)
       if (size === undefined)
         throw new GitError(`object ${bytes.toString('latin1', position, lineEnd).split(' ')[0]} is missing`)
-      const end = lineEnd + 1 + size
+      const end = lineEnd + 1 + Math.min(size, maxBytes)
       lacking = end + 1 - bytes.length
       if (lacking > 0) break
       whole.push(bytes.subarray(lineEnd + 1, end))
-      position = end + 1
+      position = lineEnd + size + 2
     }
+    toSkip = Math.max(0, position - bytes.length)
     chunks = [bytes.subarray(position)]
     yield whole
   }
-  if (chunks.some((chunk) => chunk.length > 0)) throw new GitError('git cat-file stopped within an object')
+  if (toSkip > 0 || chunks.some((chunk) => chunk.length > 0))
+    throw new GitError('git cat-file stopped within an object')
 }
 
 /** The number that stands between a space and `end`, if one does. */

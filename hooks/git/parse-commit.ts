@@ -1,5 +1,9 @@
 // Reads a commit object. Real histories hold every kind of broken one, so nothing here refuses a commit.
 import { earliestTime, latestTime } from '../../schemas/events.ts'
+import { cutMessage, maxMessageBytes } from '../../schemas/message.ts'
+
+/** How much of a commit object is read. It holds the headers and the longest message, in any encoding. */
+export const maxCommitBytes = 3 * maxMessageBytes
 
 export interface Person {
   name: string
@@ -13,17 +17,20 @@ export interface ParsedCommit {
   author: Person
   committer: Person
   message: string
+  message_truncated: boolean
 }
 
 export function parseCommit(object: Buffer): ParsedCommit {
   const asUtf8 = splitCommit(object.toString())
   const encoding = headerValue(asUtf8.header, '\nencoding ')
   const { header, message } = (encoding && recode(object, encoding)) || asUtf8
+  const cut = cutMessage(message)
   return {
     parents: parentsIn(header),
     author: parsePerson(headerValue(header, '\nauthor ')),
     committer: parsePerson(headerValue(header, '\ncommitter ')),
-    message,
+    message: cut.message,
+    message_truncated: cut.message_truncated || object.length >= maxCommitBytes,
   }
 }
 

@@ -6,6 +6,7 @@ import { refUpdateEvents } from '../../../hooks/git/ref-updates.ts'
 import { readRefs, tipsOf } from '../../../hooks/git/refs.ts'
 import { Repository } from '../../../hooks/git/repository.ts'
 import { walk } from '../../../hooks/git/walk.ts'
+import { maxMessageBytes } from '../../../schemas/message.ts'
 import { zero } from '../../support/events.ts'
 import { scratchFolder } from '../../support/folders.ts'
 import { gitsWithOldest, isRecent } from '../../support/gits.ts'
@@ -295,4 +296,16 @@ describe.each(gitsWithOldest)('on git $version', (git) => {
     repo.commit({ 'folder/a': '1' })
     await expect(Repository.open(join(repo.path, 'folder'))).rejects.toThrow('is not a git repository')
   })
+})
+
+test('a message past the bound is cut and flagged, and the next commit is read as usual', async () => {
+  const repo = workRepo()
+  const ids = ['x'.repeat(4 * maxMessageBytes), 'm\n'].map((text) =>
+    rawCommit(repo, `author ${person}`, text),
+  )
+  const events = await extract(repo, ids)
+  expect(ids.map((id) => [events[id].message.length, events[id].message_truncated])).toEqual([
+    [maxMessageBytes, true],
+    [2, false],
+  ])
 })

@@ -83,13 +83,14 @@ test('objects parse the same however the output is cut into chunks', async () =>
     fc.asyncProperty(
       fc.array(fc.uint8Array({ maxLength: 200 })),
       fc.integer({ min: 1, max: 300 }),
-      async (objects, size) => {
+      fc.option(fc.nat(200), { nil: undefined }),
+      async (objects, size, maxBytes) => {
         const output = objects
           .map((bytes, n) => `${oid(n)} commit ${bytes.length}\n${latin1(bytes)}\n`)
           .join('')
         expect(
-          (await collect(parseObjects(chunked(Buffer.from(output, 'latin1'), size)))).map(latin1),
-        ).toEqual(objects.map(latin1))
+          (await collect(parseObjects(chunked(Buffer.from(output, 'latin1'), size), maxBytes))).map(latin1),
+        ).toEqual(objects.map((bytes) => latin1(bytes).slice(0, maxBytes)))
       },
     ),
     { numRuns: 200 },
