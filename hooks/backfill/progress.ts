@@ -1,3 +1,5 @@
+import cliProgress from 'cli-progress'
+
 /** One repository's share of the progress. */
 export interface Task {
   /** `total` counts its commits. That costs a walk of its own, so it is asked only of one that takes long. */
@@ -21,23 +23,37 @@ const span = (seconds: number) =>
       ? `${whole(seconds / 60)} min`
       : `${(seconds / 3600).toFixed(1)} h`
 
-/** Shows how far a backfill has come: a bar on a terminal, and else a line every ten seconds. */
+const [tickMilliseconds, lineMilliseconds] = [200, 10_000]
+
+/** Shows how far a backfill has come: a bar on a terminal, and otherwise a line every ten seconds. */
 export class Progress {
   private readonly started = performance.now()
   private readonly running = new Set<Running>()
   private readonly ended = new Set<string>()
+  private readonly bar
   private readonly timer
   private commits = 0
 
   constructor(
     private readonly repositories: number,
-    private readonly stream: Pick<NodeJS.WriteStream, 'write' | 'isTTY' | 'columns'>,
+    private readonly stream: NodeJS.WriteStream,
   ) {
+    this.bar = new cliProgress.SingleBar({
+      stream,
+      format: '[{bar}] {figures}',
+      barsize: 20,
+      barCompleteChar: '#',
+      fps: 1000 / tickMilliseconds,
+      linewrap: true, // cuts a long line, and leaves the terminal's own setting alone
+      clearOnComplete: true,
+      noTTYOutput: true,
+      notTTYSchedule: lineMilliseconds,
+    })
     let ticks = 0
     this.timer = setInterval(() => {
       this.countLongTasks(stream.isTTY ? 1000 : 7000) // in time for the first line
-      if (stream.isTTY || ++ticks % 50 === 0) this.draw()
-    }, 200).unref()
+      if (stream.isTTY || ++ticks * tickMilliseconds >= lineMilliseconds) this.update()
+    }, tickMilliseconds).unref()
   }
 
   task(name: string): Task {
@@ -55,14 +71,15 @@ export class Progress {
     }
   }
 
-  /** Makes room for a line of other text. */
+  /** Takes the bar off the terminal until the next tick, so that other text can be printed. */
   clear(): void {
-    if (this.stream.isTTY) this.stream.write('\r\x1b[K')
+    if (this.stream.isTTY) this.bar.stop()
   }
 
   stop(): void {
     clearInterval(this.timer)
-    this.clear()
+    if (this.bar.isActive) this.update()
+    this.bar.stop()
   }
 
   private countLongTasks(milliseconds: number): void {
@@ -76,21 +93,20 @@ export class Progress {
     }
   }
 
-  private draw(): void {
+  private update(): void {
     let finished = this.ended.size
     for (const { commits, total } of this.running) if (total) finished += Math.min(1, commits / total)
     const share = Math.min(1, finished / this.repositories)
     const seconds = (performance.now() - this.started) / 1000
-    const line = [
-      `[${'#'.repeat(Math.round(20 * share)).padEnd(20, '-')}] ${whole(this.commits)} commits`,
+    const figures = [
+      `${whole(this.commits)} commits`,
       `${whole(this.commits / seconds)}/s`,
       ...(this.repositories > 1
         ? [`${whole(this.ended.size)} of ${whole(this.repositories)} repositories`]
         : []),
       ...(share > 0 ? [`${span(seconds / share - seconds)} left`] : []),
     ].join(', ')
-    this.stream.write(
-      this.stream.isTTY ? `\r${line.slice(0, (this.stream.columns || 80) - 1)}\x1b[K` : `${line}\n`,
-    )
+    if (this.bar.isActive) this.bar.update(share, { figures })
+    else this.bar.start(1, share, { figures })
   }
 }

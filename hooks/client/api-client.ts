@@ -1,9 +1,10 @@
 // All that a backfill asks of the server. Repositories that are read at the same time share
 // requests, since for a small one a request of its own would cost more than reading it.
+import pRetry from 'p-retry'
 import { call, type Connection, isTransient } from '../../runtime/client.ts'
 import { coalesce } from '../../runtime/coalesce.ts'
 import { HttpError } from '../../runtime/errors.ts'
-import { retry } from '../../runtime/retry.ts'
+import { backoffOptions } from '../../runtime/retry.ts'
 import type { Detail } from '../../schemas/events.ts'
 import {
   type Home,
@@ -72,13 +73,11 @@ export class ApiClient {
   }
 }
 
-/** Rides out a server's restart, for about a minute. */
-export function retryTransient<T>(request: () => Promise<T>, signal?: AbortSignal): Promise<T> {
-  const started = performance.now()
-  return retry(request, {
+/** Retries transient failures for about a minute, which outlasts a server's restart. */
+export const retryTransient = <T>(request: () => Promise<T>, signal?: AbortSignal): Promise<T> =>
+  pRetry(request, {
+    ...backoffOptions,
+    maxRetryTime: 60_000,
     signal,
-    onFailure(error) {
-      if (!isTransient(error) || performance.now() - started > 60_000) throw error
-    },
+    shouldRetry: ({ error }) => isTransient(error),
   })
-}

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit'
 import { type Batch, Batcher, frameBatches } from '../../schemas/batch.ts'
 import type { Event } from '../../schemas/events.ts'
 
@@ -8,10 +9,15 @@ export class EventWriter {
   private readonly batcher = new Batcher()
   private body: Batch[] = []
   private bytes = 0
-  /** Bodies are delivered one after another, so after a failure none is. */
-  private delivered: Promise<void> = Promise.resolve()
+  /** Bodies are delivered one at a time, in order. After one has failed, no later one is delivered. */
+  private readonly queue = pLimit(1)
+  private failure?: { error: unknown }
 
   constructor(private readonly deliver: (body: Buffer, events: number) => Promise<void>) {}
+
+  get failed(): boolean {
+    return this.failure !== undefined
+  }
 
   /** Returns a promise only where the caller has to wait. */
   readonly write = (event: Event): Promise<void> | undefined => {
@@ -27,7 +33,7 @@ export class EventWriter {
   async flush(): Promise<void> {
     await this.gather(this.batcher.takeAll())
     if (this.body.length > 0) await this.send()
-    await this.delivered
+    await this.delivered()
   }
 
   private gather(batches: Batch[]): Promise<void> | undefined {
@@ -46,9 +52,22 @@ export class EventWriter {
     const events = this.body.reduce((sum, batch) => sum + batch.count, 0)
     this.body = []
     this.bytes = 0
-    const turn = this.delivered
-    this.delivered = turn.then(() => this.deliver(body, events))
-    this.delivered.catch(() => {}) // the next write or flush throws it
-    return turn
+    const earlierBodies = this.delivered()
+    earlierBodies.catch(() => {}) // where the caller does not wait for it, the next write or flush throws
+    void this.queue(async () => {
+      try {
+        if (!this.failure) await this.deliver(body, events)
+      } catch (error) {
+        this.failure = { error }
+      }
+    })
+    return earlierBodies
+  }
+
+  /** Resolves once the bodies that are queued now have been delivered. */
+  private delivered(): Promise<void> {
+    return this.queue(() => {
+      if (this.failure) throw this.failure.error
+    })
   }
 }

@@ -13,20 +13,13 @@ export function sendBody<Answer = void>(collector: Connection, body: Buffer, sig
 
 /** Sends the events of one or more repositories. Once a request has failed for good, it fails for all of them. */
 export class Uploader extends EventWriter {
-  failed = false
-
   /** `lingerMilliseconds` is how long a flush waits for other repositories to join it. */
   constructor(
     collector: Connection,
     private readonly lingerMilliseconds = 0,
     signal?: AbortSignal,
   ) {
-    super((body) =>
-      retryTransient(() => sendBody(collector, body, signal), signal).catch((error: unknown) => {
-        this.failed = true
-        throw error
-      }),
-    )
+    super((body) => retryTransient(() => sendBody(collector, body, signal), signal))
   }
 
   /** Returns once everything written so far is acknowledged. */
