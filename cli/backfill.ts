@@ -98,7 +98,7 @@ export async function listedSources(given: string[], { name, fromList }: Pick<Op
   return [...given.map((source) => ({ source, name })), ...(bytes ? parseList(bytes, fromList) : [])]
 }
 
-/** What a hook on this machine keeps on the git server, a backfill does not send either. */
+/** Adds the settings of this machine's hooks, so that backfill does not send what a hook excludes. */
 export async function withHookSettings(
   settings: Settings & Exclusions,
   sources: Pick<FleetSource, 'ledger'>[],
@@ -143,7 +143,7 @@ export async function backfill(
 ) {
   if (sources.length === 0) return
   const { backfillFleet, Progress } = await loadHooks()
-  await call(api, 'GET', '/healthz') // only a server that was there is waited for
+  await call(api, 'GET', '/healthz') // fails at once if the server is down; only later outages are retried
   const progress = new Progress(sources.length, process.stderr)
   const signal = shutdownSignal()
   const onDone = ({ name }: FleetSource, outcome: Outcome, seconds: number) => {

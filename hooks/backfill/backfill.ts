@@ -25,16 +25,20 @@ export interface Backfill {
   api: Connection
   settings: ExtractionSettings
   jobs: number
-  /** `full` also sends what is stored. A repair trusts no mark, restates the refs, and sends these commits again. */
+  /**
+   * `missing` sends what is not stored, and `full` sends everything. A repair ignores the completion mark, sends the
+   * refs again, and sends both what is missing and the given commits.
+   */
   mode: 'missing' | 'full' | { repair: Set<string> }
   signal?: AbortSignal
 }
 
 /** What the repositories of one run share. */
 export interface Run extends Backfill {
-  stored: ApiClient
+  apiClient: ApiClient
   uploader: Uploader
   forks: Forks
+  /** Limits how many blocks of commits git reads at once. */
   limit?: (work: () => Promise<void>) => Promise<void>
   sharesProcesses?: boolean
 }
@@ -62,37 +66,40 @@ export const emptyOutcome = (): Outcome => ({
 
 /** Backfills one repository by itself, and returns once the collector has acknowledged it all. */
 export async function backfillRepository(options: Backfill, source: Opened): Promise<Outcome> {
-  const stored = new ApiClient(options.api, options.signal)
+  const apiClient = new ApiClient(options.api, options.signal)
   const run = {
     ...options,
-    stored,
+    apiClient,
     uploader: new Uploader(options.collector, 0, options.signal),
-    forks: new Forks(stored),
+    forks: new Forks(apiClient),
   }
-  await stored.catchUp()
-  const lookup = await stored.lookUp(source.name, source.ledger?.key)
+  await apiClient.catchUp()
+  const lookup = await apiClient.lookUp(source.name, source.ledger?.key)
   return (await readHistory(run, source, lookup)).acknowledged
 }
 
-/** Resolves when git is done with. `acknowledged` resolves when the collector has it all, and then the mark. */
+/**
+ * Resolves once git is no longer needed, so that a temporary clone can be deleted. `acknowledged` resolves later,
+ * when the collector has accepted all the events and then the completion mark.
+ */
 export async function readHistory(run: Run, opened: Opened, lookup: Lookup, task?: Task) {
   const source = { ...opened, repo: opened.repo.without(run.settings.excludeRefs) }
-  const read: Promise<History> = Promise.resolve().then(async () => {
+  const read: Promise<HistorySender> = Promise.resolve().then(async () => {
     const mark = run.mode === 'missing' ? parseMark(lookup.stored?.mark) : undefined
     const planned = await plan(source, lookup, mark, run.mode !== 'missing')
-    return new History(run, lookup, planned, mark, reader, task).send(source)
+    return new HistorySender(run, lookup, planned, mark, reader, task).send(source)
   })
   const acknowledged = read.then(async (history) => {
     await run.uploader.acknowledged()
-    return history.mark()
+    return history.sendMark()
   })
   const reader = run.forks.begin(acknowledged)
-  acknowledged.catch(() => {}) // the caller hears of it, from one promise or the other
+  acknowledged.catch(() => {}) // the caller gets the error from `read` or from `acknowledged`
   await read
   return { acknowledged }
 }
 
-class History {
+class HistorySender {
   private readonly outcome = emptyOutcome()
   /** Stored commits that are being read again. Each is sent only if it has an edited rename. */
   private readonly rereading = new Set<string>()
@@ -117,12 +124,12 @@ class History {
 
   async send(source: Opened): Promise<this> {
     const { run, plan, outcome, task } = this
-    await checkIdentity(run.stored, source, this.lookup, this.tips)
-    const { vouched, pending } = this.lastProgress()
-    task?.begin(() => countCommits(plan.repo, { tips: this.tips, known: vouched }))
+    await checkIdentity(run.apiClient, source, this.lookup, this.tips)
+    const { covered, pending } = this.lastProgress()
+    task?.begin(() => countCommits(plan.repo, { tips: this.tips, known: covered }))
 
-    if (plan.statement) await this.state(source)
-    await extractCommits(this.toExtract(this.reachable(vouched, pending)), {
+    if (plan.refState) await this.sendRefState(source)
+    await extractCommits(this.toExtract(this.reachable(covered, pending)), {
       ...run,
       ...plan,
       lineStats: run.settings.lineStats,
@@ -145,23 +152,24 @@ class History {
   }
 
   /** By the last mark, the tips behind which nothing is left to do, and the commits that are exceptions to that. */
-  private lastProgress(): { vouched: string[]; pending: string[] } {
+  private lastProgress(): { covered: string[]; pending: string[] } {
     const counted = this.lastMark?.tips.line_counts ?? []
     const renames = this.detail === 'plain' ? this.lastMark?.renames : undefined
     if (!renames || (renames.boundary ?? this.branch.boundary) !== this.branch.boundary)
-      return { vouched: counted, pending: [] }
-    return { vouched: [...counted, ...renames.tips], pending: renames.pending }
+      return { covered: counted, pending: [] }
+    return { covered: [...counted, ...renames.tips], pending: renames.pending }
   }
 
-  private async state({ name }: Opened): Promise<void> {
+  /** Sends the repository's name, its .mailmap and its refs. */
+  private async sendRefState({ name }: Opened): Promise<void> {
     const {
       run: { uploader, settings },
       plan,
       lookup,
     } = this
-    const { repo, key, stamp, statement } = plan
-    if (statement?.ledger)
-      await uploader.writeAll(introductionEvents(repo, statement.ledger, settings.commitRefs, stamp))
+    const { repo, key, stamp, refState } = plan
+    if (refState?.ledger)
+      await uploader.writeAll(introductionEvents(repo, refState.ledger, settings.commitRefs, stamp))
     else if (!lookup.stored)
       await uploader.write(settingEvent({ repo_key: key, kind: 'name', value: name, time: stamp }))
     if (settings.sendMailmap) {
@@ -170,21 +178,22 @@ class History {
       await uploader.writeAll(events)
     }
     await uploader.writeAll(refStateEvents(plan))
-    // The stamp must be stored before any commit that carries it, for a run after a crash to notice.
+    // The new stamp must be stored before any commit that carries it. A run after a crash then sees that the stored
+    // stamp is not the mark's, and sends the whole default branch again.
     if (lookup.stored) await uploader.acknowledged()
   }
 
-  /** Lists the commits that no mark vouches for, and stamps the default branch on the way. */
-  private async *reachable(vouched: string[], pending: string[]) {
+  /** Lists the commits that the last mark does not cover, and meanwhile sends which are on the default branch. */
+  private async *reachable(covered: string[], pending: string[]) {
     const { plan, branch, tips } = this
     // On a first backfill, the walk for the stamps lists the default branch, which saves git a second walk.
-    const listsBranch = plan.statement && !plan.statement.previous && vouched.length === 0
-    for await (const event of plan.statement ? stampEvents(plan, plan.statement.previous) : []) {
+    const listsBranch = plan.refState && !plan.refState.previous && covered.length === 0
+    for await (const event of plan.refState ? stampEvents(plan, plan.refState.previous) : []) {
       if (listsBranch) yield { commits: event.commits, stamps: event }
       else await this.run.uploader.write(event)
     }
     const left = new Set(pending)
-    for await (const commits of walk(plan.repo, { tips, known: listsBranch ? branch.tips : vouched })) {
+    for await (const commits of walk(plan.repo, { tips, known: listsBranch ? branch.tips : covered })) {
       for (const id of left.size > 0 ? commits : []) left.delete(id)
       yield { commits }
     }
@@ -193,6 +202,7 @@ class History {
       yield { commits: commits.filter((id) => left.has(id)) }
   }
 
+  /** Narrows each block to the commits that git has to read, and sends only the ids of those that are stored elsewhere. */
   private async *toExtract(blocks: AsyncIterable<{ commits: string[]; stamps?: Event<'membership'> }>) {
     const { run, plan } = this
     for await (const { commits, stamps } of blocks) {
@@ -206,9 +216,9 @@ class History {
       if (typeof run.mode === 'object') for (const id of commits) if (run.mode.repair.has(id)) wanted.add(id)
 
       // Rows with line counts always have their edited renames. Plain ones have them only if a mark says so.
-      const stored = this.detail === 'plain' && missing.length < commits.length
+      const anyStored = this.detail === 'plain' && missing.length < commits.length
       const unknown = [
-        ...(stored ? commits.filter((id) => !shared.has(id)) : []),
+        ...(anyStored ? commits.filter((id) => !shared.has(id)) : []),
         ...(await run.forks.withUnknownRenames(homes)),
       ].filter((id) => !wanted.has(id))
       for (const id of unknown) this.rereading.add(id)
@@ -220,12 +230,12 @@ class History {
   private async notStored(commits: string[]): Promise<string[]> {
     if (!this.lookup.stored?.holdsCommits) return commits
     const { repo, key } = this.plan
-    const whole = await this.run.stored.missing(
+    const whole = await this.run.apiClient.missing(
       key,
       this.detail,
       commits.filter((id) => !repo.boundary.has(id)),
     )
-    const shallow = await this.run.stored.missing(
+    const shallow = await this.run.apiClient.missing(
       key,
       'shallow',
       commits.filter((id) => repo.boundary.has(id)),
@@ -233,8 +243,8 @@ class History {
     return [...shallow.missing, ...whole.missing]
   }
 
-  /** Sends the completion mark. Call once all else is acknowledged. */
-  async mark(): Promise<Outcome> {
+  /** Sends the completion mark. Call it only once every other event is acknowledged. */
+  async sendMark(): Promise<Outcome> {
     const { plan, branch, outcome, lastMark } = this
     const refs = refsDigest(plan.refs)
     const mark: Mark = { tips: { plain: [], line_counts: [], ...lastMark?.tips }, stated: lastMark?.stated }
@@ -255,7 +265,7 @@ class History {
       if (counted) mark.tips.line_counts = mark.tips.plain
       mark.covers = { refs, detail: counted ? 'line_counts' : 'plain' }
     }
-    if (plan.statement && branch.tips.length <= maxIds) mark.stated = { stamp: plan.stamp, refs, branch }
+    if (plan.refState && branch.tips.length <= maxIds) mark.stated = { stamp: plan.stamp, refs, branch }
     if (!isDeepStrictEqual(JSON.parse(JSON.stringify(mark)), lastMark)) {
       const value = JSON.stringify(mark)
       await this.run.uploader.write(

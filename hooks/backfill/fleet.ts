@@ -30,9 +30,9 @@ export interface Fleet extends Backfill {
   onDone(source: FleetSource, outcome: Outcome, seconds: number): void
 }
 
-const tries = 3
+const maxAttempts = 3
 
-/** Returns the sources that failed, each with its cause. Throws if interrupted, or if the server stays away. */
+/** Returns the sources that failed, each with its cause. Throws if interrupted, or if the server stays unreachable. */
 export async function backfillFleet(
   fleet: Fleet,
   sources: FleetSource[],
@@ -40,21 +40,22 @@ export async function backfillFleet(
   const outage = new AbortController()
   const signal = AbortSignal.any([outage.signal, ...(fleet.signal ? [fleet.signal] : [])])
   setMaxListeners(0, signal)
-  const stored = new ApiClient(fleet.api, signal)
-  const common = { ...fleet, signal, stored, forks: new Forks(stored), limit: pLimit(fleet.jobs) }
-  // More than there are jobs, since each spends time waiting. Small ones share git processes and requests.
-  const lanes = { small: pLimit(100), other: pLimit(fleet.jobs * 4) }
-  const many = sources.length > fleet.jobs * 4
+  const apiClient = new ApiClient(fleet.api, signal)
+  const common = { ...fleet, signal, apiClient, forks: new Forks(apiClient), limit: pLimit(fleet.jobs) }
+  // More repositories are read at once than there are jobs, since each spends time waiting for the server.
+  // Small ones share git processes and requests, so many more of them can be.
+  const limits = { small: pLimit(100), other: pLimit(fleet.jobs * 4) }
+  const isLargeFleet = sources.length > fleet.jobs * 4
   const failures = new Map<FleetSource, unknown>()
 
   async function attempt(source: FleetSource, uploader: () => Uploader): Promise<void> {
     if (signal.aborted) return
     const task = fleet.progress.task(source.name)
     try {
-      const lookup = await stored.lookUp(source.name, source.ledger?.key)
+      const lookup = await apiClient.lookUp(source.name, source.ledger?.key)
       let started = 0
-      const sharesProcesses = many && 'repo' in source && source.repo.isSmall()
-      const { acknowledged } = await lanes[sharesProcesses ? 'small' : 'other'](() => {
+      const sharesProcesses = isLargeFleet && 'repo' in source && source.repo.isSmall()
+      const { acknowledged } = await limits[sharesProcesses ? 'small' : 'other'](() => {
         signal.throwIfAborted()
         started = performance.now()
         const run = { ...common, sharesProcesses, uploader: uploader() }
@@ -73,21 +74,22 @@ export async function backfillFleet(
   }
 
   if (sources.some((source) => 'remote' in source)) await removeAbandonedClones()
-  await stored.catchUp()
+  await apiClient.catchUp()
   const newUploader = (linger = 0) => new Uploader(fleet.collector, linger, signal)
   let shared: Uploader | undefined
-  const sharedUploader = () => (shared = shared && !shared.failed ? shared : newUploader(many ? 150 : 0))
-  // Far more are under way than are being read, so that they share their look-ups and acknowledgements.
+  const sharedUploader = () =>
+    (shared = shared && !shared.failed ? shared : newUploader(isLargeFleet ? 150 : 0))
+  // Far more repositories are started than are being read, so that their look-ups and uploads can be batched.
   await pMap(sources, (source) => attempt(source, sharedUploader), { concurrency: 2000 })
 
-  for (let round = 1; round < tries && !signal.aborted; round++) {
+  for (let round = 1; round < maxAttempts && !signal.aborted; round++) {
     const refused = (error: unknown) =>
       error instanceof NameTaken || (error instanceof HttpError && error.status === 403)
     const again = [...failures].filter(([, error]) => !refused(error)).map(([source]) => source)
     if (again.length === 0) break
     await pause(round * 500, signal)
-    await stored.catchUp()
-    // Each sends by itself, so that an event that is refused takes no other repository with it.
+    await apiClient.catchUp()
+    // On a retry each repository has its own uploader, so that one refused event does not fail the others.
     await pMap(again, (source) => attempt(source, newUploader), { concurrency: fleet.jobs * 4 })
   }
   signal.throwIfAborted()

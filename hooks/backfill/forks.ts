@@ -1,4 +1,5 @@
-// A commit is stored once. For one that another repository holds whole, a fork sends only where to find it.
+// A commit is stored once. Where another repository, the commit's home, already stores it, a fork sends only the
+// commit's id and the home's key.
 import type { Detail, Event } from '../../schemas/events.ts'
 import { eventId } from '../../schemas/ids.ts'
 import type { Home } from '../../schemas/stored.ts'
@@ -7,28 +8,28 @@ import { parseMark } from '../client/mark.ts'
 
 /** One repository's backfill, as the others of the same run see it. */
 export interface Reader {
-  /** Rises in the order in which they first asked. One waits only for an earlier one, so none waits for ever. */
+  /** Numbers the readers as they first look for homes. Each waits only for lower numbers, so none deadlock. */
   order?: number
   /** Resolves once its commits can be found in the warehouse, or it has failed. */
   landed: () => Promise<void>
 }
 
-/** A sample that every fork of a history picks alike, and the oldest commit, which forks are likeliest to share. */
+/** Samples commits by id, so that all forks pick the same, and adds the oldest, which they most likely share. */
 const probesOf = (commits: string[]) => [
   ...commits.filter((id) => id.startsWith('00')).slice(-15),
   commits.at(-1)!,
 ]
 
-/** Up to 16 of the commits, evenly apart. */
-const spreadOf = (commits: string[]) =>
+/** Up to 16 of the commits, evenly spaced. */
+const evenSample = (commits: string[]) =>
   commits.filter((_, index) => index % Math.ceil(commits.length / 16) === 0)
 
 export class Forks {
-  /** Who in this run is sending each sampled commit. The warehouse cannot know that yet. */
+  /** Which repository of this run is sending each sampled commit, since the warehouse does not have it yet. */
   private readonly senders = new Map<number, Reader>()
   private readers = 0
 
-  constructor(private readonly stored: ApiClient) {}
+  constructor(private readonly apiClient: ApiClient) {}
 
   /** `sent` settles when the repository's commits and its mark are acknowledged. */
   begin(sent: Promise<unknown>): Reader {
@@ -36,40 +37,46 @@ export class Forks {
     return {
       landed: () =>
         (landed ??= sent.then(
-          () => this.stored.catchUp(),
+          () => this.apiClient.catchUp(),
           () => {},
         )),
     }
   }
 
-  async findHomes(reader: Reader, detail: Detail, commits: string[], more: string[] = []): Promise<Home[]> {
+  /** Finds which of the commits other repositories store. `extraProbes` widens the sample that finds those. */
+  async findHomes(
+    reader: Reader,
+    detail: Detail,
+    commits: string[],
+    extraProbes: string[] = [],
+  ): Promise<Home[]> {
     if (commits.length === 0) return []
     const order = (reader.order ??= this.readers++)
     const probes = probesOf(commits)
     const earlier = new Set<Reader>()
     for (const id of new Set([...commits.filter((id) => id.startsWith('00')), ...probes])) {
-      const start = parseInt(id.slice(0, 13), 16) // as text, it would keep its whole block of ids in memory
+      const start = parseInt(id.slice(0, 13), 16) // a substring would keep its whole block of ids in memory
       const sender = this.senders.get(start)
       if (sender && sender.order! < order) earlier.add(sender)
       else this.senders.set(start, reader)
     }
     await Promise.all([...earlier].map((sender) => sender.landed()))
-    const sample = [...probes, ...more]
-    const homesOf = (ids: string[]) => this.stored.homes({ detail, probes: sample, commits: ids })
-    // Most repositories are no fork, and then need not send all their ids.
+    const sample = [...probes, ...extraProbes]
+    const homesOf = (ids: string[]) => this.apiClient.homes({ detail, probes: sample, commits: ids })
+    // Most repositories are not forks. Asking about the sample first saves sending all their ids.
     const homes = (await homesOf(sample)).length > 0 ? await homesOf(commits) : []
     if (homes.length === 0) return []
-    // A fork of a fork has a second home, which holds too few commits for the sample to meet one.
+    // A fork of a fork has a second home, whose few commits the first sample may have missed.
     const shared = new Set(homes.flatMap((home) => home.commits))
     const rest = commits.filter((id) => !shared.has(id))
-    return [...homes, ...(await this.findHomes(reader, detail, rest, spreadOf(rest)))]
+    return [...homes, ...(await this.findHomes(reader, detail, rest, evenSample(rest)))]
   }
 
   /** The commits whose rows in these homes may lack edited renames, going by each home's mark. */
   async withUnknownRenames(homes: Home[]): Promise<string[]> {
     const plainHomes = homes.filter(({ detail }) => detail === 'plain')
     const unknown = plainHomes.map(async ({ key, commits }) => {
-      const renames = parseMark((await this.stored.lookUp(key, key)).stored?.mark)?.renames
+      const renames = parseMark((await this.apiClient.lookUp(key, key)).stored?.mark)?.renames
       const pending = new Set(renames?.pending)
       return renames ? commits.filter((id) => pending.has(id)) : commits
     })
@@ -77,7 +84,7 @@ export class Forks {
   }
 }
 
-/** Says where the commits are stored. If one home has all that `stamps` lists, their ids are sent only once. */
+/** The events that name each commit's home. If one home has all the commits of `stamps`, one event says both. */
 export function membershipEvents(key: string, homes: Home[], stamps?: Event<'membership'>): Event[] {
   const events = homes.map(({ key: home, detail, commits }): Event<'membership'> => ({
     type: 'membership',

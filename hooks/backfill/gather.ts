@@ -1,4 +1,4 @@
-// From what a user listed to the repositories that this machine is to backfill.
+// Turns the paths and URLs that a user listed into the repositories that this machine is to backfill.
 import { existsSync } from 'node:fs'
 import { eventId } from '../../schemas/ids.ts'
 import { nameFault } from '../../schemas/repo-key.ts'
@@ -13,7 +13,7 @@ export interface Shard {
   count: number
 }
 
-/** Each machine works this out from the name alone, so sources that would share a name meet on one. */
+/** The name alone decides, so two sources with the same name go to the same machine, which refuses them. */
 const inShard = ({ name }: Source, { index, count }: Shard) =>
   parseInt(eventId(name).slice(0, 12), 16) % count === index % count
 

@@ -1,4 +1,4 @@
-// Reads a list of sources as people save one: a source and an optional name on each line.
+// Reads a list of sources, typed or saved from a spreadsheet: a source and an optional name on each line.
 import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { CsvError, parse } from 'csv-parse/sync'
@@ -38,7 +38,7 @@ export function parseList(bytes: Buffer, file: string): Listed[] {
   const nameAt = header ? columnOf(header, nameHeadings, sourceAt) : sourceAt + 1
 
   const listed = rows.slice(headerAt + 1).flatMap(({ line, cells }): Listed[] => {
-    if (cells.join() === header?.cells.join()) return [] // lists that were joined repeat it
+    if (cells.join() === header?.cells.join()) return [] // concatenated lists repeat the header
     if (cells.join().includes('\ufffd')) throw fail(line, 'it is not UTF-8: save the list as UTF-8')
     if (!header && cells.slice(nameAt + 1).some(Boolean)) {
       throw fail(
@@ -107,10 +107,10 @@ function columnOf({ cells }: Row, headings: RegExp[], besides?: number): number 
 
 const expandHome = (path: string) => path.replace(/^~(?=\/|$)/, homedir())
 
-/** A bare word is a heading even where a folder has that name. */
+/** A bare word such as "repos" counts as a heading, even if a folder has that name. */
 const isSource = (cell: string) => isUrl(cell) || (/[/.~]/.test(cell) && existsSync(expandHome(cell)))
 
-/** Lists are also typed with a space before the name. A path may hold spaces itself, so the disk decides. */
+/** Lists are also typed with a space before the name. A path may hold spaces too, so this checks which path exists. */
 function splitAtSpace(cell: string): [string, string?] {
   const [, source = '', name] = /^(.*\S)\s+(\S+)$/.exec(cell) ?? []
   const splits =

@@ -1,4 +1,4 @@
-// Reads the refs, and decides whether a backfill states how the repository stands or only adds commits.
+// Reads the refs, and decides whether a backfill also sends the refs and the default branch, or only commits.
 import { errorCode } from '../../runtime/errors.ts'
 import type { Lookup } from '../../schemas/stored.ts'
 import { readRefs } from '../git/refs.ts'
@@ -9,20 +9,20 @@ import { type Ledger, movesSince, withLedger, writeLedger } from '../ledger/ledg
 import { type Mark, refsDigest } from '../client/mark.ts'
 
 export interface Plan extends RefSnapshot {
-  /** Absent where what is stored of the refs and default branch is current, or is another's to change. */
-  statement?: {
-    /** The default branch as it is stored, or null to state all of it. */
+  /** Absent if the stored refs and default branch are current, or if only the hooked repository may change them. */
+  refState?: {
+    /** The default branch as it is stored, or null to send all of it. */
     previous: Branch | null
     /** A hooked repository's ledger, as of the stamp. */
     ledger?: Ledger
   }
 }
 
-/** What the last finished backfill stated, unless another has begun since, and may have stopped half way. */
+/** The refs that the last finished backfill sent. Undefined if another has begun since, as it may have been cut short. */
 export const lastStated = ({ stored }: Lookup, mark: Mark | undefined) =>
   stored?.listed && mark?.stated?.stamp === stored.stamp ? mark.stated : undefined
 
-/** `force` states how it stands even where that seems to be stored. */
+/** `force` sends the refs and the default branch even if they seem to be stored. */
 export async function plan(
   { repo, ledger }: Opened,
   lookup: Lookup,
@@ -30,22 +30,23 @@ export async function plan(
   force: boolean,
 ): Promise<Plan> {
   try {
-    if (ledger) return await underLedger(repo, lookup, force)
+    if (ledger) return await planWithLedger(repo, lookup, force)
   } catch (error) {
-    if (!['EACCES', 'EROFS'].includes(errorCode(error) ?? '')) throw error // else a mere reader, as of a clone
+    if (!['EACCES', 'EROFS'].includes(errorCode(error) ?? '')) throw error
+    // A user who may not write the ledger reads the repository like any other clone.
   }
   const { key, stored } = lookup
   const snapshot = { repo, key, stamp: nextStamp(stored?.stamp ?? 0), refs: await readRefs(repo) }
-  if (stored?.hooked) return snapshot // this is some other clone, and the hooked repository knows better
+  if (stored?.hooked) return snapshot // this is another clone, whose refs may lag behind the hooked one's
 
   const last = force ? undefined : lastStated(lookup, mark)
   if (last?.refs === refsDigest(snapshot.refs) && sameBranch(branchOf(repo, snapshot.refs), last.branch))
     return snapshot
-  return { ...snapshot, statement: { previous: last?.branch ?? null } }
+  return { ...snapshot, refState: { previous: last?.branch ?? null } }
 }
 
-/** The lock orders this stamp among the worker's. It is not held while sending, so no push waits to be recorded. */
-function underLedger(repo: Repository, { key, stored }: Lookup, force: boolean): Promise<Plan> {
+/** The ledger's lock orders this stamp with the worker's stamps. It is released before sending, so no push waits. */
+function planWithLedger(repo: Repository, { key, stored }: Lookup, force: boolean): Promise<Plan> {
   return withLedger(repo.gitDir, async (ledger) => {
     if (!ledger) throw new Error('its hook was removed meanwhile')
     const snapshot = {
@@ -57,12 +58,13 @@ function underLedger(repo: Repository, { key, stored }: Lookup, force: boolean):
     const sameTips = sameBranch(branchOf(repo, snapshot.refs), ledger.branch)
     const current = sameTips && movesSince(ledger, repo, snapshot.refs).length === 0
     if (!force && current && stored?.listed && stored.stamp === ledger.stamp) return snapshot
-    // The worker cannot know how much of this statement arrives, so it may build only on what it stamped itself.
+    // The worker cannot know whether this backfill finishes. If the branch has moved, the ledger forgets it, so that
+    // the worker sends the whole branch next time.
     await writeLedger(repo.gitDir, {
       ...ledger,
       stamp: snapshot.stamp,
       branch: sameTips ? ledger.branch : null,
     })
-    return { ...snapshot, statement: { previous: null, ledger } }
+    return { ...snapshot, refState: { previous: null, ledger } }
   })
 }

@@ -2,25 +2,25 @@ import cliProgress from 'cli-progress'
 
 /** One repository's share of the progress. */
 export interface Task {
-  /** `total` counts its commits. That costs a walk of its own, so it is asked only of one that takes long. */
+  /** `total` counts the commits. That takes an extra walk, so it is called only for a slow repository. */
   begin(total: () => Promise<number>): void
   advance(commits: number): void
   end(): void
 }
 
-interface Running {
+interface RunningTask {
   commits: number
   began: number
   count?: () => Promise<number>
   total?: number
 }
 
-const whole = (n: number) => Math.round(n).toLocaleString('en-US')
-const span = (seconds: number) =>
+const formatCount = (n: number) => Math.round(n).toLocaleString('en-US')
+const formatDuration = (seconds: number) =>
   seconds < 100
-    ? `${whole(seconds)} s`
+    ? `${formatCount(seconds)} s`
     : seconds < 6000
-      ? `${whole(seconds / 60)} min`
+      ? `${formatCount(seconds / 60)} min`
       : `${(seconds / 3600).toFixed(1)} h`
 
 const [tickMilliseconds, lineMilliseconds] = [200, 10_000]
@@ -28,7 +28,7 @@ const [tickMilliseconds, lineMilliseconds] = [200, 10_000]
 /** Shows how far a backfill has come: a bar on a terminal, and otherwise a line every ten seconds. */
 export class Progress {
   private readonly started = performance.now()
-  private readonly running = new Set<Running>()
+  private readonly running = new Set<RunningTask>()
   private readonly ended = new Set<string>()
   private readonly bar
   private readonly timer
@@ -57,7 +57,7 @@ export class Progress {
   }
 
   task(name: string): Task {
-    const task: Running = { commits: 0, began: 0 }
+    const task: RunningTask = { commits: 0, began: 0 }
     return {
       begin: (count) => this.running.add(Object.assign(task, { count, began: performance.now() })),
       advance: (commits) => {
@@ -99,12 +99,12 @@ export class Progress {
     const share = Math.min(1, finished / this.repositories)
     const seconds = (performance.now() - this.started) / 1000
     const figures = [
-      `${whole(this.commits)} commits`,
-      `${whole(this.commits / seconds)}/s`,
+      `${formatCount(this.commits)} commits`,
+      `${formatCount(this.commits / seconds)}/s`,
       ...(this.repositories > 1
-        ? [`${whole(this.ended.size)} of ${whole(this.repositories)} repositories`]
+        ? [`${formatCount(this.ended.size)} of ${formatCount(this.repositories)} repositories`]
         : []),
-      ...(share > 0 ? [`${span(seconds / share - seconds)} left`] : []),
+      ...(share > 0 ? [`${formatDuration(seconds / share - seconds)} left`] : []),
     ].join(', ')
     if (this.bar.isActive) this.bar.update(share, { figures })
     else this.bar.start(1, share, { figures })

@@ -1,4 +1,4 @@
-// Compares a repository with what is stored of it. A stored commit that git no longer has is no difference.
+// Compares a repository with what is stored of it. A stored commit that git has pruned is not reported.
 import { call, type Connection } from '../../runtime/client.ts'
 import type { Event } from '../../schemas/events.ts'
 import { changeText, comparedFields, type StoredCommit, type StoredState } from '../../schemas/stored.ts'

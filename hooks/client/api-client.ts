@@ -1,5 +1,5 @@
-// All that a backfill asks of the server. Repositories that are read at the same time share
-// requests, since for a small one a request of its own would cost more than reading it.
+// The questions that backfill asks the server. Those of several repositories are batched, since a request
+// costs more than reading a small repository does.
 import pRetry from 'p-retry'
 import { call, type Connection, isTransient } from '../../runtime/client.ts'
 import { coalesce } from '../../runtime/coalesce.ts'
@@ -19,25 +19,25 @@ export class ApiClient {
   constructor(
     private readonly api: Connection,
     private readonly signal?: AbortSignal,
-    /** An impatient one asks once, and waits only a moment. */
+    /** `impatient` turns retries off and waits only two seconds, for callers that must not hold up a push. */
     private readonly options: { impatient?: boolean } = {},
   ) {}
 
-  private ask<T>(path: string, body?: object): Promise<T> {
+  private post<T>(path: string, body?: object): Promise<T> {
     if (this.options.impatient) return call<T>(this.api, 'POST', path, { body, timeout: 2000 })
     return retryTransient(() => call<T>(this.api, 'POST', path, { body, signal: this.signal }), this.signal)
   }
 
   /** Finds a repository by its key if that is given, else by its name. */
   async lookUp(name: string, key?: string): Promise<Lookup> {
-    const found = await this.lookUpTogether({ name, key })
+    const found = await this.lookUpBatched({ name, key })
     if ('error' in found) throw new HttpError(403, found.error)
     return found
   }
 
-  private readonly lookUpTogether = coalesce(
+  private readonly lookUpBatched = coalesce(
     async (repos: { name: string; key?: string }[]) =>
-      (await this.ask<{ rows: (Lookup | { error: string })[] }>('/v1/repos/lookup', { repos })).rows,
+      (await this.post<{ rows: (Lookup | { error: string })[] }>('/v1/repos/lookup', { repos })).rows,
     // The names go to ClickHouse as one parameter, which holds 128 KiB.
     lookupsPerRequest,
     ({ name, key = name }) => Math.ceil(Buffer.byteLength(key) / 200),
@@ -46,14 +46,14 @@ export class ApiClient {
   async missing(key: string, detail: Detail, commits: string[]): Promise<Missing> {
     return commits.length === 0
       ? { missing: [], held: 0 }
-      : this.ask('/v1/repos/missing', { key, detail, commits })
+      : this.post('/v1/repos/missing', { key, detail, commits })
   }
 
-  /** Which of the commits other repositories store whole. It looks only in those that hold one of the probes. */
+  /** Finds which of the commits other repositories store. Only repositories that hold a probe are searched. */
   readonly homes = coalesce(
     async (asked: { detail: Detail; probes: string[]; commits: string[] }[]) => {
-      const { rows } = await this.ask<{ rows: Home[] }>('/v1/repos/homes', {
-        detail: asked[0]!.detail, // one backfill wants one detail
+      const { rows } = await this.post<{ rows: Home[] }>('/v1/repos/homes', {
+        detail: asked[0]!.detail, // it is the same for all repositories of a run
         probes: asked.flatMap(({ probes }) => probes),
         commits: asked.flatMap(({ commits }) => commits),
       })
@@ -69,7 +69,7 @@ export class ApiClient {
 
   /** Waits until the answers cover all that the collector has accepted so far. */
   async catchUp(): Promise<void> {
-    await this.ask('/v1/status/wait')
+    await this.post('/v1/status/wait')
   }
 }
 

@@ -4,7 +4,7 @@ import type { Event } from '../../schemas/events.ts'
 
 const bodyBytes = 2_000_000
 
-/** Turns events into request bodies for the collector, and holds its producers back while `deliver` lags. */
+/** Turns events into request bodies for the collector, and makes writers wait while `deliver` is behind. */
 export class EventWriter {
   private readonly batcher = new Batcher()
   private body: Batch[] = []
@@ -46,7 +46,7 @@ export class EventWriter {
     return wait
   }
 
-  /** Queues the body, and resolves when its turn comes: the next one fills while this one travels. */
+  /** Queues the body, and resolves when its delivery starts, so that the next body is filled meanwhile. */
   private send(): Promise<void> {
     const body = frameBatches(this.body)
     const events = this.body.reduce((sum, batch) => sum + batch.count, 0)

@@ -1,5 +1,5 @@
-// A backfill's completion mark: its last event, sent once all else was acknowledged. A stored commit says
-// nothing about its ancestors. Only a mark vouches that the whole history behind its tips is stored.
+// A backfill's completion mark is its last event, sent once all the others were acknowledged. A stored commit does
+// not prove that its ancestors are stored. Only a mark proves that, for the history behind its tips.
 import * as z from 'zod'
 import { eventId } from '../../schemas/ids.ts'
 import type { Refs } from '../git/refs.ts'
@@ -11,7 +11,7 @@ export const maxMarkedIds = ({ zero }: Repository) => (zero.length === 40 ? 4000
 const ids = z.array(z.string().regex(/^[0-9a-f]{40,64}$/))
 
 const markSchema = z.object({
-  /** For each level of detail, tips behind which all is stored at that level or a higher one. */
+  /** For each level of detail, the tips whose whole history is stored at that level or a higher one. */
   tips: z.object({ plain: ids, line_counts: ids }),
   /** Where edited renames were looked for. A mark of 0.1.0 lacks this, and so do its plain rows. */
   renames: z
@@ -20,13 +20,13 @@ const markSchema = z.object({
       tips: ids,
       /** The commits whose blobs git lacked. */
       pending: ids,
-      /** For a shallow clone, the digest of its boundary. The tips vouch for nothing once that has moved. */
+      /** For a shallow clone, the digest of its boundary. The tips are ignored once the boundary has moved. */
       boundary: z.string().optional(),
     })
     .optional(),
-  /** The `refsDigest` of the refs that were read, and the highest detail at which all that they reach is stored. */
+  /** The `refsDigest` of the refs that were read, and the highest detail at which their whole history is stored. */
   covers: z.object({ refs: z.string(), detail: z.enum(['plain', 'line_counts']) }).optional(),
-  /** How the repository stood, where this backfill was the one to state that. */
+  /** The refs and the default branch, if a backfill, and not the hook, sent them. */
   stated: z
     .object({
       stamp: z.number(),
@@ -38,7 +38,7 @@ const markSchema = z.object({
 
 export type Mark = z.infer<typeof markSchema>
 
-/** The server keeps whatever text a sender gave it. Anything but a mark vouches for nothing. */
+/** The server keeps whatever text a sender gave it. Text that is not a valid mark counts as no mark. */
 export function parseMark(text: string | null | undefined): Mark | undefined {
   try {
     return text ? markSchema.parse(JSON.parse(text)) : undefined

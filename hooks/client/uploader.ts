@@ -11,7 +11,7 @@ export function sendBody<Answer = void>(collector: Connection, body: Buffer, sig
   return call<Answer>(collector, 'POST', '/v1/events', request)
 }
 
-/** Sends the events of one or more repositories. Once a request has failed for good, it fails for all of them. */
+/** Sends the events of one or more repositories. A request that runs out of retries fails them all. */
 export class Uploader extends EventWriter {
   /** `lingerMilliseconds` is how long a flush waits for other repositories to join it. */
   constructor(

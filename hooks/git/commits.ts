@@ -7,7 +7,7 @@ import { maxCommitBytes, parseCommit } from './parse-commit.ts'
 import { type ObjectJob, pooled } from './pool.ts'
 import type { Repository } from './repository.ts'
 import { GitError } from './run.ts'
-import { shareOut } from './shares.ts'
+import { distribute } from './distribute.ts'
 
 interface Extraction {
   repo: Repository
@@ -29,8 +29,10 @@ interface Extraction {
 
 /** Emits a `commit` event for each id, in no fixed order. Each job holds one chunk of git's output at a time. */
 export async function extractCommits(ids: AsyncIterable<string[]>, extraction: Extraction): Promise<void> {
-  const sizes = extraction.lineStats ? { least: 200, most: 2000 } : { least: 1500, most: 25_000 }
-  await shareOut(ids, { jobs: extraction.jobs, ...sizes }, (block) => extractBlock(block, extraction))
+  const sizes = extraction.lineStats
+    ? { minBlock: 200, maxBlock: 2000 }
+    : { minBlock: 1500, maxBlock: 25_000 }
+  await distribute(ids, { jobs: extraction.jobs, ...sizes }, (block) => extractBlock(block, extraction))
 }
 
 /** Nearly every repository has all its blobs, so this asks git for everything in one pass, and falls back if it fails. */
@@ -90,8 +92,8 @@ async function emitWithMissingBlobs(ids: string[], extraction: Extraction): Prom
   await emitBlock(left, 'exactRenames', extraction)
 }
 
-/** Git would show a shallow boundary as adding every file. */
-const withChanges = (repo: Repository, ids: string[]) => ids.filter((id) => !repo.boundary.has(id))
+/** Leaves out a shallow clone's boundary commits, which git would show as adding every file. */
+const withoutBoundary = (repo: Repository, ids: string[]) => ids.filter((id) => !repo.boundary.has(id))
 
 type BlockOptions = Pick<Extraction, 'repo' | 'key' | 'emit' | 'limit'>
 
@@ -106,12 +108,13 @@ async function readCommits(
   depth: DiffDepth,
   { repo, key, emit }: BlockOptions,
 ): Promise<void> {
-  const diffs = new Items(readDiffs(repo, withChanges(repo, ids), depth))
-  const objects = new Items(readObjects(repo, ids, maxCommitBytes))
+  const diffs = new ChunkReader(readDiffs(repo, withoutBoundary(repo, ids), depth))
+  const objects = new ChunkReader(readObjects(repo, ids, maxCommitBytes))
   try {
     for (const id of ids) {
       const shallow = repo.boundary.has(id)
-      if (objects.ranOut || (diffs.ranOut && !shallow)) await allOf([objects.fill(), shallow || diffs.fill()])
+      if (objects.isEmpty || (diffs.isEmpty && !shallow))
+        await allOf([objects.fill(), shallow || diffs.fill()])
       const { parents, author, committer, message, message_truncated } = parseCommit(objects.take())
       const waiting = emit({
         type: 'commit',
@@ -141,19 +144,19 @@ async function readCommits(
   }
 }
 
-/** Takes items one by one from chunks of them. A promise for each would cost as much as parsing it. */
-class Items<T> {
+/** Reads items one by one from a stream of chunks. Awaiting each item would cost as much as parsing it. */
+class ChunkReader<T> {
   private chunk: T[] = []
   private taken = 0
 
   constructor(readonly chunks: AsyncGenerator<T[]>) {}
 
-  get ranOut(): boolean {
+  get isEmpty(): boolean {
     return this.taken === this.chunk.length
   }
 
   async fill(): Promise<void> {
-    while (this.ranOut) {
+    while (this.isEmpty) {
       const next = await this.chunks.next()
       if (next.done) throw new Error('git printed fewer commits than it was asked for')
       ;[this.chunk, this.taken] = [next.value, 0]

@@ -45,7 +45,7 @@ export async function* readDiffs(
     repo.output([...diffTree, ...flagsByDepth[depth]], lines),
     repo.zero,
   )) {
-    // diff-tree passes over a missing commit in silence.
+    // diff-tree skips a missing commit without an error.
     for (const { commit } of diffs) {
       if (!lines[count]?.startsWith(commit)) throw skipped()
       count++
@@ -120,7 +120,7 @@ export async function* parseDiffs(output: AsyncIterable<Buffer>, zero: string): 
 const modeAt = (field: string, at: number) =>
   field.startsWith('100644', at) ? 100644 : Number(field.slice(at, at + 6))
 
-/** A rename is the two rows that it would be without rename detection. */
+/** A rename is stored as a deletion and an addition, so the rows are the same with or without rename detection. */
 function renameRows(rename: Change, to: string, zero: string): Change[] {
   return [
     { ...rename, status: 'D', new_mode: 0, new_blob: zero },
@@ -128,7 +128,7 @@ function renameRows(rename: Change, to: string, zero: string): Change[] {
   ]
 }
 
-/** Whether a file was both renamed and edited. 0.1.0 found such renames only together with line counts. */
+/** Whether a file was both renamed and edited. Finding that out takes its blobs. */
 export function hasEditedRename(changes: Change[]): boolean {
   const renames = changes.filter((change) => change.renamed_from)
   if (renames.length === 0) return false

@@ -1,4 +1,4 @@
-// The default branch's `.mailmap`. No other file's content is ever sent.
+// Reads the default branch's `.mailmap`. No other file's content is ever sent.
 import type { Event } from '../../schemas/events.ts'
 import { settingEvent } from '../../schemas/settings.ts'
 import { readObjects } from './objects.ts'
@@ -71,7 +71,7 @@ const mailmapOf = pooled(async (repo, jobs: ObjectJob[]) => {
   return blobs
 })
 
-/** A tree's entry is "MODE NAME", a NUL, and the id's bytes. A link of that name is no mailmap. */
+/** A tree's entry is "MODE NAME", a NUL, and the id's bytes. A symbolic link named .mailmap is ignored. */
 function mailmapIn(tree: Buffer, idBytes: number): string | null {
   for (let start = 0, end; (end = tree.indexOf(0, start)) >= 0; start = end + 1 + idBytes) {
     if (/^100\d+ \.mailmap$/.test(tree.toString('latin1', start, end)))

@@ -1,8 +1,9 @@
-// How a repository stands now: its refs, and which commits are on its default branch.
+// The events that describe a repository's current state: its refs, and which commits are on its default branch.
 //
-// No event says "not on the branch": git cannot be trusted to with skewed dates, nor can it after a prune.
-// Commits are stamped with when they were seen on it instead. A fast-forward stamps what it adds. Anything else
-// stamps the whole branch, and once that list has landed, older stamps stop counting.
+// No event says that a commit has left the branch, because git cannot list such commits reliably: its walk goes wrong
+// when commit dates are skewed, and the commits may have been pruned. Instead, each commit gets a stamp, the time at
+// which it was seen on the branch. A fast-forward stamps only the commits that it adds. Any other move stamps the whole
+// branch again, and once that full list has landed, commits with older stamps no longer count as on the branch.
 import { maxBlockBytes } from '../../schemas/batch.ts'
 import type { Event } from '../../schemas/events.ts'
 import { eventId } from '../../schemas/ids.ts'
@@ -12,12 +13,12 @@ import type { Refs } from './refs.ts'
 import type { Repository } from './repository.ts'
 import { reachesAll, walk } from './walk.ts'
 
-/** What was on the default branch at a stamp. */
+/** The default branch at one moment. */
 export interface Branch {
   ref: string | null
-  /** One tip, or those of all branches where HEAD names none. */
+  /** Its tip or, if HEAD names no existing branch, the tips of all branches. */
   tips: string[]
-  /** Changes when a shallow clone is deepened, which adds commits behind the same tips. */
+  /** A digest of the shallow boundary. Deepening a clone adds commits without moving its tips. */
   boundary: string
 }
 
@@ -41,7 +42,7 @@ export interface RefSnapshot {
   refs: Refs
 }
 
-/** States where the `moved` refs stand or, without them, where all refs do. */
+/** The events that give the current ids of the `moved` refs, or of all refs if that is left out. */
 export async function* refStateEvents({ repo, key, stamp, refs }: RefSnapshot, moved?: string[]) {
   const named = new Set(moved ?? refs.revs.keys())
   for (const [alias, target] of refs.aliases) if (named.has(target)) named.add(alias)
@@ -76,7 +77,7 @@ export async function* refStateEvents({ repo, key, stamp, refs }: RefSnapshot, m
   }
 }
 
-/** Stamps what came onto the default branch since it was `previous`, or all of it. */
+/** Stamps the commits that a fast-forward from `previous` added, or else the whole default branch. */
 export async function* stampEvents({ repo, key, stamp, refs }: RefSnapshot, previous: Branch | null) {
   const { tips, boundary } = branchOf(repo, refs)
   const forward = previous?.boundary === boundary && (await reachesAll(repo, tips, previous.tips))

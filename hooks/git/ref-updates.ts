@@ -54,7 +54,8 @@ export async function* refUpdateEvents(repo: Repository, context: PushContext, m
     }
   }
 
-  // Apart, because within one process a line that names a base replaces that commit's parents for good.
+  // Creates and updates get separate git processes. Once diff-tree has read a line "COMMIT BASE", it takes BASE
+  // for that commit's parent from then on.
   const creates = new Map<string, Move[]>()
   const updates = new Map<string, Move[]>()
   const ask = (asked: Map<string, Move[]>, line: string, move: Move) => {

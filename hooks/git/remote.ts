@@ -22,7 +22,7 @@ export const isUrl = (text: string) =>
   /^([a-z][a-z\d+.-]*:\/\/|[\w.-]+@[\w.-]+:|[\w-]+(\.[\w-]+)+:)/i.test(text)
 
 export function parseRemote(given: string): Remote {
-  // People paste passwords unescaped, so one runs to the last "@", unless what follows the colon is a port.
+  // People paste passwords unescaped, so the password ends at the last "@". Digits and a slash after the colon are a port.
   const [, scheme, username = '', password = '', rest] =
     /^([a-z+]+:\/\/)([^/:]*):(?!\d+\/)(.*)@(.*)$/is.exec(given) ??
     /^(https?:\/\/)([^/]*)()@(.*)$/is.exec(given) ??
@@ -46,8 +46,11 @@ export interface FetchOptions {
   signal?: AbortSignal
 }
 
-/** Credentials pass through the environment, as process arguments are public, and bypass any helper that stores them. */
-function overNetwork(
+/**
+ * Passes credentials through the environment, because any user can read process arguments. The user's own credential
+ * helpers are turned off, so that none of them stores the password.
+ */
+function networkCall(
   { url, credentials }: Remote,
   network: FetchOptions,
 ): { flags: string[]; call: GitCall } {
@@ -61,7 +64,7 @@ function overNetwork(
 
 /** The refs that a clone would have. */
 export async function listRemote(remote: Remote, fetchOptions: FetchOptions): Promise<Refs> {
-  const { flags, call } = overNetwork(remote, fetchOptions)
+  const { flags, call } = networkCall(remote, fetchOptions)
   const prefixes = ['refs/heads/', 'refs/tags/', ...fetchOptions.commitRefs]
   const excluded = refExcluder(fetchOptions.excludeRefs)
   const refs: Refs = { revs: new Map(), aliases: new Map(), head: null }
@@ -101,7 +104,7 @@ const uploadPackFlags = ({ url }: Remote) =>
   /^file:/i.test(url) ? ['--upload-pack=GIT_ALLOW_PROTOCOL=none git-upload-pack'] : []
 
 async function clone(remote: Remote, options: FetchOptions & { blobs: boolean }, gitDir: string) {
-  const { flags, call } = overNetwork(remote, options)
+  const { flags, call } = networkCall(remote, options)
   const command = [
     ...['-c', 'clone.defaultRemoteName=origin'], // before 2.38.2, git refuses --origin together with --bare
     ...['clone', '--bare', '--progress', '--template=', ...(options.blobs ? [] : ['--filter=blob:none'])],
@@ -116,7 +119,7 @@ const blobsPerFetch = 10_000
 
 /** Fetches blobs in batches, one request at a time. Callers that ask meanwhile share the next request. */
 function blobFetcher(remote: Remote, options: FetchOptions, repo: Repository) {
-  const { flags, call } = overNetwork(remote, options)
+  const { flags, call } = networkCall(remote, options)
   const command = [
     ...[...flags, `--git-dir=${repo.gitDir}`, '-c', 'fetch.negotiationAlgorithm=noop'],
     ...[
@@ -147,7 +150,7 @@ function blobFetcher(remote: Remote, options: FetchOptions, repo: Repository) {
 export async function removeAbandonedClones(): Promise<void> {
   for (const name of (await readdir(tmpdir())).filter((name) => name.startsWith(clonePrefix))) {
     const folder = join(tmpdir(), name)
-    // A clone that has begun has its lock, so a free lock beside one means that its owner is gone.
+    // The lock is taken before cloning starts, so a clone whose lock is free belongs to no running backfill.
     const begun = await lstat(join(folder, 'repo.git')).catch(() => undefined)
     if (!begun || (await lstat(folder)).uid !== process.getuid?.()) continue
     const lock = await tryLock(join(folder, 'lock')).catch(() => undefined)

@@ -52,7 +52,7 @@ export class Repository {
     return new Repository(this.gitDir, this.zero, this.boundary, this.excludes, env)
   }
 
-  /** Whether its packs hold too few objects for a long history. */
+  /** Whether its packs hold so few objects that its history must be short. */
   isSmall(): boolean {
     const [packs, alternates] = ['pack', 'info/alternates'].map((path) => join(this.gitDir, 'objects', path))
     if (existsSync(alternates!) || !existsSync(packs!)) return false
@@ -61,7 +61,7 @@ export class Repository {
     return indexes.reduce((bytes, name) => bytes + sizeOf(name), 0) < 500_000 // 28 bytes for each object
   }
 
-  /** Opens a repository without starting git, if it is this user's and has nothing that only git can tell. */
+  /** Opens a repository without starting git, if this user owns it and it is not shallow, linked or using extensions. */
   static openPlain(path: string): Repository | undefined {
     try {
       const gitDir = gitDirOf(path)

@@ -11,7 +11,7 @@ const local = {
     GIT_GRAFT_FILE: '',
     GIT_NO_LAZY_FETCH: '1',
     GIT_ALLOW_PROTOCOL: 'none', // a blobless clone must not download, also where git predates GIT_NO_LAZY_FETCH
-    GIT_INDEX_FILE: '/nonexistent', // with the two below, keeps attributes from deciding what has lines
+    GIT_INDEX_FILE: '/nonexistent', // this and the attribute settings below keep attributes from making a file binary
     GIT_ATTR_NOSYSTEM: '1',
     GIT_FLUSH: '0',
   },
@@ -38,14 +38,14 @@ const networked = {
   flags: [],
 }
 
-/** Git refused, or printed nonsense. A git that was killed gives a plain error, which says nothing of the repository. */
+/** Git failed, or printed something unexpected. A killed git gives a plain `Error`, as the repository is not at fault. */
 export class GitError extends Error {}
 
 export interface GitCall {
   /** Lines for its stdin. */
   input?: string[]
   env?: Record<string, string>
-  /** Lets git reach other hosts. It is ended when it has said nothing for that long, or when `signal` aborts. */
+  /** Lets git reach other hosts. Git is killed when it has printed nothing for that long, or when `signal` aborts. */
   network?: { silenceSeconds: number; signal?: AbortSignal }
 }
 
@@ -65,12 +65,12 @@ export async function* gitOutput(
     detached: Boolean(network), // ssh then has no terminal to prompt on, and git's helpers can be ended with it
   })
 
-  let complaint = ''
+  let stderrTail = ''
   let running = true
   const end = (reason?: string) => {
-    complaint = reason ?? complaint
+    stderrTail = reason ?? stderrTail
     if (running && child.pid) child.kill()
-    if (running && child.pid && network) endGroup(child.pid)
+    if (running && child.pid && network) killGroup(child.pid)
   }
   const interrupt = () => end('interrupted')
   const silence =
@@ -81,13 +81,13 @@ export async function* gitOutput(
     child.on('error', (error) => resolve(new Error(`cannot run git: ${error.message}`)))
     child.on('close', (code, signal) => {
       running = false
-      const message = withoutProgress(complaint) || `git ended with ${signal ?? code}`
+      const message = withoutProgress(stderrTail) || `git ended with ${signal ?? code}`
       resolve(code === 0 ? undefined : signal ? new Error(message) : new GitError(message))
     })
   })
   child.stderr.on('data', (chunk: Buffer) => {
     silence?.refresh()
-    complaint = (complaint + chunk.toString()).slice(-2000)
+    stderrTail = (stderrTail + chunk.toString()).slice(-2000)
   })
   child.stdin.on('error', () => {}) // git stopped reading, and its exit code says why
   child.stdin.end(input?.length ? `${input.join('\n')}\n` : undefined)
@@ -102,9 +102,9 @@ export async function* gitOutput(
   }
 }
 
-const withoutProgress = (said: string) => said.replace(/^(Cloning into .*\n|.*\r)/gm, '').trim()
+const withoutProgress = (stderr: string) => stderr.replace(/^(Cloning into .*\n|.*\r)/gm, '').trim()
 
-function endGroup(leader: number): void {
+function killGroup(leader: number): void {
   try {
     process.kill(-leader, 'SIGKILL')
   } catch {
@@ -119,7 +119,7 @@ export async function gitLines(args: string[], call?: GitCall): Promise<string[]
   return text.split('\n').slice(0, -1)
 }
 
-/** The parsers give all that a chunk of git's output holds at once. This gives it one by one. */
+/** Flattens a parser's output, which comes as one array for each chunk that git printed. */
 export async function* eachOf<T>(chunks: AsyncIterable<T[]>): AsyncGenerator<T> {
   for await (const chunk of chunks) yield* chunk
 }

@@ -14,7 +14,7 @@ const revisions = ({ tips, known }: Range) => [...tips, ...[...new Set(known)].m
 
 /**
  * Lists a range, in blocks. Ids that git no longer has are ignored. Where commit dates are skewed, git may also
- * list a commit that `known` reaches, so nothing may conclude from the list that a commit is new.
+ * list a commit that `known` reaches, so being listed does not prove that a commit is new.
  */
 export async function* walk(repo: Repository, range: Range): AsyncGenerator<string[]> {
   const known = new Set(range.known)
@@ -52,7 +52,7 @@ export async function countCommits(repo: Repository, range: Range): Promise<numb
   )
 }
 
-/** Whether `tips` reach all of `earlier`. False is also the answer where git cannot tell. */
+/** Whether `tips` reach all of `earlier`. It is also false if git no longer has one of them. */
 export async function reachesAll(repo: Repository, tips: string[], earlier: string[]): Promise<boolean> {
   const same = new Set(tips)
   const moved = earlier.filter((id) => !same.has(id))
