@@ -115,7 +115,7 @@ async function readCommits(
       const shallow = repo.boundary.has(id)
       if (objects.isEmpty || (diffs.isEmpty && !shallow))
         await allOf([objects.fill(), shallow || diffs.fill()])
-      const { parents, author, committer, message, message_truncated } = parseCommit(objects.take())
+      const { parents, author, committer, ...messageFields } = parseCommit(objects.take())
       const waiting = emit({
         type: 'commit',
         part: 0,
@@ -133,8 +133,7 @@ async function readCommits(
         committer_email: committer.email,
         committer_time: committer.time,
         committer_offset: committer.offset,
-        message,
-        message_truncated,
+        ...messageFields,
         changes: shallow ? [] : diffs.take().changes,
       })
       if (waiting) await waiting
