@@ -2,11 +2,13 @@
 import * as z from 'zod'
 import { abortOnDisconnect, type App } from '../runtime/http-server.ts'
 import { streamOf, wholeNumberText } from '../runtime/route-schemas.ts'
+import type { Settings } from '../runtime/settings.ts'
+import { sql } from '../storage/warehouse/sql.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
 
 // Two sorts, since both spill, where a set of all the ids would have to fit in memory. Of a commit's rows, one
 // that forks may read stands, so that a limited token cannot change another repository's commit.
-const distinctCommits = `
+const distinctCommits = sql`
   WITH visible AS (SELECT repo_key FROM repos WHERE NOT hidden),
        hidden AS (SELECT repo_key FROM repos WHERE hidden)
   SELECT lower(hex(id)) AS commit, author_name, author_email, toDateTime64(c.author_time, 3, 'UTC') AS author_time,
@@ -23,7 +25,10 @@ const distinctCommits = `
 
 const mediaType = 'application/vnd.apache.parquet'
 
-export function exportRoutes(app: App, { warehouse }: { warehouse: Warehouse }): void {
+export function exportRoutes(
+  app: App,
+  { warehouse, settings }: { warehouse: Warehouse; settings: Settings },
+): void {
   app.get(
     '/v1/export',
     {
@@ -52,6 +57,10 @@ export function exportRoutes(app: App, { warehouse }: { warehouse: Warehouse }):
         max_block_size: '4096',
         prefer_external_sort_block_bytes: '262144',
       })
+      // An export may take any time, but not while its caller reads nothing.
+      reply.raw
+        .on('timeout', () => (reply.raw.writableNeedDrain ? reply.raw.destroy() : undefined))
+        .setTimeout(settings.querySeconds * 1000)
       return reply.type(mediaType).send(parquet)
     },
   )

@@ -1,12 +1,16 @@
 // An admin's own SQL. ClickHouse itself holds it to reading, which no check of the text could do.
+import { Readable } from 'node:stream'
 import { ClickHouseError } from '@clickhouse/client'
 import { isSafeNumber, parse } from 'lossless-json'
 import * as z from 'zod'
+import type { QueryParts } from '../queries/answer.ts'
+import { answerText, linesIn } from '../queries/answer-text.ts'
+import { answerLimits, limitMet, withinShare } from '../queries/limits.ts'
 import { UsageError } from '../runtime/errors.ts'
 import { abortOnDisconnect, type App } from '../runtime/http-server.ts'
 import { notices, refusal, rowsOf, streamOf } from '../runtime/route-schemas.ts'
-import type { QueryParts } from '../queries/answer.ts'
-import { answerLimits, limitMet } from '../queries/limits.ts'
+import { Sql } from '../storage/warehouse/sql.ts'
+import { holdBack } from '../storage/warehouse/warehouse.ts'
 
 // Read-only mode still lets these through, or passes over them in silence.
 const command = /^(?:\s|--.*\n|#.*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*(kill|system|backup|restore|set|use)\b/i
@@ -30,35 +34,69 @@ export function sqlRoutes(app: App, parts: Pick<QueryParts, 'warehouse' | 'setti
         },
       },
     },
-    ({ body }, reply) => runSql(body.sql, { ...parts, signal: abortOnDisconnect(reply) }),
+    async ({ body, caller }, reply) => {
+      const text = await runSql(body.sql, { ...parts, caller, signal: abortOnDisconnect(reply) })
+      return reply.type('application/json; charset=utf-8').send(Readable.from(text, { objectMode: false }))
+    },
   )
 }
 
-async function runSql(sql: string, parts: Pick<QueryParts, 'warehouse' | 'settings' | 'signal'>) {
-  if (command.test(sql)) throw new UsageError('only a query that reads can be run here')
-  // Level 1 also keeps the query from lifting its limits, and from table functions that reach outside.
-  const settings = { ...answerLimits, readonly: '1' }
-  const text = await parts.warehouse
-    .selectText(sql, 'JSON', {}, { signal: parts.signal, settings })
-    .catch((error: unknown) => {
-      throw (
-        limitMet(error, parts.settings) ??
-        (error instanceof ClickHouseError ? new UsageError(error.message) : error)
-      )
-    })
-
-  const { meta, data } = parsed(text)
-  if (!Array.isArray(meta) || !Array.isArray(data) || Array.isArray(data[0])) {
+async function runSql(text: string, parts: Pick<QueryParts, 'warehouse' | 'settings' | 'caller' | 'signal'>) {
+  const { warehouse, settings, caller, signal } = parts
+  if (command.test(text)) throw new UsageError('only a query that reads can be run here')
+  const limits = withinShare(caller, signal, {
+    ...warehouse.limits,
+    ...answerLimits,
+    ...holdBack(256e6),
+    default_format: 'JSONCompactEachRowWithNamesAndTypes',
+    // Level 1 also keeps the query from lifting its limits, and from table functions that reach outside.
+    readonly: '1',
+  })
+  const stream = await warehouse.stream(new Sql(text), signal, limits.settings).catch((error: unknown) => {
+    throw (
+      limitMet(error, settings) ?? (error instanceof ClickHouseError ? new UsageError(error.message) : error)
+    )
+  })
+  if (stream.format !== limits.settings.default_format) {
     throw new UsageError('give one SELECT, with no FORMAT clause (see --format)')
   }
-  return { rows: data, columns: meta, notices: [] }
+
+  const lines = linesIn(stream)
+  let first: string[] = []
+  while (first.length < 2) {
+    const { done, value } = await lines.next()
+    if (done) throw new UsageError('give one SELECT')
+    first = first.concat(value as string[])
+  }
+  const [names, types] = first.splice(0, 2).map((line) => JSON.parse(line) as string[]) as [
+    string[],
+    string[],
+  ]
+  const toObject = (line: string) => {
+    const values = parseExactly(line) as unknown[]
+    return JSON.stringify(Object.fromEntries(names.map((name, index) => [name, values[index]])))
+  }
+  async function* rows() {
+    for (
+      let some: string[] | undefined = first;
+      some;
+      some = (await lines.next()).value as string[] | undefined
+    ) {
+      // What follows an empty line is the row of WITH TOTALS. An error's text is no JSON, and ends the answer.
+      const end = some.indexOf('')
+      yield (end < 0 ? some : some.slice(0, end)).map(toObject)
+      if (end >= 0) return
+      await caller.share.nextTurn()
+    }
+  }
+  return answerText(
+    { columns: names.map((name, index) => ({ name, type: types[index]! })), notices: [] },
+    rows(),
+  )
 }
 
 /** A number that JavaScript would round, such as a 64-bit hash, is given as a string. */
-function parsed(text: string): { meta?: unknown; data?: unknown } {
-  try {
-    return parse(text, undefined, (digits) => (isSafeNumber(digits) ? Number(digits) : digits)) ?? {}
-  } catch {
-    return {}
-  }
-}
+const parseExactly = (json: string): unknown =>
+  /[\d.]{16}/.test(json)
+    ? parse(json, undefined, (digits) => (isSafeNumber(digits) ? Number(digits) : digits))
+    : JSON.parse(json)

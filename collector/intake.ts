@@ -1,23 +1,19 @@
 // From a request's body to batches for the log. One bad event refuses the whole body, and is named.
+// The functions are generators that yield after each event, so that a large body can be taken a turn at a time.
 import { HttpError, TooNew } from '../runtime/errors.ts'
-import type { Caller } from '../runtime/http-server.ts'
+import type { Caller } from '../runtime/caller.ts'
 import { type Batch, Batcher, maxBlockBytes, type ReceivedBatch, unframeBatches } from '../schemas/batch.ts'
 import { checkEvent } from '../schemas/check.ts'
 import { avroType, decodeBlock } from '../schemas/codec.ts'
 import { type EventType, InvalidEvent, isEventType, schemas } from '../schemas/events.ts'
 import { readPart } from '../schemas/parts.ts'
-import { parseJsonBody, readEnvelope, toEvent } from './json-events.ts'
-import { checkPermission, needsPermission } from './permissions.ts'
+import { findEvents, readEnvelope, toEvent } from './json-events.ts'
+import { limits } from './limits.ts'
+import { checkPermission, needsPermission, type Place, type Writes } from './permissions.ts'
 
 export interface Intake {
   events: number
   batches: ReceivedBatch[]
-}
-
-/** Where in a body, counted from 0. */
-type Place = {
-  batch?: number
-  event?: number
 }
 
 /** Says where an error arose. `permanent` tells revtap's sender that sending again cannot help. */
@@ -36,14 +32,14 @@ function checkVersion(type: EventType, version: unknown): void {
     throw new TooNew(`version ${version as number} of ${type} events`)
 }
 
-export function takeJson(body: Buffer, caller: Caller): Intake {
-  const values = parseJsonBody(body)
+export function* takeJson(body: Buffer, caller: Caller, writes: Writes): Generator<void, Intake> {
+  const events = yield* findEvents(body)
   const batcher = new Batcher()
   // For each type, the place in the body of each encoded event. A huge one is encoded as several.
   const places = new Map<EventType, number[]>()
-  for (const [place, value] of values.entries()) {
+  for (const [place, parse] of events.entries()) {
     try {
-      const { type, version, fields } = readEnvelope(value)
+      const { type, version, fields } = readEnvelope(parse())
       checkVersion(type, version)
       const event = toEvent(type, fields)
       if (!places.has(event.type)) places.set(event.type, [])
@@ -51,24 +47,28 @@ export function takeJson(body: Buffer, caller: Caller): Intake {
     } catch (error) {
       throw located(error, { event: place })
     }
+    yield
   }
-  const batches = batcher.takeAll().map((batch) => {
+  const batches: ReceivedBatch[] = []
+  for (const batch of batcher.takeAll()) {
     const own = places.get(batch.type)!.splice(0, batch.count)
-    return accept(batch, caller, (index) => ({ event: own[index] }))
-  })
-  return { events: values.length, batches }
+    batches.push(yield* accept(batch, caller, writes, (index) => ({ event: own[index] })))
+  }
+  return { events: events.length, batches }
 }
 
 /** Takes what revtap's own sender posts: Avro blocks, which go to the log as they are. */
-export function takeBatches(body: Buffer, caller: Caller): Intake {
+export function* takeBatches(body: Buffer, caller: Caller, writes: Writes): Generator<void, Intake> {
   const batches: ReceivedBatch[] = []
   try {
     for (const batch of unframeBatches(body)) {
+      if (batches.length === limits.batches)
+        throw new InvalidEvent(`the body holds more than the limit of ${limits.batches} batches`)
       if (!isEventType(batch.type))
         throw new TooNew(`events of the type ${JSON.stringify(batch.type).slice(0, 100)}`)
       if (batch.type === 'custom') throw new InvalidEvent('custom events must be sent as JSON')
       checkVersion(batch.type, batch.version)
-      batches.push(accept(batch, caller, (event) => ({ batch: batches.length, event })))
+      batches.push(yield* accept(batch, caller, writes, (event) => ({ batch: batches.length, event })))
     }
   } catch (error) {
     throw error instanceof InvalidEvent ? located(error, {}) : error
@@ -76,9 +76,15 @@ export function takeBatches(body: Buffer, caller: Caller): Intake {
   return { events: batches.reduce((sum, batch) => sum + batch.count, 0), batches }
 }
 
-/** The one gate that every event passes, as bytes. */
-function accept(batch: Batch, caller: Caller, placeOf: (index: number) => Place): ReceivedBatch {
+/** Checks a batch as bytes. Every event passes through here, whether it came as JSON or as Avro. */
+function* accept(
+  batch: Batch,
+  caller: Caller,
+  writes: Writes,
+  placeOf: (index: number) => Place,
+): Generator<void, ReceivedBatch> {
   const { type, block, version } = batch
+  const marked: Buffer[] = []
   let hasParts = false
   let index = 0
   try {
@@ -89,24 +95,26 @@ function accept(batch: Batch, caller: Caller, placeOf: (index: number) => Place)
       if (part >= parts) throw new InvalidEvent('must be less than parts', ['part'])
       hasParts ||= parts > 1
       if (needsPermission(caller, type)) {
-        for (const event of decodeBlock(type, block.subarray(start, end), version))
-          checkPermission(caller, event)
+        for (const event of decodeBlock(type, block.subarray(start, end), version)) {
+          checkPermission(caller, event, placeOf(index), writes)
+          // Forks must not read a commit that a limited token sent. The mark adds nothing to its size.
+          if (event.type === 'commit')
+            marked.push(avroType(type, version).toBuffer({ ...event, sender: 'limited' }))
+        }
       }
       start = end
+      yield
     }
   } catch (error) {
     throw located(error, placeOf(index))
   }
   if (index === 0 || index !== batch.count)
     throw new InvalidEvent(`a batch of ${index} events says it has ${batch.count}`)
-  const stored = type === 'commit' && caller.repos !== null ? markLimited(block, version) : block
-  return { ...batch, block: stored, received: Date.now(), hasParts, checked: true }
+  return {
+    ...batch,
+    block: marked.length > 0 ? Buffer.concat(marked) : block,
+    received: Date.now(),
+    hasParts,
+    checked: true,
+  }
 }
-
-/** The block keeps its size. */
-const markLimited = (block: Buffer, version: number) =>
-  Buffer.concat(
-    [...decodeBlock('commit', block, version)].map((commit) =>
-      avroType('commit', version).toBuffer({ ...commit, sender: 'limited' }),
-    ),
-  )

@@ -1,7 +1,6 @@
 // Reads the public format: one JSON event, an array of them, or one to a line.
-import { isUtf8, transcode } from 'node:buffer'
 import avro from 'avsc'
-import { errorMessage, HttpError } from '../runtime/errors.ts'
+import { findItems, parseItem } from '../runtime/json-items.ts'
 import { parseIsoTime } from '../runtime/parse.ts'
 import { avroType } from '../schemas/codec.ts'
 import {
@@ -14,52 +13,11 @@ import {
 } from '../schemas/events.ts'
 import { limits } from './limits.ts'
 
-export function parseJsonBody(body: Buffer): unknown[] {
-  checkShape(body)
-  if (!isUtf8(body))
-    throw new HttpError(400, 'the body is not UTF-8. If it is gzipped, send "Content-Encoding: gzip"')
-  // Node does this several times faster than V8 decodes UTF-8.
-  const text = transcode(body, 'utf8', 'utf16le')
-    .toString('utf16le')
-    .replace(/^\ufeff/, '')
-  try {
-    const value: unknown = JSON.parse(text)
-    return Array.isArray(value) ? value : [value]
-  } catch (error) {
-    if (!/^\s*\{.*\}[ \t]*[\r\n]/.test(text))
-      throw new HttpError(400, `the body is not JSON: ${errorMessage(error)}`)
-  }
-  return text.split(/\r\n?|\n/).flatMap((line, index) => {
-    try {
-      return line.trim() ? [JSON.parse(line) as unknown] : []
-    } catch (error) {
-      throw new HttpError(400, `line ${index + 1} is not JSON: ${errorMessage(error)}`)
-    }
-  })
-}
-
-const [quote, backslash, openArray, closeArray, openObject, closeObject] = Buffer.from('"\\[]{}')
-
-/** Applies the limits before parsing, which for some bodies takes a hundred times their size in memory. */
-function checkShape(body: Buffer): void {
-  let depth = 0
-  let eventDepth = 0
-  let events = 0
-  for (let at = 0, { length } = body; at < length; at++) {
-    const byte = body[at]
-    if (byte === quote) {
-      for (let next; ++at < length && (next = body[at]) !== quote;) if (next === backslash) at++
-    } else if (byte === closeArray || byte === closeObject) {
-      depth--
-    } else if (byte === openArray || byte === openObject) {
-      if (depth === 0) eventDepth = byte === openArray ? 1 : 0
-      if (depth === eventDepth && ++events > limits.events) {
-        throw new HttpError(413, `the body holds more than the limit of ${limits.events} events`)
-      }
-      if (++depth > limits.nesting)
-        throw new HttpError(400, `the body nests deeper than the limit of ${limits.nesting} levels`)
-    }
-  }
+/** Finds the events in a body, and returns a function for each that parses it. */
+export function* findEvents(body: Buffer): Generator<void, (() => unknown)[]> {
+  const { items, isArray } = yield* findItems(body, { ...limits, items: limits.events }, 'events')
+  const subject = (line: number) => (isArray ? 'it' : items.length > 1 ? `line ${line}` : 'the body')
+  return items.map((item) => () => parseItem(item, subject(item.line)))
 }
 
 /** Separates a JSON event's type and version from its fields. */
@@ -76,6 +34,7 @@ export function toEvent(type: EventType, fields: Record<string, unknown>): Event
   if (type === 'custom') {
     if ('received' in fields) throw new InvalidEvent('is set by the collector', ['received'])
     Object.assign(fields, { timestamp: parseTimestamp(fields.timestamp), received: nextReceived() })
+    for (const name of ['dimensions', 'measures']) fields[name] = withoutNulls(fields[name] ?? {})
   }
   // Without a hook avsc checks much faster, so the cause is looked for only once there is one.
   if (!avroType(type).isValid(fields, { noUndeclaredFields: true })) {
@@ -83,6 +42,12 @@ export function toEvent(type: EventType, fields: Record<string, unknown>): Event
     throw new InvalidEvent(`is not a valid ${schemas[type].name}`)
   }
   return Object.assign(fields, { type }) as unknown as Event
+}
+
+/** CI templates send null for a variable that is not set. */
+function withoutNulls(map: unknown): unknown {
+  if (typeof map !== 'object' || Array.isArray(map) || !Object.values(map!).includes(null)) return map
+  return Object.fromEntries(Object.entries(map!).filter(([, value]) => value !== null))
 }
 
 const wanted: Record<string, string> = {

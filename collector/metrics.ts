@@ -31,10 +31,17 @@ export function trackGitHosts(app: FastifyInstance, registry: Registry): void {
   })
   // None is dropped to make room, as the one that has been silent longest matters most.
   const known = new Set<string>()
+  const namedBy = new Map<string, number>()
   app.addHook('onResponse', async ({ headers, caller }, reply) => {
     const host = headers['revtap-host']
     if (typeof host !== 'string' || !caller || caller.role === 'read' || reply.statusCode >= 300) return
-    if (known.size < limits.gitHosts && /^[\w.-]{1,253}$/.test(host)) known.add(host)
+    const named = namedBy.get(caller.id) ?? 0
+    const hasRoom =
+      known.size < limits.gitHosts && (caller.repos === null || named < limits.gitHostsOfLimitedToken)
+    if (hasRoom && !known.has(host) && /^[\w.-]{1,253}$/.test(host)) {
+      known.add(host)
+      namedBy.set(caller.id, named + 1)
+    }
     lastHeard.setToCurrentTime({ host: known.has(host) ? host : '(other)' })
   })
 }

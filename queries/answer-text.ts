@@ -1,41 +1,63 @@
 // An answer as it travels: one JSON object, with its columns on the first line, a row on each of the next, and its
-// notices on the last. So all the rows of a fleet can pass from ClickHouse to a file, and nobody holds them.
+// notices on the last. So any number of rows can pass from ClickHouse to a file without being held on the way, and
+// an answer that was cut short is not valid JSON.
 import type { Answer } from './catalog.ts'
 
-/** `rows` is the text of a JSON array, with each bracket and each row on a line of its own. */
-export async function* answerText(
-  { columns, notices }: Omit<Answer, 'rows'>,
-  rows: AsyncIterable<Buffer> | string[],
-) {
-  yield `{"columns":${JSON.stringify(columns)},"rows":`
-  yield* rows
-  yield `,"notices":${JSON.stringify(notices)}}\n`
+/** Rows as JSON texts, some at a time. */
+export type RowTexts = AsyncIterable<string[]> | Iterable<string[]>
+
+/** `notices` is read after the last row, so a notice may be added while the rows pass. */
+export async function* answerText({ columns, notices }: Omit<Answer, 'rows'>, rows: RowTexts) {
+  yield `{"columns":${JSON.stringify(columns)},"rows":[`
+  let separator = '\n'
+  for await (const texts of rows) {
+    if (texts.length === 0) continue
+    yield separator + texts.join(',\n')
+    separator = ',\n'
+  }
+  yield `\n]\n,"notices":${JSON.stringify(notices)}}\n`
 }
 
-export const rowsText = (rows: object[]) => [`[\n${rows.map((row) => JSON.stringify(row)).join(',\n')}\n]\n`]
+/** Gives the lines of a stream, some at a time. A last line that has no end is left out. */
+export async function* linesIn(bytes: AsyncIterable<Buffer>): AsyncGenerator<string[]> {
+  let pending: Buffer[] = []
+  for await (const chunk of bytes) {
+    const end = chunk.lastIndexOf('\n')
+    pending.push(end < 0 ? chunk : chunk.subarray(0, end))
+    if (end < 0) continue
+    yield Buffer.concat(pending).toString().split('\n')
+    pending = [chunk.subarray(end + 1)]
+  }
+}
+
+/** The rows among the lines of a JSON array that has a row on each line. */
+export const rowsAmong = (lines: string[]) =>
+  lines.filter((line) => line[0] === '{').map((line) => (line.endsWith(',') ? line.slice(0, -1) : line))
 
 /** Hands on the rows as JSON texts, some at a time, and returns the rest of the answer. */
 export async function readAnswerText(
   bytes: AsyncIterable<Buffer>,
   onRows: (rows: string[], columns: Answer['columns']) => void,
 ): Promise<Omit<Answer, 'rows'>> {
-  let columns: Answer['columns'] | undefined
-  let notices: string[] | undefined
-  let pending: Buffer[] = []
-  for await (const chunk of bytes) {
-    const end = chunk.lastIndexOf(10) + 1
-    pending.push(end > 0 ? chunk.subarray(0, end) : chunk)
-    if (end === 0) continue
-    const lines = Buffer.concat(pending).toString().split('\n')
-    pending = [chunk.subarray(end)]
-    columns ??= (JSON.parse(`${lines.shift()}]}`) as Answer).columns
-    const rows = lines
-      .filter((line) => line[0] === '{')
-      .map((line) => (line.endsWith(',') ? line.slice(0, -1) : line))
-    if (rows.length > 0) onRows(rows, columns)
-    const last = lines.at(-2)
-    if (last?.startsWith(',"notices":')) notices = (JSON.parse(`{${last.slice(1)}`) as Answer).notices
+  const cutShort = (cause?: unknown) =>
+    new Error("the answer was cut short, as when it takes longer than the server's REVTAP_QUERY_SECONDS", {
+      cause,
+    })
+  async function* lines() {
+    try {
+      yield* linesIn(bytes)
+    } catch (error) {
+      throw cutShort(error)
+    }
   }
-  if (!columns || !notices) throw new Error('the answer was cut short')
-  return { columns, notices }
+  let columns: Answer['columns'] | undefined
+  let last = ''
+  for await (const some of lines()) {
+    columns ??= (JSON.parse(`${some.shift()}]}`) as Answer).columns
+    const rows = rowsAmong(some)
+    if (rows.length > 0) onRows(rows, columns)
+    last = some.at(-1) ?? last
+  }
+  if (!columns || !last.startsWith(',"notices":')) throw cutShort()
+  return { columns, notices: (JSON.parse(`{${last.slice(1)}`) as Answer).notices }
 }

@@ -1,8 +1,10 @@
 // Answers a named question: finds its repositories, and gathers rows and notices.
+import type { Readable } from 'node:stream'
 import type { ClickHouseSettings } from '@clickhouse/client'
+import { HttpError } from '../runtime/errors.ts'
 import type { Caller } from '../runtime/http-server.ts'
 import type { Settings } from '../runtime/settings.ts'
-import type { Warehouse } from '../storage/warehouse/warehouse.ts'
+import { holdBack, type Warehouse } from '../storage/warehouse/warehouse.ts'
 import { changedFiles } from './answers/changed-files.ts'
 import { commit } from './answers/commit.ts'
 import { components } from './answers/components.ts'
@@ -14,9 +16,9 @@ import { isolation } from './answers/isolation.ts'
 import { authors, ownership, whoTouched } from './answers/people.ts'
 import { activity, forcePushes, pushes } from './answers/pushes.ts'
 import type { Answerer, QueryContext, Rows } from './context.ts'
-import { answerText, rowsText } from './answer-text.ts'
+import { answerText, linesIn, rowsAmong } from './answer-text.ts'
 import { type Question, type QuestionName, questions } from './catalog.ts'
-import { answerLimits, limitMet } from './limits.ts'
+import { answerLimits, limitMet, withinShare } from './limits.ts'
 import type { SharedValues } from './options.ts'
 import type { Cache } from './scope/cache.ts'
 import { findRepos } from './scope/repos.ts'
@@ -52,21 +54,21 @@ const querySettings: ClickHouseSettings = {
   compile_expressions: 0, // compiling takes longer than most questions do
   compile_aggregate_expressions: 0,
   compile_sort_description: 0,
-  max_query_size: '1000000000', // lookups are in the text
-  max_ast_elements: '5000000',
-  max_expanded_ast_elements: '5000000',
   enable_positional_arguments: 0, // a condition to sort by may come down to a constant
   use_query_condition_cache: 0, // it would hash each lookup, and does nothing under FINAL
   enable_extended_results_for_datetime_functions: 1, // or dates outside 1970 to 2106 would wrap
   output_format_json_named_tuples_as_objects: 1,
 }
 
+/** Up to this many rows are fetched at once, which saves a query and a connection. More are streamed. */
+const fewRows = 1000
+
 /** Finds the repositories that the options and the token allow. */
 export async function begin(options: SharedValues, parts: QueryParts) {
   const { warehouse, settings, cache, caller, signal } = parts
   const run = async <Row>(query: Sql, limits?: ClickHouseSettings): Promise<Rows<Row>> => {
     const text = await warehouse
-      .selectText(query.text, 'JSON', {}, { signal, settings: { ...querySettings, ...limits } })
+      .selectText(query.text, 'JSON', {}, withinShare(caller, signal, { ...querySettings, ...limits }))
       .catch((error: unknown) => {
         throw limitMet(error, settings) ?? error
       })
@@ -104,63 +106,85 @@ export async function answer(name: QuestionName, options: SharedValues, parts: Q
     context.notice('No repository is recorded yet (see `revtap hook install` and `revtap backfill`).')
 
   const found = await (answerers[name] as (context: QueryContext) => Promise<Sql | Rows>)(context)
-  const { columns, text, isEmpty, wasCut } =
-    found instanceof Sql && context.options.limit === 0
+  const { columns, rows, isEmpty } =
+    found instanceof Sql && context.wanted > fewRows + 1
       ? await streamed(context, found, parts)
-      : gathered(context, found instanceof Sql ? await context.rows(found) : found, question)
+      : gathered(found instanceof Sql ? await context.rows(found) : found, question)
   if (isEmpty) checks.push(...explanations.map((explain) => explain()))
   notices.push(...(await Promise.all(checks)).flatMap((texts) => texts ?? []))
-  if (wasCut) notices.push(`There are more rows than the ${context.options.limit} given (see --limit).`)
+
+  // One row more than the limit was asked for, which tells whether any were left out.
+  async function* withinLimit() {
+    let room = options.limit || Infinity
+    for await (const texts of rows) {
+      yield texts.slice(0, room)
+      room -= texts.length
+      if (room < 0)
+        return void notices.push(`There are more rows than the ${options.limit} given (see --limit).`)
+      await parts.caller.share.nextTurn()
+    }
+  }
   return answerText(
     { columns: columns.map((name) => ({ name, type: question.columns[name]! })), notices },
-    text,
+    withinLimit(),
   )
 }
 
-function gathered(context: QueryContext, found: Rows, question: Question) {
-  const rows = found.rows.slice(0, context.wanted - 1)
+function gathered(found: Rows, question: Question) {
   // A query may select more than its question shows, for a notice.
   const columns = found.columns.filter((column) => column in question.columns)
-  for (const column of found.columns) if (!columns.includes(column)) rows.forEach((row) => delete row[column])
-  return {
-    columns,
-    text: rowsText(rows),
-    isEmpty: rows.length === 0,
-    wasCut: rows.length < found.rows.length,
+  for (const column of found.columns)
+    if (!columns.includes(column)) found.rows.forEach((row) => delete row[column])
+  function* rows() {
+    for (let start = 0; start < found.rows.length; start += fewRows) {
+      yield found.rows.slice(start, start + fewRows).map((row) => JSON.stringify(row))
+    }
   }
+  return { columns, rows: rows(), isEmpty: found.rows.length === 0 }
 }
 
-/** Passes on ClickHouse's own text, however long. */
-async function streamed(context: QueryContext, query: Sql, { warehouse, settings, signal }: QueryParts) {
-  const [described, stream] = await Promise.all([
-    context.select<{ name: string }>(sql`DESCRIBE (${query})`),
-    warehouse
-      .stream(query.text, signal, {
-        ...warehouse.limits,
-        ...querySettings,
-        default_format: 'JSONEachRow',
-        output_format_json_array_of_rows: 1,
-        // Sorts subjects and not whole messages, and spills early.
-        query_plan_execute_functions_after_sorting: 0,
-        max_bytes_before_external_sort: '120000000',
-        max_bytes_ratio_before_external_sort: 0,
-        prefer_external_sort_block_bytes: '2000000',
-      })
-      .catch((error: unknown) => {
-        throw limitMet(error, settings) ?? error
-      }),
-  ])
-  // ClickHouse sends a short answer in one piece.
-  const chunks = stream[Symbol.asyncIterator]() as AsyncIterableIterator<Buffer>
-  const first = (await chunks.next()).value as Buffer
-  async function* text() {
-    yield first
-    yield* chunks
+/** Passes on ClickHouse's own text of each row, however many there are. */
+async function streamed(
+  context: QueryContext,
+  query: Sql,
+  { warehouse, settings, caller, signal }: QueryParts,
+) {
+  const limited = context.options.limit === 0 ? query : sql`${query} LIMIT ${context.wanted}`
+  const options = withinShare(caller, signal, {
+    ...warehouse.limits,
+    ...querySettings,
+    ...holdBack(16e6),
+    default_format: 'JSONEachRow',
+    output_format_json_array_of_rows: 1,
+    // These sort subjects and not whole messages, and spill to disk early.
+    query_plan_execute_functions_after_sorting: 0,
+    max_bytes_before_external_sort: '120000000',
+    max_bytes_ratio_before_external_sort: 0,
+    prefer_external_sort_block_bytes: '2000000',
+  })
+  const stream = await warehouse.stream(limited, signal, options.settings).catch((error: unknown) => {
+    throw limitMet(error, settings) ?? error
+  })
+  const batches = rowsOfArray(stream)
+  const first = (await batches.next()).value as string[] | undefined
+  const columns = first
+    ? Object.keys(JSON.parse(first[0]!) as object)
+    : (await context.select<{ name: string }>(sql`DESCRIBE (${query})`)).map(({ name }) => name)
+  async function* rows() {
+    if (first) yield first
+    yield* batches
   }
-  return {
-    columns: described.map(({ name }) => name),
-    text: text(),
-    isEmpty: /^\[\s*\]/.test(first.toString('latin1', 0, 9)),
-    wasCut: false,
+  return { columns, rows: rows(), isEmpty: !first }
+}
+
+/** After an error half way, ClickHouse writes the error's text and leaves the array open. */
+async function* rowsOfArray(stream: Readable): AsyncGenerator<string[]> {
+  let last: string | undefined
+  for await (const lines of linesIn(stream)) {
+    if (lines.some((line) => line.endsWith('\r'))) break // Only the error's lines end so.
+    const rows = rowsAmong(lines)
+    if (rows.length > 0) yield rows
+    last = lines.at(-1)
   }
+  if (last !== ']') throw new HttpError(503, 'the warehouse stopped half way through the answer')
 }

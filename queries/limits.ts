@@ -1,15 +1,34 @@
-// Turns ClickHouse's refusals into ones that say which limit was met, and what to do.
+// The limits on a caller's queries, and refusals that say which limit was met and what to do.
 import { ClickHouseError } from '@clickhouse/client'
+import type { Caller } from '../runtime/caller.ts'
 import { HttpError } from '../runtime/errors.ts'
 import type { Settings } from '../runtime/settings.ts'
+import type { SelectOptions } from '../storage/warehouse/warehouse.ts'
 
 const maxRows = 1_000_000
 const maxBytes = 200_000_000
 
-/** An answer is held whole, by the server and by the caller. */
+/** For an answer that the server or its caller holds whole. */
 export const answerLimits = { max_result_rows: String(maxRows), max_result_bytes: String(maxBytes) }
 
-export const tooLarge = () =>
+/**
+ * Holds a query to its caller's share. A token that floods the server gives way while other queries run, but only
+ * for a moment at a time, so that its own still finish.
+ */
+export const withinShare = (
+  { share }: Caller,
+  signal: AbortSignal,
+  settings: SelectOptions['settings'] = {},
+) => ({
+  signal,
+  onBytes: share.hold,
+  settings: {
+    ...settings,
+    ...(share.isCrowded && { priority: '2', low_priority_query_wait_time_ms: 100, max_threads: 1 }),
+  },
+})
+
+const tooLarge = () =>
   new HttpError(422, 'the answer is larger than the limit of 1,000,000 rows or 200 MB: ask for less')
 
 export function limitMet(error: unknown, settings: Settings): HttpError | undefined {

@@ -1,4 +1,4 @@
-// What every role's HTTP server shares: tokens, one shape of error, and a prompt close.
+// What every role's HTTP server shares: tokens and their shares, one shape of error, and a prompt close.
 import { setMaxListeners } from 'node:events'
 import { readFileSync } from 'node:fs'
 import Fastify, {
@@ -6,18 +6,22 @@ import Fastify, {
   type FastifyError,
   type FastifyInstance,
   type FastifyReply,
+  type FastifyRequest,
   type RawReplyDefaultExpression,
   type RawRequestDefaultExpression,
   type RawServerDefault,
 } from 'fastify'
 import type { ZodTypeProvider } from 'fastify-type-provider-zod'
 import * as z from 'zod'
+import { authorize, type Caller } from './caller.ts'
 import { errorMessage, HttpError } from './errors.ts'
 import type { Logger } from './logger.ts'
 import { repoMatcher } from './repo-glob.ts'
+import { readBody, readJsonBody } from './request-body.ts'
 import { checkInput } from './route-schemas.ts'
 import type { Settings } from './settings.ts'
-import type { Authenticated, Role, TokenFile } from './tokens.ts'
+import { Busy, Shares } from './shares.ts'
+import type { TokenFile } from './tokens.ts'
 
 /** A server whose routes are checked and typed by their zod schemas. */
 export type App = FastifyInstance<
@@ -28,21 +32,12 @@ export type App = FastifyInstance<
   ZodTypeProvider
 >
 
-/** Who is asking. */
-export interface Caller extends Authenticated {
-  /** Whether the token covers the repository of that name. */
-  covers(name: string): boolean
-}
+export type { Caller }
 
 declare module 'fastify' {
   interface FastifyContextConfig {
-    /** Who may call the route besides admins. A route that does not say is for admins alone. */
-    access?: 'public' | Role[]
-    /** The answer is about all repositories together, so a token that is limited to some is refused. */
-    allRepos?: true
-  }
-  interface FastifyRequest {
-    caller: Caller
+    /** The handler is given the body's bytes. Any other route's body is JSON. */
+    rawBody?: true
   }
 }
 
@@ -63,30 +58,31 @@ export function createServer({ settings, logger, tokens }: ServerParts): App {
   app.setValidatorCompiler(checkInput())
   // An answer's schema types its handler, so checking it again would only cost time.
   app.setSerializerCompiler(() => JSON.stringify)
-  // A parameter that a route does not declare is refused, since passing over it would mislead.
-  app.addHook('onRoute', (route) => {
-    if (route.url.startsWith('/v1/')) route.schema = { querystring: z.strictObject({}), ...route.schema }
+  app.decorateRequest('caller')
+
+  const shares = new Shares()
+  app.addHook('onRequest', async (request, reply) => {
+    if (request.routeOptions.config.access === 'public' || request.is404) return
+    const token = await authorize(request, tokens)
+    const share = shares.admit(token.id, abortOnDisconnect(reply))
+    await share.nextTurn()
+    request.caller = { ...token, share, covers: token.repos === null ? () => true : repoMatcher(token.repos) }
   })
 
-  app.decorateRequest('caller')
-  app.addHook('onRequest', async (request) => {
-    const { access = [], allRepos } = request.routeOptions.config
-    if (access === 'public' || request.is404) return
-    const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1]
-    if (!token) throw new HttpError(401, 'no token was sent: use the header "Authorization: Bearer TOKEN"')
-    const info = await tokens.authenticate(token)
-    if (!info) throw new HttpError(401, 'the token is unknown or was revoked')
-    if (info.role !== 'admin' && !access.includes(info.role)) {
-      const wanted = [...new Set([...access, 'admin'])].join(' or ')
-      throw new HttpError(
-        403,
-        `this needs a token with the role ${wanted}, and this one has the role ${info.role}`,
-      )
-    }
-    if (allRepos && info.repos !== null) {
-      throw new HttpError(403, 'this counts all repositories together, and this token is limited to some')
-    }
-    request.caller = { ...info, covers: info.repos === null ? () => true : repoMatcher(info.repos) }
+  // Fastify's own parsers would read a body without counting it against its token.
+  app.removeAllContentTypeParsers()
+  app.addContentTypeParser('*', (_request, _stream, done) => done(null))
+  app.addHook('preValidation', async (request) => {
+    if (!request.caller || ['GET', 'HEAD'].includes(request.method)) return
+    request.body = await (request.routeOptions.config.rawBody ? readBody : readJsonBody)(request)
+  })
+
+  app.addHook('onRoute', (route) => {
+    if (!route.url.startsWith('/v1/')) return
+    // A parameter that a route does not declare is refused, since passing over it would mislead.
+    route.schema = { querystring: z.strictObject({}), ...route.schema }
+    // The token may have been revoked while the body arrived or the request waited.
+    route.preHandler = async (request: FastifyRequest) => void (await authorize(request, tokens))
   })
 
   app.setNotFoundHandler(() => {
@@ -96,16 +92,32 @@ export function createServer({ settings, logger, tokens }: ServerParts): App {
     const known = error instanceof HttpError
     // Work that was cancelled because its caller left is no failure of the server.
     const status = reply.raw.destroyed ? 499 : known ? error.status : (error.statusCode ?? 500)
-    if (status >= 500)
+    if (status >= 500 && !(error instanceof Busy))
       request.log.error({ route: request.routeOptions.url, err: error.cause ?? error }, error.message)
     if (status === 401) reply.header('www-authenticate', 'Bearer')
     if (status === 503) reply.header('retry-after', 1)
     // An unforeseen error may quote data that this caller must not see.
     const hidden = status === 500 && request.caller?.role !== 'admin'
     const message = hidden ? 'the server failed: its log has the cause' : errorMessage(error)
-    return reply.status(status).send({ error: message, ...(known && error.details) })
+    return reply
+      .status(status)
+      .type('application/json')
+      .send({ error: message, ...(known && error.details) })
   })
   return app
+}
+
+/** Adds routes that query the warehouse. A token's requests to them take turns, and each has `seconds` to be read. */
+export function addQueryRoutes(app: App, seconds: number, addRoutes: (app: App) => void): void {
+  void app.register(async (scope) => {
+    scope.addHook('preHandler', ({ caller }) => caller.share.startQueries(seconds))
+    // An answer that nobody reads would keep its memory, and its query, for ever.
+    scope.addHook('onSend', async (_, { raw }) => {
+      const timer = setTimeout(() => raw.destroy(), seconds * 1000).unref()
+      raw.once('close', () => clearTimeout(timer))
+    })
+    addRoutes(scope.withTypeProvider<ZodTypeProvider>())
+  })
 }
 
 /** A signal that aborts when the caller disconnects, the answer has been sent, or one of `others` aborts. */
@@ -117,8 +129,15 @@ export function abortOnDisconnect(reply: FastifyReply, ...others: AbortSignal[])
     // AbortSignal.any() would do, but on Node 20 it lets a timeout be collected before it fires.
     other.addEventListener('abort', () => work.abort(other.reason), { signal: work.signal })
   }
-  if (reply.raw.destroyed) work.abort()
-  reply.raw.once('close', () => work.abort())
+  // An answer that waits behind another on its connection is not told when that closes.
+  const { socket } = reply.request.raw
+  const abort = () => {
+    socket.off('close', abort)
+    work.abort()
+  }
+  reply.raw.once('close', abort)
+  socket.setMaxListeners(0).once('close', abort)
+  if (reply.raw.destroyed || socket.destroyed) abort()
   return work.signal
 }
 

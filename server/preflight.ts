@@ -1,6 +1,7 @@
 // What `serve` checks before it starts anything, so that one run names every mistake.
 import { createPrivateKey, X509Certificate } from 'node:crypto'
 import { once } from 'node:events'
+import { existsSync } from 'node:fs'
 import { access, constants, mkdir, readFile } from 'node:fs/promises'
 import { createServer } from 'node:net'
 import { dirname } from 'node:path'
@@ -26,6 +27,9 @@ export async function findMistakes(settings: Settings, host: string, port: numbe
   await check('dataDir', async (path) => {
     await mkdir(path, { recursive: true, mode: 0o700 })
     await access(path, constants.W_OK)
+    if (existsSync(dataFolder(settings).unfinishedRestore)) {
+      throw new Error('a restore was cut short: run `revtap restore` again')
+    }
     if (!settings.tokensFile) await new TokenFile(dataFolder(settings).tokens).list()
   })
   await check('tokensFile', async (path) => {

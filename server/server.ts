@@ -20,7 +20,7 @@ import { dataFolder } from '../runtime/data-folder.ts'
 import { errorMessage } from '../runtime/errors.ts'
 import { writeDurably } from '../runtime/files.ts'
 import { type Checks, createProbe, healthRoutes } from './health.ts'
-import { closeServer, createServer } from '../runtime/http-server.ts'
+import { addQueryRoutes, closeServer, createServer } from '../runtime/http-server.ts'
 import { withLock } from '../runtime/lock.ts'
 import { createLogger, type Logger } from '../runtime/logger.ts'
 import { createMetrics, metricsRoutes, readDependencies } from './metrics.ts'
@@ -30,6 +30,7 @@ import { TokenFile } from '../runtime/tokens.ts'
 import { openObjectStore } from '../storage/archive/object-store.ts'
 import { openEventLog } from '../storage/log/open.ts'
 import { startEngine } from '../storage/warehouse/engine.ts'
+import { RepoScope } from '../storage/warehouse/repo-scope.ts'
 import { Warehouse } from '../storage/warehouse/warehouse.ts'
 import type { ServerRole } from './roles.ts'
 import { readPipeline } from './pipeline-metrics.ts'
@@ -86,21 +87,26 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
     const engine = await startEngine({ folder: folder.warehouse, program: settings.clickhouseBin, logger })
     onClose(() => engine.stop())
   }
-  const warehouse = new Warehouse(settings)
-  onClose(() => warehouse.close())
+  // Each has connections of its own, so that no flood of questions keeps landing or readiness waiting.
+  const openWarehouse = () => {
+    const opened = new Warehouse(settings)
+    onClose(() => opened.close())
+    return opened
+  }
+  const [forQuestions, forLanding, forUpkeep] = [openWarehouse(), openWarehouse(), openWarehouse()]
   const log = await openEventLog(settings, logger)
   onClose(() => log.close())
   const store = await openObjectStore(settings)
   onClose(async () => store.close())
 
   const checks: Checks = { log: () => log.check() }
-  if (roles.has('warehouse') || roles.has('api')) checks.warehouse = () => warehouse.check()
+  if (roles.has('warehouse') || roles.has('api')) checks.warehouse = () => forUpkeep.check()
   if (roles.has('archive')) checks.archive = () => store.check()
 
   const probe = createProbe(checks, logger)
-  // A collector on its own has no way to the warehouse, and no need to read the log.
+  // A collector on its own stays ready while the warehouse is down, and has no need to read the log.
   const onlyCollects = roles.size === 1 && roles.has('collector')
-  const readers = [readDependencies(probe), ...(onlyCollects ? [] : [readPipeline(log, warehouse)])]
+  const readers = [readDependencies(probe), ...(onlyCollects ? [] : [readPipeline(log, forUpkeep)])]
 
   const app = createServer({ settings, logger, tokens })
   await openApiRoutes(app)
@@ -108,15 +114,19 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
   metricsRoutes(app, registry, readers)
   ownTokenRoute(app)
   if (roles.has('collector') || roles.has('api')) tokenRoutes(app, { tokens })
-  if (roles.has('collector')) collectorRoutes(app, { log, registry })
+  const scope = new RepoScope(forUpkeep, log)
+  if (roles.has('collector')) {
+    collectorRoutes(app, { log, registry, scope, warehouse: forUpkeep })
+    onClose(scope.keepRecent())
+  }
   if (roles.has('api')) {
-    questionRoutes(app, { warehouse, log, settings })
-    sqlRoutes(app, { warehouse, settings })
-    repoRoutes(app, { warehouse })
-    nameRoutes(app, { log, warehouse })
-    verifyRoutes(app, { warehouse })
-    pipelineRoutes(app, { log, store, warehouse })
-    exportRoutes(app, { warehouse })
+    const parts = { warehouse: forQuestions, log, settings, scope }
+    addQueryRoutes(app, settings.querySeconds, (app) => {
+      for (const addRoutes of [questionRoutes, sqlRoutes, repoRoutes, nameRoutes, verifyRoutes])
+        addRoutes(app, parts)
+    })
+    exportRoutes(app, parts)
+    pipelineRoutes(app, { log, store, warehouse: forUpkeep })
     pageRoutes(app)
   }
   await app.listen({ host, port })
@@ -125,7 +135,7 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
   const consuming = new AbortController()
   const parts = { log, logger, signal: consuming.signal }
   const consumers = [
-    roles.has('warehouse') && runWarehouseConsumer({ ...parts, warehouse }),
+    roles.has('warehouse') && runWarehouseConsumer({ ...parts, warehouse: forLanding }),
     roles.has('archive') && runArchiveConsumer({ ...parts, store, settings }),
   ].filter((run) => run !== false)
   onClose(async () => {

@@ -1,6 +1,10 @@
+// Finds repositories by name or key, as far as the caller's token reaches.
+import { type Caller, notCovered } from '../../runtime/caller.ts'
 import { firstName, suffixedKey } from '../../schemas/repo-key.ts'
 import type { Lookup, StoredRepo } from '../../schemas/stored.ts'
-import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import type { RepoScope } from '../../storage/warehouse/repo-scope.ts'
+import { isIn, sql } from '../../storage/warehouse/sql.ts'
+import type { Select } from './requests.ts'
 
 /** A repository by its key if that is given, else by its name. */
 export interface Asked {
@@ -10,13 +14,31 @@ export interface Asked {
 
 type Row = Omit<StoredRepo, 'holdsCommits' | 'mark'> & { key: string }
 
-export async function lookUp(warehouse: Warehouse, asked: Asked[]): Promise<Lookup[]> {
-  const candidates = await warehouse.select<Row>(
-    `SELECT repo_key AS key, repo AS name, toBool(hidden) AS hidden, toBool(ifNull(hooked, 0)) AS hooked, stamp,
-            toBool(branch_stamp > 0 AND refs_stamp > 0) AS listed
-     FROM repos WHERE repo IN {names:Array(String)} OR splitByString('//', repo_key)[1] IN {names:Array(String)}`,
-    { names: asked.map(({ name, key }) => (key === undefined ? name : firstName(key))) },
-  )
+export async function lookUpFor(caller: Caller, asked: Asked[], select: Select, scope: RepoScope) {
+  const [lookups, coversKey] = await Promise.all([lookUp(select, asked), scope.of(caller)])
+  const refused = { error: notCovered(caller).message }
+  return lookups.map(({ key, stored }, index): Lookup | { error: string } => {
+    const { name, key: askedKey } = asked[index]!
+    if (caller.role === 'read') {
+      // A reader needs no key, and a key holds a first name, which may lie outside its token.
+      const visible = stored && !stored.hidden && caller.covers(stored.name) ? stored : null
+      return visible || caller.covers(name) ? { key: askedKey ?? name, stored: visible } : refused
+    }
+    if (!coversKey(key) || (askedKey === undefined && !caller.covers(name))) return refused
+    if (askedKey !== undefined || caller.covers(firstName(key))) return { key, stored }
+    return {
+      error:
+        'it was first recorded under a name that this token does not cover: use a token that covers both',
+    }
+  })
+}
+
+async function lookUp(select: Select, asked: Asked[]): Promise<Lookup[]> {
+  const names = asked.map(({ name, key }) => (key === undefined ? name : firstName(key)))
+  const candidates = await select<Row>(sql`
+    SELECT repo_key AS key, repo AS name, toBool(hidden) AS hidden, toBool(ifNull(hooked, 0)) AS hooked, stamp,
+           toBool(branch_stamp > 0 AND refs_stamp > 0) AS listed
+    FROM repos WHERE ${isIn(sql`repo`, names)} OR ${isIn(sql`splitByString('//', repo_key)[1]`, names)}`)
   const found = asked.map(({ name, key }) =>
     candidates.find((row) => (key === undefined ? row.name === name : row.key === key)),
   )
@@ -25,15 +47,12 @@ export async function lookUp(warehouse: Warehouse, asked: Asked[]): Promise<Look
     keys.length === 0
       ? [[], []]
       : await Promise.all([
-          warehouse.select<{ key: string }>(
-            'SELECT DISTINCT repo_key AS key FROM memberships WHERE repo_key IN {keys:Array(String)}',
-            { keys },
+          select<{ key: string }>(
+            sql`SELECT DISTINCT repo_key AS key FROM memberships WHERE repo_key IN ${keys}`,
           ),
-          warehouse.select<{ key: string; mark: string | null }>(
-            `SELECT repo_key AS key, value AS mark FROM facts FINAL
-             WHERE kind = 'backfilled' AND repo_key IN {keys:Array(String)} AND name = ''`,
-            { keys },
-          ),
+          select<{ key: string; mark: string | null }>(sql`
+            SELECT repo_key AS key, value AS mark FROM facts FINAL
+            WHERE kind = 'backfilled' AND repo_key IN ${keys} AND name = ''`),
         ])
 
   const used = new Set(candidates.map((row) => row.key))

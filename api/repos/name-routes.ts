@@ -3,14 +3,15 @@ import pLimit from 'p-limit'
 import * as z from 'zod'
 import { HttpError, UsageError } from '../../runtime/errors.ts'
 import type { App } from '../../runtime/http-server.ts'
+import { repoPattern } from '../../runtime/repo-glob.ts'
 import { refusal, rowsOf, timeText } from '../../runtime/route-schemas.ts'
 import { firstName, nameFault } from '../../schemas/repo-key.ts'
 import type { EventLog } from '../../storage/log/event-log.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { type Change, save } from '../save.ts'
 import { waitForWarehouse } from '../pipeline/wait.ts'
-import type { Sql } from '../../storage/warehouse/sql.ts'
-import { repoName } from './requests.ts'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { repoName, type Select, selectFor } from './requests.ts'
 
 interface Listed {
   repo: string
@@ -26,13 +27,12 @@ const [text, flag] = [z.string(), z.boolean()]
 const changed = { 200: z.object({ first_name: text }), 404: refusal('No repository has that name.') }
 
 export function nameRoutes(app: App, { log, warehouse }: { log: EventLog; warehouse: Warehouse }) {
-  const list = () =>
-    warehouse.select<Listed>(
-      `SELECT repo, repo_key AS key, toBool(hidden) AS hidden, toBool(ifNull(hooked, 0)) AS hooked, default_ref,
+  const list = (select: Select, condition: Sql) =>
+    select<Listed>(sql`
+       SELECT repo, repo_key AS key, toBool(hidden) AS hidden, toBool(ifNull(hooked, 0)) AS hooked, default_ref,
               toBool(repo_key IN (SELECT repo_key FROM facts FINAL WHERE kind = 'deleted' AND value IS NOT NULL)) AS deleted,
               toDateTime(nullIf(intDiv(stamp, 1000), 0), 'UTC') AS refs_read
-       FROM repos ORDER BY repo`,
-    )
+       FROM repos WHERE ${condition} ORDER BY repo`)
 
   app.get(
     '/v1/repos',
@@ -54,10 +54,9 @@ export function nameRoutes(app: App, { log, warehouse }: { log: EventLog; wareho
         },
       },
     },
-    async ({ caller }) => {
-      const visible = (await list()).filter(
-        ({ repo, hidden }) => caller.role === 'admin' || (!hidden && caller.covers(repo)),
-      )
+    async ({ caller }, reply) => {
+      const covered = sql`NOT hidden AND match(repo, ${repoPattern(caller.repos ?? '*')})`
+      const visible = await list(selectFor(warehouse, reply), caller.role === 'admin' ? sql`true` : covered)
       // A first name may lie outside a limited token's repositories.
       const rows = visible.map(({ key, ...row }) => ({
         ...row,
@@ -72,11 +71,11 @@ export function nameRoutes(app: App, { log, warehouse }: { log: EventLog; wareho
   const change = (name: string, decide: (repo: Listed, all: Listed[]) => Omit<Change, 'repo_key'>) =>
     inTurn(async () => {
       await waitForWarehouse(log, AbortSignal.timeout(30_000))
-      const all = await list()
+      const select: Select = (query) => warehouse.select(query)
+      const all = await list(select, sql`true`)
       const found = all.find(({ repo }) => repo === name)
       if (!found)
         throw new HttpError(404, `no repository is named ${JSON.stringify(name)}: see \`revtap repo list\``)
-      const select = <Row>({ text }: Sql) => warehouse.select<Row>(text)
       await save(log, select, [{ ...decide(found, all), repo_key: found.key }])
       return { first_name: firstName(found.key) }
     })

@@ -1,9 +1,12 @@
 // What the routes about one repository share.
+import type { FastifyReply } from 'fastify'
 import * as z from 'zod'
-import { HttpError } from '../../runtime/errors.ts'
-import type { Caller } from '../../runtime/http-server.ts'
+import { withinShare } from '../../queries/limits.ts'
+import { abortOnDisconnect } from '../../runtime/http-server.ts'
 import { listOf } from '../../runtime/route-schemas.ts'
 import { idsPerRequest } from '../../schemas/stored.ts'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 
 export const repoName = z.string().min(1).max(1024)
 export const commitIds = listOf(
@@ -11,13 +14,10 @@ export const commitIds = listOf(
   idsPerRequest,
 )
 
-/** Ids that passed `commitIds`, as SQL. They go in the statement because a parameter holds only 128 KiB. */
-export const idList = (ids: string[]) => `splitByChar(' ', '${ids.join(' ')}')`
-export const withIdList = { settings: { max_query_size: '2000000' } }
-
-export const refusal = (caller: Caller) =>
-  `this token is limited to ${JSON.stringify(caller.repos)}, which does not cover this repository`
-
-export function checkCovers(caller: Caller, name: string): void {
-  if (!caller.covers(name)) throw new HttpError(403, refusal(caller))
+/** Runs a request's queries within its token's share, and cancels them if its caller leaves. */
+export function selectFor(warehouse: Warehouse, reply: FastifyReply) {
+  const options = withinShare(reply.request.caller, abortOnDisconnect(reply))
+  return <Row>(query: Sql) => warehouse.select<Row>(query, options)
 }
+
+export type Select = ReturnType<typeof selectFor>

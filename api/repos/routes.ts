@@ -1,13 +1,15 @@
 // What is stored of a repository: the questions that let backfill keep no state.
 import * as z from 'zod'
-import type { App, Caller } from '../../runtime/http-server.ts'
+import { notCovered } from '../../runtime/caller.ts'
+import type { App } from '../../runtime/http-server.ts'
 import { listOf, rowsOf } from '../../runtime/route-schemas.ts'
 import type { Detail } from '../../schemas/events.ts'
-import { firstName } from '../../schemas/repo-key.ts'
-import { type Home, type Lookup, lookupsPerRequest, type Missing } from '../../schemas/stored.ts'
+import { type Home, lookupsPerRequest, type Missing } from '../../schemas/stored.ts'
+import type { RepoScope } from '../../storage/warehouse/repo-scope.ts'
+import { isIn, sql } from '../../storage/warehouse/sql.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
-import { type Asked, lookUp } from './lookup.ts'
-import { checkCovers, commitIds, idList, refusal, repoName as name, withIdList } from './requests.ts'
+import { lookUpFor } from './lookup.ts'
+import { commitIds, repoName as name, selectFor } from './requests.ts'
 
 const details: Detail[] = ['shallow', 'plain', 'line_counts']
 const [text, flag, detail] = [z.string(), z.boolean(), z.enum(details)]
@@ -21,7 +23,10 @@ const stored = z.object({
   mark: text.nullable(),
 })
 
-export function repoRoutes(app: App, { warehouse }: { warehouse: Warehouse }): void {
+/** A condition on `id`, which holds bytes. */
+const isOneOf = (ids: string[]) => sql`id IN (SELECT unhex(arrayJoin(splitByChar(' ', ${ids.join(' ')}))))`
+
+export function repoRoutes(app: App, { warehouse, scope }: { warehouse: Warehouse; scope: RepoScope }): void {
   const forBackfill = { bodyLimit: 2 ** 22, config: { access: ['ingest' as const] } }
 
   app.post(
@@ -43,14 +48,9 @@ export function repoRoutes(app: App, { warehouse }: { warehouse: Warehouse }): v
         },
       },
     },
-    async ({ caller, body }) => {
-      const found = await lookUp(warehouse, body.repos)
-      return {
-        rows: found.map((lookup, index) =>
-          maySee(caller, body.repos[index]!, lookup) ? lookup : { error: refusal(caller) },
-        ),
-      }
-    },
+    async ({ caller, body }, reply) => ({
+      rows: await lookUpFor(caller, body.repos, selectFor(warehouse, reply), scope),
+    }),
   )
 
   app.post(
@@ -63,14 +63,14 @@ export function repoRoutes(app: App, { warehouse }: { warehouse: Warehouse }): v
         response: { 200: z.object({ missing: z.array(text), held: z.number() }) },
       },
     },
-    async ({ caller, body: { key, detail, commits } }): Promise<Missing> => {
-      checkCovers(caller, firstName(key))
-      const held = await warehouse.select<{ commit: string; stored: number }>(
-        `SELECT lower(hex(id)) AS commit, max(home) >= {digit:String} AS stored FROM memberships
-         WHERE repo_key = {key:String} AND id IN (SELECT unhex(arrayJoin(${idList(commits)}))) GROUP BY id`,
-        { key, digit: String(details.indexOf(detail)) },
-        withIdList,
-      )
+    async ({ caller, body: { key, detail, commits } }, reply): Promise<Missing> => {
+      if (!(await scope.of(caller))(key)) throw notCovered(caller)
+      const held = await selectFor(
+        warehouse,
+        reply,
+      )<{ commit: string; stored: number }>(sql`
+        SELECT lower(hex(id)) AS commit, max(home) >= ${String(details.indexOf(detail))} AS stored FROM memberships
+        WHERE repo_key = ${key} AND ${isOneOf(commits)} GROUP BY id`)
       const stored = new Set(held.filter((row) => row.stored).map((row) => row.commit))
       return { missing: commits.filter((commit) => !stored.has(commit)), held: held.length }
     },
@@ -86,32 +86,21 @@ export function repoRoutes(app: App, { warehouse }: { warehouse: Warehouse }): v
         response: { 200: rowsOf({ key: text, detail, commits: z.array(text) }) },
       },
     },
-    async ({ caller, body: { detail, probes, commits } }): Promise<{ rows: Home[] }> => {
-      if (caller.repos !== null) return { rows: [] } // it must not learn what others hold
-      // The index on ids is of use for only a few at once. So a few find the repositories, and those are read.
-      const shareable = `FROM commit_rows WHERE shareable AND detail >= ${details.indexOf(detail)}`
-      const holders = await warehouse.select<{ key: string }>(
-        `SELECT DISTINCT repo_key AS key ${shareable} AND lower(hex(id)) IN ${idList(probes)} LIMIT 100`,
-        {},
-        withIdList,
+    async ({ caller, body: { detail, probes, commits } }, reply): Promise<{ rows: Home[] }> => {
+      if (caller.repos !== null) return { rows: [] } // It must not learn what other repositories hold.
+      const select = selectFor(warehouse, reply)
+      // The index on ids helps only with a few at once, so the probes pick the repositories in which to look.
+      const shareable = sql`FROM commit_rows WHERE shareable AND detail >= ${details.indexOf(detail)}`
+      const holders = await select<{ key: string }>(
+        sql`SELECT DISTINCT repo_key AS key ${shareable} AND ${isIn(sql`lower(hex(id))`, probes)} LIMIT 100`,
       )
       if (holders.length === 0) return { rows: [] }
-      const rows = await warehouse.select<{ key: string; level: number; commits: string[] }>(
-        `SELECT best.2 AS key, best.1 AS level, groupArray(lower(hex(id))) AS commits
-         FROM (SELECT id, max((detail, toString(repo_key))) AS best ${shareable} AND repo_key IN {keys:Array(String)}
-               AND id IN (SELECT unhex(arrayJoin(${idList(commits)}))) GROUP BY id)
-         GROUP BY best`,
-        { keys: holders.map(({ key }) => key) },
-        withIdList,
-      )
+      const rows = await select<{ key: string; level: number; commits: string[] }>(sql`
+        SELECT best.2 AS key, best.1 AS level, groupArray(lower(hex(id))) AS commits
+        FROM (SELECT id, max((detail, toString(repo_key))) AS best ${shareable}
+              AND repo_key IN ${holders.map(({ key }) => key)} AND ${isOneOf(commits)} GROUP BY id)
+        GROUP BY best`)
       return { rows: rows.map(({ key, level, commits }) => ({ key, detail: details[level]!, commits })) }
     },
   )
-}
-
-/** An ingest token goes by the name in the key, as the collector does, and a read token by the name now. */
-function maySee(caller: Caller, asked: Asked, { key, stored }: Lookup): boolean {
-  if (caller.role === 'ingest')
-    return caller.covers(firstName(key)) && (asked.key !== undefined || caller.covers(asked.name))
-  return caller.covers(stored?.name ?? firstName(key))
 }

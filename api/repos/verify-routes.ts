@@ -1,10 +1,13 @@
 // What `verify` compares with git. It is read through the views, so that it is what analysts see.
 import * as z from 'zod'
-import type { App } from '../../runtime/http-server.ts'
+import { withinShare } from '../../queries/limits.ts'
+import { checkCovers } from '../../runtime/caller.ts'
+import { abortOnDisconnect, type App } from '../../runtime/http-server.ts'
 import { streamOf } from '../../runtime/route-schemas.ts'
 import type { StoredState } from '../../schemas/stored.ts'
-import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
-import { checkCovers, commitIds, idList, repoName as name, withIdList } from './requests.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
+import { holdBack, type Warehouse } from '../../storage/warehouse/warehouse.ts'
+import { commitIds, repoName as name, selectFor } from './requests.ts'
 
 const [text, texts] = [z.string(), z.array(z.string())]
 
@@ -28,16 +31,15 @@ export function verifyRoutes(app: App, { warehouse }: { warehouse: Warehouse }):
         },
       },
     },
-    async ({ caller, query }): Promise<StoredState> => {
+    async ({ caller, query }, reply): Promise<StoredState> => {
       checkCovers(caller, query.name)
+      const select = selectFor(warehouse, reply)
       const [refs, onBranch] = await Promise.all([
-        warehouse.select<StoredState['refs'][number]>(
-          'SELECT ref, rev, commit, is_default FROM refs WHERE repo = {name:String}',
-          query,
+        select<StoredState['refs'][number]>(
+          sql`SELECT ref, rev, commit, is_default FROM refs WHERE repo = ${query.name}`,
         ),
-        warehouse.select<{ commit: string }>(
-          'SELECT commit FROM commits WHERE repo = {name:String} AND on_default_branch',
-          query,
+        select<{ commit: string }>(
+          sql`SELECT commit FROM commits WHERE repo = ${query.name} AND on_default_branch`,
         ),
       ])
       return { refs, on_default_branch: onBranch.map((row) => row.commit) }
@@ -64,19 +66,21 @@ export function verifyRoutes(app: App, { warehouse }: { warehouse: Warehouse }):
     async ({ caller, body: { name, commits } }, reply) => {
       checkCovers(caller, name)
       // ClickHouse's own JSON, whose `data` holds the rows as `StoredCommit`, goes on unparsed.
-      const answer = await warehouse.selectText(
-        `SELECT commit AS id, arrayMap(parent -> lower(hex(parent)), c.parents) AS parents, message,
+      const query = sql`
+         SELECT commit AS id, arrayMap(parent -> lower(hex(parent)), c.parents) AS parents, message,
                 author_name, author_email, toUnixTimestamp64Milli(c.author_time) AS author_time, author_offset,
                 committer_name, committer_email, committer_offset,
                 toUnixTimestamp64Milli(nullIf(sort_time, toDateTime64('1900-01-01', 0, 'UTC'))) AS committer_time,
                 toBool(detail = 0) AS is_shallow,
                 arrayMap((s, om, nm, ob, nb, p) -> concatWithSeparator(' ', s, om, nm, lower(hex(ob)), lower(hex(nb)), p),
                          statuses, old_modes, new_modes, old_blobs, new_blobs, paths) AS changes
-         FROM held_commits AS c WHERE repo = {name:String} AND commit IN (SELECT arrayJoin(${idList(commits)}))`,
-        'JSON',
-        { name },
-        withIdList,
-      )
+         FROM held_commits AS c WHERE repo = ${name} AND commit IN (SELECT arrayJoin(splitByChar(' ', ${commits.join(' ')})))`
+      const { signal, settings } = withinShare(caller, abortOnDisconnect(reply), {
+        ...warehouse.limits,
+        ...holdBack(16e6),
+        default_format: 'JSON',
+      })
+      const answer = await warehouse.stream(query, signal, settings)
       return reply.type('application/json').send(answer)
     },
   )

@@ -10,9 +10,10 @@ import {
 } from '@clickhouse/client'
 import { readLine } from '../../runtime/client.ts'
 import { dataFolder } from '../../runtime/data-folder.ts'
-import { errorMessage, HttpError } from '../../runtime/errors.ts'
+import { errorMessage } from '../../runtime/errors.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { engineAddressFile } from './engine.ts'
+import { explain } from './failures.ts'
 import { hasLostWrite, lostWrite } from './lost-writes.ts'
 import { migrate } from './migrate.ts'
 import { Sql } from './sql.ts'
@@ -24,6 +25,8 @@ export interface SelectOptions {
   settings?: ClickHouseSettings
   /** Cancels the query. */
   signal?: AbortSignal
+  /** Hears of each piece of the result as it arrives, and may throw to refuse it. */
+  onBytes?: (bytes: number) => void
 }
 
 // Pinned, since a server's profile or a later release may have other defaults that change what SQL means.
@@ -35,6 +38,7 @@ const sessionSettings: ClickHouseSettings = {
   date_time_output_format: 'iso',
   output_format_json_quote_64bit_integers: 0,
   output_format_json_escape_forward_slashes: 0,
+  priority: '1', // A query with a higher number pauses while this one runs.
 }
 
 // Values are in a statement's text. An INSERT with data goes without, as ClickHouse would buffer that much of it.
@@ -43,6 +47,12 @@ const longStatements: ClickHouseSettings = {
   max_ast_elements: '5000000',
   max_expanded_ast_elements: '5000000',
 }
+
+/**
+ * ClickHouse keeps that much of a result in its memory before it sends any, so that an error until then comes as an
+ * error, and not as the tail of a success. `wait_end_of_query` would use its disk, which may be full.
+ */
+export const holdBack = (bytes: number): ClickHouseSettings => ({ http_response_buffer_size: String(bytes) })
 
 /** A warehouse that cannot be reached throws a 503 `HttpError`. A refused statement throws `ClickHouseError`. */
 export class Warehouse {
@@ -87,20 +97,30 @@ export class Warehouse {
           ...this.limits,
           ...longStatements,
           cancel_http_readonly_queries_on_client_close: 1,
-          wait_end_of_query: 1, // or an error half way would arrive as the tail of a success
+          ...holdBack(256e6),
           readonly: '2',
           ...options.settings,
         },
       })
-      return text(stream)
+      const chunks: Buffer[] = []
+      for await (const chunk of stream as AsyncIterable<Buffer>) {
+        options.onBytes?.(chunk.length)
+        chunks.push(chunk)
+      }
+      return Buffer.concat(chunks).toString()
     })
   }
 
   /** Streams a query that may take any time, on a connection of its own. A failure half way cuts the stream short. */
-  stream(statement: Sql | string, signal: AbortSignal, settings: ClickHouseSettings): Promise<Readable> {
+  stream(
+    statement: Sql | string,
+    signal: AbortSignal,
+    settings: ClickHouseSettings,
+  ): Promise<Readable & { format?: string }> {
     return this.withClient(async (_, url) => {
       const query = statement instanceof Sql ? statement.text : statement
       const client = this.connect(url, databaseOf(url), 86_400)
+      signal.throwIfAborted()
       signal.addEventListener('abort', () => void client.close())
       const clickhouse_settings = {
         cancel_http_readonly_queries_on_client_close: 1,
@@ -108,7 +128,13 @@ export class Warehouse {
         ...longStatements,
         ...settings,
       } as const
-      return (await client.exec({ query, abort_signal: signal, clickhouse_settings })).stream
+      const { stream, response_headers } = await client.exec({
+        query,
+        abort_signal: signal,
+        clickhouse_settings,
+      })
+      stream.on('error', () => {}) // Its reader sees an error too, but there may be none yet.
+      return Object.assign(stream, { format: response_headers['x-clickhouse-format'] as string | undefined })
     })
   }
 
@@ -155,8 +181,7 @@ export class Warehouse {
       const { client, url } = await this.connection()
       return await work(client, url)
     } catch (error) {
-      if (error instanceof ClickHouseError) throw error
-      throw new HttpError(503, `the warehouse is unavailable: ${errorMessage(error)}`)
+      throw await explain(error, this.settings)
     }
   }
 
@@ -206,7 +231,7 @@ export class Warehouse {
       password: decodeURIComponent(password),
       database,
       application: 'revtap',
-      max_open_connections: 32,
+      max_open_connections: 256, // Tokens' shares bound the queries, so none need wait for another's connection.
       request_timeout: seconds * 1000,
       log: { level: ClickHouseLogLevel.OFF }, // errors are thrown, and its log would go to stdout
       clickhouse_settings: sessionSettings,

@@ -1,18 +1,23 @@
 // The collector's routes, on the embedded log.
+import { once } from 'node:events'
 import { readFileSync, statSync } from 'node:fs'
+import { request } from 'node:http'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 import { Registry } from 'prom-client'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { limits } from '../../collector/limits.ts'
 import { collectorRoutes } from '../../collector/routes.ts'
 import { closeServer, createServer } from '../../runtime/http-server.ts'
 import { readSettings } from '../../runtime/settings.ts'
+import { shareLimits } from '../../runtime/shares.ts'
 import { TokenFile } from '../../runtime/tokens.ts'
 import { Batcher, batchesMediaType, frameBatches } from '../../schemas/batch.ts'
 import { decodeBlock } from '../../schemas/codec.ts'
 import { settingEvent } from '../../schemas/settings.ts'
 import { openEventLog } from '../../storage/log/open.ts'
+import { RepoScope } from '../../storage/warehouse/repo-scope.ts'
+import { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import {
   change,
   commitEvent,
@@ -41,7 +46,9 @@ beforeAll(async () => {
     await log.append(batches)
     appended.push(...batches.flatMap(({ type, block, version }) => [...decodeBlock(type, block, version)]))
   }
-  collectorRoutes(app, { log: { append }, registry })
+  // No warehouse runs on this data folder, so every repository still has its first name.
+  const warehouse = new Warehouse(settings)
+  collectorRoutes(app, { log: { append }, registry, warehouse, scope: new RepoScope(warehouse, log) })
   url = await app.listen({ host: '127.0.0.1', port: 0 })
 })
 afterAll(async () => {
@@ -117,7 +124,7 @@ test.each([
   [custom({ type: 'build' }), 'type must be one of'],
   [custom({ colour: 'red' }), 'colour is not a field'],
   [custom({ received: 1 }), 'received is set by the collector'],
-  [custom({ measures: { seconds: null } }), 'measures.seconds must be a number'],
+  [custom({ measures: { seconds: '312' } }), 'measures.seconds must be a number'],
   [custom({ dimensions: { pr: 12 } }), 'dimensions.pr must be a string'],
   [custom({ id: '\ud800' }), 'id must be valid Unicode'],
   [custom({ dimensions: { log: 'x'.repeat(1e6) } }), 'is larger than the limit'],
@@ -152,6 +159,16 @@ test('a body that cannot be read, or is past a limit, gets its cause', async () 
     [gzipSync(Buffer.alloc(limits.bodyBytes + 1, ' ')), gzipped, 413, '16 MiB'],
     ['['.repeat(1e6), {}, 400, 'nests deeper'],
     ['{}\n'.repeat(limits.events + 1), {}, 413, '50000 events'],
+    ['1\n'.repeat(8e6), {}, 413, '50000 events'],
+    [`[${'1,'.repeat(8e6)}1]`, {}, 413, '50000 events'],
+    [`{"parents":[${'1,'.repeat(8e6)}1]}`, {}, 413, '1000000 values'],
+    [`{"dimensions":{${'"a":"",'.repeat(1e6)}}}`, {}, 413, '10000 fields'],
+    [
+      Buffer.concat(Array(limits.batches + 1).fill(framed([commitEvent(1)]))),
+      asBatches,
+      400,
+      '10000 batches',
+    ],
     [framed([commitEvent(1)]).subarray(0, -1), asBatches, 400, 'cut short'],
     [framed([commitEvent(1)], { count: 2 }), asBatches, 400, 'says it has 2'],
   ]
@@ -249,10 +266,10 @@ test('while the log is slow nothing is acknowledged, and past the limit senders 
   const released = new Promise((resolve) => (release = resolve))
   beforeAppend = () => (waiting++, released)
   const answers = []
-  const posts = Array.from({ length: limits.requestsInFlight }, () =>
+  const posts = Array.from({ length: shareLimits.requests }, () =>
     post(custom()).then((answer) => answers.push(answer.status)),
   )
-  await eventually(() => expect(waiting).toBe(limits.requestsInFlight))
+  await eventually(() => expect(waiting).toBe(shareLimits.requests))
   expect(await post(custom())).toMatchObject({ status: 503, retryAfter: '1' })
   expect(answers).toEqual([])
 
@@ -260,4 +277,58 @@ test('while the log is slow nothing is acknowledged, and past the limit senders 
   await Promise.all(posts)
   expect(new Set(answers)).toEqual(new Set([200]))
   expect((await post(custom())).status).toBe(200)
+})
+
+test('a null dimension or measure is taken as absent', async () => {
+  const events = [
+    custom({ dimensions: { repo: 'shop', pr: null }, measures: { seconds: 1, tests: null } }),
+    custom({ dimensions: null, measures: null }),
+  ]
+  expect((await post(events)).status).toBe(200)
+  expect(appended.map(({ dimensions, measures }) => [dimensions, measures])).toEqual([
+    [{ repo: 'shop' }, { seconds: 1 }],
+    [{}, {}],
+  ])
+})
+
+/** Sends the headers and the first byte of a body, and returns a function that sends the rest. */
+async function startUpload(token, body, length = body.length) {
+  const headers = { authorization: `Bearer ${token}`, 'content-length': length }
+  const upload = request(`${url}/v1/events`, { method: 'POST', headers, agent: false }).on('error', () => {})
+  onTestFinished(() => void upload.destroy())
+  const arrived = once(app.server, 'request')
+  upload.write(body.slice(0, 1))
+  await arrived
+  return async () => (await once(upload.end(body.slice(1)), 'response'))[0].statusCode
+}
+
+test('stalled uploads stop nobody, and one that ends after its token was revoked is refused', async () => {
+  const token = await tokens.create('ingest')
+  for (let count = 0; count < 20; count++) await startUpload(token, '[', limits.bodyBytes)
+  const finish = await startUpload(token, JSON.stringify(custom()))
+  for (const sender of [ingest, token]) expect((await post(custom(), {}, sender)).status).toBe(200)
+
+  await tokens.revoke(token.split('_')[1])
+  appended = []
+  expect([await finish(), appended]).toEqual([401, []])
+})
+
+test("gzipped bodies count at their full size, against their own token's share", async () => {
+  let release
+  const released = new Promise((resolve) => (release = resolve))
+  const token = await tokens.create('ingest')
+  const body = gzipSync(JSON.stringify(custom()).padEnd(15 * 2 ** 20))
+  let waiting = 0
+  beforeAppend = () => (++waiting <= 3 ? released : undefined)
+  const answers = []
+  const posts = Array.from({ length: 10 }, async () =>
+    answers.push(await post(body, { 'content-encoding': 'gzip' }, token)),
+  )
+  await eventually(() => expect([waiting, answers.length]).toEqual([3, 7]))
+  expect(answers).toMatchObject(Array(7).fill({ status: 503, retryAfter: '1' }))
+  expect((await post(body, { 'content-encoding': 'gzip' })).status).toBe(200)
+
+  release()
+  await Promise.all(posts)
+  expect((await post(body, { 'content-encoding': 'gzip' }, token)).status).toBe(200)
 })
