@@ -88,8 +88,8 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
     onClose(() => engine.stop())
   }
   // Each has connections of its own, so that no flood of questions keeps landing or readiness waiting.
-  const openWarehouse = () => {
-    const opened = new Warehouse(settings)
+  const openWarehouse = (unlimited = false) => {
+    const opened = new Warehouse(settings, { unlimited })
     onClose(() => opened.close())
     return opened
   }
@@ -133,10 +133,10 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
 
   // The consumers outlast the HTTP server, so that they still see what its last requests append.
   const consuming = new AbortController()
-  const parts = { log, logger, signal: consuming.signal }
+  const parts = { log, logger, store, signal: consuming.signal, unlimitedWarehouse: openWarehouse(true) }
   const consumers = [
     roles.has('warehouse') && runWarehouseConsumer({ ...parts, warehouse: forLanding }),
-    roles.has('archive') && runArchiveConsumer({ ...parts, store, settings }),
+    roles.has('archive') && runArchiveConsumer({ ...parts, settings }),
   ].filter((run) => run !== false)
   onClose(async () => {
     consuming.abort()
