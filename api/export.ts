@@ -19,7 +19,7 @@ const distinctCommits = sql`
                committer_name, committer_email, sort_time, message, parents, paths
         FROM commit_rows
         WHERE repo_key IN visible OR shareable AND (repo_key, id) IN (
-          SELECT substring(home, 2) AS home_key, id FROM memberships WHERE repo_key IN visible AND home_key IN hidden)
+          SELECT home_key, id FROM memberships WHERE repo_key IN visible AND home_key IN hidden)
         ORDER BY id, precedence DESC LIMIT 1 BY id) AS c
   ORDER BY author_email, sort_time, id`
 

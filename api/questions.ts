@@ -11,7 +11,6 @@ import {
   questions,
 } from '../queries/catalog.ts'
 import type { SharedValues } from '../queries/options.ts'
-import { Cache } from '../queries/scope/cache.ts'
 import { optionsSchema } from '../queries/values.ts'
 import { HttpError } from '../runtime/errors.ts'
 import { abortOnDisconnect, type App } from '../runtime/http-server.ts'
@@ -19,7 +18,8 @@ import { checkInput, quoted, refusal, rowsOf, streamOf, timeText } from '../runt
 import type { Settings } from '../runtime/settings.ts'
 import type { EventLog } from '../storage/log/event-log.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
-import { savedRoutes } from './saved-routes.ts'
+import { aliasRoutes } from './aliases.ts'
+import { ruleRoutes } from './rules.ts'
 import { answerOf, pastQueryLimit } from './sql.ts'
 
 export interface QuestionParts {
@@ -40,7 +40,6 @@ const columnSchemas: Record<ColumnType, z.ZodType> = {
 }
 
 export function questionRoutes(app: App, parts: QuestionParts): void {
-  const cache = new Cache()
   const config = { access: ['read' as const] }
   const named = z.array(z.object({ name: z.string(), type: z.string() }))
 
@@ -71,7 +70,7 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
     // Messages name an option as the command line does.
     const route = { config, validatorCompiler: checkInput('--') }
     const ask = async (options: unknown, reply: FastifyReply) => {
-      const asking = { ...parts, cache, caller: reply.request.caller, signal: abortOnDisconnect(reply) }
+      const asking = { ...parts, caller: reply.request.caller, signal: abortOnDisconnect(reply) }
       const text = await answer(name as QuestionName, options as SharedValues, asking)
       return reply.type('application/json; charset=utf-8').send(Readable.from(text))
     }
@@ -97,5 +96,6 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
     },
   })
 
-  savedRoutes(app, { ...parts, cache })
+  ruleRoutes(app, parts)
+  aliasRoutes(app, parts)
 }

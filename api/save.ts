@@ -1,8 +1,8 @@
 import { HttpError } from '../runtime/errors.ts'
-import { pause } from '../runtime/retry.ts'
 import { Batcher } from '../schemas/batch.ts'
 import { settingEvent, type SettingKind } from '../schemas/settings.ts'
 import type { QueryContext } from '../queries/context.ts'
+import { waitForAnswers } from './pipeline/wait.ts'
 import type { QuestionParts } from './questions.ts'
 import { sql } from '../storage/warehouse/sql.ts'
 
@@ -35,11 +35,7 @@ export async function save(
     batcher.add(settingEvent({ ...change, repo_key, name, time }))
   await log.append(batcher.takeAll().map((batch) => ({ ...batch, received: Date.now(), hasParts: false })))
 
-  const deadline = Date.now() + 30_000
-  while ((await select(sql`${stored} AND time >= ${time}`)).length < new Set(keys).size) {
-    if (Date.now() > deadline) {
-      throw new HttpError(504, 'it is saved, but has not reached the warehouse in 30 s: see `revtap status`')
-    }
-    await pause(20)
-  }
+  await waitForAnswers(log, select, AbortSignal.timeout(30_000)).catch(() => {
+    throw new HttpError(504, 'it is saved, but has not reached the answers in 30 s: see `revtap status`')
+  })
 }

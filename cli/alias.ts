@@ -20,11 +20,11 @@ export function aliasCommand(program: Command): void {
 
   alias
     .command('list')
-    .description('list the aliases')
+    .description('list the saved aliases, and each guessed join with its reason')
     .addOption(formatOption())
     .action(async ({ format }: { format: Format }) => {
       const { rows } = await callApi<{ rows: object[] }>(alias, 'GET', '/v1/aliases')
-      printRows(rows, format, ['alias', 'name', 'email'])
+      printRows(rows, format, ['alias', 'name', 'email', 'reason'])
     })
 
   alias
@@ -40,8 +40,17 @@ export function aliasCommand(program: Command): void {
     })
 
   alias
+    .command('split')
+    .description('undo a guessed join, and count an email on its own')
+    .argument('<alias>', 'an email from `alias list`')
+    .action(async (email: string) => {
+      await callApi(alias, 'POST', '/v1/aliases/split', { body: { alias: email } })
+      notice(`${email} now counts on its own`)
+    })
+
+  alias
     .command('remove')
-    .description('count an email on its own again')
+    .description('remove a saved alias, or a split')
     .argument('<alias>')
     .action(async (email: string) => {
       await callApi(alias, 'DELETE', '/v1/aliases', { query: { alias: email } })

@@ -5,6 +5,9 @@ import { notice } from './output.ts'
 
 /** Runs a program made of the given commands. Exit 0 is success, 1 failure, 2 wrong usage. */
 export async function run(name: string, commands: ((program: Command) => void)[]): Promise<void> {
+  // Other users can read a process's arguments, and a URL may hold a password. Setting the title overwrites them.
+  if (process.argv.some((argument) => /:\/\/.*@/.test(argument))) process.title = name
+
   const program = new Command(name)
     .description('Records every push to a git server, keeps it for good, and answers questions about it.')
     .version(version)

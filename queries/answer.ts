@@ -5,6 +5,7 @@ import { HttpError } from '../runtime/errors.ts'
 import type { Caller } from '../runtime/http-server.ts'
 import type { Settings } from '../runtime/settings.ts'
 import { holdBack, type Warehouse } from '../storage/warehouse/warehouse.ts'
+import { activity } from './answers/activity.ts'
 import { changedFiles } from './answers/changed-files.ts'
 import { commit } from './answers/commit.ts'
 import { components } from './answers/components.ts'
@@ -13,14 +14,14 @@ import { crossComponent } from './answers/cross-component.ts'
 import { fixRate } from './answers/fix-rate.ts'
 import { hotspots } from './answers/hotspots.ts'
 import { isolation } from './answers/isolation.ts'
-import { authors, ownership, whoTouched } from './answers/people.ts'
-import { activity, forcePushes, pushes } from './answers/pushes.ts'
+import { authors, ownership } from './answers/people.ts'
+import { forcePushes, pushes } from './answers/pushes.ts'
+import { whoTouched } from './answers/who-touched.ts'
 import type { Answerer, QueryContext, Rows } from './context.ts'
 import { answerText, linesIn, rowsAmong } from './answer-text.ts'
 import { type Question, type QuestionName, questions } from './catalog.ts'
 import { answerLimits, limitMet, withinShare } from './limits.ts'
 import type { SharedValues } from './options.ts'
-import type { Cache } from './scope/cache.ts'
 import { findRepos } from './scope/repos.ts'
 import { Sql, sql } from '../storage/warehouse/sql.ts'
 
@@ -44,7 +45,6 @@ const answerers: { [Name in QuestionName]: Answerer<Name> } = {
 export interface QueryParts {
   warehouse: Warehouse
   settings: Settings
-  cache: Cache
   caller: Caller
   /** Cancels every query of the question. */
   signal: AbortSignal
@@ -65,7 +65,7 @@ const fewRows = 1000
 
 /** Finds the repositories that the options and the token allow. */
 export async function begin(options: SharedValues, parts: QueryParts) {
-  const { warehouse, settings, cache, caller, signal } = parts
+  const { warehouse, settings, caller, signal } = parts
   const run = async <Row>(query: Sql, limits?: ClickHouseSettings): Promise<Rows<Row>> => {
     const text = await warehouse
       .selectText(query.text, 'JSON', {}, withinShare(caller, signal, { ...querySettings, ...limits }))
@@ -83,7 +83,6 @@ export async function begin(options: SharedValues, parts: QueryParts) {
   const context: QueryContext = {
     options,
     caller,
-    cache,
     repos: await findRepos(select, caller, options.repo),
     wanted: (options.limit || 1e9) + 1,
     select,

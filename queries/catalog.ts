@@ -108,7 +108,11 @@ export const questions = {
       ...mergesOption,
       files: { type: 'flag', description: 'pairs of files, not of components' },
       'min-shared': count('only pairs that share at least N commits'),
-      'max-files': count('leave out commits of more than N files'),
+      'max-files': {
+        type: 'number',
+        minimum: 0,
+        description: 'leave out commits of more than N files, or none with 0 (default with --files: 30)',
+      },
       'max-components': count('leave out commits of more than N components'),
     },
     columns: {
@@ -160,11 +164,17 @@ export const questions = {
       ...lines,
       first_commit: 'time',
       last_commit: 'time',
+      co_authored: 'number',
     },
   },
   ownership: {
     summary: 'who knows each component, and its bus factor',
-    options: { ...componentOptions, ...botsOption, by: by('component', 'author') },
+    options: {
+      ...componentOptions,
+      ...botsOption,
+      in: { type: 'text', value: 'component', description: 'only this component' },
+      by: by('component', 'author'),
+    },
     columns: {
       repo: 'text',
       component: 'text',

@@ -1,7 +1,6 @@
 import type { Caller } from '../runtime/http-server.ts'
 import type { QuestionName, questions } from './catalog.ts'
 import type { SharedValues, Values } from './options.ts'
-import type { Cache } from './scope/cache.ts'
 import type { Repo } from './scope/repos.ts'
 import type { Sql } from '../storage/warehouse/sql.ts'
 
@@ -11,7 +10,6 @@ export interface QueryContext<Options = SharedValues> {
   caller: Caller
   /** Those that the token covers and `--repo` names. No query may read another's facts. */
   repos: Repo[]
-  cache: Cache
   /** Runs a query on the way to the answer. */
   select<Row>(query: Sql): Promise<Row[]>
   /** Runs the query that gives the answer's rows, to which `--limit` is added. */

@@ -21,6 +21,8 @@ export const settingKinds = {
   default_rules: 'admin',
   /** Who the email in `name`, in lower case, belongs to, as JSON with `name` and `email`. */
   alias: 'admin',
+  /** The email in `name`, in lower case, is joined with no other by a guess. */
+  split: 'admin',
 } as const
 
 export type SettingKind = keyof typeof settingKinds

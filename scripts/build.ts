@@ -21,7 +21,11 @@ await Promise.all([
   // Small packages are bundled and each command is its own chunk, so that a command starts quickly.
   build({
     ...common,
-    entryPoints: { revtap: 'cli/main.ts', engine: 'storage/warehouse/engine-main.ts' },
+    entryPoints: {
+      revtap: 'cli/main.ts',
+      engine: 'storage/warehouse/engine-main.ts',
+      model: 'model/store/thread-main.ts',
+    },
     splitting: true,
     external: [
       '@aws-sdk/*',

@@ -14,6 +14,7 @@ import { repoRoutes } from '../api/repos/routes.ts'
 import { verifyRoutes } from '../api/repos/verify-routes.ts'
 import { questionRoutes } from '../api/questions.ts'
 import { sqlRoutes } from '../api/sql.ts'
+import { startBuilder } from '../model/store/thread.ts'
 import { pageRoutes } from '../web/routes.ts'
 import { allOf } from '../runtime/all-of.ts'
 import { dataFolder } from '../runtime/data-folder.ts'
@@ -131,11 +132,14 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
   }
   await app.listen({ host, port })
 
+  const builder = roles.has('warehouse') && startBuilder(settings, logger)
+  if (builder) onClose(builder.stop)
+
   // The consumers outlast the HTTP server, so that they still see what its last requests append.
   const consuming = new AbortController()
   const parts = { log, logger, store, signal: consuming.signal, unlimitedWarehouse: openWarehouse(true) }
   const consumers = [
-    roles.has('warehouse') && runWarehouseConsumer({ ...parts, warehouse: forLanding }),
+    builder && runWarehouseConsumer({ ...parts, warehouse: forLanding, onLanded: builder.wake }),
     roles.has('archive') && runArchiveConsumer({ ...parts, settings }),
   ].filter((run) => run !== false)
   onClose(async () => {

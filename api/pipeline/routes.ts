@@ -16,7 +16,7 @@ import {
 } from '../../storage/warehouse/dead-letters.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { readStatus } from './status.ts'
-import { flushArchive, waitForWarehouse } from './wait.ts'
+import { flushArchive, waitForAnswers, waitForWarehouse } from './wait.ts'
 
 export interface PipelineParts {
   log: EventLog
@@ -40,6 +40,9 @@ const unlessDown = <T>(answer: Promise<T>) =>
 export function pipelineRoutes(app: App, { log, store, warehouse }: PipelineParts): void {
   const stopping = new AbortController()
   app.addHook('preClose', async () => stopping.abort(new HttpError(503, 'the server is stopping')))
+
+  const untilAnswered = (log: EventLog, signal: AbortSignal) =>
+    waitForAnswers(log, (query) => warehouse.select(query), signal)
 
   async function wait(until: typeof flushArchive, seconds: number, reply: FastifyReply) {
     const signal = abortOnDisconnect(reply, stopping.signal, AbortSignal.timeout(Math.ceil(seconds * 1000)))
@@ -74,9 +77,19 @@ export function pipelineRoutes(app: App, { log, store, warehouse }: PipelinePart
     '/v1/status/wait',
     {
       config: { access: ['ingest', 'read'] },
-      schema: { summary: 'Wait until all that was accepted can be queried', ...waiting },
+      schema: {
+        summary: 'Wait until all that was accepted can be queried',
+        querystring: z.strictObject({
+          for: z
+            .enum(['answers', 'facts'])
+            .default('answers')
+            .describe('`facts` does not wait for the model'),
+        }),
+        ...waiting,
+      },
     },
-    ({ body }, reply) => wait(waitForWarehouse, body.timeout, reply),
+    ({ body, query }, reply) =>
+      wait(query.for === 'facts' ? waitForWarehouse : untilAnswered, body.timeout, reply),
   )
 
   app.get(

@@ -1,6 +1,8 @@
 import pMemoize from 'p-memoize'
+import type { Select } from '../../model/store/state.ts'
+import { waitForModel } from '../../model/store/wait.ts'
 import { HttpError } from '../../runtime/errors.ts'
-import { pause } from '../../runtime/retry.ts'
+import { pause, retryUntilAborted } from '../../runtime/retry.ts'
 import {
   byPartition,
   type ConsumerName,
@@ -11,6 +13,23 @@ import {
 
 /** Returns once the warehouse has all that the log accepted before the call. Throws once `signal` aborts. */
 export const waitForWarehouse = (log: EventLog, signal: AbortSignal) => catchUp(log, 'warehouse', signal)
+
+/** Like `waitForWarehouse`, but until the model has it too, and so every answer. */
+export async function waitForAnswers(log: EventLog, select: Select, signal: AbortSignal): Promise<void> {
+  await waitForWarehouse(log, signal)
+  const timedOut = (cause?: unknown) =>
+    Object.assign(new HttpError(504, 'timed out: the model does not yet have all that was accepted'), {
+      cause,
+    })
+  const { behind } = await retryUntilAborted(
+    () => waitForModel(select, signal),
+    signal,
+    () => {},
+  ).catch((error: unknown) => {
+    throw timedOut(error)
+  })
+  if (behind.length > 0) throw timedOut()
+}
 
 /** Returns once all that the log accepted before the call is in a sealed file. Throws once `signal` aborts. */
 export const flushArchive = (log: EventLog, signal: AbortSignal) =>

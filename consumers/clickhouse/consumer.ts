@@ -7,7 +7,9 @@ import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { consume, type ConsumerParts, type Delivery } from '../loop.ts'
 
 /** Lands the log's events in the warehouse, until `signal` aborts. */
-export function runWarehouseConsumer(parts: ConsumerParts & { warehouse: Warehouse }): Promise<void> {
+export function runWarehouseConsumer(
+  parts: ConsumerParts & { warehouse: Warehouse; onLanded?: () => void },
+): Promise<void> {
   const { warehouse, logger } = parts
   async function write(records: Delivery[]) {
     const landType = async (type: Delivery['type']) => {
@@ -22,6 +24,7 @@ export function runWarehouseConsumer(parts: ConsumerParts & { warehouse: Warehou
         logger.error(`set aside ${letters} dead letters of ${type}: see \`revtap dead-letters list\``)
     }
     await pMap(new Set(records.map(({ type }) => type)), landType, { stopOnError: false })
+    if (records.length > 0) parts.onLanded?.()
     return records.map(({ checkpoint }) => checkpoint)
   }
   return consume('warehouse', { write, linger }, parts)

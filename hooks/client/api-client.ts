@@ -69,7 +69,7 @@ export class ApiClient {
 
   /** Waits until the answers cover all that the collector has accepted so far. */
   async catchUp(): Promise<void> {
-    await this.post('/v1/status/wait')
+    await this.post('/v1/status/wait?for=facts')
   }
 }
 

@@ -1,15 +1,15 @@
 import { HttpError, UsageError } from '../../runtime/errors.ts'
 import { type Answerer, listed } from '../context.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
 import { ruleOf } from '../components/rules.ts'
-import { componentColumns } from '../components/scope.ts'
-import { commitDigits, described } from '../scope/commits.ts'
-import { held } from '../scope/held.ts'
-import { idStartsWith } from '../scope/history.ts'
+import { distinctComponents, pathComponents } from '../components/scope.ts'
+import { commitDigits } from '../scope/commits.ts'
+import { subject, withFacts } from '../scope/facts.ts'
+import { commitRows, modelsOf } from '../scope/models.ts'
+import { peopleOfEach } from '../scope/people.ts'
 import { saySincePushes, withPushes } from '../scope/pushes.ts'
 import { inRepos } from '../scope/repos.ts'
-import { storedRepos } from '../scope/state.ts'
-import { readSaved } from '../scope/saved.ts'
-import { sql } from '../../storage/warehouse/sql.ts'
+import { idStartsWith } from '../scope/revisions.ts'
 
 export const commit: Answerer<'commit'> = async (everywhere) => {
   const digits = commitDigits(everywhere.options.id.trim(), 'the id')
@@ -24,28 +24,34 @@ export const commit: Answerer<'commit'> = async (everywhere) => {
   }
   const { commit: id, holders } = found[0]!
   const context = { ...everywhere, repos: everywhere.repos.filter(({ key }) => holders.includes(key)) }
-  const [repos, saved] = await Promise.all([storedRepos(context), readSaved(context)])
-  const rule = await ruleOf(context, repos, saved)
+  const { repos, progress } = await modelsOf(context)
+  const rule = await ruleOf(context, repos)
   context.meanwhile(saySincePushes(context))
 
-  // An event about no known repository goes with each of them, but not to a token that is limited to some.
+  // An event that names no repository goes with each of them, but not to a token that is limited to some.
   const events = context.select<{ repo: string; anywhere: number; event: object }>(sql`
-    SELECT repo, ${context.caller.repos === null} AND repo NOT IN (SELECT repo FROM repos) AS anywhere,
+    SELECT repo, ${context.caller.repos === null} AND repo = '' AS anywhere,
            CAST((timestamp, app, event_type, id, dimensions, measures) AS Tuple(
              timestamp DateTime64(3, 'UTC'), app String, event_type String, id String,
              dimensions Map(String, String), measures Map(String, Float64))) AS event
     FROM custom_rows FINAL
     WHERE arrayExists(value -> length(value) >= 7 AND startsWith(${id}, lower(value)), mapValues(dimensions))
     ORDER BY timestamp, app, id`)
-  const isIt = sql`id = unhex(${id})`
+  const modelled = sql`(
+    SELECT repo_key, repo, home, sort_time, time, id, author, on_default_branch, ${pathComponents({ repos }, rule)} AS named
+    FROM ${commitRows(repos)} WHERE id = unhex(${id}))`
+  const facts = sql`parents, message, paths, statuses, renamed_from, lines_added, lines_deleted`
   const rows = context.rows<{ repo: string }>(sql`
-    SELECT repo, commit, arrayMap(p -> lower(hex(p)), c.parents) AS parents,
-           name AS author, email AS author_email, is_bot AS bot, time AS committer_time,
-           on_default_branch, pusher, pushed_at, push_id, pushed_refs, subject, arraySort(c.components) AS components, message,
-           CAST(arrayZip(paths, statuses, arrayMap(name -> nullIf(name, ''), path_components), renamed_from, lines_added, lines_deleted)
+    SELECT repo, lower(hex(id)) AS commit, arrayMap(p -> lower(hex(p)), c.parents) AS parents,
+           name AS author, email AS author_email, bot, time AS committer_time, on_default_branch,
+           pusher, pushed_at, nullIf(c.push_id, '') AS push_id, pushed_refs, ${subject},
+           ${distinctComponents(sql`named`)} AS components, message,
+           CAST(arrayZip(paths, statuses, arrayMap(text -> nullIf(text, ''), arrayResize(named, length(paths))),
+                         renamed_from, lines_added, lines_deleted)
              AS Array(Tuple(path String, status String, component Nullable(String), renamed_from Nullable(String),
                             lines_added Nullable(UInt32), lines_deleted Nullable(UInt32)))) AS changes
-    FROM ${withPushes(context, sql`SELECT *, ${componentColumns(rule)} FROM (${described(held(repos), repos, saved)}) WHERE ${isIt}`)} AS c
+    FROM ${withPushes(repos, sql`SELECT * FROM ${withFacts(repos, modelled, facts, repos.length)}`)} AS c
+    LEFT JOIN ${peopleOfEach(repos, progress).rows} AS p ON p.signature = c.author
     ORDER BY repo`)
 
   const [answer, named] = await Promise.all([rows, events])

@@ -1,8 +1,10 @@
 import { type Answerer, counted } from '../context.ts'
 import { componentScopeOf } from '../components/scope.ts'
+import { oncePerCommit } from '../scope/models.ts'
 import { perRepo } from '../scope/repos.ts'
 import { sql } from '../../storage/warehouse/sql.ts'
-import { findFixes, signals } from './fixes.ts'
+import { findFixes } from './fixes.ts'
+import { signals } from './mentions.ts'
 import { type Counts, riskRatio } from './risk-ratio.ts'
 
 /** By the number of files changed in components. Large commits both span more and break more, so only like is compared. */
@@ -16,6 +18,12 @@ export const fixRate: Answerer<'fix-rate'> = async (context) => {
   // Without the hook, nothing is known of the time after the last backfill.
   const now = Date.now()
   const watchedUntil = perRepo(scope.repos, ({ hooked, stamp }) => (hooked || stamp === 0 ? now : stamp))
+  const inComponent = sql`slot + p IN (SELECT place FROM ${scope.rule.paths} WHERE component != '')`
+  const judged = sql`(
+    SELECT id, chunk, repo_key, least(ceil(log2(arrayCount(p -> ${inComponent}, paths))), ${bands.length - 1}) AS band,
+           length(components) > 1 AS crosses, ${fixedBy} AS fixed_by,
+           coalesce(toUnixTimestamp64Milli(time) + ${days * 86_400_000} <= ${watchedUntil}, 0) AS followed
+    FROM ${scope.commits} WHERE notEmpty(components))`
   const groups = await context.select<{
     band: number
     crosses: number
@@ -24,10 +32,7 @@ export const fixRate: Answerer<'fix-rate'> = async (context) => {
     commits: number
   }>(sql`
     SELECT band, crosses, fixed_by, followed, count() AS commits
-    FROM (SELECT least(ceil(log2(max(arrayCount(c -> c != '', path_components)))), ${bands.length - 1}) AS band, max(length(components) > 1) AS crosses,
-                 groupBitOr(${fixedBy}) AS fixed_by,
-                 max(coalesce(toUnixTimestamp64Milli(time) + ${days * 86_400_000} <= ${watchedUntil}, 0)) AS followed
-          FROM ${scope.commits} WHERE notEmpty(components) GROUP BY id)
+    FROM ${oncePerCommit(scope.repos, judged, sql`followed DESC, bitCount(fixed_by) DESC`)}
     GROUP BY ALL`)
   const sum = (some: typeof groups) => some.reduce((total, { commits }) => total + commits, 0)
 

@@ -1,111 +1,105 @@
 // Links each fix to the commits that it fixes, by what its message says.
+import { firstParents, type Graph, parentOf, reachable, walk } from '../../model/graph.ts'
+import { joined, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
-import { lookUp } from '../keys.ts'
 import type { Scope } from '../scope/commits.ts'
-import { commitsOf, firstParents, type Graph, graphsOf, marksOf, parentOf, walk } from '../scope/graph.ts'
-import { held } from '../scope/held.ts'
-import { type Sql, sql } from '../../storage/warehouse/sql.ts'
-
-export const signals = ['revert', 'fixes', 'cited'] as const
+import { factRows } from '../scope/facts.ts'
+import { commitRows, isMarked, mapGraphs } from '../scope/models.ts'
+import { mentionsInMessage, messageWithoutListings, signalOfText, signals } from './mentions.ts'
 
 interface Link {
-  repo_key: string
   /** An index in `signals`. */
   signal: number
-  fix: string
-  cause: string
+  fix: number
+  cause: number
   is_merge: boolean
 }
 
 export interface Fixes {
-  /** For a row of `held`, a bit for each signal by which it was fixed within the window. */
+  /** For a commit's row, a bit for each signal by which it was fixed within the window. */
   fixedBy: Sql
   /** For each signal, the commits that carry it, and how many of those name a commit of the history. */
-  coverage: { signal: number; mentions: number; linked: number }[]
+  coverage: { mentions: number; linked: number }[]
 }
-
-// An id with the words before it. Cherry-picks and the other parent of a reverted merge are named, but not fixed.
-const mention =
-  '(?m)(?:[Rr]everts commit\\s+|^Fixes:[ \\t]*(?:commit )?|picked from commit\\s+|made to\\s+)?\\b[0-9a-f]{7,64}\\b'
 
 export async function findFixes(
   context: QueryContext,
   { repos, history }: Scope,
   days: number,
 ): Promise<Fixes> {
-  // A fix may come after a range's end, and under --merges it is one of the commits that were merged.
-  const fixers = context.options.rev || context.options.merges ? held(repos) : history
-  const [found] = await context.select<{ links: Link[]; coverage: Fixes['coverage'] }>(sql`
-    WITH mentions AS (
-      SELECT repo_key, id, key, sort_time, extract(text, '[0-9a-f]*$') AS digits,
-             multiIf(match(text, '^[Rr]evert'), 0, startsWith(text, 'Fixes:'), 1, 2) AS signal
-      FROM ${fixers}
-      ARRAY JOIN arrayConcat(extractAll(message, ${mention}),
-                             if(startsWith(message, 'Revert '), ['Revert '], []),
-                             if(position(message, '\nFixes:') > 0, ['Fixes:'], [])) AS text
-      WHERE NOT is_merge AND NOT match(text, '^(picked|made)')
-    ), resolved AS (
-      WITH digits != '' AND startsWith(lower(hex(c.id)), digits) AND c.id != m.id AS names_it
-      SELECT m.repo_key AS repo_key, m.id AS id, m.key AS fix, signal, digits, countIf(names_it) = 1 AS is_linked,
-             anyIf(c.key, names_it) AS cause, anyIf(c.is_merge, names_it) AS is_merge,
-             anyIf(dateDiff('second', c.sort_time, m.sort_time), names_it) BETWEEN 0 AND ${days * 86_400} AS in_window
-      FROM (SELECT DISTINCT * FROM mentions) AS m
-      LEFT JOIN (SELECT repo_key, id, key, is_merge, sort_time FROM ${held(repos)}) AS c
-        ON m.repo_key = c.repo_key AND left(m.digits, 7) = left(lower(hex(c.id)), 7)
-      GROUP BY m.repo_key, m.id, m.key, signal, digits
-    )
-    SELECT groupArrayIf(CAST((repo_key, signal, toString(fix), toString(cause), is_merge)
-                             AS Tuple(repo_key String, signal UInt8, fix String, cause String, is_merge Bool)), is_linked AND in_window) AS links,
-           arrayMap((signal, mentions, linked) -> CAST((signal, mentions, linked) AS Tuple(signal UInt8, mentions UInt64, linked UInt64)), [0, 1, 2],
-             uniqExactResample(0, 3, 1)(id, if(is_linked OR signal < 2 OR match(digits, '[0-9].*[a-f]|[a-f].*[0-9]'), signal, 3)),
-             uniqExactResample(0, 3, 1)(id, if(is_linked, signal, 3))) AS coverage
-    FROM resolved`)
-  const { links, coverage } = found!
+  const { rev, merges } = context.options
+  const all = commitRows(repos)
+  const startOf = (hex: Sql) => sql`reinterpretAsUInt32(unhex(concat(left(${hex}, 7), '0')))`
+  // A run of digits alone, or of letters, is taken for an id only if a commit starts with it.
+  const looksLikeId = sql`(signal < 2 OR match(digits, '[0-9].*[a-f]|[a-f].*[0-9]'))`
+  const mentions = sql`
+    SELECT DISTINCT home, id, signal, digits
+    FROM (SELECT repo_key AS home, id, message, ${signalOfText} AS signal, extract(text, '[0-9a-f]*$') AS digits
+          FROM (SELECT * FROM ${factRows(repos)} AND NOT is_merge) ARRAY JOIN ${mentionsInMessage} AS text
+          WHERE ${looksLikeId} OR ${startOf(sql`digits`)} IN (SELECT ${startOf(sql`commit`)} FROM ${all}))
+    WHERE signal < 2 OR position(${messageWithoutListings}, digits) > 0`
 
-  const graphs = await graphsOf(context, repos)
-  const parts = repos.map(({ key, tips }, index) => {
-    const own = links.filter(({ repo_key }) => repo_key === key)
-    const bits = blame(graphs[index]!, tips, own, context.options.merges)
-    return {
-      keys: BigUint64Array.from(bits.keys(), (commit) => graphs[index]!.keys[commit]!),
-      numbers: Uint32Array.from(bits.values()),
-    }
-  })
-  return { fixedBy: lookUp(sql`key`, parts), coverage }
+  // A fix may come after a range's end, and under --merges it is one of the commits that were merged.
+  const [found] = await context.select<{
+    links: (Link & { repo_key: string })[]
+    mentions: number[]
+    linked: number[]
+  }>(sql`
+    SELECT groupArrayIf(CAST((repo_key, signal, fix, cause, is_merge)
+                             AS Tuple(repo_key String, signal UInt8, fix UInt32, cause UInt32, is_merge Bool)), is_linked AND in_window) AS links,
+           uniqExactResample(0, 3, 1)(id, if(is_linked OR ${looksLikeId}, signal, 3)) AS mentions,
+           uniqExactResample(0, 3, 1)(id, if(is_linked, signal, 3)) AS linked
+    FROM (
+      WITH digits != '' AND startsWith(c.commit, digits) AND c.number != m.number AS names_it
+      SELECT m.repo_key AS repo_key, m.id AS id, m.number AS fix, signal, digits, countIf(names_it) = 1 AS is_linked,
+             anyIf(c.number, names_it) AS cause, anyIf(c.is_merge, names_it) AS is_merge,
+             anyIf(dateDiff('second', c.sort_time, m.sort_time), names_it) BETWEEN 0 AND ${days * 86_400} AS in_window
+      FROM (SELECT slot + ${startOf(sql`commit`)} AS start, commit, number, is_merge, sort_time FROM ${all}) AS c
+      RIGHT JOIN (SELECT slot + ${startOf(sql`digits`)} AS start, repo_key, id, number, sort_time, signal, digits
+                  FROM ${rev || merges ? all : history} AS f JOIN (${mentions}) AS m USING (home, id)) AS m ON c.start = m.start
+      GROUP BY m.repo_key, m.id, m.number, signal, digits)
+    SETTINGS query_plan_join_swap_table = 'false'`)
+
+  const linksOf = new Map<string, Link[]>()
+  for (const link of found!.links)
+    if (!linksOf.get(link.repo_key)?.push(link)) linksOf.set(link.repo_key, [link])
+  const linked = repos.filter(({ key }) => linksOf.has(key))
+  const blamed = await mapGraphs(context, linked, (graph, { key, tips }) =>
+    blame(graph, tips, linksOf.get(key)!, merges),
+  )
+  const bits = signals.map(
+    (_, signal) => sql`${1 << signal} * ${isMarked(repos, (key) => blamed.get(key)?.[signal])}`,
+  )
+  return {
+    fixedBy: joined(bits, sql` + `),
+    coverage: signals.map((_, signal) => ({
+      mentions: found!.mentions[signal]!,
+      linked: found!.linked[signal]!,
+    })),
+  }
 }
 
-/** The signals against each commit. With `merges`, they fall on the merge that brought the commit in. */
-function blame(graph: Graph, tips: bigint[], links: Link[], merges = false): Map<number, number> {
-  const bits = new Map<number, number>()
-  if (links.length === 0) return bits
-  const indexOf = new Map<bigint, number>(
-    links.flatMap(({ fix, cause }) => [
-      [BigInt(fix), -1],
-      [BigInt(cause), -1],
-    ]),
-  )
-  graph.keys.forEach((key, commit) => indexOf.has(key) && indexOf.set(key, commit))
-
-  const marks = new Uint8Array(graph.keys.length)
+/** For each signal, marks the commits that it blames. With `merges`, that is the merge that brought the commit in. */
+function blame(graph: Graph, tips: number[], links: Link[], merges = false): Uint8Array[] {
+  const seen = new Uint8Array(graph.length)
   const brought = new Map(
-    firstParents(graph, commitsOf(graph, tips))
+    firstParents(graph, tips)
       .reverse()
-      .map((commit) => [commit, walk(graph, [commit], marks)]),
+      .map((commit) => [commit, walk(graph, [commit], seen)]),
   )
-  const bringer = new Int32Array(graph.keys.length).fill(-1)
+  const bringer = new Int32Array(graph.length).fill(-1)
   for (const [commit, commits] of brought) for (const each of commits) bringer[each] = commit
 
-  for (const link of links) {
-    const [fix, cause] = [indexOf.get(BigInt(link.fix))!, indexOf.get(BigInt(link.cause))!]
+  const marks = signals.map(() => new Uint8Array(graph.length))
+  for (const { signal, fix, cause, is_merge } of links) {
     let blamed = [cause]
     if (merges) {
       if (bringer[fix] === -1 || bringer[fix] === bringer[cause]) continue // never merged, or fixed before it was
       blamed = [bringer[cause]!]
-    } else if (link.is_merge && signals[link.signal] === 'revert') {
-      blamed = brought.get(cause) ?? walk(graph, [cause], marksOf(graph, [parentOf(graph, cause) ?? cause]))
+    } else if (is_merge && signals[signal] === 'revert') {
+      blamed = brought.get(cause) ?? walk(graph, [cause], reachable(graph, [parentOf(graph, cause) ?? cause]))
     }
-    for (const commit of blamed)
-      if (commit >= 0) bits.set(commit, (bits.get(commit) ?? 0) | (1 << link.signal))
+    for (const commit of blamed) if (commit >= 0) marks[signal]![commit] = 1
   }
-  return bits
+  return marks
 }

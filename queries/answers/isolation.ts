@@ -1,17 +1,17 @@
-import type { Answerer } from '../context.ts'
-import { componentScopeOf } from '../components/scope.ts'
-import { personColumns } from '../scope/people.ts'
 import { percent, sql } from '../../storage/warehouse/sql.ts'
+import { componentScopeOf } from '../components/scope.ts'
+import type { Answerer } from '../context.ts'
+import { oncePerCommit } from '../scope/models.ts'
 import { byPeople, periodOf } from './shared.ts'
 
-export const isolation: Answerer<'isolation'> = async (context) => {
-  const scope = await componentScopeOf(context)
-  const { by } = context.options
-  const touching = sql`(SELECT * FROM ${scope.commits} WHERE notEmpty(components))`
-  const counts = sql`
-    uniqExact(id) AS commits, uniqExactIf(id, length(components) > 1) AS crossing,
-    ${percent(sql`crossing`, sql`commits`)} AS share`
+const counts = sql`count() AS commits, countIf(length(components) > 1) AS crossing, ${percent(sql`crossing`, sql`commits`)} AS share`
 
+export const isolation: Answerer<'isolation'> = async (context) => {
+  const { by, 'include-bots': includeBots } = context.options
+  const scope = await componentScopeOf(context, { acrossRepos: by !== 'repo' && by !== 'component' })
+  const touching = sql`(SELECT * FROM ${scope.commits} WHERE notEmpty(components))`
+  // Two forks' rules can differ. Their commit crosses if it does in either.
+  const distinct = oncePerCommit(scope.repos, touching, sql`length(components) DESC`)
   switch (by) {
     case 'repo':
       return sql`SELECT repo, ${counts} FROM ${touching} GROUP BY repo ORDER BY commits DESC, repo`
@@ -21,10 +21,12 @@ export const isolation: Answerer<'isolation'> = async (context) => {
         GROUP BY repo_key, repo, component ORDER BY ${scope.isGone(sql`component`)}, commits DESC, repo, component`
     case 'author':
       return sql`
-        SELECT ${personColumns}, ${counts} FROM ${byPeople(context, context.options['include-bots'], touching)}
-        GROUP BY person ORDER BY commits DESC, person`
+        SELECT author, author_email, bot, commits, crossing, share
+        FROM (SELECT ${scope.people.personOf(sql`author`)} AS person, ${counts}
+              FROM ${byPeople(context, includeBots, scope, distinct)} GROUP BY person) AS c
+        LEFT JOIN ${scope.people.persons} AS p USING (person)
+        ORDER BY commits DESC, lower(author_email), author`
     default:
-      return sql`
-        SELECT ${periodOf(by, sql`time`)} AS period, ${counts} FROM ${touching} GROUP BY period ORDER BY period DESC`
+      return sql`SELECT ${periodOf(by, sql`time`)} AS period, ${counts} FROM ${distinct} GROUP BY period ORDER BY period DESC`
   }
 }

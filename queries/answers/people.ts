@@ -1,38 +1,69 @@
 // The questions about who did the work.
-import type { Answerer } from '../context.ts'
+import { allOf, percent, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { checkComponents } from '../components/rules.ts'
 import { componentScopeOf } from '../components/scope.ts'
-import { pathMatches } from '../../model/components/glob.ts'
+import type { Answerer } from '../context.ts'
 import { scopeOf } from '../scope/commits.ts'
-import { personColumns } from '../scope/people.ts'
-import { saySincePushes, withPushes } from '../scope/pushes.ts'
-import { percent, sql } from '../../storage/warehouse/sql.ts'
+import { oncePerCommit } from '../scope/models.ts'
+import { repoName } from '../scope/repos.ts'
 import { byPeople, sayLineCounts } from './shared.ts'
 
 export const authors: Answerer<'authors'> = async (context) => {
-  const commits = byPeople(context, context.options['include-bots'], (await scopeOf(context)).commits)
+  const scope = await scopeOf(context, { acrossRepos: true })
+  const { repos, people } = scope
+  const includeBots = context.options['include-bots']
+  const commits = byPeople(context, includeBots, scope, scope.commits)
   sayLineCounts(context, commits)
-  // The inner query makes one row of a commit that several forks hold.
+
+  const personOf = people.personOf.bind(people)
+  const isRanked = (signature: Sql) =>
+    allOf(scope.isWanted(signature), !includeBots && sql`NOT ${people.isBot(signature)}`)
+  const coAuthored = sql`(
+    SELECT id, chunk, repo_key, slot,
+           arrayDistinct(arrayMap(s -> ${personOf(sql`s`)}, arrayFilter(s -> ${isRanked(sql`s`)}, co_authors))) AS helpers,
+           ${personOf(sql`author`)} AS main
+    FROM ${scope.byAnyone} WHERE notEmpty(co_authors))`
   return sql`
-    SELECT ${personColumns}, count() AS commits, uniqExactArray(holders) AS repos,
-           sum(added) AS lines_added, sum(deleted) AS lines_deleted, min(time) AS first_commit, max(time) AS last_commit
-    FROM (SELECT person, sort_time, time, max(c.name) AS name, max(c.email) AS email, max(c.is_bot) AS is_bot,
-                 groupArray(salt) AS holders,
-                 max(arrayReduce('sum', lines_added)) AS added, max(arrayReduce('sum', lines_deleted)) AS deleted
-          FROM ${commits} AS c GROUP BY id, person, sort_time, time)
-    GROUP BY person ORDER BY commits DESC, person`
+    SELECT author, author_email, bot, commits, repos, lines_added, lines_deleted, first_commit, last_commit, co_authored
+    FROM (
+      SELECT person, sum(own) AS commits, uniqExact(holder) AS repos, sum(added) AS lines_added, sum(deleted) AS lines_deleted,
+             min(first) AS first_commit, max(last) AS last_commit, sum(helped) AS co_authored
+      FROM (
+        SELECT ${personOf(sql`author`)} AS person, count() AS own, NULL AS holder, 0 AS helped,
+               sumIfOrNull(arraySum(n -> ifNull(n, 0), lines_added), has_lines) AS added,
+               sumIfOrNull(arraySum(n -> ifNull(n, 0), lines_deleted), has_lines) AS deleted, min(time) AS first, max(time) AS last
+        FROM ${oncePerCommit(repos, commits, sql`has_lines DESC`)} GROUP BY author
+        UNION ALL
+        SELECT person, 0, NULL, count(), NULL, NULL, NULL, NULL
+        FROM ${oncePerCommit(repos, coAuthored, sql`slot`)} ARRAY JOIN helpers AS person WHERE person != main GROUP BY person
+        UNION ALL
+        SELECT ${personOf(sql`author`)}, 0, any(slot), 0, NULL, NULL, NULL, NULL FROM ${commits} GROUP BY author
+        UNION ALL
+        SELECT DISTINCT arrayJoin(helpers), 0, slot, 0, NULL, NULL, NULL, NULL FROM ${coAuthored})
+      GROUP BY person) AS c
+    LEFT JOIN ${people.persons} AS p USING (person)
+    ORDER BY commits DESC, co_authored DESC, lower(author_email), author`
 }
 
 export const ownership: Answerer<'ownership'> = async (context) => {
   const scope = await componentScopeOf(context)
-  const people = sql`
-    SELECT repo, component, person, ${personColumns}, count() AS own, max(time) AS last_commit,
-           ${scope.isGone(sql`component`)} AS gone,
-           sum(own) OVER (PARTITION BY repo, component) AS total, ${percent(sql`own`, sql`total`)} AS share,
-           sum(own) OVER (PARTITION BY repo, component ORDER BY own DESC, person) - own AS ahead
-    FROM ${byPeople(context, context.options['include-bots'], scope.commits)} ARRAY JOIN components AS component
-    GROUP BY repo_key, repo, component, person`
+  const { by, 'include-bots': includeBots } = context.options
+  const only = context.options.in?.replace(/\/$/, '')
+  if (only !== undefined) context.ifEmpty(() => checkComponents(context, scope.rule, [only]))
+  const commits = sql`(SELECT * FROM ${scope.commits} WHERE ${allOf(only !== undefined && sql`has(components, ${only})`)})`
 
-  if (context.options.by === 'author') {
+  const people = sql`
+    SELECT repo_key, ${repoName(scope.repos)} AS repo, component, own, last_commit, author, author_email, bot,
+           ${scope.isGone(sql`component`)} AS gone,
+           sum(own) OVER (PARTITION BY repo_key, component) AS total, ${percent(sql`own`, sql`total`)} AS share,
+           sum(own) OVER (PARTITION BY repo_key, component ORDER BY own DESC, lower(author_email), author, person) - own AS ahead
+    FROM (SELECT repo_key, component, ${scope.people.personOf(sql`author`)} AS person, sum(commits) AS own, max(last) AS last_commit
+          FROM (SELECT repo_key, component, author, count() AS commits, max(time) AS last
+                FROM ${byPeople(context, includeBots, scope, commits)} ARRAY JOIN components AS component
+                WHERE ${allOf(only !== undefined && sql`component = ${only}`)} GROUP BY repo_key, component, author)
+          GROUP BY repo_key, component, person) AS c
+    LEFT JOIN ${scope.people.persons} AS p USING (person)`
+  if (by === 'author') {
     return sql`
       SELECT repo, component, own AS commits, author, author_email, bot, share, last_commit FROM (${people})
       ORDER BY gone, total DESC, repo, component, ahead`
@@ -43,31 +74,6 @@ export const ownership: Answerer<'ownership'> = async (context) => {
   return sql`
     SELECT repo, component, total AS commits, authors, bus_factor, author, author_email, bot, share, last_commit
     FROM (SELECT *, count() OVER component_people AS authors, countIf(2 * ahead <= total) OVER component_people AS bus_factor
-          FROM (${people}) WINDOW component_people AS (PARTITION BY repo, component))
+          FROM (${people}) WINDOW component_people AS (PARTITION BY repo_key, component))
     WHERE ahead = 0 ORDER BY gone, total DESC, repo, component`
-}
-
-export const whoTouched: Answerer<'who-touched'> = async (context) => {
-  const { path, rev, by } = context.options
-  const scope = await scopeOf({
-    ...context,
-    options: { ...context.options, ...(!rev && { 'all-branches': true }) },
-  })
-  context.meanwhile(saySincePushes(context))
-  context.ifEmpty(async () => `No such commit changed a file that matches ${path}.`)
-  const touching = sql`
-    SELECT repo_key, id, repo, commit, sort_time, time, name, email, person, is_bot, subject,
-           arrayFilter(p -> ${pathMatches(sql`p`, path)}, paths) AS touched
-    FROM ${scope.commits} WHERE notEmpty(touched)`
-
-  if (by === 'author') {
-    return sql`
-      SELECT ${personColumns}, uniqExact(id) AS commits, max(time) AS last_commit, arraySort(groupUniqArray(pusher)) AS pushers
-      FROM ${withPushes(context, touching)} GROUP BY person ORDER BY commits DESC, person`
-  }
-  const newestFirst = sql`ORDER BY sort_time DESC, repo_key, id`
-  return sql`
-    SELECT repo, commit, name AS author, email AS author_email, is_bot AS bot, time AS committer_time,
-           on_default_branch, pusher, pushed_at, subject, touched AS paths
-    FROM ${withPushes(context, sql`${touching} ${newestFirst} LIMIT ${context.wanted}`)} ${newestFirst}`
 }

@@ -1,8 +1,8 @@
-import { hash } from 'node:crypto'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
-import { type Scope, scopeOf } from '../scope/commits.ts'
+import { isKeptPath, type Scope, scopeOf } from '../scope/commits.ts'
+import { mapPaths } from '../scope/models.ts'
 import { inRepos } from '../scope/repos.ts'
-import { isIn, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { type Rule, ruleOf } from './rules.ts'
 
 export interface ComponentScope extends Scope {
@@ -11,38 +11,56 @@ export interface ComponentScope extends Scope {
   isGone(component: Sql): Sql
 }
 
-/** The scope of a question, whose `commits` also have `components`, and `path_components` beside `paths`. */
-export async function componentScopeOf(context: QueryContext): Promise<ComponentScope> {
-  const scope = await scopeOf(context)
-  const rule = await ruleOf(context, scope.repos, scope.saved)
-  const commits = sql`(SELECT *, ${componentColumns(rule)} FROM ${scope.commits})`
+/** On a row of paths: the default branch has a file at this path. */
+export const isLiving = sql`(living AND path = file_path)`
 
-  const sayShare = () => sayShareTouching(context, scope, commits)
+/** The scope of a question, whose commits' `components` are by its rule. */
+export async function componentScopeOf(
+  ...[context, choices]: Parameters<typeof scopeOf>
+): Promise<ComponentScope> {
+  const scope = await scopeOf(context, choices)
+  const rule = await ruleOf(context, scope.repos)
+  const commits =
+    rule.isStored && !context.options['exclude-path']?.length
+      ? scope.commits
+      : sql`(SELECT * REPLACE (${distinctComponents(pathComponents(scope, rule))} AS components) FROM ${scope.commits})`
+
+  const sayShare = () => sayShareTouching(context, commits)
   if (rule.byDefault.length > 0) context.meanwhile(sayShare())
   else context.ifEmpty(sayShare)
 
-  const isGone = (component: Sql) => isIn(sql`concat(repo_key, '\n', ${component})`, rule.gone)
+  const isGone = (component: Sql) => sql`(repo_key, ${component}) IN (
+    SELECT repo_key, component FROM ${rule.paths} WHERE ${inRepos(rule.byDefault)}
+    GROUP BY repo_key, component HAVING NOT max(${isLiving}))`
   return { ...scope, commits, rule, isGone }
 }
 
-export const componentColumns = (rule: Rule) => sql`
-  arrayMap(p -> ${rule.of(sql`p`)}, paths) AS path_components,
-  arrayDistinct(arrayFilter(c -> c != '', path_components)) AS components`
+/** For a commit's row, the component of each of its paths, or ''. */
+export const pathComponents = ({ repos }: Pick<Scope, 'repos'>, rule: Rule) =>
+  mapPaths(
+    repos,
+    sql`SELECT place, CAST(component AS String) AS value FROM ${rule.paths} WHERE component != ''`,
+    sql`''`,
+  )
 
-/** This takes a second pass over all the changes, so each repository's count is kept for the next such question. */
-async function sayShareTouching(context: QueryContext, { repos, saved }: Scope, commits: Sql) {
-  const { repo, limit, by, between, ...options } = context.options as Record<string, unknown>
-  // A repository's version does not cover where its other refs stand.
-  const scope = hash('sha256', options.rev ? commits.text : JSON.stringify([options, saved]))
-  const counts = await context.cache.get(`share:${scope}`, repos, async (missing) => {
-    const rows = await context.select<{ repo_key: string; total: number; touching: number }>(sql`
-      SELECT repo_key, count() AS total, countIf(notEmpty(components)) AS touching FROM ${commits}
-      WHERE ${inRepos(missing)} GROUP BY repo_key`)
-    const rowOf = new Map(rows.map((row) => [row.repo_key, row]))
-    return missing.map(({ key }) => rowOf.get(key) ?? { total: 0, touching: 0 })
-  })
-  const sum = (name: 'total' | 'touching') => counts.reduce((all, one) => all + one[name], 0)
-  const [total, touching] = [sum('total'), sum('touching')]
+export const distinctComponents = (names: Sql) =>
+  sql`arraySort(arrayDistinct(arrayFilter(c -> c != '', ${names})))`
+
+/** On a row of paths: a question about files counts its changes. An excluded file goes with all its earlier names. */
+export const countsAsFile = (context: QueryContext) =>
+  sql`${isKeptPath(context, sql`file_path`)} AND (${!context.options.within} OR component != '')`
+
+/** For a commit's row, the files that it changed, each once. */
+export function filesOf(context: QueryContext, { repos, rule }: ComponentScope): Sql {
+  if (!context.options.within && !context.options['exclude-path']?.length) return sql`files`
+  const counted = sql`SELECT place, toInt64(file) AS value FROM ${rule.paths} WHERE ${countsAsFile(context)}`
+  return sql`CAST(arrayDistinct(arrayFilter(f -> f >= 0, ${mapPaths(repos, counted, sql`toInt64(-1)`)})) AS Array(UInt32))`
+}
+
+async function sayShareTouching({ select }: QueryContext, commits: Sql) {
+  const [counts] = await select<{ total: number; touching: number }>(sql`
+    SELECT count() AS total, countIf(notEmpty(components)) AS touching FROM ${commits}`)
+  const { total, touching } = counts!
   if (total === 0) return
   const exactly = `${touching.toLocaleString('en')} of ${total.toLocaleString('en')}`
   return `${Math.round((100 * touching) / total)}% of commits touch a component (${exactly}).`

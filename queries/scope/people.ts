@@ -1,70 +1,81 @@
-// One person counts once: a repository's .mailmap is applied first, as git applies it, and then the aliases.
-import { mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
-import { ofKind, type Saved } from './saved.ts'
+// Who a commit's `author` and `co_authors` are. They are signatures, and the model says whose each one is.
+import { textMatches } from '../../model/components/glob.ts'
+import { peopleRows } from '../../model/store/people.ts'
+import { inChunks, type Progress, wholeServer } from '../../model/store/state.ts'
+import { anyOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import type { QueryContext } from '../context.ts'
+import { lookUp, type ModelledRepo } from './models.ts'
 
-export interface Identity {
-  name: string
-  email: string
-}
+export class People {
+  /** `rows` have `signature`, `person`, `name`, `email` and `bot`. */
+  constructor(
+    readonly rows: Sql,
+    private readonly repos: ModelledRepo[],
+  ) {}
 
-const botPattern =
-  '(?i)\\[bot\\]|(^|[ ._+-])(ro)?bot($|@)|^(dependabot|renovate|greenkeeper|github-actions|semantic-release|pre-commit-ci)\\b'
-
-export const isBot = (name: Sql) => sql`match(${name}, ${botPattern})`
-
-/** Git and ClickHouse's lower() both fold only ASCII letters. */
-export const folded = (text: string) => text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase())
-
-/** The proper identities, under `EMAIL` or `EMAIL<NAME`. An empty part is left as the commit has it. */
-export function parseMailmap(text: string): Map<string, Identity> {
-  const entries = new Map<string, Identity>()
-  for (const line of text.split('\n')) {
-    const [, name, email, oldName = '', oldEmail] =
-      /^(?!#)([^<]*)<([^>]+)>(?:([^<]*)<([^>]*)>)?/.exec(line) ?? []
-    if (name === undefined || email === undefined) continue
-    const from = folded((oldEmail ?? email) + (oldName.trim() && `<${oldName.trim()}`))
-    const earlier = oldName.trim() ? undefined : entries.get(from)
-    entries.set(from, {
-      name: name.trim() || (earlier?.name ?? ''),
-      email: oldEmail === undefined ? (earlier?.email ?? '') : email,
-    })
+  /** One row for each `person`, with the columns that answers name people by. */
+  get persons(): Sql {
+    return sql`(
+      SELECT person, any(name) AS author, any(email) AS author_email, min(p.bot) AS bot FROM ${this.rows} AS p GROUP BY person)`
   }
-  return entries
+
+  /** A number that is the same for all of one person's signatures. */
+  personOf(signature: Sql): Sql {
+    return lookUp(signature, sql`SELECT signature AS key, person AS value FROM ${this.rows}`, signature)
+  }
+
+  isBot(signature: Sql): Sql {
+    return sql`${signature} IN (SELECT signature FROM ${this.rows} WHERE bot)`
+  }
+
+  /** How many people, and not bots, wrote a group of commits. */
+  get countAuthors(): Sql {
+    return sql`uniqExactIf(${this.personOf(sql`author`)}, NOT ${this.isBot(sql`author`)})`
+  }
+
+  /** Whether a signature is that of someone who has ever had one of these names or emails. */
+  isOneOf(signature: Sql, patterns: string[]): Sql {
+    const texts = [
+      sql`p.name`,
+      sql`p.email`,
+      sql`s.name`,
+      sql`s.email`,
+      sql`s.author_name`,
+      sql`s.author_email`,
+    ]
+    const own = sql`(
+      SELECT signature, p.person AS person, ${anyOf(texts.map((text) => textMatches(text, patterns)))} AS matches
+      FROM ${this.rows} AS p JOIN (SELECT * FROM model_signatures WHERE ${inChunks(this.repos)}) AS s USING (signature))`
+    return sql`${signature} IN (
+      SELECT arrayJoin(groupArray(signature)) FROM ${own} GROUP BY person HAVING max(matches))`
+  }
 }
 
-/** The columns `name`, `email`, `person` (what to count people by) and `is_bot`, for a row of `held`. */
-export function peopleColumns(saved: Saved[]): Sql {
-  const mailmap = ofKind(saved, 'mailmap').flatMap(({ repo_key, value }) =>
-    [...parseMailmap(value)].map(([from, to]) => [`${repo_key}\n${from}`, to] as const),
+const stored = (progress: Progress) => sql`model_people WHERE ${inChunks([progress.stateOf(wholeServer)])}`
+
+/** People as each repository knows them by itself. For rows that are about one repository. */
+export const peopleOfEach = (repos: ModelledRepo[], progress: Progress) =>
+  new People(sql`(SELECT signature, person, name, email, bot FROM ${stored(progress)})`, repos)
+
+/** People as these repositories know them together, and no other has a say. For totals across repositories. */
+export async function peopleOfAll(
+  { select }: QueryContext,
+  repos: ModelledRepo[],
+  progress: Progress,
+): Promise<People> {
+  if (repos.length <= 1) return peopleOfEach(repos, progress)
+  let source = stored(progress)
+  const [all] = await select<{ count: number }>(
+    sql`SELECT count() AS count FROM model_state FINAL WHERE commits > 0 AND NOT hidden`,
   )
-  const aliases = ofKind(saved, 'alias').map(
-    ({ name, value }) => [name, JSON.parse(value) as Identity] as const,
+  if (all!.count > repos.length) {
+    const types = `signature UInt64, person UInt64, name String, email String, bot Bool,
+                   fleet_person UInt64, fleet_name String, fleet_email String`
+    const lines = (await peopleRows(select, repos)).map((row) => JSON.stringify(row))
+    source = sql`format(JSONCompactEachRow, ${types}, ${lines.join('\n')})`
+  }
+  return new People(
+    sql`(SELECT signature, fleet_person AS person, fleet_name AS name, fleet_email AS email, bot FROM ${source})`,
+    repos,
   )
-
-  const byEmail = sql`concat(repo_key, '\n', lower(author_email))`
-  const mailmapped = replacing(mailmap, [sql`concat(${byEmail}, '<', lower(author_name))`, byEmail], {
-    name: sql`author_name`,
-    email: sql`author_email`,
-  })
-  const { name, email } = replacing(aliases, [sql`lower(mapped_email)`], {
-    name: sql`mapped_name`,
-    email: sql`mapped_email`,
-  })
-  return sql`
-    ${mailmapped.name} AS mapped_name, ${mailmapped.email} AS mapped_email, ${name} AS name, ${email} AS email,
-    if(email = '', name, lower(email)) AS person, toBool(${isBot(sql`name`)} OR ${isBot(sql`email`)}) AS is_bot`
 }
-
-/** Replaces an identity by that of the first of `keys` that has an entry. */
-function replacing(entries: (readonly [string, Identity])[], keys: Sql[], was: Record<keyof Identity, Sql>) {
-  if (entries.length === 0) return was
-  const numbered = entries.map(([from], index) => [from, index + 1] as const)
-  const entry = keys.reduceRight((otherwise, key) => mapped(key, numbered, otherwise), sql`toUInt32(0)`)
-  const part = (field: keyof Identity) =>
-    sql`coalesce(nullIf(${entries.map(([, to]) => to[field])}[${entry}], ''), CAST(${was[field]} AS String))`
-  return { name: part('name'), email: part('email') }
-}
-
-/** The columns that name a person, in a query that groups commits by `person`. The latest name stands. */
-export const personColumns = sql`
-  argMax(name, (sort_time, name)) AS author, argMax(email, (sort_time, email)) AS author_email, max(is_bot) AS bot`

@@ -1,9 +1,9 @@
 import type { QueryContext } from '../context.ts'
 import { textMatches } from '../../model/components/glob.ts'
+import { botPattern } from '../../model/people/bots.ts'
 import { allOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { inPeriod } from './commits.ts'
-import { isBot } from './people.ts'
-import { inRepos, namesOf, onDefaultBranch, repoName } from './repos.ts'
+import { inRepos, namesOf, type Repo, repoName } from './repos.ts'
 
 /** The rows of `ref_update_rows` that a question counts, with `repo`. Filters on people apply to the pusher. */
 export function refUpdates(context: QueryContext): Sql {
@@ -16,17 +16,16 @@ export function refUpdates(context: QueryContext): Sql {
       inPeriod(context, sql`time`),
       author.length > 0 && textMatches(pusher, author),
       notAuthor.length > 0 && sql`NOT ${textMatches(pusher, notAuthor)}`,
-      noBots && sql`NOT ${isBot(pusher)}`,
+      noBots && sql`NOT match(${pusher}, ${`(?i)${botPattern}`})`,
     )})`
 }
 
-/** Adds to commits `on_default_branch`, and the push that brought each: `push_id`, `pusher`, `pushed_at`, `pushed_refs`. */
-export const withPushes = ({ repos }: Pick<QueryContext, 'repos'>, commits: Sql) => sql`(
+/** Adds to commits the push that brought each: `push_id`, `pusher`, `pushed_at` and `pushed_refs`. */
+export const withPushes = (repos: Repo[], commits: Sql) => sql`(
   SELECT * FROM (
-    SELECT * FROM (SELECT repo_key, id, toBool(${onDefaultBranch(repos)}) AS on_default_branch,
-                          if(length(arrival) = 16, lower(hex(arrival)), NULL) AS push_id
-                   FROM memberships FINAL WHERE ${inRepos(repos)}) AS m
-    JOIN (${commits}) AS c USING (repo_key, id)) AS c
+    SELECT * FROM (${commits}) AS c
+    LEFT JOIN (SELECT repo_key, id, lower(hex(arrival)) AS push_id FROM memberships FINAL
+               WHERE ${inRepos(repos)} AND length(arrival) = 16) AS m USING (repo_key, id)) AS c
   LEFT JOIN (SELECT repo_key, lower(hex(u.push_id)) AS push_id, any(u.pusher) AS pusher,
                     min(toNullable(time)) AS pushed_at, arraySort(groupUniqArray(ref)) AS pushed_refs
              FROM ref_update_rows AS u WHERE ${inRepos(repos)} AND u.push_id IS NOT NULL

@@ -16,7 +16,7 @@ export interface Saved {
 export const readSaved = ({ select, repos }: Pick<QueryContext, 'select' | 'repos'>) =>
   select<Saved>(sql`
     SELECT kind, repo_key, name, value FROM facts FINAL
-    WHERE (kind IN ('rules', 'alias') AND repo_key = '' OR kind IN ('mailmap', 'default_rules') AND ${inRepos(repos)})
+    WHERE (kind IN ('rules', 'alias', 'split') AND repo_key = '' OR kind = 'default_rules' AND ${inRepos(repos)})
       AND value IS NOT NULL
     ORDER BY kind, repo_key, name`)
 

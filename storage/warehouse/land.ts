@@ -10,6 +10,7 @@ import membership from './landing/membership.sql?raw'
 import ref_state from './landing/ref_state.sql?raw'
 import ref_update from './landing/ref_update.sql?raw'
 import setting from './landing/setting.sql?raw'
+import { countLanding } from './landings.ts'
 import { Sql } from './sql.ts'
 import { statementsOf } from './sql-file.ts'
 import type { Warehouse } from './warehouse.ts'
@@ -49,6 +50,11 @@ async function insert(warehouse: Warehouse, type: EventType, batches: Pick<Batch
     const sql = `${statement.replace('FROM events', `FROM input('${columns.join(', ')}')`)}\nFORMAT Avro`
     await warehouse.command(new Sql(sql), [containerHeader(type, 'null'), ...blocks])
   }
+  await countLanding(
+    warehouse,
+    type,
+    batches.map(({ block }) => block),
+  )
 }
 
 function columnType(schema: AvroSchema): string {

@@ -3,11 +3,12 @@ import tables from './migrations/001-tables.sql?raw'
 import views from './migrations/002-views.sql?raw'
 import pipeline from './migrations/003-pipeline.sql?raw'
 import splitEvents from './migrations/004-split-events.sql?raw'
+import model from './migrations/005-model.sql?raw'
 import { statementsOf } from './sql-file.ts'
 
 // ClickHouse has no transactions over DDL. So every statement must be safe to run twice: that lets a
 // migration be cut short, and lets two servers start at once. The last number applied is the format version.
-const migrations = [tables, views, pipeline, splitEvents]
+const migrations = [tables, views, pipeline, splitEvents, model]
 
 export async function migrate(client: ClickHouseClient, confirmWrites: () => Promise<void>): Promise<void> {
   const applied = await lastApplied(client)

@@ -83,13 +83,13 @@ test('a URL is filled in with the oldest git, and is then not cloned again', asy
 
 test('forks get the renames that their home lacks, and send none that it has', async () => {
   const { repo } = renamingHistory('forks')
-  await backfillAsFirstRelease(repo, 'forked')
+  await backfillAsFirstRelease(repo, 'home')
   await backfillAsFirstRelease(repo, 'forked-old')
   for (const name of ['forked-old', 'forked-new']) {
     expect(await backfill(repo.path, name)).toContain('sent 0 commits')
     expect(await storedRenames(name)).toEqual(renamesByGit(repo))
   }
-  await backfill(repo.path, 'forked')
+  await backfill(repo.path, 'home')
   expect(await backfill(repo.path, 'forked-last')).toMatch(/shares 7 commits with other repositories\n/)
   expect(await storedRenames('forked-last')).toEqual(renamesByGit(repo))
 })

@@ -1,0 +1,111 @@
+// Saved sets of component rules. Only admins change them.
+import * as z from 'zod'
+import { parseRules } from '../model/components/rules-file.ts'
+import { repoOptions } from '../queries/options.ts'
+import { ofKind, type Saved, visibleRuleSets } from '../queries/scope/saved.ts'
+import { optionsSchema } from '../queries/values.ts'
+import { HttpError } from '../runtime/errors.ts'
+import type { App } from '../runtime/http-server.ts'
+import { nothing, optionalBody, refusal, rowsOf } from '../runtime/route-schemas.ts'
+import type { QuestionParts } from './questions.ts'
+import type { Change } from './save.ts'
+import { byRepo, openSaved } from './saved.ts'
+
+const text = z.string()
+const byName = z.strictObject({ name: text })
+const noSuchSet = refusal('No rule set has that name.')
+
+const usersOf = (saved: Saved[], name: string) =>
+  ofKind(saved, 'default_rules')
+    .filter(({ value }) => value === name)
+    .map(({ repo_key }) => repo_key)
+
+function mustExist(saved: Saved[], name: string): void {
+  if (!ofKind(saved, 'rules').some((set) => set.name === name))
+    throw new HttpError(404, `no rule set is named "${name}"`)
+}
+
+export function ruleRoutes(app: App, parts: QuestionParts): void {
+  app.get(
+    '/v1/rules',
+    {
+      config: { access: ['read'] },
+      schema: {
+        summary: 'List the saved sets of component rules',
+        querystring: byRepo,
+        response: { 200: rowsOf({ name: text, default_for: z.array(text), rules: text }) },
+      },
+    },
+    async ({ caller, query }, reply) => {
+      const { context, saved } = await openSaved(parts, reply, query.repo)
+      const rows = visibleRuleSets(caller, saved).map(({ name, value }) => {
+        const users = new Set(usersOf(saved, name))
+        return {
+          name,
+          default_for: context.repos.filter(({ key }) => users.has(key)).map((repo) => repo.name),
+          rules: value,
+        }
+      })
+      return { rows }
+    },
+  )
+
+  app.put(
+    '/v1/rules/:name',
+    {
+      schema: {
+        summary: 'Save a rule set',
+        params: z.strictObject({
+          name: text.refine(
+            (name) => /^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,63}$/u.test(name) && name !== 'default',
+            'must have up to 64 letters, digits, "_", "." and "-", and must not be "default"',
+          ),
+        }),
+        body: z.strictObject({
+          rules: text
+            .refine((rules) => Buffer.byteLength(rules) <= 500_000, 'must be at most 500 KB')
+            .describe('one NAME=GLOB a line'),
+        }),
+        response: { 200: nothing },
+      },
+    },
+    async ({ params, body }, reply) => {
+      parseRules(body.rules)
+      return (await openSaved(parts, reply)).save([{ kind: 'rules', name: params.name, value: body.rules }])
+    },
+  )
+
+  app.delete(
+    '/v1/rules/:name',
+    { schema: { summary: 'Delete a rule set', params: byName, response: { 200: nothing, 404: noSuchSet } } },
+    async ({ params: { name } }, reply) => {
+      const { saved, save } = await openSaved(parts, reply)
+      mustExist(saved, name)
+      return save([
+        { kind: 'rules', name, value: null },
+        ...usersOf(saved, name).map((repo_key): Change => ({ kind: 'default_rules', repo_key, value: null })),
+      ])
+    },
+  )
+
+  app.post(
+    '/v1/rules/:name/use',
+    {
+      schema: {
+        summary: 'Make a rule set the default of some repositories',
+        description: 'The name `default` brings back the default rule.',
+        params: byName,
+        querystring: optionsSchema({ repo: { ...repoOptions.repo, argument: true } }, 'url'),
+        body: optionalBody({}),
+        response: { 200: z.object({ repos: z.array(text) }), 404: noSuchSet },
+      },
+    },
+    async ({ params, query }, reply) => {
+      const { context, saved, save } = await openSaved(parts, reply, query.repo)
+      const value = params.name === 'default' ? null : params.name
+      if (value) mustExist(saved, value)
+      await save(context.repos.map(({ key }) => ({ kind: 'default_rules', repo_key: key, value })))
+      return { repos: context.repos.map(({ name }) => name) }
+    },
+  )
+}

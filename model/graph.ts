@@ -1,0 +1,65 @@
+// A repository's commits and their parents, for the walks that SQL is poor at. A commit is its number in the model.
+
+/** The parents of each commit. One that is not stored is `missing`. */
+export type Graph = number[][]
+
+export const missing = -1
+
+/** A commit's parent, counted from 1. */
+export function parentOf(graph: Graph, commit: number, nth = 1): number | undefined {
+  const parent = graph[commit]![nth - 1]
+  return parent === missing ? undefined : parent
+}
+
+/** Marks all that `from` reaches, without passing what is already marked, and returns the newly marked. */
+export function walk(
+  graph: Graph,
+  from: number[],
+  marks: Uint8Array = new Uint8Array(graph.length),
+): number[] {
+  const reached: number[] = []
+  const reach = (commit: number) => {
+    if (commit === missing || marks[commit]) return
+    marks[commit] = 1
+    reached.push(commit)
+  }
+  from.forEach(reach)
+  for (const commit of reached) graph[commit]!.forEach(reach)
+  return reached
+}
+
+/** Holds 1 for each commit that `from` reaches. */
+export function reachable(graph: Graph, from: number[]): Uint8Array {
+  const marks = new Uint8Array(graph.length)
+  walk(graph, from, marks)
+  return marks
+}
+
+/** The first-parent line from each tip, newest first, up to what is marked. It marks the commits that it lists. */
+export function firstParents(graph: Graph, tips: number[], marks: Uint8Array = new Uint8Array(graph.length)) {
+  const line: number[] = []
+  for (const tip of tips) {
+    let commit: number | undefined = tip
+    for (; commit !== undefined && !marks[commit]; commit = parentOf(graph, commit)) {
+      marks[commit] = 1
+      line.push(commit)
+    }
+  }
+  return line
+}
+
+/** For each commit, the root of its first-parent line, and how many commits that line has. */
+export function lineages(graph: Graph) {
+  const [roots, depths] = [new Int32Array(graph.length), new Int32Array(graph.length)]
+  const done = new Uint8Array(graph.length)
+  for (let tip = 0; tip < graph.length; tip++) {
+    for (const commit of firstParents(graph, [tip], done).reverse()) {
+      const parent = parentOf(graph, commit)
+      // Git's commits cannot form a circle, but forged events can. Its first commit then counts as a root.
+      const isRoot = parent === undefined || depths[parent] === 0
+      roots[commit] = isRoot ? commit : roots[parent]!
+      depths[commit] = isRoot ? 1 : depths[parent]! + 1
+    }
+  }
+  return { roots, depths }
+}

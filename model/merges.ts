@@ -1,0 +1,69 @@
+// Finds the changes that were made in a merge commit itself. The facts hold no file's content, so where both
+// sides changed a file, a hand's work cannot be told from git's own. It then counts only as a listed conflict.
+import type { Files } from './files.ts'
+import { missing } from './graph.ts'
+import type { History } from './history.ts'
+import type { Timeline } from './timeline.ts'
+import { none, type Trees } from './trees.ts'
+
+export function changesOfMerges(
+  history: History,
+  timeline: Timeline,
+  trees: Trees,
+  { fileOf, moved }: Files,
+) {
+  const { paths, pathOf, blobOf } = history
+  const commitOf = new Int32Array(blobOf.length)
+  timeline.commits.forEach(({ start, end }, commit) => commitOf.fill(commit, start, end))
+  const blobAt = (change: number) => (change === none ? 0 : blobOf[change]!)
+
+  /** The change that first made this content, where merges have only passed it on. */
+  function originOf(change: number): number {
+    for (let steps = 0; steps < 100; steps++) {
+      const taken = trees.theirs
+        .get(change)
+        ?.find((other) => other !== none && blobOf[other] === blobOf[change])
+      if (taken === undefined) break
+      change = taken
+    }
+    return change
+  }
+
+  /** Whether `later` was made on top of `earlier`, so that a merge of the two would simply take it. */
+  function follows(later: number, earlier: number): boolean {
+    const origin = originOf(earlier)
+    const since = timeline.commits[commitOf[origin]!]!.time
+    for (let change = later; change !== none; change = trees.previous[change]!) {
+      if (timeline.commits[commitOf[change]!]!.time < since) break
+      if (blobOf[change] === blobOf[origin] && originOf(change) === origin) return true
+    }
+    return false
+  }
+
+  function isOwn(change: number, conflicts: string[]): boolean {
+    const others = trees.theirs.get(change)!
+    if (others.some((other) => blobAt(other) === blobOf[change])) {
+      // To take a side's version is git's own work, unless that side never had the file to delete.
+      return blobOf[change] === 0 && others.every((other) => other === none) && !moved.has(fileOf[change]!)
+    }
+    if (conflicts.includes(paths[pathOf[change]!]!)) return true
+    const versions = [trees.previous[change]!, ...others]
+    const present = versions.filter((version) => blobAt(version) !== 0)
+    // A side that lacks the path may have changed the file under another name.
+    if (present.length > 0 && present.length < versions.length && moved.has(fileOf[change]!)) return false
+    return (
+      present.length === 0 ||
+      present.some((newest) =>
+        present.every((other) => blobOf[other] === blobOf[newest] || follows(newest, other)),
+      )
+    )
+  }
+
+  const own = new Set<number>()
+  timeline.commits.forEach(({ start, end, conflicts }, commit) => {
+    const parents = timeline.graph[commit]!
+    if (parents.length < 2 || parents.includes(missing)) return
+    for (let change = start; change < end; change++) if (isOwn(change, conflicts)) own.add(change)
+  })
+  return own
+}

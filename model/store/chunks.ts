@@ -1,0 +1,109 @@
+// A model's rows are stored in chunks, and a build writes only the chunks that differ from the published ones.
+// So a push rewrites the last few thousand rows, and no more. New chunks get new ids and count only once a state
+// lists them, so a crash or a second builder leaves nothing but rows that nobody reads.
+import { hash, randomInt } from 'node:crypto'
+import { Sql, sql } from '../../storage/warehouse/sql.ts'
+import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import { columns, type Row, type Table } from '../rows.ts'
+import { inKeys, type State } from './state.ts'
+
+const rowsPerChunk = 4096
+const bytesPerInsert = 8e6
+
+/** A state, with a digest of the rows of each of its chunks. */
+export type Draft = State & { digests: string[] }
+
+/** Writes the chunks of some models, and then publishes them together. */
+export class ChunkWriter {
+  /** The ids of the published chunks, by the digests of their rows. */
+  private readonly published = new Map<string, string>()
+  private readonly pending = new Map<Table, { lines: Buffer[]; bytes: number }>()
+  /** Starts with the time, so that two builders never pick the same. */
+  private nextId = (BigInt(Date.now()) << 22n) + BigInt(randomInt(2 ** 22))
+  private inserted: Promise<unknown> = Promise.resolve()
+
+  constructor(private readonly warehouse: Warehouse) {}
+
+  /** Lets later writes keep the chunks that these keys have published. */
+  async reuse(keys: string[]): Promise<void> {
+    const rows = await this.warehouse.select<{ id: string; digest: string }>(sql`
+      SELECT toString(chunk) AS id, digest FROM model_state FINAL ARRAY JOIN chunks AS chunk, digests AS digest
+      WHERE ${inKeys(keys)}`)
+    for (const { id, digest } of rows) this.published.set(digest, id)
+  }
+
+  /** Adds the rows to the draft, and returns the digests of their chunks. */
+  async write(draft: Draft, table: Table, rows: Iterable<Row>): Promise<string[]> {
+    const first = draft.digests.length
+    let lines: string[] = []
+    for (const row of rows) {
+      if (lines.push(JSON.stringify(row)) < rowsPerChunk) continue
+      await this.writeChunk(draft, table, lines)
+      lines = []
+    }
+    if (lines.length > 0) await this.writeChunk(draft, table, lines)
+    return draft.digests.slice(first)
+  }
+
+  /** Returns once every chunk so far is on disk. */
+  async flush(): Promise<void> {
+    await Promise.all([this.inserted, ...[...this.pending.keys()].map((table) => this.insert(table))])
+  }
+
+  /** One insert, so that readers see all of the drafts or none. */
+  async publish(drafts: Draft[]): Promise<void> {
+    await this.flush()
+    await this.warehouse.insert('model_state', drafts)
+  }
+
+  private async writeChunk(draft: Draft, table: Table, lines: string[]): Promise<void> {
+    const key = JSON.stringify(draft.repo_key)
+    const digest = hash('sha1', `${table} ${key} ${lines.join('')}`, 'base64')
+    const id = this.published.get(digest) ?? String(this.nextId++)
+    draft.chunks.push(id)
+    draft.digests.push(digest)
+    if (this.published.has(digest)) return
+
+    const text = Buffer.from(lines.map((line) => `[${id},${key},${line.slice(1)}\n`).join(''))
+    const pending = this.pending.get(table) ?? { lines: [], bytes: 0 }
+    this.pending.set(table, { lines: [...pending.lines, text], bytes: pending.bytes + text.length })
+    if (pending.bytes + text.length < bytesPerInsert) return
+    // ClickHouse takes one insert while the next is being made.
+    await this.inserted
+    this.inserted = this.insert(table)
+    this.inserted.catch(() => {}) // the next write or flush throws it
+  }
+
+  private insert(table: Table): Promise<void> {
+    const { lines } = this.pending.get(table)!
+    this.pending.delete(table)
+    const target = new Sql(`${table} (chunk, repo_key, ${columns[table]})`)
+    return this.warehouse.command(sql`INSERT INTO ${target} FORMAT JSONCompactEachRow`, lines)
+  }
+}
+
+/**
+ * Deletes the chunks that no state lists. A question may still be reading one, or a builder be about to publish
+ * it, so a chunk goes only when two sweeps in a row have found it unlisted.
+ */
+export class Sweeper {
+  private unlisted = new Set<string>()
+
+  constructor(private readonly warehouse: Warehouse) {}
+
+  async sweep(): Promise<void> {
+    const unlisted = new Set<string>()
+    for (const table of Object.keys(columns).map((name) => new Sql(name))) {
+      const chunks = await this.warehouse.select<{ id: string; rows: number; listed: number }>(sql`
+        SELECT toString(chunk) AS id, count() AS rows, chunk IN model_chunks AS listed FROM ${table} GROUP BY chunk`)
+      for (const { id, listed } of chunks) if (!listed) unlisted.add(id)
+      const dead = chunks.filter(({ id, listed }) => !listed && this.unlisted.has(id))
+      const rowsIn = (some: typeof chunks) => some.reduce((sum, { rows }) => sum + rows, 0)
+      // A deletion rewrites whole parts, which is worth it only for a good share of them.
+      if (rowsIn(dead) * 5 <= rowsIn(chunks)) continue
+      const ids = dead.slice(0, 10_000).map(({ id }) => new Sql(id))
+      await this.warehouse.command(sql`ALTER TABLE ${table} DELETE WHERE chunk IN ${ids}`)
+    }
+    this.unlisted = unlisted
+  }
+}

@@ -1,0 +1,204 @@
+// Reads what the model is built from.
+import { createInterface } from 'node:readline'
+import { mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import type { History } from '../history.ts'
+import { parseCoAuthor } from '../people/co-authors.ts'
+import { inKeys } from './state.ts'
+
+/** What the facts say of a repository, apart from its commits' rows. */
+export interface RepoFacts {
+  key: string
+  hidden: boolean
+  /** HEAD names no branch. */
+  headless: boolean
+  /** No refs of it are known, and no commit is stamped, so every commit counts. */
+  unstamped: boolean
+  /** A commit with an older stamp is no longer on the default branch. */
+  branchStamp: number
+  tips: string[]
+  /** How many commits it holds, and how many of its default branch have no row yet. */
+  commits: number
+  awaited: number
+  homes: string[]
+  mailmap: string
+  /** Its saved default rule set, or empty texts. */
+  ruleSet: string
+  rules: string
+}
+
+export async function readRepoFacts(warehouse: Warehouse, keys: string[]): Promise<RepoFacts[]> {
+  const [repos, holdings, branches, settings] = await Promise.all([
+    warehouse.select<{
+      key: string
+      hidden: boolean
+      head: string | null
+      stamp: number
+      branch_stamp: number
+      refs_stamp: number
+    }>(sql`
+      SELECT repo_key AS key, toBool(hidden) AS hidden, default_ref AS head, stamp, branch_stamp, refs_stamp
+      FROM repo_facts WHERE ${inKeys(keys)}`),
+    warehouse.select<{ key: string; holdings: [home: string, stamp: number, commits: number][] }>(sql`
+      SELECT repo_key AS key, groupArray((home_key, stamp, commits)) AS holdings
+      FROM (SELECT repo_key, home_key, if(home = '', m.stamp, sign(m.stamp)) AS stamp, count() AS commits
+            FROM memberships AS m FINAL WHERE ${inKeys(keys)} GROUP BY ALL)
+      GROUP BY key`),
+    warehouse.select<{ key: string; branches: [ref: string, stamp: number, tip: string][] }>(sql`
+      SELECT repo_key AS key, arraySort(groupArray((ref, stamp, lower(hex(assumeNotNull(peeled)))))) AS branches
+      FROM ref_rows FINAL WHERE ${inKeys(keys)} AND startsWith(ref, 'refs/heads/') AND peeled IS NOT NULL GROUP BY key`),
+    warehouse.select<{ kind: string; key: string; name: string; value: string }>(sql`
+      SELECT kind, repo_key AS key, name, value FROM facts FINAL
+      WHERE (kind IN ('mailmap', 'default_rules') AND ${inKeys(keys)} OR kind = 'rules' AND repo_key = '')
+        AND value IS NOT NULL`),
+  ])
+  const byKey = <Row extends { key: string }>(rows: Row[]) => new Map(rows.map((row) => [row.key, row]))
+  const [repoOf, holdingsOf, branchesOf] = [byKey(repos), byKey(holdings), byKey(branches)]
+  const setting = (kind: string, key: string, name = '') =>
+    settings.find((row) => row.kind === kind && row.key === key && row.name === name)?.value ?? ''
+
+  return keys.map((key) => {
+    const { hidden = false, head = null, stamp = 0, branch_stamp = 0, refs_stamp = 0 } = repoOf.get(key) ?? {}
+    const held = holdingsOf.get(key)?.holdings ?? []
+    const count = (some: typeof held) => some.reduce((sum, [, , commits]) => sum + commits, 0)
+    const branchStamp = Math.max(branch_stamp, 1)
+    const live = branchesOf
+      .get(key)
+      ?.branches.filter(([ref, stamp]) => stamp >= refs_stamp && ref === (head ?? ref))
+    const ruleSet = setting('default_rules', key)
+    return {
+      key,
+      hidden,
+      headless: head === null && stamp > 0,
+      unstamped: stamp === 0 && held.every(([, stamp]) => stamp === 0),
+      branchStamp,
+      tips: live?.map(([, , tip]) => tip) ?? [],
+      commits: count(held),
+      awaited: count(held.filter(([home, stamp]) => home === '' && stamp >= branchStamp)),
+      homes: [...new Set(held.map(([home]) => home))].filter((home) => home !== '' && home !== key).sort(),
+      mailmap: setting('mailmap', key),
+      ruleSet,
+      rules: ruleSet && setting('rules', '', ruleSet),
+    }
+  })
+}
+
+/** The columns of `commit_rows` and `precedence`, for each commit that a repository holds, with its `home`. */
+function heldRows(repos: RepoFacts[], condition: Sql): Sql {
+  const keysOf = (some: RepoFacts[]) => inKeys(some.map(({ key }) => key))
+  const forks = repos.filter(({ homes }) => homes.length > 0)
+  const own = sql`
+    SELECT repo_key, repo_key AS home, precedence, * EXCEPT repo_key FROM commit_rows FINAL
+    WHERE ${keysOf(repos.filter(({ homes }) => homes.length === 0))} AND ${condition}`
+  if (forks.length === 0) return sql`(${own})`
+
+  const stores = inKeys([...new Set(forks.flatMap(({ key, homes }) => [key, ...homes]))])
+  return sql`(
+    ${own} UNION ALL
+    SELECT m.repo_key, c.repo_key, c.* EXCEPT repo_key
+    FROM (SELECT precedence, * FROM commit_rows FINAL WHERE ${stores} AND ${condition}) AS c
+    JOIN (SELECT repo_key, id, home_key FROM memberships FINAL WHERE ${keysOf(forks)}) AS m
+      ON c.repo_key = m.home_key AND c.id = m.id
+    WHERE c.shareable OR m.home_key = m.repo_key)`
+}
+
+/** A history, and the sum of its rows' precedences. That only rises, so it tells whether a row was replaced. */
+export interface Loaded {
+  history: History
+  checksum: number
+}
+
+type CommitRow = [
+  ...[key: string, precedence: number, id: string, parents: string[], time: number, home: string],
+  ...[
+    name: string,
+    email: string,
+    coAuthors: string[],
+    conflicts: string[],
+    paths: string[],
+    blobs: number[],
+  ],
+  ...[renamedFrom: (string | null)[], hasLines: number, added: (number | null)[], deleted: (number | null)[]],
+]
+
+const coAuthorLines = sql`extractAll(message, ${'(?im)^[ \\t]*co-authored-by:(.*)$'})`
+/** Git lists them in the message that it proposes, with a tab before each. */
+const conflictLines = sql`extractAll(extract(message, ${'(?s)\\n(?:# )?Conflicts:(\\n.*)'}), ${'(?m)^#?\\t(.+)$'})`
+
+/** Adds to each history the commits that it lacks, of those from the second `since` on. */
+export async function loadCommits(
+  warehouse: Warehouse,
+  repos: RepoFacts[],
+  loaded: Map<string, Loaded>,
+  since?: number,
+) {
+  if (repos.length === 0) return
+  const query = sql`
+    SELECT repo_key, precedence, lower(hex(id)), arrayMap(parent -> lower(hex(parent)), parents),
+           toUnixTimestamp64Second(sort_time), home, author_name, author_email,
+           if(positionCaseInsensitive(message, 'co-authored-by:') > 0, ${coAuthorLines}, []),
+           if(is_merge AND position(message, 'Conflicts:') > 0, ${conflictLines}, []),
+           paths, arrayMap((blob, status) -> if(status = 'D', 0, 1 + reinterpretAsUInt32(blob) % 1073741823), new_blobs, statuses),
+           if(arrayExists(path -> path IS NOT NULL, renamed_from), renamed_from, []),
+           detail = 2, if(detail = 2, lines_added, []), if(detail = 2, lines_deleted, [])
+    FROM ${heldRows(repos, since === undefined ? sql`true` : sql`sort_time >= ${new Date(since * 1000)}`)}`
+  const done = new AbortController()
+  try {
+    const input = await warehouse.stream(query, done.signal, {
+      default_format: 'JSONCompactEachRow',
+      max_block_size: '8192',
+      max_query_size: '100000000',
+    })
+    const lines = createInterface({ input })
+    for await (const line of lines) {
+      const [
+        key,
+        precedence,
+        id,
+        parents,
+        time,
+        home,
+        name,
+        email,
+        trailers,
+        conflicts,
+        paths,
+        blobs,
+        renamedFrom,
+        hasLines,
+        added,
+        deleted,
+      ] = JSON.parse(line) as CommitRow
+      const target = loaded.get(key)!
+      if (target.history.commits.has(id)) continue
+      const coAuthors = trailers.flatMap((value) => parseCoAuthor(value) ?? [])
+      const commit = { id, parents, time, home, author: { name, email }, coAuthors, conflicts }
+      target.history.add(
+        { ...commit, lines: hasLines ? { added, deleted } : null },
+        { paths, blobs, renamedFrom },
+      )
+      target.checksum += precedence
+    }
+  } finally {
+    done.abort()
+  }
+}
+
+/** How many rows each repository has now, and their checksum. */
+export async function readChecksums(warehouse: Warehouse, repos: RepoFacts[]) {
+  const rows = await warehouse.select<{ key: string; commits: number; checksum: number }>(sql`
+    SELECT repo_key AS key, count() AS commits, sum(precedence) AS checksum FROM ${heldRows(repos, sql`true`)} GROUP BY key`)
+  return new Map(rows.map(({ key, ...sums }) => [key, sums]))
+}
+
+/** The ids of each repository's commits that are not on its default branch. */
+export async function readOtherCommits(
+  warehouse: Warehouse,
+  repos: RepoFacts[],
+): Promise<Map<string, string[]>> {
+  const stamps = repos.map(({ key, branchStamp }) => [key, branchStamp] as const)
+  const rows = await warehouse.select<{ key: string; ids: string[] }>(sql`
+    SELECT repo_key AS key, groupArray(lower(hex(id))) AS ids FROM memberships FINAL
+    WHERE ${inKeys(repos.map(({ key }) => key))} AND stamp < ${mapped(sql`repo_key`, stamps, sql`toInt64(0)`)} GROUP BY key`)
+  return new Map(rows.map(({ key, ids }) => [key, ids]))
+}

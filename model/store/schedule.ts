@@ -1,0 +1,62 @@
+// Decides which stale models to build next, so that no repository holds up the others.
+import { backoff } from '../../runtime/retry.ts'
+import type { RepoFacts } from './facts.ts'
+import { type Progress, wholeServer } from './state.ts'
+
+/** A backfill that has landed nothing for this long may have stopped. */
+const quietMilliseconds = 3000
+
+export class Schedule {
+  private readonly failures = new Map<string, { count: number; retryAt: number }>()
+  /** The repositories that wait for commits: since when, and when their facts last changed. */
+  private readonly filling = new Map<string, { since: number; inputs: string; changed: number }>()
+
+  /** The model that has waited longest comes first, and then those built last, which are being pushed to. */
+  order(progress: Progress, stale: string[]): string[] {
+    const keys = stale
+      .filter((key) => key !== wholeServer && (this.failures.get(key)?.retryAt ?? 0) <= performance.now())
+      .sort((a, b) => progress.stateOf(b).clock - progress.stateOf(a).clock)
+    return [...keys.splice(-1), ...keys]
+  }
+
+  /** Takes repositories up to `commits` commits. One that has failed is built by itself. */
+  choose(progress: Progress, repos: RepoFacts[], commits: number): RepoFacts[] {
+    const batch: RepoFacts[] = []
+    for (const repo of repos.filter((repo) => !this.isFilling(progress, repo))) {
+      const alone = this.failures.has(repo.key)
+      if (alone && batch.length === 0) return [repo]
+      if (alone || (batch.length > 0 && repo.commits > commits)) continue
+      batch.push(repo)
+      commits -= repo.commits
+    }
+    return batch
+  }
+
+  built(keys: string[]): void {
+    for (const key of keys) {
+      this.failures.delete(key)
+      this.filling.delete(key)
+    }
+  }
+
+  /** `milliseconds` is how long to leave them alone, if not the usual backoff. */
+  failed(keys: string[], milliseconds?: number): void {
+    for (const key of keys) {
+      const count = (this.failures.get(key)?.count ?? 0) + 1
+      this.failures.set(key, { count, retryAt: performance.now() + (milliseconds ?? backoff(count)) })
+    }
+  }
+
+  /**
+   * A backfill lists commits before it sends them. To build after each part would take time that grows with the
+   * square of the history, so a repository waits while they keep coming, for about as long as they should take.
+   */
+  private isFilling(progress: Progress, { key, awaited, commits }: RepoFacts): boolean {
+    if (awaited === 0) return false
+    const [now, inputs] = [performance.now(), progress.inputsOf(progress.stateOf(key))]
+    const last = this.filling.get(key) ?? { since: now, inputs, changed: now }
+    const current = last.inputs === inputs ? last : { ...last, inputs, changed: now }
+    this.filling.set(key, current)
+    return now - current.changed < quietMilliseconds && now - current.since < 10_000 + commits / 5
+  }
+}

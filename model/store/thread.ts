@@ -1,0 +1,58 @@
+// Runs the builder beside the warehouse's consumer, and starts it again if it dies.
+import { once } from 'node:events'
+import { Worker } from 'node:worker_threads'
+import { errorMessage } from '../../runtime/errors.ts'
+import type { Logger } from '../../runtime/logger.ts'
+import { builtFile } from '../../runtime/package.ts'
+import { pause } from '../../runtime/retry.ts'
+import type { Settings } from '../../runtime/settings.ts'
+
+export interface ThreadInput {
+  settings: Settings
+  /** The repositories that were being built when a thread died, and for how many milliseconds each is to wait. */
+  suspects: [key: string, milliseconds: number][]
+}
+
+export type ThreadMessage = { building: string[] } | { warning: string }
+
+/** A history too large for the heap ends the thread each time. Meanwhile the other repositories get their turn. */
+const suspectMilliseconds = 600_000
+
+export function startBuilder(settings: Settings, logger: Logger) {
+  const stopping = new AbortController()
+  const retryAt = new Map<string, number>()
+  let worker: Worker | undefined
+
+  async function run(): Promise<void> {
+    while (!stopping.signal.aborted) {
+      let building: string[] = []
+      const suspects = [...retryAt].map(([key, time]): [string, number] => [key, time - performance.now()])
+      worker = new Worker(builtFile('model.js'), { workerData: { settings, suspects } satisfies ThreadInput })
+      worker.on('message', (message: ThreadMessage) => {
+        if ('building' in message) building = message.building
+        else logger.warn(message.warning)
+      })
+      await once(worker, 'exit').catch((error: unknown) => {
+        logger.error(
+          { repos: building.slice(0, 5) },
+          `the model's builder will be started again: ${errorMessage(error)}`,
+        )
+        for (const key of building)
+          retryAt.set(key, performance.now() + (building.length === 1 ? suspectMilliseconds : 0))
+      })
+      await pause(1000, stopping.signal)
+    }
+  }
+
+  const running = run()
+  return {
+    /** Says that facts have landed. Without this the builder looks once a second. */
+    wake: () => worker?.postMessage(null),
+    /** It may end at any step, since nothing counts until it is published. */
+    async stop(): Promise<void> {
+      stopping.abort()
+      await worker?.terminate()
+      await running
+    },
+  }
+}

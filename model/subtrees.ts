@@ -1,0 +1,63 @@
+// `git subtree add --prefix=lib` merges a history whose files lie at the root of its own commits. This finds
+// that prefix, so that those commits count for `lib/` and not for the host's folders of the same name.
+import { firstParents, missing, reachable, walk } from './graph.ts'
+import type { History } from './history.ts'
+import type { Timeline } from './timeline.ts'
+
+/** The path of each change, with the prefix under which its commit was imported. */
+export function importedPaths(history: History, timeline: Timeline): Int32Array {
+  const pathOf = Int32Array.from(history.pathOf)
+  const prefixes = prefixesOf(history, timeline)
+  timeline.commits.forEach(({ start, end }, commit) => {
+    const prefix = prefixes.get(timeline.roots[commit]!)
+    if (!prefix) return
+    for (let change = start; change < end; change++)
+      pathOf[change] = history.numberOf(prefix + history.paths[pathOf[change]!])
+  })
+  return pathOf
+}
+
+/** The prefix of each root commit, which holds for all whose first-parent line ends there. The latest import stands. */
+function prefixesOf(history: History, timeline: Timeline): Map<number, string> {
+  const { graph, roots, tips, onBranch } = timeline
+  const prefixes = new Map(tips.map((tip) => [roots[tip]!, '']))
+  for (let merge = graph.length - 1; merge >= 0; merge--) {
+    const [ours = missing, theirs = missing] = graph[merge]!
+    if (ours === missing || theirs === missing || !onBranch[merge]) continue
+    if (roots[theirs] === roots[ours] || prefixes.has(roots[theirs]!)) continue
+    const found = prefixIn(history, timeline, merge, theirs)
+    if (found === undefined) continue
+    const prefix = (prefixes.get(roots[ours]!) ?? '') + found
+    // The imported history may have several roots of its own.
+    for (const commit of [roots[theirs]!, ...walk(graph, [theirs], reachable(graph, [ours]))]) {
+      if (roots[commit] === commit && !prefixes.has(commit)) prefixes.set(commit, prefix)
+    }
+  }
+  return prefixes
+}
+
+/** The prefix under which most of a merge's files have the content that they have in the merged commit. */
+function prefixIn(history: History, { commits, graph }: Timeline, merge: number, theirs: number) {
+  const { paths, pathOf, blobOf } = history
+  const { start, end } = commits[merge]!
+  if (start === end) return undefined
+
+  const tree = new Map<string, number>()
+  for (const commit of firstParents(graph, [theirs]).reverse()) {
+    for (let change = commits[commit]!.start; change < commits[commit]!.end; change++)
+      tree.set(paths[pathOf[change]!]!, blobOf[change]!)
+  }
+
+  const votes = new Map<string, number>()
+  let files = 0
+  for (let change = start; change < end; change++) {
+    if (blobOf[change] === 0) continue
+    files++
+    const path = paths[pathOf[change]!]!
+    for (let cut = 0; cut < path.length; cut = path.indexOf('/', cut) + 1 || path.length) {
+      const prefix = path.slice(0, cut)
+      if (tree.get(path.slice(cut)) === blobOf[change]) votes.set(prefix, (votes.get(prefix) ?? 0) + 1)
+    }
+  }
+  return [...votes].find(([, count]) => count > files / 2)?.[0]
+}

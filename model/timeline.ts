@@ -1,0 +1,43 @@
+// Puts a history's commits in order and numbers them. The order depends on the commits alone, and a push mostly
+// adds to its end, so the rows of older commits stay as they are.
+import { firstParents, type Graph, lineages, missing, reachable } from './graph.ts'
+import type { History, StoredCommit } from './history.ts'
+
+/** What the facts say of the default branch. */
+export interface Branch {
+  /** The id of its tip or, where HEAD names no branch, of every branch's. */
+  tips: string[]
+  /** The ids of the commits that are not on it. Null where HEAD names no branch, and all that the tips reach is. */
+  others: string[] | null
+}
+
+export interface Timeline {
+  /** Oldest first. A commit is its index here. */
+  commits: StoredCommit[]
+  graph: Graph
+  roots: Int32Array
+  depths: Int32Array
+  tips: number[]
+  /** These hold 1 for each commit on the default branch, and on the first-parent line of a tip. */
+  onBranch: Uint8Array
+  onLine: Uint8Array
+}
+
+export function timelineOf(history: History, branch: Branch): Timeline {
+  const commits = [...history.commits.values()].sort((a, b) => a.time - b.time || (a.id < b.id ? -1 : 1))
+  const numbers = new Map<string, number>()
+  commits.forEach(({ id }, number) => numbers.set(id, number))
+  const numbersOf = (ids: string[]) => ids.flatMap((id) => numbers.get(id) ?? [])
+  const graph = commits.map(({ parents }) => parents.map((id) => numbers.get(id) ?? missing))
+  const { roots, depths } = lineages(graph)
+
+  const tips = numbersOf(branch.tips)
+  const onBranch = branch.others ? new Uint8Array(commits.length).fill(1) : reachable(graph, tips)
+  for (const commit of numbersOf(branch.others ?? [])) onBranch[commit] = 0
+  // While the tip is not stored, the newest commit on the branch stands in for it.
+  if (tips.length === 0 && onBranch.includes(1)) tips.push(onBranch.lastIndexOf(1))
+
+  const onLine = new Uint8Array(commits.length)
+  firstParents(graph, tips, onLine)
+  return { commits, graph, roots, depths, tips, onBranch, onLine }
+}

@@ -1,0 +1,32 @@
+// Messages and blob ids stay in `commit_rows`. A question fetches them for the commits that it needs.
+import { isIn, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import type { ModelledRepo } from './models.ts'
+
+/** Up to here, ClickHouse finds each row by its key sooner than it reads them all. */
+const fewRows = 10_000
+
+/** The rows of `commit_rows` among which those of these repositories are. */
+export const factRows = (repos: ModelledRepo[]) =>
+  sql`commit_rows FINAL WHERE ${isIn(sql`repo_key`, [...new Set(repos.flatMap(({ key, homes }) => [key, ...homes]))])}`
+
+/** Adds `columns` of `commit_rows` to at most `count` commits, which have `home`, `sort_time` and `id`. */
+export function withFacts(repos: ModelledRepo[], commits: Sql, columns: Sql, count = Infinity): Sql {
+  const near =
+    count <= fewRows
+      ? sql`(repo_key, sort_time, id) IN (SELECT home, sort_time, id FROM ${commits})`
+      : sql`sort_time >= (SELECT min(sort_time) FROM ${commits})`
+  const keyOf = (home: Sql) => sql`sipHash128(toString(${home}), sort_time, id) AS fact_key`
+  return sql`(
+    SELECT * EXCEPT fact_key FROM (SELECT ${keyOf(sql`repo_key`)}, ${columns} FROM ${factRows(repos)} AND ${near}) AS f
+    JOIN (SELECT *, ${keyOf(sql`home`)} FROM ${commits}) AS c USING (fact_key)
+    SETTINGS query_plan_join_swap_table = 'false')`
+}
+
+// The pattern alone would do, but takes ten times as long as finding that the first line is all of it.
+const firstParagraph = sql`extract(message, ${'(?s)^(?:[ \\t\\r]*\\n)*(.*?)\\s*?(?:\\n[ \\t\\r]*\\n|$)'})`
+const firstLine = sql`substring(message, 1, greatest(position(message, '\n'), 1) - 1)`
+
+/** As in git, a subject is the first paragraph of `message` on one line. */
+export const subject = sql`
+  if(right(${firstLine}, 1) > ' ' AND substring(message, length(${firstLine}) + 2, 1) IN ('', '\n'),
+     ${firstLine}, replaceRegexpAll(${firstParagraph}, ${'[ \\t\\r]*\\n'}, ' ')) AS subject`

@@ -1,0 +1,125 @@
+// The stored models that a question reads. Their chunks are listed once, so all its queries see the same rows.
+import type { Graph } from '../../model/graph.ts'
+import { inChunks, type Progress, type State } from '../../model/store/state.ts'
+import { waitForModel } from '../../model/store/wait.ts'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { counted, type QueryContext } from '../context.ts'
+import { namesOf, perRepo, type Repo, repoName } from './repos.ts'
+
+export type ModelledRepo = Repo & State
+
+/** A push is in the model within moments, and its pusher expects to see it. A backfill is not waited for. */
+const waitMilliseconds = 3000
+
+/** The repositories of the question that have any commit. */
+export async function modelsOf(
+  context: QueryContext,
+): Promise<{ repos: ModelledRepo[]; progress: Progress }> {
+  const keys = context.repos.map(({ key }) => key)
+  const { progress, behind } = await waitForModel(context.select, AbortSignal.timeout(waitMilliseconds), keys)
+  const all = context.repos.map((repo) => ({ ...repo, ...progress.stateOf(repo.key) }))
+
+  const isBuilt = (repo: ModelledRepo) => repo.clock >= 0 && !repo.hidden
+  const behindKeys = new Set(behind)
+  const late = all.filter(({ key }) => behindKeys.has(key))
+  const [stale, unbuilt] = [late.filter(isBuilt), late.filter((repo) => !isBuilt(repo))]
+  const see = '(see `revtap status --wait`)'
+  if (stale.length > 0) context.notice(`The newest events of ${namesOf(stale)} are not counted yet ${see}.`)
+  if (unbuilt.length > 0) context.notice(`Left out: ${namesOf(unbuilt)}, still being loaded ${see}.`)
+
+  const awaiting = all.filter((repo) => repo.awaited > 0)
+  if (awaiting.length > 0) {
+    const count = awaiting.reduce((sum, repo) => sum + repo.awaited, 0)
+    context.notice(`Left out: ${counted(count, 'commit')} of ${namesOf(awaiting)} not yet in the warehouse.`)
+  }
+  return { repos: all.filter((repo) => isBuilt(repo) && repo.commits > 0), progress }
+}
+
+export const undated = sql`toDateTime64('1900-01-01', 0, 'UTC')`
+
+/** Added to the number of a path or file, `slot` makes it unique among all the repositories. */
+const slotOf = (repos: ModelledRepo[]) =>
+  sql`bitShiftLeft(toUInt64(${perRepo(repos, (_, index) => index)}), 32) AS slot`
+
+/** The rows of `model_commits`, with `repo`, `slot`, `commit`, and `time`, which is null for an undated commit. */
+export const commitRows = (repos: ModelledRepo[]) => sql`(
+  SELECT *, ${repoName(repos)} AS repo, ${slotOf(repos)}, lower(hex(id)) AS commit, nullIf(sort_time, ${undated}) AS time
+  FROM model_commits WHERE ${inChunks(repos)})`
+
+/** The rows of `model_paths`, with `repo`, `slot`, and `place`, which is the path's number in its slot. */
+export const pathRows = (repos: ModelledRepo[]) => sql`(
+  SELECT *, ${repoName(repos)} AS repo, ${slotOf(repos)}, slot + number AS place
+  FROM model_paths WHERE ${inChunks(repos)})`
+
+/** ClickHouse refuses a constant array of over a million items. */
+const mostInArray = 900_000
+
+/**
+ * Looks a number up among up to `size` rows of `key` and `value`. Unlike a join, this works on the items of an
+ * array, so a commit stays one row.
+ */
+export function lookUp(key: Sql, rows: Sql, otherwise: Sql, size = 1): Sql {
+  const slices = Math.ceil(size / mostInArray)
+  let found = otherwise
+  for (let slice = 0; slice < slices; slice++) {
+    const pairs = sql`(SELECT (groupArray(key), groupArray(value)) FROM (${rows}) WHERE key % ${slices} = ${slice})`
+    found = sql`transform(${key}, tupleElement(${pairs}, 1), tupleElement(${pairs}, 2), ${found})`
+  }
+  return found
+}
+
+/** For a commit's row, the `value` that `rows` give each of its paths by its `place`. */
+export function mapPaths(repos: ModelledRepo[], rows: Sql, otherwise: Sql): Sql {
+  const size = repos.reduce((sum, { paths }) => sum + paths, 0)
+  const keyed = sql`SELECT place AS key, value FROM (${rows})`
+  return sql`arrayMap(p -> ${lookUp(sql`slot + p`, keyed, otherwise, size || 1)}, paths)`
+}
+
+/** Runs `work` on each repository's graph. Only about 200,000 commits are in memory at a time. */
+export async function mapGraphs<T>(
+  { select }: QueryContext,
+  repos: ModelledRepo[],
+  work: (graph: Graph, repo: ModelledRepo) => T,
+): Promise<Map<string, T>> {
+  const results = new Map<string, T>()
+  for (const left = [...repos]; left.length > 0;) {
+    let commits = 0
+    const end = left.findIndex((repo, index) => (commits += repo.commits) > 200_000 && index > 0)
+    const batch = left.splice(0, end < 0 ? left.length : end)
+    const rows = await select<{ repo_key: string; graph: Graph }>(sql`
+      SELECT repo_key, arraySort(groupArray((number, parents))).2 AS graph
+      FROM model_commits WHERE ${inChunks(batch)} GROUP BY repo_key`)
+    const graphs = new Map(rows.map(({ repo_key, graph }) => [repo_key, graph]))
+    for (const repo of batch) results.set(repo.key, work(graphs.get(repo.key)!, repo))
+  }
+  return results
+}
+
+/** Whether a commit's row is one that a walk has marked. The marks travel as one bit for each commit. */
+export function isMarked(repos: ModelledRepo[], marksOf: (key: string) => Uint8Array | undefined): Sql {
+  let size = 0
+  const starts = repos.map(({ commits }) => (size += Math.ceil(commits / 8)) - Math.ceil(commits / 8))
+  const bits = Buffer.alloc(size)
+  repos.forEach(({ key }, index) =>
+    marksOf(key)?.forEach((mark, commit) => {
+      if (mark) bits[starts[index]! + (commit >> 3)]! |= 1 << (commit & 7)
+    }),
+  )
+  const at = sql`${perRepo(repos, (_, index) => starts[index]!)} + intDiv(number, 8) + 1`
+  return sql`bitTest(reinterpretAsUInt8(substring(unhex(${bits.toString('hex')}), ${at}, 1)), number % 8)`
+}
+
+/** Keeps one row of a commit that several of the repositories hold: the first by `order`. */
+export function oncePerCommit(repos: ModelledRepo[], rows: Sql, order: Sql): Sql {
+  // Comparing ids is costly, and only repositories with a root in common can share a commit, unless one lacks its roots.
+  const holders = new Map<string, number>()
+  for (const root of repos.flatMap(({ roots }) => roots)) holders.set(root, (holders.get(root) ?? 0) + 1)
+  const forks = repos.filter(({ roots }) => roots.some((root) => holders.get(root)! > 1))
+  const partial = repos.length > 1 ? repos.filter(({ is_whole }) => !is_whole) : []
+  if (forks.length + partial.length === 0) return rows
+  const mayRepeat = sql`(${inChunks(forks)} OR id IN (SELECT id FROM model_commits WHERE ${inChunks(partial)}))`
+  return sql`(
+    SELECT * FROM ${rows} WHERE NOT ${mayRepeat}
+    UNION ALL
+    SELECT * FROM (SELECT * FROM ${rows} WHERE ${mayRepeat} ORDER BY id, ${order}, repo_key LIMIT 1 BY id))`
+}

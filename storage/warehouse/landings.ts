@@ -1,0 +1,36 @@
+// Counts each landing by repository, which tells the model's builder whose facts have changed.
+import avro from 'avsc'
+import { endOfEvent } from '../../schemas/check.ts'
+import { type EventType, schemas } from '../../schemas/events.ts'
+import type { Warehouse } from './warehouse.ts'
+
+/** Reads an event's first fields, up to `last`, and leaves the rest undecoded. */
+function headOf(type: EventType, last: string): avro.Type {
+  const { fields, ...schema } = schemas[type]
+  const end = fields.findIndex(({ name }) => name === last) + 1
+  return avro.Type.forSchema({ ...schema, fields: fields.slice(0, end) } as avro.Schema)
+}
+
+/** The types that the model is built from. */
+const heads: Partial<Record<EventType, avro.Type>> = {
+  commit: headOf('commit', 'repo_key'),
+  membership: headOf('membership', 'repo_key'),
+  ref_state: headOf('ref_state', 'repo_key'),
+  setting: headOf('setting', 'kind'),
+}
+
+/** Call once the events are in their tables, so that a builder that sees the count also sees them. */
+export async function countLanding(warehouse: Warehouse, type: EventType, blocks: Buffer[]): Promise<void> {
+  const head = heads[type]
+  if (!head) return
+  const backfills = new Map<string, number>()
+  for (const block of blocks) {
+    for (let start = 0; start < block.length; start = endOfEvent(type, block, start)!) {
+      const { repo_key, kind } = head.decode(block, start).value as { repo_key: string | null; kind?: string }
+      const key = repo_key ?? ''
+      backfills.set(key, (backfills.get(key) ?? 0) + Number(kind === 'backfilled'))
+    }
+  }
+  const rows = [...backfills].map(([repo_key, backfills]) => ({ repo_key, landings: 1, backfills }))
+  if (rows.length > 0) await warehouse.insert('model_landings', rows)
+}
