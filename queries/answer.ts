@@ -68,7 +68,7 @@ export async function begin(options: SharedValues, parts: QueryParts) {
   const { warehouse, settings, caller, signal } = parts
   const run = async <Row>(query: Sql, limits?: ClickHouseSettings): Promise<Rows<Row>> => {
     const text = await warehouse
-      .selectText(query.text, 'JSON', {}, withinShare(caller, signal, { ...querySettings, ...limits }))
+      .selectText(query, 'JSON', withinShare(caller, signal, { ...querySettings, ...limits }))
       .catch((error: unknown) => {
         throw limitMet(error, settings) ?? error
       })

@@ -79,6 +79,7 @@ export function verifyRoutes(app: App, { warehouse }: { warehouse: Warehouse }):
         ...warehouse.limits,
         ...holdBack(16e6),
         default_format: 'JSON',
+        output_format_write_statistics: 0, // They count the rows of other repositories too.
       })
       const answer = await warehouse.stream(query, signal, settings)
       return reply.type('application/json').send(answer)

@@ -19,6 +19,9 @@ function literal(value: Value): string {
 export const sql = (fragments: TemplateStringsArray, ...values: Value[]) =>
   new Sql(fragments.reduce((text, fragment, index) => text + literal(values[index - 1]!) + fragment))
 
+/** The name of a database or a table. */
+export const identifier = (name: string) => new Sql(`"${name.replace(/["\\\0\n\r]/g, escaped)}"`)
+
 export const joined = (parts: Sql[], separator = sql`, `) =>
   new Sql(parts.map(({ text }) => text).join(separator.text))
 

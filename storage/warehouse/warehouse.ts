@@ -16,10 +16,12 @@ import { engineAddressFile } from './engine.ts'
 import { explain } from './failures.ts'
 import { hasLostWrite, lostWrite } from './lost-writes.ts'
 import { migrate } from './migrate.ts'
-import { Sql } from './sql.ts'
+import { identifier, Sql, sql } from './sql.ts'
 
-/** Values for a statement's `{name:Type}` placeholders. Users' text reaches ClickHouse only this way. */
-export type Parameters = Record<string, unknown>
+/** Values reach ClickHouse only through the `sql` tag. A plain string is for a statement that takes none. */
+type Statement = Sql | string
+
+const textOf = (statement: Statement) => (statement instanceof Sql ? statement.text : statement)
 
 export interface SelectOptions {
   settings?: ClickHouseSettings
@@ -48,6 +50,12 @@ const longStatements: ClickHouseSettings = {
   max_expanded_ast_elements: '5000000',
 }
 
+const reading: ClickHouseSettings = {
+  readonly: '2',
+  cancel_http_readonly_queries_on_client_close: 1,
+  ...longStatements,
+}
+
 /**
  * ClickHouse keeps that much of a result in its memory before it sends any, so that an error until then comes as an
  * error, and not as the tail of a success. `wait_end_of_query` would use its disk, which may be full.
@@ -73,38 +81,27 @@ export class Warehouse {
   }
 
   /** Runs a query within the limits on time and memory, and returns its rows. */
-  async select<Row>(query: Sql, options?: SelectOptions): Promise<Row[]>
-  async select<Row>(sql: string, parameters?: Parameters, options?: SelectOptions): Promise<Row[]>
-  async select<Row>(
-    sql: string | Sql,
-    given: Parameters | SelectOptions = {},
-    options: SelectOptions = {},
-  ): Promise<Row[]> {
-    let parameters = given as Parameters
-    if (sql instanceof Sql) [sql, parameters, options] = [sql.text, {}, given]
-    return (JSON.parse(await this.selectText(sql, 'JSON', parameters, options)) as { data: Row[] }).data
+  async select<Row>(query: Statement, options: SelectOptions = {}): Promise<Row[]> {
+    return (JSON.parse(await this.selectText(query, 'JSON', options)) as { data: Row[] }).data
   }
 
   /** The same, for a caller that parses one of ClickHouse's output formats itself. */
-  selectText(sql: string, format: string, parameters: Parameters = {}, options: SelectOptions = {}) {
+  selectText(query: Statement, format: string, { settings, signal, onBytes }: SelectOptions = {}) {
     return this.withClient(async (client) => {
       const { stream } = await client.exec({
-        query: sql,
-        query_params: parameters,
-        abort_signal: options.signal,
+        query: textOf(query),
+        abort_signal: signal,
         clickhouse_settings: {
-          default_format: format as 'JSON',
+          ...reading,
           ...this.limits,
-          ...longStatements,
-          cancel_http_readonly_queries_on_client_close: 1,
           ...holdBack(256e6),
-          readonly: '2',
-          ...options.settings,
+          default_format: format as 'JSON',
+          ...settings,
         },
       })
       const chunks: Buffer[] = []
       for await (const chunk of stream as AsyncIterable<Buffer>) {
-        options.onBytes?.(chunk.length)
+        onBytes?.(chunk.length)
         chunks.push(chunk)
       }
       return Buffer.concat(chunks).toString()
@@ -113,45 +110,32 @@ export class Warehouse {
 
   /** Streams a query that may take any time, on a connection of its own. A failure half way cuts the stream short. */
   stream(
-    statement: Sql | string,
+    query: Statement,
     signal: AbortSignal,
     settings: ClickHouseSettings,
   ): Promise<Readable & { format?: string }> {
     return this.withClient(async (_, url) => {
-      const query = statement instanceof Sql ? statement.text : statement
-      const client = this.connect(url, databaseOf(url), 86_400)
       signal.throwIfAborted()
+      const client = this.connect(url, databaseOf(url), 86_400)
       signal.addEventListener('abort', () => void client.close())
-      const clickhouse_settings = {
-        cancel_http_readonly_queries_on_client_close: 1,
-        readonly: '2',
-        ...longStatements,
-        ...settings,
-      } as const
       const { stream, response_headers } = await client.exec({
-        query,
+        query: textOf(query),
         abort_signal: signal,
-        clickhouse_settings,
+        clickhouse_settings: { ...reading, ...settings },
       })
-      stream.on('error', () => {}) // Its reader sees an error too, but there may be none yet.
+      stream.on('error', () => {}) // Its reader sees an error too, but there may be no reader yet.
       return Object.assign(stream, { format: response_headers['x-clickhouse-format'] as string | undefined })
     })
   }
 
   /** Runs a statement that returns nothing. `data` is the input of an INSERT that ends in a FORMAT clause. */
-  async command(statement: Sql, data?: Buffer[]): Promise<void>
-  async command(sql: string, parameters?: Parameters, data?: Buffer[]): Promise<void>
-  async command(statement: Sql | string, given?: Parameters | Buffer[], rest?: Buffer[]): Promise<void> {
-    const [sql, parameters, data] =
-      statement instanceof Sql
-        ? [statement.text, {}, given as Buffer[] | undefined]
-        : [statement, given as Parameters, rest]
+  async command(statement: Statement, data?: Buffer[]): Promise<void> {
     await this.withClient(async (client, url) => {
-      const values = data && Readable.from(data, { objectMode: false })
       const { stream } = await client.exec({
-        query: sql,
-        query_params: parameters,
-        ...(values ? { values } : { clickhouse_settings: longStatements }),
+        query: textOf(statement),
+        ...(data
+          ? { values: Readable.from(data, { objectMode: false }) }
+          : { clickhouse_settings: longStatements }),
       })
       await text(stream)
       await this.confirmWrites(url)
@@ -161,11 +145,11 @@ export class Warehouse {
   /** Inserts rows, and returns once they are on disk. */
   insert(table: string, rows: object[]): Promise<void> {
     const lines = rows.map((row) => Buffer.from(`${JSON.stringify(row)}\n`))
-    return this.command(`INSERT INTO ${table} FORMAT JSONEachRow`, {}, lines)
+    return this.command(sql`INSERT INTO ${identifier(table)} FORMAT JSONEachRow`, lines)
   }
 
   async check(): Promise<void> {
-    await this.select('SELECT 1', {}, { signal: AbortSignal.timeout(5000) })
+    await this.select('SELECT 1', { signal: AbortSignal.timeout(5000) })
   }
 
   async close(): Promise<void> {
@@ -208,10 +192,10 @@ export class Warehouse {
     const outside = this.connect(url, 'system')
     try {
       // Asked first, since a user who was given the database need not have the right to create it.
-      const query_params = { database: databaseOf(url) }
-      const found = await outside.query({ query: 'EXISTS DATABASE {database:Identifier}', query_params })
+      const database = identifier(databaseOf(url))
+      const found = await outside.query({ query: sql`EXISTS DATABASE ${database}`.text })
       if ((await found.json<{ result: number }>()).data[0]?.result !== 1) {
-        await outside.command({ query: 'CREATE DATABASE IF NOT EXISTS {database:Identifier}', query_params })
+        await outside.command({ query: sql`CREATE DATABASE IF NOT EXISTS ${database}`.text })
       }
     } finally {
       await outside.close()
