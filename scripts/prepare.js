@@ -14,11 +14,17 @@ import { cwd, env } from 'node:process'
 // Their output goes to stderr, since `npm pack` prints the tarball's name on stdout.
 const npm = (...args) => execFileSync('npm', [...args, '--global=false'], { stdio: ['ignore', 2, 2] })
 
-if (!existsSync('node_modules/tsx')) npm('ci', '--include=dev', '--ignore-scripts', '--no-audit')
+// npm sets this variable while it prepares a temporary clone.
+const isTemporaryClone = Boolean(env._PACOTE_NO_PREPARE_)
+
+if (!existsSync('node_modules/tsx')) {
+  const withoutEngine = isTemporaryClone ? ['--libc=none'] : []
+  npm('ci', '--include=dev', '--ignore-scripts', '--no-audit', ...withoutEngine)
+}
 npm('run', 'build')
 
-// npm sets this variable while it prepares a clone. `npm link` also links to a checkout, and that link must stay.
-if (env._PACOTE_NO_PREPARE_) {
+// `npm link` also links the global folder to a checkout, and that link must stay.
+if (isTemporaryClone) {
   const installed = join(env.npm_config_global_prefix, 'lib/node_modules/revtap')
   if (existsSync(installed) && realpathSync(installed) === cwd()) {
     unlinkSync(installed)

@@ -1,6 +1,6 @@
 // The package as users install it, from a tarball and from a git URL. It takes what is committed.
 import { execFile } from 'node:child_process'
-import { existsSync, symlinkSync, writeFileSync } from 'node:fs'
+import { existsSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { expect, onTestFinished, test } from 'vitest'
@@ -8,40 +8,66 @@ import { scratchFolder } from '../support/folders.ts'
 import { remoteAndWork } from '../support/repo.ts'
 import { Installation } from '../support/server.ts'
 import { describeWith } from '../support/needs.ts'
+import { startWarehouse } from '../support/warehouse.ts'
 
 const checkout = join(import.meta.dirname, '../..')
 const run = (cwd, program, ...args) => promisify(execFile)(program, args, { cwd })
 
-const sources = {
-  // Packing builds, which must not happen in the folder that other tests run from.
-  async 'npm pack'() {
-    const clone = scratchFolder()
-    await run(clone, 'git', 'clone', '-q', checkout, '.')
-    symlinkSync(join(checkout, 'node_modules'), join(clone, 'node_modules'))
-    return join(clone, (await run(clone, 'npm', 'pack', '--silent')).stdout.trim())
-  },
-  'a git URL': async () => `git+file://${checkout}`,
+async function installGlobally(...args) {
+  const prefix = scratchFolder()
+  await run(
+    prefix,
+    'npm',
+    'install',
+    '--global',
+    '--prefix',
+    prefix,
+    '--no-audit',
+    '--prefer-offline',
+    ...args,
+  )
+  const revtap = Object.assign(new Installation(), { program: join(prefix, 'bin/revtap') })
+  onTestFinished(() => revtap.stop())
+  return revtap
+}
+
+async function expectPushAnswerAndPage(revtap, env = {}) {
+  const { url } = await revtap.serve([], env)
+  const { remote, work } = remoteAndWork('shop')
+  await revtap.run(['hook', 'install', remote.path])
+  const commit = work.commit({ 'modA/a.txt': 'a', 'modB/b.txt': 'b' })
+  work.git('push -q origin main')
+  await revtap.settle()
+  expect(await revtap.rows('query cross-component')).toMatchObject([{ commit }])
+  expect(await (await fetch(url)).text()).toContain('src="app.js"')
+  expect(await (await fetch(`${url}/app.js`)).text()).toContain('Cross-component explorer')
 }
 
 describeWith({ 'a git checkout': existsSync(join(checkout, '.git')) }, 'clone it')('the package', () => {
-  test.each(Object.keys(sources))(
-    'from %s takes a push to an answer, and serves the page',
-    { timeout: 400_000 },
-    async (source) => {
-      const folder = scratchFolder()
-      writeFileSync(join(folder, 'package.json'), '{}')
-      await run(folder, 'npm', 'install', '--no-audit', '--prefer-offline', await sources[source]())
-      const revtap = Object.assign(new Installation(), { program: join(folder, 'node_modules/.bin/revtap') })
-      onTestFinished(() => revtap.stop())
-      const { url } = await revtap.serve()
-      const { remote, work } = remoteAndWork('shop')
-      await revtap.run(['hook', 'install', remote.path])
-      const commit = work.commit({ 'modA/a.txt': 'a', 'modB/b.txt': 'b' })
-      work.git('push -q origin main')
-      await revtap.settle()
-      expect(await revtap.rows('query cross-component')).toMatchObject([{ commit }])
-      expect(await (await fetch(url)).text()).toContain('src="app.js"')
-      expect(await (await fetch(`${url}/app.js`)).text()).toContain('Cross-component explorer')
+  const options = { timeout: 400_000 }
+
+  test('from a git URL takes a push to an answer, and serves the page', options, async () => {
+    await expectPushAnswerAndPage(await installGlobally(`git+file://${checkout}`))
+  })
+
+  test(
+    'from npm pack, without the engine, asks for a ClickHouse server and works with one',
+    options,
+    async () => {
+      // Packing builds, which must not happen in the folder that other tests run from.
+      const clone = scratchFolder()
+      await run(clone, 'git', 'clone', '-q', checkout, '.')
+      symlinkSync(join(checkout, 'node_modules'), join(clone, 'node_modules'))
+      const tarball = join(clone, (await run(clone, 'npm', 'pack', '--silent')).stdout.trim())
+      const revtap = await installGlobally('--libc=none', tarball)
+
+      expect(await revtap.try('serve --port 0', { REVTAP_CLICKHOUSE_BIN: '' })).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining('the embedded engine is not installed: set REVTAP_CLICKHOUSE_URL'),
+      })
+      const clickhouse = await startWarehouse()
+      onTestFinished(() => clickhouse.stop())
+      await expectPushAnswerAndPage(revtap, { REVTAP_CLICKHOUSE_URL: clickhouse.url })
     },
   )
 })
