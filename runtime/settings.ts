@@ -24,11 +24,11 @@ export const settingsSchema = z.object({
     .describe('The data folder. Also `--data-dir`.'),
   logLevel: oneOf('debug', 'info', 'warn', 'error', 'silent')
     .default('info')
-    .describe('The least level to log.'),
+    .describe('The lowest level that is logged.'),
 
-  url: httpUrl.optional().describe('The collector, for commands run away from the data folder.'),
-  apiUrl: httpUrl.optional().describe('The `api` role, where it runs apart from the collector.'),
-  token: text.optional().describe('The token for commands run away from the data folder.'),
+  url: httpUrl.optional().describe("The collector, for commands that run without the server's data folder."),
+  apiUrl: httpUrl.optional().describe('The `api` role, if it runs in another process than the collector.'),
+  token: text.optional().describe("The token for commands that run without the server's data folder."),
   caFile: path.optional().describe('PEM certificates to trust for the collector and the API.'),
 
   hookDir: path
@@ -41,9 +41,7 @@ export const settingsSchema = z.object({
   )
     .default([])
     .describe('Further refs to read commits from, besides branches and tags, as prefixes: `refs/pull/`.'),
-  lineStats: flag
-    .default(false)
-    .describe('Whether to count changed lines and find inexact renames. Also `backfill --line-stats`.'),
+  lineStats: flag.default(false).describe('Whether to count changed lines. Also `backfill --line-stats`.'),
   cloneSeconds: wholeNumber(1, 86_400)
     .default(120)
     .describe("How long a URL's host may stay silent in a backfill."),
@@ -103,12 +101,12 @@ const neededTogether: (keyof Settings)[][] = [
   ['kafkaSaslMechanism', 'kafkaUsername', 'kafkaPassword'],
 ]
 
-/** What Kubernetes injects for a service whose name starts with "revtap". */
+/** Kubernetes sets such variables for a service whose name starts with "revtap". They are not misspelt settings. */
 const isServiceLink = (variable: string, value: string) =>
   /_SERVICE_(HOST|PORT(_\w+)?)$|_PORT_\d+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?$/.test(variable) ||
   (variable.endsWith('_PORT') && /^(tcp|udp|sctp):\/\//.test(value))
 
-/** Carries the settings that were right, so that a caller can check those further and name all at once. */
+/** Also holds the valid settings, so that a caller can check those further and report all mistakes together. */
 export class SettingsError extends UsageError {
   constructor(
     readonly mistakes: string[],
