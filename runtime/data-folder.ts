@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import type { Settings } from './settings.ts'
 
-/** What lives where in the data folder. */
+/** The paths of the files and folders in the data folder. */
 export function dataFolder({
   dataDir,
   tokensFile,

@@ -4,7 +4,7 @@
   <keep_alive_timeout>30</keep_alive_timeout>
   <profiles>
     <default />
-    <!-- The engine's own boot session takes this one, so every request without a password is refused. -->
+    <!-- The engine's start-up queries hold the only session, so every request without a password is refused. -->
     <boot>
       <max_sessions_for_user>1</max_sessions_for_user>
     </boot>

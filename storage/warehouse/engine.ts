@@ -34,7 +34,7 @@ export async function startEngine(options: EngineOptions): Promise<{ stop(): Pro
   const lock = await tryLock(join(folder, 'engine.lock'))
   if (!lock) throw new Error(`another \`revtap serve\` already runs the warehouse in ${folder}`)
 
-  // The engine of a server that was just killed holds the folder for a moment longer.
+  // If a server was just killed, its engine still holds ClickHouse's own lock on the folder for a moment.
   let running = await pRetry(() => launch(options), {
     ...backoffOptions,
     retries: 7,
@@ -58,7 +58,7 @@ export async function startEngine(options: EngineOptions): Promise<{ stop(): Pro
       )
       if (signal.aborted) await running.stop()
     }
-  })().catch(() => {}) // stopped between two tries
+  })().catch(() => {}) // It rejects only when `stop` comes between two tries.
 
   return {
     async stop() {
@@ -109,7 +109,7 @@ async function launch({ folder, program, logger }: EngineOptions) {
   child.stdout?.setEncoding('utf8').once('data', warnUnconfined)
 
   let cause: string | undefined
-  const ended = endOf(child).then(async (reason) => {
+  const ended = exitReason(child).then(async (reason) => {
     await writingEnd.close()
     return (cause ??= reason)
   })
@@ -120,8 +120,8 @@ async function launch({ folder, program, logger }: EngineOptions) {
     clearTimeout(deadline)
   }
 
-  // A failed start can exit 0, so only an answer counts.
-  while (!(await answers(port))) {
+  // A failed start can exit 0, so only an answer over HTTP shows that it runs.
+  while (!(await answersPing(port))) {
     if (cause !== undefined) throw new Error(`the embedded engine did not start: ${cause}`)
     await pause(15)
   }
@@ -153,17 +153,17 @@ function bundledEngine(launch: Omit<EngineLaunch, 'library'>): [string, string[]
   return [process.execPath, [fileURLToPath(builtFile('engine.js')), JSON.stringify({ library, ...launch })]]
 }
 
-/** Resolves, with the child's last words, once it is gone. */
-function endOf(child: ChildProcess): Promise<string> {
-  let lastWords = ''
-  child.stderr!.on('data', (chunk: Buffer) => (lastWords = (lastWords + chunk.toString()).slice(-2000)))
+/** Resolves once the child has exited, with the end of its stderr, or else its exit status. */
+function exitReason(child: ChildProcess): Promise<string> {
+  let stderrTail = ''
+  child.stderr!.on('data', (chunk: Buffer) => (stderrTail = (stderrTail + chunk.toString()).slice(-2000)))
   return new Promise((resolve) => {
     child.on('error', (error) => resolve(error.message))
-    child.on('close', (code, signal) => resolve(lastWords.trim() || `exit ${signal ?? code}`))
+    child.on('close', (code, signal) => resolve(stderrTail.trim() || `exit ${signal ?? code}`))
   })
 }
 
-function answers(port: number): Promise<boolean> {
+function answersPing(port: number): Promise<boolean> {
   return new Promise((resolve) => {
     get({ host: '127.0.0.1', port, path: '/ping', agent: false }, (response) => {
       resolve(response.resume().statusCode === 200)

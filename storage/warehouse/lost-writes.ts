@@ -1,13 +1,13 @@
-// chDB's build of ClickHouse passes over a write that fails, as on a full disk, and only counts it. An insert then
-// succeeds, or a merge replaces sound parts, with files that are empty. So no insert counts until this count was
-// seen at 0, and an engine that has lost a write is killed. At its next start it sets the broken parts aside,
-// and goes back to those that they were merged from, which it keeps for eight minutes.
+// When a write fails, as on a full disk, chDB's build of ClickHouse raises no error and only adds to a counter. An
+// insert then succeeds with empty files, or a merge replaces good parts with them. So an insert is trusted only if
+// the counter is still 0 after it, and an engine whose counter is above 0 is killed. At its next start it detaches
+// the broken parts, and goes back to the parts that they were merged from, which it keeps for eight minutes.
 import { text } from 'node:stream/consumers'
 import { exchange } from '../../runtime/exchange.ts'
 
 const query = "SELECT sum(value) FROM system.events WHERE event = 'WriteBufferFromFileDescriptorWriteFailed'"
 
-/** Asks the embedded engine at this URL. Each start has its own, so no later engine can answer for it. */
+/** Asks the embedded engine at this URL. Each start has a new URL, so a restarted engine with a fresh counter cannot answer. */
 export async function hasLostWrite(url: string): Promise<boolean> {
   const asked = new URL(`/?query=${encodeURIComponent(query)}`, url)
   const response = await exchange({}, asked, { method: 'GET', headers: {}, timeout: 60_000 })
