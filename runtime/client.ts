@@ -10,15 +10,15 @@ import { unlessMissing } from './files.ts'
 import { isLoopback, proxyFor } from './proxy.ts'
 import type { Settings } from './settings.ts'
 
-/** Where a server is, and how to be let in. */
+/** A server's address, and what is needed to connect and authenticate. */
 export interface Connection {
-  /** A server with TLS leaves its address in the data folder with `#sha256=FINGERPRINT`, which pins it. */
+  /** It may end in `#sha256=FINGERPRINT`, which pins the certificate. A TLS server writes that to its data folder. */
   url: string
   token: string
   caFile?: string
   /** An HTTP proxy's URL. */
   proxy?: string
-  /** The name by which the collector's metrics know the sender. */
+  /** The sender's name in the collector's metrics. */
   gitHost?: string
 }
 
@@ -30,7 +30,7 @@ export interface Request {
   /** How long the server may stay silent, in milliseconds. */
   timeout?: number
   signal?: AbortSignal
-  /** Takes an answer that is a file, as it comes. */
+  /** Receives the body of a 200 answer as a stream, in place of it being parsed as JSON. */
   save?: (bytes: AsyncIterable<Buffer>) => Promise<void>
 }
 
@@ -63,7 +63,7 @@ export async function call<T>(connection: Connection, method: string, path: stri
   const { timeout = 120_000, signal } = request
   const { caFile, proxy } = connection
   const route = fingerprint && url.protocol === 'https:' ? { fingerprint } : { caFile, proxy }
-  // Only origins are named, as a URL may hold a password.
+  // Error messages show only origins, as a full URL may hold a password.
   const server = route.proxy ? `${url.origin} through the proxy ${new URL(route.proxy).origin}` : url.origin
   const unreachable = (error: unknown) => {
     signal?.throwIfAborted()
@@ -75,7 +75,7 @@ export async function call<T>(connection: Connection, method: string, path: stri
     return (await request.save(incoming).finally(() => incoming.destroy())) as T
   const answer = await text(incoming).catch(unreachable)
   const parsed = parseObject(answer)
-  // Whatever answered, a proxy perhaps, was not revtap: its status says nothing about the request.
+  // An answer that is not revtap's, such as a proxy's error page, counts as an outage and not as a refusal.
   if (status === 407) throw new Unreachable(`cannot reach revtap at ${server}: the proxy refuses the login`)
   if (!parsed) throw new Unreachable(`${server} answered ${status}, but not as revtap does`)
   if (status >= 200 && status < 300) return parsed as T
@@ -102,7 +102,7 @@ function explain(error: unknown): string {
 
 export const readLine = async (path: string) => (await unlessMissing(readFile(path, 'utf8')))?.trim()
 
-/** Finds the server that runs `role`: from the settings, or else from what it left in the data folder. */
+/** Finds the server that runs `role`: from the settings, or else from the address that it wrote to the data folder. */
 export async function connect(settings: Settings, role: 'collector' | 'api'): Promise<Connection> {
   const folder = dataFolder(settings)
   const given = role === 'api' ? (settings.apiUrl ?? settings.url) : settings.url

@@ -1,4 +1,5 @@
-// One HTTP request and its answer: direct, through a proxy, or to a server whose certificate is pinned.
+// Makes one HTTP request: directly, through a proxy, or to a server whose certificate is pinned.
+// It uses node:http, because undici slows the start of every command (test/bench/http-client.bench.ts).
 import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from 'node:http'
@@ -22,7 +23,7 @@ interface Options {
 
 export async function exchange(route: Route, url: URL, options: Options, body?: Buffer) {
   const outgoing = await open(route, url, options)
-  outgoing.on('timeout', () => outgoing.destroy(silence(options)))
+  outgoing.on('timeout', () => outgoing.destroy(timeoutError(options)))
   outgoing.on('error', () => {}) // after the answer has begun, errors surface while reading it
   if (route.fingerprint) await checkFingerprint(outgoing, route.fingerprint)
   outgoing.end(body)
@@ -30,7 +31,7 @@ export async function exchange(route: Route, url: URL, options: Options, body?: 
   return incoming
 }
 
-const silence = ({ timeout }: Options) => new Error(`no answer in ${timeout / 1000} s`)
+const timeoutError = ({ timeout }: Options) => new Error(`no answer in ${timeout / 1000} s`)
 
 async function request(url: URL, options: RequestOptions): Promise<ClientRequest> {
   const client = url.protocol === 'https:' ? await import('node:https') : await import('node:http')
@@ -52,23 +53,23 @@ async function open({ caFile, proxy, fingerprint }: Route, url: URL, options: Op
       host: url.host,
       ...(username && { 'proxy-authorization': `Basic ${credentials}` }),
     }
-    // Left alone, Node would expect the certificate of an https:// proxy to name the Host header's host.
+    // Without `servername`, Node would check an https:// proxy's certificate against the Host header.
     return request(new URL(origin), { ...options, path: url.href, headers, ca: proxyCa, servername: '' })
   }
 
-  // Until the tunnel stands the request has no socket, and neither its timeout nor its signal can end it.
+  // The request has no socket until the tunnel is open, so its own timeout and signal cannot end it before then.
   const { HttpsProxyAgent } = await import('https-proxy-agent')
   const tunnel = new AbortController()
   const signal = AbortSignal.any([tunnel.signal, ...(options.signal ? [options.signal] : [])])
   const agent = new HttpsProxyAgent(proxy, { ca: proxyCa, signal })
   const outgoing = await request(url, { ...options, ca, agent })
   const timer = options.timeout
-    ? setTimeout(() => tunnel.abort(silence(options)), options.timeout)
+    ? setTimeout(() => tunnel.abort(timeoutError(options)), options.timeout)
     : undefined
   return outgoing.once('socket', () => clearTimeout(timer)).once('error', () => clearTimeout(timer))
 }
 
-/** Nothing is sent before this has passed, the token included. */
+/** Runs before the request is sent, so that the token never reaches the wrong server. */
 async function checkFingerprint(outgoing: ClientRequest, fingerprint: string): Promise<void> {
   const [socket] = (await once(outgoing, 'socket')) as [TLSSocket]
   await once(socket, 'secureConnect')

@@ -1,4 +1,4 @@
-// The proxy variables, read as curl reads them, since that is how git on the same machine does.
+// Reads the proxy variables as curl does, so that revtap takes the same route as git on the same machine.
 import { BlockList, isIP } from 'node:net'
 import { UsageError } from './errors.ts'
 
@@ -22,7 +22,7 @@ export function proxyFor(url: URL, environment = process.env): string | undefine
   )
 }
 
-/** An exception is `*`, a domain with all below it, an address or a range of them, perhaps with a port. */
+/** An entry of NO_PROXY is `*`, a domain with its subdomains, an IP address or a CIDR range, and may have a port. */
 function covers(exception: string, url: URL): boolean {
   const bare = (host: string) => host.replace(/^\*?\.|\.$|[[\]]/g, '')
   const port = url.port || (url.protocol === 'https:' ? '443' : '80')
