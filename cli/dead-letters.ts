@@ -6,6 +6,7 @@ import { reportFailure } from './failures.ts'
 import { localSpool } from './local-spool.ts'
 import { type Format, formatOption, settingsOf } from './options.ts'
 import { printRows } from './output.ts'
+import { idsOrAll } from './status.ts'
 
 const actions = {
   replay: 'try to store them again; fail if any is still refused',
@@ -55,8 +56,8 @@ export function deadLettersCommand(program: Command): void {
       .option('--all', 'every unresolved one')
       .addOption(formatOption())
       .action(async (ids: string[], { all = false, format }: { all?: boolean; format: Format }) => {
-        if (all === ids.length > 0) throw new UsageError('give either ids or --all')
-        const rows = (await (await spool())?.resolve(action as keyof typeof actions, all ? 'all' : ids)) ?? []
+        const chosen = idsOrAll(ids, all)
+        const rows = (await (await spool())?.resolve(action as keyof typeof actions, chosen)) ?? []
         // The warehouse's ids are hex, and the spool's start with a time.
         const others = ids.filter((id) => !id.includes('.'))
         if (rows.length < ids.length - others.length)

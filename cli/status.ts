@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander'
-import type { Status } from '../api/pipeline/stages.ts'
+import type { Problem, Status } from '../api/pipeline/stages.ts'
 import { call, connect, type Connection } from '../runtime/client.ts'
-import { HttpError } from '../runtime/errors.ts'
+import { HttpError, UsageError } from '../runtime/errors.ts'
 import { pause } from '../runtime/retry.ts'
 import { localSpool } from './local-spool.ts'
 import { type Format, formatOption, settingsOf, wholeNumber } from './options.ts'
@@ -18,10 +18,10 @@ export function waitAt(api: Connection, path: '/v1/status/wait' | '/v1/archive/f
 export function statusCommand(program: Command): void {
   const command = program
     .command('status')
-    .description('show what went into and came out of each stage')
+    .description('show what went into and came out of each stage; fail if events are missing')
     .option(
       '--wait',
-      "first wait until all that was accepted, or is in this machine's spool, can be queried; fail on a dead letter",
+      "first wait until all that was accepted, or is in this machine's spool, can be queried; fail on a dead letter too",
     )
     .addOption(timeoutOption())
     .addOption(formatOption())
@@ -34,7 +34,11 @@ export function statusCommand(program: Command): void {
     const rows = [...(spool ? [await spool.row()] : []), ...(status?.rows ?? [])]
     printRows(rows, format)
     status?.notices.forEach(notice)
+    const problems = status?.problems ?? []
+    problems.map(describe).forEach(notice)
     if (failure) throw failure
+    if (problems.some(({ state }) => state !== 'pending'))
+      throw new Error('events are missing or at risk: see above')
 
     const letters = rows.reduce((total, row) => total + (row.dead_letters ?? 0), 0)
     if (!letters) return
@@ -42,7 +46,30 @@ export function statusCommand(program: Command): void {
     if (wait) throw new Error(message)
     notice(message)
   })
+
+  command
+    .command('dismiss')
+    .description('accept losses that cannot be mended, so that `status` passes again')
+    .argument('[ids...]', 'ids that `status` gives')
+    .option('--all', 'every loss')
+    .action(async (ids: string[], { all = false }: { all?: boolean }) => {
+      const body = { ids: idsOrAll(ids, all) }
+      const api = await connect(settingsOf(command), 'api')
+      const { rows } = await call<{ rows: object[] }>(api, 'POST', '/v1/status/dismiss', {
+        body,
+        timeout: 120_000,
+      })
+      printRows(rows, command.opts<{ format: Format }>().format, ['id', 'detail'])
+    })
 }
+
+export function idsOrAll(ids: string[], all: boolean): string[] | 'all' {
+  if (all === ids.length > 0) throw new UsageError('give either ids or --all')
+  return all ? 'all' : ids
+}
+
+const describe = ({ id, detail, remedy }: Problem) =>
+  `${detail}: ${remedy}${id ? `. To accept the loss, run \`revtap status dismiss ${id}\`` : ''}`
 
 const getStatus = (api: Connection) => call<Status>(api, 'GET', '/v1/status')
 
@@ -71,8 +98,11 @@ async function waitForStatus(
     const late = failure !== undefined || performance.now() > deadline
     try {
       const status = await getStatus(api)
-      if (warehouseAnswered(status)) return { status, failure }
-      if (late) return { status, failure: failure ?? new Error('timed out: the warehouse does not answer') }
+      const awaited = warehouseAnswered(status)
+        ? status.problems?.find(({ state }) => state === 'pending' || state === 'refilling')?.detail
+        : 'the warehouse does not answer'
+      if (awaited === undefined) return { status, failure }
+      if (late) return { status, failure: failure ?? new Error(`timed out: ${awaited}`) }
     } catch (error) {
       if (refused(error, 403)) {
         notice('this token may wait, but may not see counts or dead letters')

@@ -23,6 +23,8 @@ export const settingKinds = {
   alias: 'admin',
   /** The email in `name`, in lower case, is joined with no other by a guess. */
   split: 'admin',
+  /** Events that were lost for good, under the loss's id, as JSON. It also says whether an admin dismissed it. */
+  loss: 'admin',
 } as const
 
 export type SettingKind = keyof typeof settingKinds

@@ -2,8 +2,10 @@
 import pMemoize from 'p-memoize'
 import pTimeout from 'p-timeout'
 import { Counter } from 'prom-client'
+import { createProblemFinder } from '../api/pipeline/problems.ts'
 import { readStatus } from '../api/pipeline/status.ts'
 import { addGauge, type MetricsReader, type Sample } from './metrics.ts'
+import type { ObjectStore } from '../storage/archive/object-store.ts'
 import { consumerNames, type EventLog } from '../storage/log/event-log.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
 
@@ -12,7 +14,8 @@ const readMilliseconds = 7000
 /** Of the backlog, to count it. */
 const readBytes = 4e6
 
-export function readPipeline(log: EventLog, warehouse: Warehouse): MetricsReader {
+export function readPipeline(log: EventLog, warehouse: Warehouse, store?: ObjectStore): MetricsReader {
+  const findProblems = pMemoize(createProblemFinder(log, warehouse, store).find, { cache: false })
   const read = pMemoize(
     async () => {
       const { rows } = await readStatus(log, warehouse, readBytes)
@@ -29,7 +32,22 @@ export function readPipeline(log: EventLog, warehouse: Warehouse): MetricsReader
 
   return async (registry) => {
     // While the log is down there is nothing to report, and revtap_dependency_up says why.
-    const consumers = await pTimeout(read(), { milliseconds: readMilliseconds }).catch(() => [])
+    const [consumers, found] = await Promise.all([
+      pTimeout(read(), { milliseconds: readMilliseconds }).catch(() => []),
+      pTimeout(findProblems(), { milliseconds: readMilliseconds }).catch(() => undefined),
+    ])
+    if (found) {
+      const samples = ['refilling', 'lost'].map((state): Sample => [
+        { state },
+        found.problems.filter((problem) => problem.state === state).length,
+      ])
+      addGauge(
+        registry,
+        'revtap_data_missing',
+        'Refills under way, and losses that are not dismissed.',
+        samples,
+      )
+    }
     const perConsumer = (
       name: string,
       help: string,

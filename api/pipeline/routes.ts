@@ -9,14 +9,17 @@ import { listArchive } from '../../storage/archive/names.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { verifyArchive } from '../../storage/archive/verify.ts'
 import type { EventLog } from '../../storage/log/event-log.ts'
+import { sealedSchema } from '../../storage/log/sealed.ts'
 import {
   dismissDeadLetters,
   listDeadLetters,
   replayDeadLetters,
 } from '../../storage/warehouse/dead-letters.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import { createProblemFinder } from './problems.ts'
+import { problemStates } from './stages.ts'
 import { readStatus } from './status.ts'
-import { flushArchive, waitForAnswers, waitForWarehouse } from './wait.ts'
+import { flushArchive, waitForAnswers, waitForRefill, waitForWarehouse } from './wait.ts'
 
 export interface PipelineParts {
   log: EventLog
@@ -26,10 +29,15 @@ export interface PipelineParts {
 
 const [text, count] = [z.string(), z.number()]
 
-const waiting = {
-  body: optionalBody({ timeout: count.min(0).max(86_400).default(60).describe('in seconds') }),
-  response: { 200: ok, 504: refusal('The time ran out.') },
-}
+const idsBody = z.strictObject({
+  ids: z.union(
+    [z.literal('all'), listOf(text, 10_000).refine((ids) => ids.length > 0, 'must not be empty')],
+    'must be "all", or a list of up to 10,000 ids',
+  ),
+})
+
+const timeout = count.min(0).max(86_400).default(60).describe('in seconds')
+const timedOut = refusal('The time ran out.')
 
 /** Answers 503 where the log or the archive fails. */
 const unlessDown = <T>(answer: Promise<T>) =>
@@ -41,12 +49,11 @@ export function pipelineRoutes(app: App, { log, store, warehouse }: PipelinePart
   const stopping = new AbortController()
   app.addHook('preClose', async () => stopping.abort(new HttpError(503, 'the server is stopping')))
 
-  const untilAnswered = (log: EventLog, signal: AbortSignal) =>
-    waitForAnswers(log, (query) => warehouse.select(query), signal)
+  const finder = createProblemFinder(log, warehouse, store)
 
-  async function wait(until: typeof flushArchive, seconds: number, reply: FastifyReply) {
+  async function wait(until: (signal: AbortSignal) => Promise<void>, seconds: number, reply: FastifyReply) {
     const signal = abortOnDisconnect(reply, stopping.signal, AbortSignal.timeout(Math.ceil(seconds * 1000)))
-    await until(log, signal).catch((error: unknown) => {
+    await until(signal).catch((error: unknown) => {
       throw signal.reason instanceof HttpError ? signal.reason : error
     })
     return { status: 'ok' as const }
@@ -66,11 +73,39 @@ export function pipelineRoutes(app: App, { log, store, warehouse }: PipelinePart
             lag_events: count,
             lag_seconds: count,
             dead_letters: count.nullable(),
-          }).extend({ notices }),
+          }).extend({
+            notices,
+            problems: z.array(
+              z.object({ id: text.nullable(), state: z.enum(problemStates), detail: text, remedy: text }),
+            ),
+          }),
         },
       },
     },
-    () => unlessDown(readStatus(log, warehouse)),
+    async () => {
+      const [status, found] = await unlessDown(Promise.all([readStatus(log, warehouse), finder.find()]))
+      return { rows: status.rows, problems: found.problems, notices: [...status.notices, ...found.notices] }
+    },
+  )
+
+  app.post(
+    '/v1/status/dismiss',
+    {
+      schema: {
+        summary: 'Accept losses that cannot be mended',
+        body: idsBody,
+        response: {
+          200: rowsOf({ id: text, detail: text }),
+          404: refusal('No open loss has that id.'),
+          504: timedOut,
+        },
+      },
+    },
+    async ({ body }, reply) => {
+      const losses = await unlessDown(finder.dismiss(body.ids))
+      await wait((signal) => waitForWarehouse(log, signal), 60, reply)
+      return { rows: losses.map(({ id, detail }) => ({ id, detail })) }
+    },
   )
 
   app.post(
@@ -85,11 +120,18 @@ export function pipelineRoutes(app: App, { log, store, warehouse }: PipelinePart
             .default('answers')
             .describe('`facts` does not wait for the model'),
         }),
-        ...waiting,
+        body: optionalBody({ timeout }),
+        response: { 200: ok, 504: timedOut },
       },
     },
-    ({ body, query }, reply) =>
-      wait(query.for === 'facts' ? waitForWarehouse : untilAnswered, body.timeout, reply),
+    ({ body, query }, reply) => {
+      const until = async (signal: AbortSignal) => {
+        await waitForRefill(log, warehouse, signal)
+        if (query.for === 'facts') await waitForWarehouse(log, signal)
+        else await waitForAnswers(log, (statement) => warehouse.select(statement), signal)
+      }
+      return wait(until, body.timeout, reply)
+    },
   )
 
   app.get(
@@ -122,8 +164,28 @@ export function pipelineRoutes(app: App, { log, store, warehouse }: PipelinePart
 
   app.post(
     '/v1/archive/flush',
-    { schema: { summary: 'Wait until all that was accepted is in a sealed file', ...waiting } },
-    ({ body }, reply) => wait(flushArchive, body.timeout, reply),
+    {
+      schema: {
+        summary: 'Wait until all that was accepted is in a sealed file',
+        body: optionalBody({
+          timeout,
+          every_partition: z.boolean().default(false).describe('also seal a file for each idle partition'),
+        }),
+        response: {
+          200: ok.extend({
+            time: count.describe('when the flush began, in milliseconds'),
+            checkpoints: sealedSchema.describe('how far the archive now reaches in each partition'),
+          }),
+          504: timedOut,
+        },
+      },
+    },
+    async ({ body }, reply) => {
+      const time = Date.now()
+      if (body.every_partition) await unlessDown(log.extents().then((extents) => log.mark(extents)))
+      const flushed = await wait((signal) => flushArchive(log, signal), body.timeout, reply)
+      return { ...flushed, time, checkpoints: await unlessDown(log.checkpoints('archive')) }
+    },
   )
 
   app.post(
@@ -181,12 +243,7 @@ export function pipelineRoutes(app: App, { log, store, warehouse }: PipelinePart
       {
         schema: {
           summary,
-          body: z.strictObject({
-            ids: z.union(
-              [z.literal('all'), listOf(text, 10_000).refine((ids) => ids.length > 0, 'must not be empty')],
-              'must be "all", or a list of up to 10,000 ids',
-            ),
-          }),
+          body: idsBody,
           response: {
             200: rowsOf({
               id: text,

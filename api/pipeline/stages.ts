@@ -11,7 +11,20 @@ export interface StageRow {
   dead_letters: number | null
 }
 
+export const problemStates = ['pending', 'refilling', 'failing', 'lost'] as const
+
+export interface Problem {
+  /** Only a loss has one, by which it is dismissed. */
+  id: string | null
+  /** `pending` is not known to be a fault yet, and `refilling` mends by itself. The others need an admin. */
+  state: (typeof problemStates)[number]
+  detail: string
+  remedy: string
+}
+
 export interface Status {
   rows: StageRow[]
+  /** An earlier release's server does not send these. */
+  problems?: Problem[]
   notices: string[]
 }

@@ -12,6 +12,7 @@ import {
 } from '../../storage/log/event-log.ts'
 import { needsUpgrade, readHeader } from '../../storage/log/record.ts'
 import { countDeadLetters } from '../../storage/warehouse/dead-letters.ts'
+import { countWaiting } from '../../storage/warehouse/staged-events.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import type { StageRow, Status } from './stages.ts'
 
@@ -30,9 +31,12 @@ const sum = (numbers: number[]) => numbers.reduce((total, number) => total + num
 /** Reads at most about `maxBytes` of the log for each consumer. */
 export async function readStatus(log: EventLog, warehouse: Warehouse, maxBytes = 32e6): Promise<Status> {
   const notices: string[] = []
-  const counting = countDeadLetters(warehouse, AbortSignal.timeout(5000)).catch((error: unknown) => {
-    notices.push(`dead letters could not be counted: ${errorMessage(error)}`)
-  })
+  const signal = AbortSignal.timeout(5000)
+  const counting = Promise.all([countDeadLetters(warehouse, signal), countWaiting(warehouse, signal)]).catch(
+    (error: unknown) => {
+      notices.push(`dead letters could not be counted: ${errorMessage(error)}`)
+    },
+  )
   const [archived, landed] = await Promise.all([log.checkpoints('archive'), log.checkpoints('warehouse')])
   const committed = { archive: byPartition(archived), warehouse: byPartition(landed) }
   const extents = (await log.extents()).filter(({ end }) => end > 0)
@@ -64,14 +68,18 @@ export async function readStatus(log: EventLog, warehouse: Warehouse, maxBytes =
     }
   }
 
-  const letters = await counting
+  const counts = await counting
   const [archiveRow, warehouseRow] = [
     stageRow('archive', progress.archive),
     stageRow('warehouse', progress.warehouse),
   ]
-  if (letters) {
+  if (counts) {
+    const [letters, staged] = counts
     warehouseRow.dead_letters = letters.letters
-    warehouseRow.events_out = Math.max(warehouseRow.events_out! - letters.events, 0)
+    warehouseRow.events_out = Math.max(warehouseRow.events_out! - letters.events - staged.parts, 0)
+    warehouseRow.lag_events += staged.parts
+    if (staged.parts > 0)
+      warehouseRow.lag_seconds = Math.max(warehouseRow.lag_seconds, secondsSince(staged.since))
   }
   for (const consumer of consumerNames) {
     if (progress[consumer].every(({ exact }) => exact)) continue
@@ -105,6 +113,8 @@ async function readProgress(log: EventLog, extent: Extent, at: Checkpoint | unde
   }
 }
 
+const secondsSince = (time: number, now = Date.now()) => Math.round((now - time) / 100) / 10
+
 function stageRow(stage: string, partitions: Progress[]): StageRow {
   const now = Date.now()
   const lagging = partitions.filter(({ waiting }) => waiting > 0)
@@ -115,7 +125,7 @@ function stageRow(stage: string, partitions: Progress[]): StageRow {
     events_in: passed + waiting,
     events_out: passed,
     lag_events: waiting,
-    lag_seconds: Math.round((now - oldest) / 100) / 10,
+    lag_seconds: secondsSince(oldest, now),
     dead_letters: null,
   }
 }

@@ -10,6 +10,8 @@ import {
   type Extent,
   partitionName,
 } from '../../storage/log/event-log.ts'
+import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import { whyIncomplete } from './problems.ts'
 
 /** Returns once the warehouse has all that the log accepted before the call. Throws once `signal` aborts. */
 export const waitForWarehouse = (log: EventLog, signal: AbortSignal) => catchUp(log, 'warehouse', signal)
@@ -29,6 +31,15 @@ export async function waitForAnswers(log: EventLog, select: Select, signal: Abor
     throw timedOut(error)
   })
   if (behind.length > 0) throw timedOut()
+}
+
+/** Returns once the warehouse lacks nothing that it had landed before. Throws once `signal` aborts. */
+export async function waitForRefill(log: EventLog, warehouse: Warehouse, signal: AbortSignal): Promise<void> {
+  while (await whyIncomplete(log, warehouse, AbortSignal.timeout(5000)).catch(() => true)) {
+    await pause(100, signal)
+    if (signal.aborted)
+      throw new HttpError(504, 'timed out: the warehouse is down, or is still being refilled')
+  }
 }
 
 /** Returns once all that the log accepted before the call is in a sealed file. Throws once `signal` aborts. */

@@ -1,5 +1,6 @@
 import cron from 'node-cron'
 import type { Settings } from '../../runtime/settings.ts'
+import { ManifestWriter } from '../../storage/archive/manifest.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { consume, type ConsumerParts } from '../loop.ts'
 import { ArchiveSink } from './sink.ts'
@@ -9,10 +10,9 @@ export async function runArchiveConsumer(
   parts: ConsumerParts & { store: ObjectStore; settings: Pick<Settings, 'archiveFileBytes'> },
 ): Promise<void> {
   const fileBytes = parts.settings.archiveFileBytes
-  const sink = new ArchiveSink(parts.store, parts.logger, {
-    fileBytes,
-    memoryBytes: Math.max(3 * fileBytes, 16e6),
-  })
+  const limits = { fileBytes, memoryBytes: Math.max(3 * fileBytes, 16e6) }
+  const manifests = new ManifestWriter(parts.store, () => parts.log.checkpoints('archive'))
+  const sink = new ArchiveSink(parts.store, parts.logger, limits, manifests)
   // Each minute, as a file of a past hour can open at any time. Some seconds in, for the last records of the hour.
   const task = cron.schedule('5 * * * * *', () => sink.sweep(), {
     timezone: 'UTC',

@@ -5,11 +5,15 @@ import pRetry from 'p-retry'
 import { backoffOptions } from '../../runtime/retry.ts'
 import type { EventType } from '../../schemas/events.ts'
 import { BadFile, readFile } from '../../storage/archive/file.ts'
-import { type ArchiveFile, listArchive } from '../../storage/archive/names.ts'
+import { type ArchiveFile, startOfHour } from '../../storage/archive/names.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
-import { type Fault, findGaps, strayFault } from '../../storage/archive/verify.ts'
+import { findMissing } from '../../storage/archive/verify.ts'
+import type { Checkpoint } from '../../storage/log/event-log.ts'
+import { seriesName } from '../../storage/log/sealed.ts'
 import { type Validated, validateBatch } from '../../storage/log/validate.ts'
 import { landOrDeadLetter } from '../../storage/warehouse/dead-letters.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
+import { boundTimes, hasDecidingTime, type ReplayedTimes } from '../../storage/warehouse/time-bounds.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 
 interface Replay {
@@ -17,6 +21,9 @@ interface Replay {
   warehouse: Warehouse
   /** Also load the files that an earlier replay has loaded. */
   full?: boolean
+  /** How far the archive's consumer has come, if this is its archive. */
+  committed?: Checkpoint[]
+  times?: ReplayedTimes
   signal?: AbortSignal
   /** Hears of progress, and of failures that will be tried again. */
   onNotice?: (line: string) => void
@@ -26,14 +33,20 @@ interface Replay {
 const stepBytes = 16_000_000
 const insertBytes = 32_000_000
 
+/** Like `loadArchive`, but an archive with no files is taken for a mistake. */
+export async function replayArchive(replay: Replay) {
+  const result = await loadArchive(replay)
+  if (result.files + result.skipped + result.faults.length > 0) return result
+  throw new Error(`${replay.store.location} holds no archive files`)
+}
+
 /** A damaged file is left out and reported, and the others are loaded. */
-export async function replayArchive({ store, warehouse, full, signal, onNotice }: Replay) {
-  const { files, strays } = await listArchive(store)
-  if (files.length === 0) throw new Error(`${store.location} holds no archive files`)
-  const loaded = await warehouse.select<{ file: string }>('SELECT file FROM replayed_files')
+export async function loadArchive(replay: Replay) {
+  const { store, warehouse, full, committed = [], times = new Map(), signal, onNotice }: Replay = replay
+  const { files, faults } = await findMissing(store, committed)
+  const loaded = await warehouse.select<{ file: string }>(sql`SELECT file FROM replayed_files`)
   const skipped = new Set(full ? [] : loaded.map(({ file }) => file))
-  const wanted = files.filter(({ key }) => !skipped.has(key))
-  const faults: Fault[] = [...findGaps(files, []).faults, ...strays.map(strayFault)]
+  const wanted = inLogOrder(files.filter(({ key }) => !skipped.has(key)))
   const result = { files: 0, skipped: files.length - wanted.length, events: 0, dead_letters: 0, faults }
 
   let told = performance.now()
@@ -50,10 +63,14 @@ export async function replayArchive({ store, warehouse, full, signal, onNotice }
 
   async function load(step: ArchiveFile[]): Promise<void> {
     const { type } = step[0]!
-    const pending: (Validated & { origin: string })[] = []
+    const pending: (Validated & { origin: string; order: number })[] = []
+    const latest = new Map<string, number>()
     let pendingBytes = 0
     const insert = async () => {
-      const letters = await persist(() => landOrDeadLetter(warehouse, type, pending))
+      pending.sort((a, b) => a.order - b.order)
+      const letters = await persist(async () =>
+        landOrDeadLetter(warehouse, type, await boundTimes(warehouse, type, pending, times)),
+      )
       result.dead_letters += letters
       pending.length = pendingBytes = 0
     }
@@ -63,7 +80,11 @@ export async function replayArchive({ store, warehouse, full, signal, onNotice }
       try {
         const { rows, batches } = readFile(file, contents[index])
         for await (const batch of batches()) {
-          pending.push({ ...validateBatch(batch), origin: file.key })
+          pending.push({
+            ...validateBatch(batch),
+            origin: file.key,
+            order: raise(latest, file, batch.received),
+          })
           pendingBytes += batch.block.length
           if (pendingBytes >= insertBytes) await insert()
         }
@@ -71,7 +92,7 @@ export async function replayArchive({ store, warehouse, full, signal, onNotice }
         result.events += rows
       } catch (error) {
         if (!(error instanceof BadFile)) throw error
-        faults.push({ kind: 'damaged', where: file.key, detail: error.message })
+        faults.push({ kind: 'damaged', type, where: file.key, detail: error.message })
       }
     }
     await insert()
@@ -82,8 +103,31 @@ export async function replayArchive({ store, warehouse, full, signal, onNotice }
     onNotice?.(`loaded ${result.files} of ${wanted.length} files`)
   }
 
-  await pMap(steps(wanted), load, { concurrency: 3, signal })
+  // Bounds on times depend on order, so the types that have them go one step at a time.
+  const all = steps(wanted)
+  const isOrdered = ([first]: ArchiveFile[]) => hasDecidingTime(first!.type)
+  await pMap(all.filter(isOrdered), load, { concurrency: 1, signal })
+  await pMap(
+    all.filter((step) => !isOrdered(step)),
+    load,
+    { concurrency: 3, signal },
+  )
   return result
+}
+
+/** The latest time of a series so far. Sorting by it keeps the order of offsets, also where a clock was set back. */
+function raise(latest: Map<string, number>, file: ArchiveFile, time: number): number {
+  const name = seriesName(file)
+  return latest.set(name, Math.max(latest.get(name) ?? 0, time)).get(name)!
+}
+
+/** By type, and then in the order in which the collector received their events. */
+function inLogOrder(files: ArchiveFile[]): ArchiveFile[] {
+  const latest = new Map<string, number>()
+  return files
+    .toSorted((a, b) => a.first - b.first)
+    .map((file) => ({ ...file, order: raise(latest, file, startOfHour(file.hour)) }))
+    .sort((a, b) => a.type.localeCompare(b.type) || a.order - b.order)
 }
 
 /** Groups files of one type, since most hours are small and each insert has a fixed cost. */

@@ -2,8 +2,8 @@
 // memory: until their offsets are committed, the log has their records.
 import pMap from 'p-map'
 import type { Logger } from '../../runtime/logger.ts'
-import type { Block } from '../../schemas/container.ts'
-import { compress, fileBytes } from '../../storage/archive/file.ts'
+import { type ArchiveBlock, compress, fileBytes } from '../../storage/archive/file.ts'
+import { ManifestWriter } from '../../storage/archive/manifest.ts'
 import { fileKey, type FileRange, hourOf, rejectKey } from '../../storage/archive/names.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { type Checkpoint, partitionName } from '../../storage/log/event-log.ts'
@@ -12,7 +12,7 @@ import { type Reject, validateRecord } from '../../storage/log/validate.ts'
 import type { Delivery, Sink } from '../loop.ts'
 
 interface OpenFile extends FileRange {
-  blocks: Block[]
+  blocks: ArchiveBlock[]
   bytes: number
   checkpoint: Checkpoint
 }
@@ -32,6 +32,7 @@ export class ArchiveSink implements Sink {
     private readonly store: ObjectStore,
     private readonly logger: Logger,
     private readonly limits: { fileBytes: number; memoryBytes: number },
+    private readonly manifests = new ManifestWriter(store),
   ) {}
 
   /** Has the next write seal every file whose hour is over. */
@@ -40,6 +41,7 @@ export class ArchiveSink implements Sink {
   }
 
   async write(records: Delivery[]): Promise<Checkpoint[]> {
+    await this.manifests.open()
     for (const record of records) {
       if (!this.taken.has(record)) await this.take(record)
       this.taken.add(record)
@@ -90,9 +92,9 @@ export class ArchiveSink implements Sink {
   }
 
   /** Keeps what would make an Avro file unreadable beside the files. */
-  private async keep(range: FileRange, { header, block, reason }: Reject): Promise<void> {
+  private async keep(range: FileRange, { header, block, reason, damaged }: Reject): Promise<void> {
     const bytes = Buffer.from(JSON.stringify({ reason, header, bytes: block.toString('base64') }))
-    const key = rejectKey(range, bytes)
+    const key = rejectKey(range, bytes, damaged)
     await this.store.put(key, bytes)
     this.logger.error(`set aside ${key}: ${reason}`)
   }
@@ -113,14 +115,19 @@ export class ArchiveSink implements Sink {
   }
 
   private async upload(): Promise<Checkpoint[]> {
+    if (this.sealed.length === 0) return []
     const put = async (file: OpenFile) => {
       const bytes = fileBytes(file.type, file.blocks)
       const key = fileKey(file, bytes)
       await this.store.put(key, bytes)
       this.logger.debug(`sealed ${key}`)
     }
+    await this.manifests.prepare()
     await pMap(this.sealed, put, { concurrency: 4, stopOnError: false })
-    return this.sealed.splice(0).map(({ checkpoint }) => checkpoint)
+    const checkpoints = this.sealed.map(({ checkpoint }) => checkpoint)
+    await this.manifests.add(checkpoints)
+    this.sealed = []
+    return checkpoints
   }
 }
 

@@ -1,33 +1,42 @@
-import pMap from 'p-map'
+import { allOf } from '../../runtime/all-of.ts'
 import { maxBlockBytes } from '../../schemas/batch.ts'
-import { partitionName, readBytes } from '../../storage/log/event-log.ts'
-import { validateRecord } from '../../storage/log/validate.ts'
-import { landOrDeadLetter } from '../../storage/warehouse/dead-letters.ts'
-import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
-import { consume, type ConsumerParts, type Delivery } from '../loop.ts'
+import type { ObjectStore } from '../../storage/archive/object-store.ts'
+import { byPartition, partitionName, readBytes } from '../../storage/log/event-log.ts'
+import { advanceOffsets } from '../../storage/warehouse/completeness.ts'
+import { consume, type Delivery } from '../loop.ts'
+import { landRecords } from './land-records.ts'
+import { runUpkeep, type UpkeepParts } from './upkeep.ts'
+
+interface WarehouseParts extends Omit<UpkeepParts, 'store'> {
+  /** With the archive's store, it also looks for damage and mends it. */
+  store?: ObjectStore
+  onLanded?: () => void
+}
 
 /** Lands the log's events in the warehouse, until `signal` aborts. */
-export function runWarehouseConsumer(
-  parts: ConsumerParts & { warehouse: Warehouse; onLanded?: () => void },
-): Promise<void> {
-  const { warehouse, logger } = parts
+export async function runWarehouseConsumer(parts: WarehouseParts): Promise<void> {
+  const { warehouse, store } = parts
   async function write(records: Delivery[]) {
-    const landType = async (type: Delivery['type']) => {
-      const validated = records
-        .filter((record) => record.type === type)
-        .map((record) => ({
-          ...validateRecord(record),
-          origin: `${partitionName(record)} offset ${record.offset}`,
-        }))
-      const letters = await landOrDeadLetter(warehouse, type, validated)
-      if (letters > 0)
-        logger.error(`set aside ${letters} dead letters of ${type}: see \`revtap dead-letters list\``)
-    }
-    await pMap(new Set(records.map(({ type }) => type)), landType, { stopOnError: false })
+    const checkpoints = records.map(({ checkpoint }) => checkpoint)
+    // The offsets may be stored ahead of the events, since the log delivers again what was not committed.
+    const ends = [...byPartition(checkpoints).values()]
+    await allOf([landRecords(parts, records), advanceOffsets(warehouse, startsOfRuns(records), ends)])
     if (records.length > 0) parts.onLanded?.()
-    return records.map(({ checkpoint }) => checkpoint)
+    return checkpoints
   }
-  return consume('warehouse', { write, linger }, parts)
+  // A shutdown does not wait for the upkeep, which goes on at the next start from wherever it was.
+  if (store) void runUpkeep({ ...parts, store })
+  await consume('warehouse', { write, linger }, parts)
+}
+
+/** Where each run of consecutive offsets begins. The warehouse should already hold all before that. */
+function startsOfRuns(records: Delivery[]) {
+  const next = new Map<string, number>()
+  return records.flatMap(({ checkpoint, offset }) => {
+    const follows = next.get(partitionName(checkpoint)) === offset
+    next.set(partitionName(checkpoint), offset + 1)
+    return follows ? [] : { ...checkpoint, offset }
+  })
 }
 
 /**

@@ -2,29 +2,35 @@
 import { promisify } from 'node:util'
 import { deflateRaw, inflateRaw } from 'node:zlib'
 import { errorMessage } from '../../runtime/errors.ts'
-import type { Batch, ReceivedBatch } from '../../schemas/batch.ts'
+import type { ReceivedBatch } from '../../schemas/batch.ts'
 import { type Block, containerBlock, containerHeader, readContainer } from '../../schemas/container.ts'
 import { type EventType, schemas } from '../../schemas/events.ts'
 import { isKnownVersion } from '../../schemas/versions.ts'
-import { type ArchiveFile, hashOf } from './names.ts'
+import { type ArchiveFile, hashOf, startOfHour } from './names.ts'
 
 export const archiveFormat = 1
 
 /** Far above any block that revtap writes. It bounds what a forged one can inflate to. */
 const maxOutputLength = 16 << 20
 
-export async function compress({ count, block }: Batch): Promise<Block> {
+export interface ArchiveBlock extends Block {
+  /** When the collector received it, in milliseconds. */
+  received: number
+}
+
+export async function compress({ count, block, received }: ReceivedBatch): Promise<ArchiveBlock> {
   const bytes = await promisify(deflateRaw)(block, { level: 1, chunkSize: Math.max(block.length >> 1, 256) })
-  return { count, bytes }
+  return { count, bytes, received }
 }
 
 const rowsOf = (blocks: Block[]) => blocks.reduce((sum, { count }) => sum + count, 0)
 
-export function fileBytes(type: EventType, blocks: Block[]): Buffer {
+export function fileBytes(type: EventType, blocks: ArchiveBlock[]): Buffer {
   const header = containerHeader(type, 'deflate', {
     'revtap.format': String(archiveFormat),
     'revtap.version': String(schemas[type].version),
     'revtap.rows': String(rowsOf(blocks)),
+    'revtap.received': blocks.map(({ received }) => received).join(),
   })
   return Buffer.concat([header, ...blocks.flatMap(({ count, bytes }) => containerBlock(count, bytes))])
 }
@@ -52,15 +58,17 @@ export function readFile(file: ArchiveFile, bytes: Buffer | undefined) {
   if (String(rows) !== meta.get('revtap.rows')) {
     throw new BadFile(`holds ${rows} rows, and its header says ${meta.get('revtap.rows')}`)
   }
-  const received = Date.parse(`${file.hour}:00Z`) || 0
+  const times = meta.get('revtap.received')?.split(',').map(Number)
+  // The first release gave only the hour, in the file's name.
+  const endOfHour = Math.min(startOfHour(file.hour) + 3_599_999, Date.now())
   async function* batches(): AsyncGenerator<ReceivedBatch> {
-    for (const { count, bytes } of blocks) {
+    for (const [index, { count, bytes }] of blocks.entries()) {
       const chunkSize = Math.max(bytes.length * 2, 256)
       const block = await promisify(inflateRaw)(bytes, { maxOutputLength, chunkSize }).catch((error) => {
         throw new BadFile(`has a block that does not inflate: ${errorMessage(error)}`)
       })
-      yield { type, version, count, block, received, hasParts: true }
+      yield { type, version, count, block, received: times?.[index] || endOfHour, hasParts: true }
     }
   }
-  return { rows, batches }
+  return { rows, batches, expectsManifest: times !== undefined }
 }

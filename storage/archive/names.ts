@@ -20,6 +20,8 @@ export interface ArchiveFile extends FileRange, StoredObject {
 
 export const hourOf = (time: number) => new Date(time).toISOString().slice(0, 13)
 
+export const startOfHour = (hour: string) => Date.parse(`${hour}:00Z`) || 0
+
 export const hashOf = (bytes: Buffer) => createHash('sha256').update(bytes).digest('hex').slice(0, 32)
 
 // Padded, so that names sort by offset.
@@ -30,12 +32,35 @@ export function fileKey({ type, hour, logId, partition, first, last }: FileRange
   return `${type}/${hour.replace('T', '/')}-${name}.avro`
 }
 
-/** Where the bytes of a record that cannot be in an Avro file are kept. */
-export function rejectKey({ type, logId, partition, first }: FileRange, bytes: Buffer): string {
-  return `${rejectFolder}${type}/${[logId, partition, digits(first), hashOf(bytes)].join('-')}.json`
+/** Where the bytes of a record that cannot be in an Avro file are kept. If it was `damaged`, its events are lost. */
+export function rejectKey(
+  { type, logId, partition, first }: FileRange,
+  bytes: Buffer,
+  damaged = false,
+): string {
+  const name = [logId, partition, digits(first), hashOf(bytes)].join('-')
+  return `${rejectFolder}${type}/${damaged ? 'damaged-' : ''}${name}.json`
 }
 
 export const rejectFolder = 'rejected/'
+
+/** Which record a key of `rejectKey` is for, if that record was damaged in the log. */
+export function parseDamagedKey(key: string) {
+  const [, type, logId, partition, offset] =
+    /^rejected\/(\w+)\/damaged-(\w+)-(\d+)-(\d+)-\w+\.json$/.exec(key) ?? []
+  return isEventType(type)
+    ? { type, logId: logId!, partition: Number(partition), offset: Number(offset) }
+    : undefined
+}
+
+/** It sorts before the types, so a copy in the order of names takes no manifest that is newer than its files. */
+export const manifestFolder = '_manifests/'
+
+/** `total` is the sum of the manifest's offsets, so that later ones sort last whatever the clock says. */
+export const manifestKey = (total: number, bytes: Buffer) =>
+  `${manifestFolder}${String(total).padStart(15, '0')}-${hashOf(bytes)}.json`
+
+export const manifestPattern = /^_manifests\/\d{15}-[0-9a-f]{32}\.json$/
 
 const keyPattern = /^(\w+)\/(\d{4}-\d\d-\d\d)\/(\d\d)-([0-9a-f]+)-(\d+)-(\d+)-(\d+)-([0-9a-f]{32})\.avro$/
 

@@ -12,21 +12,25 @@ export interface StoredObject {
 export interface ObjectStore {
   /** The folder or URL, for messages. */
   location: string
+  /** For the server's own archive, the file in the data folder that says what it must hold. */
+  manifestCopy?: string
   /** Stores an object whole and durably. Storing it again does nothing, and other bytes under its key throw. */
   put(key: string, bytes: Buffer): Promise<void>
   get(key: string): Promise<Buffer | undefined>
-  /** Every object, in no particular order. */
-  list(): AsyncIterable<StoredObject>
+  /** Every object, or those in a `folder` that ends with `/`, in no particular order. */
+  list(folder?: string): AsyncIterable<StoredObject>
   /** Throws while the store is unusable. */
   check(): Promise<void>
   close(): void
 }
 
 /** Opens the archive of the settings, or the one at `location`. It does not wait for the store to answer. */
-export async function openObjectStore(
-  settings: Settings,
-  location = settings.archiveUrl ?? dataFolder(settings).archive,
-): Promise<ObjectStore> {
+export async function openObjectStore(settings: Settings, location?: string): Promise<ObjectStore> {
+  if (location === undefined) {
+    const { archive, archiveManifest } = dataFolder(settings)
+    const store = await openObjectStore(settings, settings.archiveUrl ?? archive)
+    return Object.assign(store, { manifestCopy: archiveManifest })
+  }
   if (!location.startsWith('s3://')) return new FolderStore(location)
   const { S3Store } = await import('./s3-store.ts')
   return new S3Store(location, settings.s3Endpoint)

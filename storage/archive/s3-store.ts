@@ -73,8 +73,11 @@ export class S3Store implements ObjectStore {
     }
   }
 
-  async *list(): AsyncIterable<StoredObject> {
-    const pages = paginateListObjectsV2({ client: this.client }, { Bucket: this.bucket, Prefix: this.prefix })
+  async *list(folder = ''): AsyncIterable<StoredObject> {
+    const pages = paginateListObjectsV2(
+      { client: this.client },
+      { Bucket: this.bucket, Prefix: this.prefix + folder },
+    )
     try {
       for await (const { Contents = [] } of pages) {
         for (const { Key = '', Size = 0 } of Contents) {

@@ -1,15 +1,22 @@
 import pMap from 'p-map'
-import { type Checkpoint, partitionName } from '../log/event-log.ts'
+import type { EventType } from '../../schemas/events.ts'
+import { partitionName } from '../log/event-log.ts'
+import { type Sealed, seriesName } from '../log/sealed.ts'
 import { validateBatch } from '../log/validate.ts'
 import { BadFile, readFile } from './file.ts'
-import { type ArchiveFile, listArchive } from './names.ts'
+import { readManifests } from './manifest.ts'
+import { type ArchiveFile, listArchive, manifestFolder, parseDamagedKey } from './names.ts'
 import type { ObjectStore } from './object-store.ts'
 
+const kinds = ['gap', 'damaged', 'stray'] as const
+
 export interface Fault {
-  kind: 'damaged' | 'gap' | 'stray'
+  kind: (typeof kinds)[number]
   /** A file, or a partition of one log. */
   where: string
   detail: string
+  /** The type of the events that are missing because of it, if any are. */
+  type?: EventType
 }
 
 export interface Verdict {
@@ -20,16 +27,40 @@ export interface Verdict {
   notices: string[]
 }
 
-/**
- * Reads every file, and looks for missing offsets. `committed` is how far the archive consumer had come
- * before this call: without it, nothing shows that a partition's last files are gone.
- */
-export async function verifyArchive(store: ObjectStore, committed: Checkpoint[], signal?: AbortSignal) {
+/** How far the archive's consumer had come before the call, and how many records the log dropped unread. */
+type Committed = Sealed & { lost?: number }
+
+/** Finds what the manifests and the names of the files show to be missing. It reads no Avro file. */
+export async function findMissing(store: ObjectStore, committed: Committed[]) {
+  const manifests = await readManifests(store)
   const { files, rejects, strays } = await listArchive(store)
-  const verdict: Verdict = { files: files.length, rows: 0, ...findGaps(files, committed) }
+  const { faults, notices } = findGaps(files, [...manifests.sealed, ...committed])
+  for (const record of rejects.flatMap((key) => parseDamagedKey(key) ?? [])) {
+    const detail = `the record at offset ${record.offset} was damaged in the log, and its events are in no file`
+    faults.push({ kind: 'gap', type: record.type, where: seriesName(record), detail })
+  }
+  for (const where of manifests.damaged) {
+    faults.push({
+      kind: 'damaged',
+      where,
+      detail: 'does not match the hash in its name, or has an unknown format',
+    })
+  }
+  if (rejects.length > 0) {
+    notices.push(`${rejects.length} corrupt records or events are kept in ${store.location}/rejected`)
+  }
+  return { files, faults: [...faults, ...strays.map(strayFault)], notices, hasManifest: manifests.exist }
+}
+
+/** Reads every file, and looks for missing offsets. */
+export async function verifyArchive(store: ObjectStore, committed: Committed[], signal?: AbortSignal) {
+  const { files, faults, notices, hasManifest } = await findMissing(store, committed)
+  const verdict: Verdict = { files: files.length, rows: 0, faults, notices }
+  let needsManifest = false
   const check = async (file: ArchiveFile) => {
     try {
-      const { rows, batches } = readFile(file, await store.get(file.key))
+      const { rows, batches, expectsManifest } = readFile(file, await store.get(file.key))
+      needsManifest ||= expectsManifest
       for await (const batch of batches()) {
         const [rejected] = validateBatch(batch).rejects
         if (rejected) throw new BadFile(`has a bad block: ${rejected.reason}`)
@@ -37,27 +68,29 @@ export async function verifyArchive(store: ObjectStore, committed: Checkpoint[],
       verdict.rows += rows
     } catch (error) {
       if (!(error instanceof BadFile)) throw error
-      verdict.faults.push({ kind: 'damaged', where: file.key, detail: error.message })
+      faults.push({ kind: 'damaged', type: file.type, where: file.key, detail: error.message })
     }
   }
   await pMap(files, check, { concurrency: 4, signal })
-  verdict.faults.push(...strays.map(strayFault))
-  if (rejects.length > 0) {
-    verdict.notices.push(`${rejects.length} corrupt records or events are kept in ${store.location}/rejected`)
+  if (needsManifest && !hasManifest) {
+    faults.push({
+      kind: 'gap',
+      where: manifestFolder,
+      detail: 'is gone, so nothing shows which files should be here',
+    })
   }
+  faults.sort((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind))
   return verdict
 }
 
-export const strayFault = (key: string): Fault => ({
+const strayFault = (key: string): Fault => ({
   kind: 'stray',
   where: key,
   detail: 'is not named as the archive files of this revtap are, so it cannot be checked or replayed',
 })
 
-const seriesName = (item: ArchiveFile | Checkpoint) => `${partitionName(item)} of log ${item.logId}`
-
 /** Files may overlap, but each log's offsets must all be there, from 0. */
-export function findGaps(files: ArchiveFile[], committed: Checkpoint[]): Pick<Verdict, 'faults' | 'notices'> {
+export function findGaps(files: ArchiveFile[], committed: Committed[]): Pick<Verdict, 'faults' | 'notices'> {
   const faults: Fault[] = []
   const notices: string[] = []
   const checkpoints = new Map(committed.map((checkpoint) => [seriesName(checkpoint), checkpoint]))
@@ -73,13 +106,14 @@ export function findGaps(files: ArchiveFile[], committed: Checkpoint[]): Pick<Ve
     const next = reached.get(where) ?? 0
     const missing = `offsets ${next} to ${range.first - 1}`
     if (range.first > next) {
-      if (next === 0 && (reached.get(partitionName(range)) ?? 0) >= range.first) {
+      const beginsHere = range.first <= (checkpoints.get(where)?.since ?? Infinity)
+      if (next === 0 && beginsHere && (reached.get(partitionName(range)) ?? 0) >= range.first) {
         // As when Kafka forgot an idle group's commits, after the log was trimmed.
         notices.push(`${where} starts at offset ${range.first}: ${missing} are under an earlier log id`)
       } else {
         const lost = checkpoints.get(where)?.lost
         const cause = lost ? `; the log dropped ${lost} records before they were archived` : ''
-        faults.push({ kind: 'gap', where, detail: `${missing} are in no file${cause}` })
+        faults.push({ kind: 'gap', type: range.type, where, detail: `${missing} are in no file${cause}` })
       }
     }
     for (const name of [where, partitionName(range)]) {

@@ -1,13 +1,13 @@
 // The log in the data folder, on LMDB: one partition for each event type. Several processes may open it.
 import { EventEmitter, once } from 'node:events'
-import { mkdir, rm } from 'node:fs/promises'
+import { statSync } from 'node:fs'
 import { join } from 'node:path'
-import { open, type RootDatabase } from 'lmdb'
-import { versionedFile, writeDurably } from '../../runtime/files.ts'
+import type { Key, RootDatabase } from 'lmdb'
 import { type Lock, tryLock } from '../../runtime/lock.ts'
 import { pause } from '../../runtime/retry.ts'
 import type { ReceivedBatch } from '../../schemas/batch.ts'
 import { type EventType, eventTypes } from '../../schemas/events.ts'
+import { type LogState, writeLogState } from './embedded-state.ts'
 import {
   type Checkpoint,
   type ConsumerName,
@@ -21,37 +21,21 @@ import {
   readBytes,
   type TypedRecord,
 } from './event-log.ts'
-import { logFormat, marker, toRecord } from './record.ts'
+import { marker, toRecord } from './record.ts'
 
 /** How often a reader looks for what another process appended. Its own process wakes it at once. */
 const pollMilliseconds = 50
 /** About how long a header is. */
 const headerBytes = 100
 
-export async function openEmbeddedLog(folder: string): Promise<EmbeddedLog> {
-  await mkdir(folder, { recursive: true, mode: 0o700 })
-  const formatFile = versionedFile(join(folder, 'format.json'), logFormat)
-  if (!(await formatFile.read())) {
-    // Making a store on a full disk ends the process with SIGBUS, so first meet that as an ordinary error.
-    const room = join(folder, 'room')
-    await writeDurably(room, Buffer.alloc(1 << 18))
-    await formatFile.write({})
-    await rm(room, { force: true })
-  }
-  // With overlappingSync, readers would see records that are not durable yet.
-  // With eventTurnBatching, a failed commit also rejects a promise that nobody can catch.
-  // A map that has to grow leaves the earlier ones in memory. This one only takes addresses.
-  return new EmbeddedLog(
-    folder,
-    open({
-      path: folder,
-      noSubdir: false,
-      overlappingSync: false,
-      eventTurnBatching: false,
-      mapSize: 2 ** 33,
-    }),
-  )
-}
+export const dataFile = (folder: string) => join(folder, 'data.mdb')
+
+export const tableEncodings = {
+  headers: 'string',
+  blocks: 'binary',
+  extents: 'json',
+  checkpoints: 'json',
+} as const
 
 export class EmbeddedLog implements EventLog {
   private readonly headerTable
@@ -61,21 +45,50 @@ export class EmbeddedLog implements EventLog {
   private readonly checkpointTable
   private readonly appended = new EventEmitter()
   private writeFailed = false
+  /** The data file as it was last seen. */
+  private file
 
   constructor(
     private readonly folder: string,
+    private readonly stateFile: string,
     private readonly store: RootDatabase,
   ) {
-    this.headerTable = store.openDB<string, [EventType, number]>('headers', { encoding: 'string' })
-    this.blockTable = store.openDB<Buffer, [EventType, number]>('blocks', { encoding: 'binary' })
-    this.extentTable = store.openDB<Extent, EventType>('extents', { encoding: 'json' })
-    this.checkpointTable = store.openDB<Checkpoint, [ConsumerName, EventType]>('checkpoints', {
-      encoding: 'json',
-    })
+    const table = <Value, K extends Key>(name: keyof typeof tableEncodings) =>
+      store.openDB<Value, K>(name, { encoding: tableEncodings[name] })
+    this.headerTable = table<string, [EventType, number]>('headers')
+    this.blockTable = table<Buffer, [EventType, number]>('blocks')
+    this.extentTable = table<Extent, EventType>('extents')
+    this.checkpointTable = table<Checkpoint, [ConsumerName, EventType]>('checkpoints')
+    this.file = statSync(dataFile(folder))
   }
 
-  append(batches: ReceivedBatch[]) {
-    return this.appendRecords(batches.map((batch) => ({ type: batch.type, ...toRecord(batch) })))
+  /** Where the log now ends before `state` says it did, moves it on to there. Returns a line for each loss. */
+  async restore(state: LogState): Promise<string[]> {
+    const losses: string[] = []
+    const behind = () => eventTypes.filter((type) => this.extent(type).end < (state.ends[type] ?? 0))
+    if (behind().length === 0) return losses
+    await this.write(() => {
+      for (const type of behind()) {
+        const [extent, end] = [this.extent(type), state.ends[type]!]
+        const offsets = consumerNames.map((name) => {
+          const checkpoint = state.checkpoints[name].find((one) => one.type === type)
+          if (checkpoint) this.checkpointTable.putSync([name, type], checkpoint)
+          return checkpoint?.offset ?? 0
+        })
+        const start = Math.min(...offsets)
+        this.removeRecords(type, extent.start, Math.min(start, extent.end))
+        this.extentTable.putSync(type, { ...extent, start, end })
+        if (start === end) continue
+        losses.push(`the log has lost the offsets ${Math.max(start, extent.end)} to ${end - 1} of ${type}`)
+        this.put({ type, ...marker(type) }) // a consumer notices a hole when it reads the record after it
+      }
+    })
+    return losses
+  }
+
+  async append(batches: ReceivedBatch[]) {
+    this.checkInPlace()
+    await this.appendRecords(batches.map((batch) => ({ type: batch.type, ...toRecord(batch) })))
   }
 
   mark(partitions: Partition[]) {
@@ -83,32 +96,31 @@ export class EmbeddedLog implements EventLog {
   }
 
   async appendRecords(records: TypedRecord[]): Promise<void> {
-    await this.write(() => {
-      for (const { type, header, block } of records) {
-        const extent = this.extent(type)
-        this.headerTable.putSync([type, extent.end], header)
-        this.blockTable.putSync([type, extent.end], block)
-        this.extentTable.putSync(type, { ...extent, end: extent.end + 1 })
-      }
-    })
+    await this.write(() => records.forEach((record) => this.put(record)))
     this.appended.emit('append')
   }
 
   async extents() {
-    this.store.resetReadTxn()
+    this.refresh()
     return eventTypes.map((type) => this.extent(type))
   }
 
   async checkpoints(consumer: ConsumerName) {
-    this.store.resetReadTxn()
-    return eventTypes.flatMap((type) => this.checkpointTable.get([consumer, type]) ?? [])
+    this.refresh()
+    return this.checkpointsOf(consumer)
   }
 
   async headers({ type, start, end }: Extent, maxBytes: number) {
+    this.refresh()
     const limit = Math.ceil(maxBytes / headerBytes)
     return [...this.headerTable.getRange({ start: [type, start], end: [type, end], limit })].map(
       ({ value }) => value,
     )
+  }
+
+  async records(range: Extent, maxBytes: number) {
+    this.refresh()
+    return this.readRange(range, maxBytes)
   }
 
   /** One member has all the partitions. The others wait for its lock, which its death releases. */
@@ -131,8 +143,9 @@ export class EmbeddedLog implements EventLog {
     }
   }
 
-  /** Only a write shows that a full disk has room again. */
   async check() {
+    this.checkInPlace()
+    // Only a write shows that a full disk has room again.
     if (this.writeFailed) await this.write(() => this.extentTable.putSync('custom', this.extent('custom')))
   }
 
@@ -146,7 +159,7 @@ export class EmbeddedLog implements EventLog {
 
   private async read(from: Position[], milliseconds: number): Promise<LogRecord[]> {
     for (const deadline = performance.now() + milliseconds; ;) {
-      this.store.resetReadTxn()
+      this.refresh()
       const records = from.flatMap((position) => this.readPartition(position))
       const left = Math.min(Math.ceil(deadline - performance.now()), pollMilliseconds)
       if (records.length > 0 || left <= 0) return records
@@ -159,14 +172,71 @@ export class EmbeddedLog implements EventLog {
   private readPartition({ type, partition, offset }: Position): LogRecord[] {
     const { start, end } = this.extent(type)
     if (offset < start || offset > end) throw new Error(`the log has no offset ${offset} of ${type}`)
-    const records = []
-    for (let bytes = 0; offset < end && bytes < readBytes; offset++) {
-      const header = this.headerTable.get([type, offset]) ?? ''
-      const block = this.blockTable.getBinary([type, offset]) ?? Buffer.alloc(0)
-      records.push({ type, partition, offset, header, block })
-      bytes += header.length + block.length
+    return this.readRange({ type, partition, start: offset, end }, readBytes)
+  }
+
+  /** It steps over the offsets that damage has taken. */
+  private readRange({ type, partition, start, end }: Extent, maxBytes: number): LogRecord[] {
+    const records: LogRecord[] = []
+    if (start >= end) return records
+    let bytes = 0
+    for (const { key, value: header } of this.headerTable.getRange({
+      start: [type, start],
+      end: [type, end],
+    })) {
+      const block = this.blockTable.getBinary(key) ?? Buffer.alloc(0)
+      records.push({ type, partition, offset: key[1], header, block })
+      if ((bytes += header.length + block.length) >= maxBytes) break
     }
     return records
+  }
+
+  private put({ type, header, block }: TypedRecord): void {
+    const extent = this.extent(type)
+    this.headerTable.putSync([type, extent.end], header)
+    this.blockTable.putSync([type, extent.end], block)
+    this.extentTable.putSync(type, { ...extent, end: extent.end + 1 })
+  }
+
+  private removeRecords(type: EventType, start: number, end: number): void {
+    for (let offset = start; offset < end; offset++) {
+      this.headerTable.removeSync([type, offset])
+      this.blockTable.removeSync([type, offset])
+    }
+  }
+
+  /** Throws if the file was cut short, since a read past its end would kill the process. Says if it is in place. */
+  private checkFile(): boolean {
+    const now = statSync(dataFile(this.folder), { throwIfNoEntry: false })
+    if (now?.ino !== this.file.ino) return false
+    if (now.size < this.file.size)
+      throw new Error(`${dataFile(this.folder)} was cut short: restart \`revtap serve\``)
+    this.file = now
+    return true
+  }
+
+  /** A deleted file can still be read and written, so the consumers save what it holds. It takes no new events. */
+  private checkInPlace(): void {
+    if (!this.checkFile())
+      throw new Error(`${dataFile(this.folder)} was deleted or replaced: restart \`revtap serve\``)
+  }
+
+  /** Lets the next reads see what other processes have written. */
+  private refresh(): void {
+    this.checkFile()
+    this.store.resetReadTxn()
+  }
+
+  private checkpointsOf(consumer: ConsumerName): Checkpoint[] {
+    return eventTypes.flatMap((type) => this.checkpointTable.get([consumer, type]) ?? [])
+  }
+
+  private saveState(): void {
+    this.refresh()
+    writeLogState(this.stateFile, {
+      ends: Object.fromEntries(eventTypes.map((type) => [type, this.extent(type).end])),
+      checkpoints: { archive: this.checkpointsOf('archive'), warehouse: this.checkpointsOf('warehouse') },
+    })
   }
 
   private commit(consumer: ConsumerName, checkpoints: Checkpoint[]): Promise<void> {
@@ -185,17 +255,16 @@ export class EmbeddedLog implements EventLog {
       ...consumerNames.map((name) => this.checkpointTable.get([name, type])?.offset ?? 0),
     )
     if (start <= extent.start) return
-    for (let offset = extent.start; offset < start; offset++) {
-      this.headerTable.removeSync([type, offset])
-      this.blockTable.removeSync([type, offset])
-    }
+    this.removeRecords(type, extent.start, start)
     this.extentTable.putSync(type, { ...extent, start })
   }
 
   /** Makes all of the changes durable, or none. A plain `transaction` would keep those before a throw. */
   private async write(change: () => void): Promise<void> {
+    this.checkFile()
     try {
       await this.store.childTransaction(change)
+      this.saveState()
       this.writeFailed = false
     } catch (error) {
       this.writeFailed = true

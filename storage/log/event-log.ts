@@ -54,6 +54,8 @@ export interface EventLog {
   checkpoints(consumer: ConsumerName): Promise<Checkpoint[]>
   /** The headers of a range, or as many of the first as reading about `maxBytes` gives: at least one. */
   headers(range: Extent, maxBytes: number): Promise<string[]>
+  /** The same, for whole records. */
+  records(range: Extent, maxBytes: number): Promise<LogRecord[]>
   /** Joins the processes that share a consumer's work. */
   join(consumer: ConsumerName): Member
   /** Throws while the log is unusable. */

@@ -16,7 +16,7 @@ export async function handOver(old: EventLog, log: EventLog, logger: Logger, sig
       for (let offset = start; offset < end;) {
         const records = await assignments[0]!.read([{ ...partition, offset }], 0)
         await log.appendRecords(records)
-        offset += records.length
+        offset = (records.at(-1)?.offset ?? end - 1) + 1
         // The archive lacks these offsets, so a consumer that ever comes back here must take a new log id.
         const checkpoint = firstCheckpoint({ ...partition, offset })
         for (const assignment of assignments) await assignment.commit([checkpoint])

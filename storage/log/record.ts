@@ -29,7 +29,20 @@ export function toRecord({
   block,
 }: ReceivedBatch): RecordContent {
   const header = { format: logFormat, version, count, received, hasParts, checked, crc32: crc32(block) }
-  return { header: JSON.stringify(header), block }
+  const fields = JSON.stringify(header).slice(0, -1)
+  return { header: `${fields},"header_crc32":${crc32(fields)}}`, block }
+}
+
+/** A header ends with the checksum of its own text before that field. Those of the first release have none. */
+function failsOwnChecksum(header: string): boolean {
+  const [, fields, checksum] = /^(.*),"header_crc32":(.*)\}$/s.exec(header) ?? []
+  return fields !== undefined && String(crc32(fields)) !== checksum
+}
+
+/** Tells a record of revtap's whose bytes have changed from one that some other program wrote. */
+export function isDamaged({ header, block }: RecordContent): boolean {
+  const fields = readHeader(header)
+  return fields ? fields.crc32 !== crc32(block) : /"(header_crc32|hasParts)":/.test(header)
 }
 
 /** A marker is a batch of no events. */
@@ -47,10 +60,12 @@ export function parseJson(text: string): unknown {
 }
 
 /** Returns undefined for a header that this revtap cannot read. */
-export const readHeader = (header: string) => headerSchema.safeParse(parseJson(header)).data
+export const readHeader = (header: string) =>
+  failsOwnChecksum(header) ? undefined : headerSchema.safeParse(parseJson(header)).data
 
 /** Says why a record has to wait for a newer revtap, or returns undefined if it does not. */
 export function needsUpgrade(type: EventType, header: string): string | undefined {
+  if (failsOwnChecksum(header)) return undefined
   const { format = 0, version = 0 } = versions.safeParse(parseJson(header)).data ?? {}
   const known = schemas[type].version
   if (format > logFormat) return `it has log format ${format}, and this revtap reads format ${logFormat}`
@@ -60,10 +75,11 @@ export function needsUpgrade(type: EventType, header: string): string | undefine
 
 /** The batch in a record, or the reason that the record is corrupt. */
 export function toBatch({ type, header, block }: TypedRecord): ReceivedBatch | string {
+  const tooNew = needsUpgrade(type, header)
+  if (tooNew) return tooNew
+  if (isDamaged({ header, block })) return 'the record does not match its checksum'
   const fields = readHeader(header)
-  if (!fields) return needsUpgrade(type, header) ?? 'the record has no header that revtap wrote'
-  if (fields.version > schemas[type].version) return needsUpgrade(type, header)!
-  if (fields.crc32 !== crc32(block)) return 'the record does not match its checksum'
+  if (!fields) return 'the record has no header that revtap wrote'
   const { version, count, received, hasParts, checked } = fields
   return { type, version, count, received, hasParts, checked, block }
 }

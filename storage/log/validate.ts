@@ -6,11 +6,13 @@ import { InvalidEvent } from '../../schemas/events.ts'
 import { readPart } from '../../schemas/parts.ts'
 import { upgrade } from '../../schemas/versions.ts'
 import type { TypedRecord } from './event-log.ts'
-import { readHeader, toBatch, toRecord } from './record.ts'
+import { isDamaged, readHeader, toBatch, toRecord } from './record.ts'
 
 /** An event, or a whole corrupt record, that cannot be stored. */
 export interface Reject extends TypedRecord {
   reason: string
+  /** Whether revtap wrote the record, and its bytes have changed since. Its events are then lost. */
+  damaged?: boolean
 }
 
 export interface Validated {
@@ -25,7 +27,8 @@ export function reject(batch: ReceivedBatch, reason: string): Reject {
 
 export function validateRecord({ type, header, block }: TypedRecord): Validated {
   const batch = toBatch({ type, header, block })
-  if (typeof batch === 'string') return { rejects: [{ type, header, block, reason: batch }] }
+  if (typeof batch === 'string')
+    return { rejects: [{ type, header, block, reason: batch, damaged: isDamaged({ header, block }) }] }
   return batch.checked ? { batch: upgrade(batch), rejects: [] } : validateBatch(batch)
 }
 

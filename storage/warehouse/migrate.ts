@@ -4,11 +4,14 @@ import views from './migrations/002-views.sql?raw'
 import pipeline from './migrations/003-pipeline.sql?raw'
 import splitEvents from './migrations/004-split-events.sql?raw'
 import model from './migrations/005-model.sql?raw'
+import timeBounds from './migrations/006-time-bounds.sql?raw'
+import completeness from './migrations/007-completeness.sql?raw'
 import { statementsOf } from './sql-file.ts'
 
 // ClickHouse has no transactions over DDL. So every statement must be safe to run twice: that lets a
 // migration be cut short, and lets two servers start at once. The last number applied is the format version.
-const migrations = [tables, views, pipeline, splitEvents, model]
+// A statement that is a SELECT is a condition: the rest of its file is skipped if its `result` is 0.
+const migrations = [tables, views, pipeline, splitEvents, model, timeBounds, completeness]
 
 export async function migrate(client: ClickHouseClient, confirmWrites: () => Promise<void>): Promise<void> {
   const applied = await lastApplied(client)
@@ -18,7 +21,10 @@ export async function migrate(client: ClickHouseClient, confirmWrites: () => Pro
     )
   }
   for (let number = applied + 1; number <= migrations.length; number++) {
-    for (const query of statementsOf(migrations[number - 1]!)) await client.command({ query })
+    for (const query of statementsOf(migrations[number - 1]!)) {
+      if (!/^(\s*--.*)*\s*SELECT/.test(query)) await client.command({ query })
+      else if (!(await ask(client, query))) break
+    }
     await confirmWrites()
     await client.insert({ table: 'migrations', values: [{ number }], format: 'JSONEachRow' })
   }
@@ -26,12 +32,16 @@ export async function migrate(client: ClickHouseClient, confirmWrites: () => Pro
 
 /** It writes nothing to a warehouse that has the table, so that a user who may only read can open one. */
 async function lastApplied(client: ClickHouseClient): Promise<number> {
-  const ask = async (query: string) =>
-    (await (await client.query({ query })).json<{ result: number }>()).data[0]!.result
-  if (await ask('EXISTS TABLE migrations')) return ask('SELECT max(number) AS result FROM migrations')
+  if (await ask(client, 'EXISTS TABLE migrations'))
+    return ask(client, 'SELECT max(number) AS result FROM migrations')
   await client.command({
     query: `CREATE TABLE IF NOT EXISTS migrations (number UInt32, applied DateTime('UTC') DEFAULT now())
             ENGINE = ReplacingMergeTree ORDER BY number SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`,
   })
   return 0
+}
+
+async function ask(client: ClickHouseClient, query: string): Promise<number> {
+  const answer = await client.query({ query })
+  return (await answer.json<{ result: number }>()).data[0]!.result
 }

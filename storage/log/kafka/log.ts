@@ -16,6 +16,7 @@ import {
   consumerNames,
   type EventLog,
   type Extent,
+  type LogRecord,
   type Member,
   type Partition,
   partitionName,
@@ -49,7 +50,7 @@ export class KafkaLog implements EventLog {
   /** Keeps a wait for all that was accepted from overlooking what is still being handed over. */
   private readonly settled
   private turn = Math.floor(Math.random() * 1000)
-  /** Reading headers one call at a time bounds memory, and kafkajs opens a connection for each parallel fetch. */
+  /** Reading records one call at a time bounds memory, and kafkajs opens a connection for each parallel fetch. */
   private readonly oneAtATime = pLimit(1)
 
   /** Does not wait for Kafka, which may be down. It takes over what its `predecessor` still holds. */
@@ -117,19 +118,23 @@ export class KafkaLog implements EventLog {
     })
   }
 
-  headers({ type, partition, start, end }: Extent, maxBytes: number) {
+  async headers(range: Extent, maxBytes: number) {
+    return (await this.records(range, maxBytes)).map(({ header }) => header)
+  }
+
+  records({ type, partition, start, end }: Extent, maxBytes: number) {
     const read = async (session: Session) => {
-      const headers: string[] = []
+      const found: LogRecord[] = []
       for (let offset = start, left = maxBytes; offset < end && left > 0;) {
         const records = await session.fetch([{ type, partition, offset }], Math.min(left, readBytes), 0)
         if (records.length === 0) break
         for (const record of records) {
-          if (record.offset < end) headers.push(record.header)
+          if (record.offset < end) found.push(record)
           left -= record.header.length + record.block.length
           offset = record.offset + 1
         }
       }
-      return headers
+      return found
     }
     return this.oneAtATime(() => this.connection.use(read, 30))
   }

@@ -59,6 +59,7 @@ test('each view shows an event as hex ids and UTC times', async () => {
       author_offset: 60,
       committer_offset: 0,
       is_shallow: false,
+      message_truncated: false,
     },
   ])
   expect(await warehouse.select('SELECT * FROM file_changes')).toEqual([

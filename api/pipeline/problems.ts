@@ -1,0 +1,135 @@
+// What keeps `status` from being green: events that are lost, or that cannot be queried yet.
+import pMemoize from 'p-memoize'
+import pTimeout from 'p-timeout'
+import { errorMessage, HttpError } from '../../runtime/errors.ts'
+import type { ObjectStore } from '../../storage/archive/object-store.ts'
+import { findMissing } from '../../storage/archive/verify.ts'
+import type { EventLog } from '../../storage/log/event-log.ts'
+import { type Loss, lossBatches, lossId, resendRemedy } from '../../storage/log/loss.ts'
+import { findShortfall, refillReason } from '../../storage/warehouse/completeness.ts'
+import { readLosses } from '../../storage/warehouse/losses.ts'
+import { isScrubbed } from '../../storage/warehouse/scrub.ts'
+import { countWaiting } from '../../storage/warehouse/staged-events.ts'
+import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import type { Problem } from './stages.ts'
+
+/** How long `status` waits for the warehouse or the archive. */
+const patienceMilliseconds = 5000
+
+/** A role that may lack the archive's settings gives no `store`. */
+export function createProblemFinder(log: EventLog, warehouse: Warehouse, store?: ObjectStore) {
+  const archiveLosses = store ? watchArchive(log, store) : async () => ({ losses: [], notices: [] })
+
+  async function openLosses(signal?: AbortSignal) {
+    const [archive, stored] = await Promise.all([archiveLosses(), readLosses(warehouse, signal)])
+    const dismissed = new Set(stored.filter((loss) => loss.dismissed).map(({ id }) => id))
+    const all = new Map([...archive.losses, ...stored].map((loss) => [loss.id, loss]))
+    return { losses: [...all.values()].filter(({ id }) => !dismissed.has(id)), notices: archive.notices }
+  }
+
+  async function inStores(signal: AbortSignal) {
+    // In this order: a scrub ends by asking for a refill, and a refill by storing what it could not load.
+    const [scrubbed, waiting] = await Promise.all([
+      isScrubbed(warehouse, signal),
+      countWaiting(warehouse, signal),
+    ])
+    const reason = await whyIncomplete(log, warehouse, signal)
+    const { losses, notices } = await openLosses(signal)
+    const problems: Problem[] = losses.map(({ id, detail, remedy }) => ({
+      id,
+      state: 'lost',
+      detail,
+      remedy,
+    }))
+    const add = (state: Problem['state'], detail: string, remedy: string) =>
+      problems.push({ id: null, state, detail, remedy })
+    if (reason)
+      add(
+        'refilling',
+        `history is missing from the warehouse, as ${reason}`,
+        'the `warehouse` role refills it from the archive and the log',
+      )
+    if (!scrubbed)
+      add(
+        'pending',
+        'the warehouse has not been checked for damage since it started',
+        'the `warehouse` role does that',
+      )
+    if (waiting.events > 0)
+      add(
+        'pending',
+        `${waiting.events} events wait for more of their parts`,
+        'those that get none for 10 minutes become dead letters',
+      )
+    return { problems, notices }
+  }
+
+  return {
+    async find(): Promise<{ problems: Problem[]; notices: string[] }> {
+      const unknown = (what: string, state: Problem['state']) => (error: unknown) => ({
+        problems: [
+          { id: null, state, detail: `${what}: ${errorMessage(error)}`, remedy: "see the server's log" },
+        ],
+        notices: [],
+      })
+      const [ofLog, ofStores] = await Promise.all([
+        log.check().then(() => undefined, unknown('the log cannot be used', 'failing')),
+        inStores(AbortSignal.timeout(patienceMilliseconds)).catch(
+          unknown('the warehouse cannot be checked', 'pending'),
+        ),
+      ])
+      return { problems: [...(ofLog?.problems ?? []), ...ofStores.problems], notices: ofStores.notices }
+    },
+
+    /** Accepts losses for good. The dismissal counts once it has landed. */
+    async dismiss(ids: string[] | 'all'): Promise<Loss[]> {
+      const { losses } = await openLosses()
+      const unknown = ids === 'all' ? undefined : ids.find((id) => !losses.some((loss) => loss.id === id))
+      if (unknown !== undefined)
+        throw new HttpError(404, `no open loss has the id ${unknown}: see \`revtap status\``)
+      const chosen = losses.filter(({ id }) => ids === 'all' || ids.includes(id))
+      if (chosen.length > 0) await log.append(lossBatches(chosen, true))
+      return chosen
+    },
+  }
+}
+
+/** Why the warehouse needs a refill, or undefined if it has all that its consumer has committed. */
+export async function whyIncomplete(log: EventLog, warehouse: Warehouse, signal?: AbortSignal) {
+  // In this order, since the offsets move on only after the refill was asked for.
+  const shortfall = await findShortfall(warehouse, await log.checkpoints('warehouse'), signal)
+  return (await refillReason(warehouse, signal)) ?? shortfall
+}
+
+/** Lists the archive for each call, or less often if it is so large that this takes over a second. */
+function watchArchive(log: EventLog, store: ObjectStore) {
+  let last = { losses: [] as Loss[], until: 0 }
+  const list = pMemoize(
+    async () => {
+      const started = performance.now()
+      const { faults } = await findMissing(store, await log.checkpoints('archive'))
+      const took = performance.now() - started
+      const losses = faults
+        .filter(({ kind }) => kind === 'gap')
+        .map(({ where, detail }) => ({
+          id: lossId(where, detail.split(';')[0]!),
+          detail: `the archive ${store.location} lacks events (${where}: ${detail})`,
+          remedy: `if there is a copy of its files, put them there; otherwise ${resendRemedy}`,
+        }))
+      last = { losses, until: took > 1000 ? performance.now() + Math.min(20 * took, 600_000) : 0 }
+    },
+    { cache: false },
+  )
+  return async () => {
+    const notices: string[] = []
+    if (performance.now() > last.until) {
+      await pTimeout(list(), {
+        milliseconds: patienceMilliseconds,
+        message: 'it takes longer than status waits',
+      }).catch((error: unknown) =>
+        notices.push(`the archive was not checked for missing files just now: ${errorMessage(error)}`),
+      )
+    }
+    return { losses: last.losses, notices }
+  }
+}

@@ -1,0 +1,112 @@
+// Runs beside the warehouse's consumer: looks for damage, and refills the warehouse when it lacks something.
+import { errorMessage } from '../../runtime/errors.ts'
+import { pause } from '../../runtime/retry.ts'
+import {
+  advanceOffsets,
+  findShortfall,
+  pendingRefills,
+  requestRefill,
+} from '../../storage/warehouse/completeness.ts'
+import { readLosses } from '../../storage/warehouse/losses.ts'
+import {
+  countReadErrors,
+  type DamagedPart,
+  emptyDerivedTables,
+  isDerived,
+  isScrubbed,
+  noteScrub,
+  removeParts,
+  scrub,
+  setAsideParts,
+} from '../../storage/warehouse/scrub.ts'
+import { setAsideIncomplete } from '../../storage/warehouse/staged-events.ts'
+import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import { refill, type RefillParts } from './refill.ts'
+
+const roundMilliseconds = 1000
+const minute = 60_000
+
+/** A scrub reads the whole warehouse, so the wait after one is this many times as long as it took. */
+const scrubRest = { routine: 500, afterError: 5 }
+
+export interface UpkeepParts extends RefillParts {
+  /** For a scrub, which can take minutes. */
+  unlimitedWarehouse?: Warehouse
+  /** Runs `work` while the model's builder is stopped, so that it publishes nothing that `work` has removed. */
+  withoutBuilder?: (work: () => Promise<void>) => Promise<void>
+}
+
+/** Runs until `signal` aborts. */
+export async function runUpkeep(parts: UpkeepParts): Promise<void> {
+  const { warehouse, log, logger, signal } = parts
+  const { unlimitedWarehouse = warehouse, withoutBuilder = (work) => work() } = parts
+  let scrubbed = { at: -Infinity, took: 0, readErrors: 0 }
+  let swept = -Infinity
+  let compared = false
+
+  async function mend(damaged: DamagedPart[]) {
+    if (damaged.length === 0) return
+    for (const { table, name } of damaged) logger.error(`the part ${name} of the table ${table} is damaged`)
+    // The request is stored first, so that a crash cannot remove the part and forget its rows.
+    const source = damaged.find(({ table }) => !isDerived(table))
+    if (source) await requestRefill(warehouse, `a part of the table ${source.table} was damaged`)
+    await withoutBuilder(() => emptyDerivedTables(warehouse))
+    await removeParts(warehouse, damaged)
+  }
+
+  async function scrubIfDue() {
+    // The table `scrubs` may itself be damaged.
+    const [readErrors, sinceStart] = await Promise.all([
+      countReadErrors(warehouse),
+      isScrubbed(warehouse).catch(() => false),
+    ])
+    const rest =
+      readErrors === scrubbed.readErrors
+        ? Math.max(scrubbed.took * scrubRest.routine, 5 * minute)
+        : scrubbed.took * scrubRest.afterError
+    const started = performance.now()
+    if (sinceStart && started < scrubbed.at + rest) return
+    await mend(await scrub(unlimitedWarehouse, signal))
+    if (!sinceStart) await noteScrub(warehouse)
+    scrubbed = { at: performance.now(), took: performance.now() - started, readErrors }
+  }
+
+  async function refillIfNeeded() {
+    await mend(await setAsideParts(warehouse))
+    const pending = await pendingRefills(warehouse)
+    if (pending.length > 0) await refill(parts, pending)
+  }
+
+  async function compareOffsets() {
+    const committed = await log.checkpoints('warehouse')
+    // The first time also notes the offsets of a warehouse that an earlier release filled.
+    if (!compared || (await findShortfall(warehouse, committed)))
+      await advanceOffsets(warehouse, committed, committed)
+    compared = true
+  }
+
+  async function sweep() {
+    if (performance.now() < swept + minute) return
+    swept = performance.now()
+    await setAsideIncomplete(warehouse)
+    // An admin may have put back the archive files that a refill missed.
+    if ((await readLosses(warehouse)).some((loss) => loss.inWarehouse && !loss.dismissed))
+      await refill(parts, [])
+  }
+
+  // One step that keeps failing must not hold up another, which may be its remedy.
+  const failures = new Map<unknown, string>()
+  for (; !signal.aborted; await pause(roundMilliseconds, signal)) {
+    for (const step of [compareOffsets, refillIfNeeded, scrubIfDue, sweep]) {
+      try {
+        if (!signal.aborted) await step()
+        failures.delete(step)
+      } catch (error) {
+        const cause = errorMessage(error)
+        if (!signal.aborted && failures.get(step) !== cause)
+          logger.warn(`the warehouse's upkeep will try again: ${cause}`)
+        failures.set(step, cause)
+      }
+    }
+  }
+}

@@ -1,0 +1,32 @@
+// A loss of events that revtap cannot mend. It keeps `status` red until an admin dismisses it.
+import * as z from 'zod'
+import { Batcher, type ReceivedBatch } from '../../schemas/batch.ts'
+import { eventId } from '../../schemas/ids.ts'
+import { settingEvent } from '../../schemas/settings.ts'
+
+export const lossSchema = z.object({
+  id: z.string(),
+  detail: z.string(),
+  remedy: z.string(),
+  /** Whether answers lack the events. */
+  inWarehouse: z.boolean().optional(),
+  /** Whether settings are among them, such as the hiding of a repository. */
+  hasSettings: z.boolean().optional(),
+})
+
+export type Loss = z.infer<typeof lossSchema>
+
+/** The same facts give the same id, so a loss that is found again stays dismissed. */
+export const lossId = (...facts: string[]) => eventId('loss', ...facts).slice(0, 12)
+
+export const resendRemedy = '`revtap backfill --full` on each git server sends the commits again'
+
+/** Losses as events for the log. A dismissal has a later `time`, so it stands in any order. */
+export function lossBatches(losses: Loss[], dismissed = false): ReceivedBatch[] {
+  const batcher = new Batcher()
+  for (const loss of losses) {
+    const value = JSON.stringify({ ...loss, dismissed })
+    batcher.add(settingEvent({ repo_key: null, kind: 'loss', name: loss.id, value, time: dismissed ? 2 : 1 }))
+  }
+  return batcher.takeAll().map((batch) => ({ ...batch, received: Date.now(), hasParts: false }))
+}

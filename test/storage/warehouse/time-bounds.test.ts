@@ -1,0 +1,129 @@
+import fc from 'fast-check'
+import { beforeAll, expect, test } from 'vitest'
+import { replayArchive } from '../../../consumers/archive/replay.ts'
+import { ArchiveSink } from '../../../consumers/archive/sink.ts'
+import { landRecords } from '../../../consumers/clickhouse/land-records.ts'
+import { settingEvent } from '../../../schemas/settings.ts'
+import { FolderStore } from '../../../storage/archive/folder-store.ts'
+import { firstCheckpoint } from '../../../storage/log/event-log.ts'
+import { toRecord } from '../../../storage/log/record.ts'
+import { Sql, sql } from '../../../storage/warehouse/sql.ts'
+import { Warehouse } from '../../../storage/warehouse/warehouse.ts'
+import { commitEvent, membershipEvent, oid, refStateEvent } from '../../support/events.ts'
+import { scratchFolder } from '../../support/folders.ts'
+import { landEvents, silent, startWarehouse } from '../../support/warehouse.ts'
+import { batchesOf } from '../log/support.ts'
+
+let engine
+beforeAll(async () => {
+  engine = await startWarehouse()
+  return engine.stop
+})
+
+const [minute, year] = [60_000, 365 * 86_400_000]
+
+/** A repository's whole state at a stamp: its tip, its name, and its default branch as a list in two parts. */
+const statement = (repo_key, n, stamp) => [
+  refStateEvent({
+    repo_key,
+    stamp,
+    refs: [{ ref: 'refs/heads/main', rev: oid(n) }],
+    list_part: 0,
+    list_parts: 1,
+  }),
+  settingEvent({ repo_key, kind: 'name', value: `${repo_key}-${n}`, time: stamp }),
+  membershipEvent({ repo_key, stamp, commits: [oid(n)], list_part: 0 }),
+  membershipEvent({ repo_key, stamp, commits: [], list_part: 1, list_parts: 2 }),
+]
+
+const stateOf = (warehouse) =>
+  warehouse.select(sql`
+    SELECT repo, rev, groupArray(m.commit) AS branch FROM refs JOIN named_memberships AS m USING repo
+    WHERE on_default_branch GROUP BY repo, rev ORDER BY repo`)
+const stated = (repo, n) => ({ repo: `${repo}-${n}`, rev: oid(n), branch: [oid(n)] })
+
+test('the last statement stands whatever the clocks say, and no retry or replay changes that', async () => {
+  const step = fc.record({ ahead: fc.boolean(), overtaken: fc.boolean(), retried: fc.boolean() })
+  const story = fc.record({
+    skew: fc.constantFrom(2001, 10_000, 30 * minute, year),
+    steps: fc.array(step, { minLength: 2, maxLength: 5 }),
+  })
+  const stories = fc.sample(story, { seed: 1, numRuns: 40 })
+  const start = Date.now() - 200 * minute
+  const posts = stories.flatMap(({ skew, steps }, repo) =>
+    steps.flatMap(({ ahead, overtaken, retried }, n) => {
+      const sent = start + n * minute
+      const events = statement(`r${repo + 10}`, n, sent + (ahead ? skew + n : 0))
+      // Only a stamp of the same wrong clock can show which of two events is the older.
+      const late = overtaken && ahead && steps[n + 1]?.ahead && !steps[n + 1].overtaken && skew > 2 * minute
+      const received = sent + (late ? minute + 500 : 5)
+      return [
+        { received, events: events.slice(0, 3) },
+        { received: received + 100, events: events.slice(3) },
+        ...(retried ? [{ received: start + 100 * minute, events }] : []),
+      ]
+    }),
+  )
+  const ends = new Map()
+  const records = posts
+    .sort((a, b) => a.received - b.received)
+    .flatMap(({ events, received }) => batchesOf(events, received))
+    .map((batch) => {
+      const last = ends.get(batch.type) ?? firstCheckpoint({ type: batch.type, partition: 0, offset: 0 })
+      ends.set(batch.type, { ...last, offset: last.offset + 1 })
+      return { ...last, ...toRecord(batch), checkpoint: ends.get(batch.type) }
+    })
+
+  const [live, replayed] = [engine.another(), engine.another()]
+  for (let at = 0; at < records.length; at += 150) {
+    await landRecords({ warehouse: live, logger: silent }, records.slice(at, at + 150))
+  }
+  const wanted = stories.map(({ steps }, repo) => stated(`r${repo + 10}`, steps.length - 1))
+  expect(await stateOf(live)).toEqual(wanted)
+
+  const store = new FolderStore(scratchFolder())
+  const sink = new ArchiveSink(store, silent, { fileBytes: 1e6, memoryBytes: 1e7 })
+  await sink.write(records)
+  await sink.flush()
+  for (const warehouse of [live, replayed]) await replayArchive({ store, warehouse })
+  const facts = (warehouse) => warehouse.select(sql`SELECT * FROM repos ORDER BY repo`)
+  expect([await stateOf(live), await stateOf(replayed)]).toEqual([wanted, wanted])
+  expect(await facts(replayed)).toEqual(await facts(live))
+})
+
+const post = (warehouse, events, received) =>
+  landRecords(
+    { warehouse, logger: silent },
+    batchesOf(events, received).map((batch) => ({
+      type: batch.type,
+      partition: 0,
+      offset: 0,
+      ...toRecord(batch),
+    })),
+  )
+
+test("a collector's clock that is set back freezes nothing", async () => {
+  const { warehouse } = engine
+  const now = Date.now()
+  await post(warehouse, statement('shop', 1, now), now)
+  await post(warehouse, statement('shop', 2, now + 1000), now - year)
+  expect(await stateOf(warehouse)).toEqual([stated('shop', 2)])
+})
+
+test('an upgrade lowers the times that the first release stored far ahead, so that a repair wins', async () => {
+  const settings = { ...engine.settings, clickhouseUrl: `${engine.url}/upgraded` }
+  const [before, warehouse] = [new Warehouse(settings), new Warehouse(settings)]
+  const ahead = Date.now() + year
+  await landEvents(before, [
+    commitEvent(1),
+    ...statement('shop', 1, ahead),
+    ...statement('shop', 2, ahead + 1),
+  ])
+  await before.command(new Sql('ALTER TABLE migrations DELETE WHERE number > 3 SETTINGS mutations_sync = 2'))
+
+  expect(await stateOf(warehouse)).toEqual([stated('shop', 2)])
+  await post(warehouse, statement('shop', 3, Date.now()))
+  await post(warehouse, statement('shop', 2, ahead + 1)) // a retry
+  expect(await stateOf(warehouse)).toEqual([stated('shop', 3)])
+  await Promise.all([before.close(), warehouse.close()])
+})
