@@ -1,4 +1,5 @@
 // Tells bots from people by name and email.
+import { wordsOf } from './clues.ts'
 import type { Identity } from './mailmap.ts'
 
 /** Words that name a job for a machine, and are nobody's given name. */
@@ -15,7 +16,10 @@ export const botPattern = [
   '^(dependabot|renovate|greenkeeper|semantic-release|pre-commit-ci)\\b',
   '(^|\\+)github[ _-]?actions?\\b|^actions?@github\\.com$|(^|\\+)actions-user($|@)',
   `^((${jobs})[ ._-])?jenkins([ ._-]?(${jobs}))*($|@)`,
-  '^(hosted )?weblate($|@| \\()|^hosted@weblate\\.org$',
+  '^((travis|circle|gitlab)[ _-]?)?ci$|^git(hub|lab)$',
+  // Translators often commit as weblate@ their own domain, so that email says nothing.
+  '^([a-z]+ )?weblate($| )|^(hosted|noreply-addon-[a-z-]+)@weblate\\.org$',
+  '(^|\\+)(copilot|cursoragent)($|@)|^noreply@anthropic\\.com$', // coding agents, mostly as co-authors
   '^(project|group)_?[0-9]+_bot', // GitLab's access tokens
 ].join('|')
 
@@ -23,14 +27,21 @@ const bot = new RegExp(botPattern, 'i')
 const job = new RegExp(`\\b(${jobs})\\b`, 'i')
 
 export function isBot({ name, email }: Identity): boolean {
+  if (/^\w+[a-z]Bot$/.test(name)) return true // only its case tells ReleaseBot from Talbot
   return (bot.test(name) || bot.test(email)) && !hasBotLikeSurname(name, email)
 }
 
-/** Anna Bot and Sam Jenkins are people, even at `anna.bot@` and `jenkins@`. Release Bot is not. */
+/**
+ * Anna Bot and Sam Jenkins are people, even at `anna.bot@` and `jenkins@`.
+ * Release Bot and Acme Bot at acme.io are not.
+ */
 function hasBotLikeSurname(name: string, email: string): boolean {
-  const given = /^([\p{L}.' -]+) (?:Bot|BOT|Jenkins|JENKINS)$/u.exec(name)?.[1]
+  const inOrder = name.replace(/^(.+), (.+)$/, '$2 $1')
+  const given = /^([\p{L}\p{M}.' -]+) (?:Bot|BOT|Jenkins|JENKINS)$/u.exec(inOrder)?.[1]
   if (!given || job.test(given) || bot.test(given)) return false
   const [user = '', domain = ''] = email.toLowerCase().split('@')
-  const isNamedForDomain = given.split(' ').some((word) => domain.split('.').includes(word.toLowerCase()))
-  return !isNamedForDomain && !bot.test(user.replace(/(^|[._])(bot|jenkins)$/, ''))
+  const words = wordsOf(given)
+  const isCompanyName = words.some((word) => domain.split('.').includes(word) && !user.includes(word))
+  // The surname may end the email's first part, but with a hyphen only as in le-bot@.
+  return !isCompanyName && !bot.test(user.replace(/(^|[._]|\b[dl]e-)(bot|jenkins)$/, ''))
 }

@@ -3,9 +3,9 @@
 const placeholderEmail = new RegExp(
   [
     '^[^@]*$|^@|@$',
-    '^(root|admin|user|ubuntu|vagrant|ec2-user|pi|nobody|none|unknown|anonymous|devnull|(do-?)?not?[-_.]?reply)@',
+    '^(root|admin|user|ubuntu|vagrant|ec2-user|nobody|none|unknown|anonymous|devnull|(do-?)?not?[-_.]?reply)@',
     '^(you|your[._-]?(e-?mail|name)?|e-?mail|name|test|me)@(example|domain|email)\\.',
-    '@(localhost(\\.localdomain)?|\\(none\\))$',
+    '@(localhost(\\.localdomain)?|raspberrypi|\\(none\\))$',
   ].join('|'),
 )
 
@@ -14,24 +14,37 @@ export const isPlaceholder = (email: string) => placeholderEmail.test(email)
 
 export const isNoreply = (email: string) => email.includes('noreply')
 
+/** A mailing list that resends a patch signs it `NAME via LIST`, with the list's own email. */
+export const withoutRelay = (name: string) => name.replace(/ via \S+$/, '')
+
+/** Unicode does not take these letters apart into a plain letter and an accent. */
+const plainLetters: Record<string, string> = { ł: 'l', ø: 'o', đ: 'd', ı: 'i', ß: 'ss', æ: 'ae', œ: 'oe' }
+
 /** A name's words, with no case, accents or punctuation. */
 export function wordsOf(name: string): string[] {
-  const plain = /[^ -~]/.test(name) ? name.normalize('NFKD').replace(/\p{M}/gu, '') : name
-  return plain.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []
+  if (!/[^ -~]/.test(name)) return name.toLowerCase().match(/[a-z0-9]+/g) ?? []
+  const plain = name
+    .normalize('NFKD')
+    .toLowerCase()
+    .replace(/[\u0300-\u036f]/g, '')
+    .replace(/[łøđıßæœ]/g, (letter) => plainLetters[letter]!)
+  return plain.match(/[\p{L}\p{M}\p{N}]+/gu) ?? []
 }
 
-const placeholderName = /^(your|first|full|user|my) ?name\b|^(john doe|first last|(\w+ )?user)$/
+const placeholderName = /^(your|first|full|user|my) ?name\b|^(first last|(\w+ )?user)$/
 
-/** What to compare of a name of two or more words, or undefined if the name is too weak to join on. */
+/** What to compare of a name of two or more words, or undefined for a weaker name. An initial is no word. */
 export function fullNameOf(name: string): string | undefined {
   if (!/\S\s+\S/.test(name)) return undefined
   const words = wordsOf(name)
   const full = words.join(' ')
-  return words.length < 2 || placeholderName.test(full) ? undefined : full
+  const initials = words.filter((word) => word.length === 1 && word >= 'a' && word <= 'z')
+  return words.length - initials.length < 2 || placeholderName.test(full) ? undefined : full
 }
 
 /** The account in `ID+LOGIN@users.noreply.github.com`. Older addresses have no id. */
 export function gitHubAccountOf(email: string): { id?: string; login?: string } {
-  const [, id, login] = /^(?:(\d+)\+)?([^@]+)@users\.noreply\.github\.com$/.exec(email) ?? []
+  if (!email.endsWith('@users.noreply.github.com')) return {}
+  const [, id, login] = /^(?:(\d+)\+)?([^@]+)@/.exec(email) ?? []
   return { id, login }
 }

@@ -2,16 +2,20 @@ import type { Identity } from './mailmap.ts'
 
 /**
  * Reads the text after `Co-authored-by:`. People type these by hand, so the brackets may be missing or
- * unclosed, and so may the name. Text with no email names nobody, as on GitHub.
+ * unclosed, and so may the name. Text with neither brackets nor an email names nobody.
  */
 export function parseCoAuthor(value: string): Identity | undefined {
-  const match = /<([^<>]*@[^<>]*)>/.exec(value) ?? /(?<![^\s<(])([^\s<>()@]+@[^\s<>(),]+)/.exec(value)
+  const match = /<([^<>]*)>/.exec(value) ?? /(?<![^\s<(])([^\s<>()@]+@[^\s<>(),]+)/.exec(value)
   if (!match) return undefined
-  const email = match[1]!.trim().replace(/^mailto:/i, '')
+  const email = match[1]!
+    .trim()
+    .replace(/^mailto:/i, '')
+    .replace(' at ', '@')
   const name = value
     .slice(0, match.index)
     .replace(/[<(]$/, '')
     .trim()
     .replace(/^"(.*)"$/, '$1')
+  if (!name && !email) return undefined
   return { name: name || email.split('@')[0]!, email }
 }

@@ -1,6 +1,6 @@
 // Works out which signatures are one person. docs/questions.md gives the rules.
 import { isBot } from './bots.ts'
-import { fullNameOf, gitHubAccountOf, isNoreply, isPlaceholder, wordsOf } from './clues.ts'
+import { fullNameOf, gitHubAccountOf, isNoreply, isPlaceholder, withoutRelay, wordsOf } from './clues.ts'
 import { folded, type Identity } from './mailmap.ts'
 
 export interface Signature {
@@ -32,7 +32,10 @@ export interface Corrections {
   splits: Set<string>
 }
 
-/** A signature after its mailmap and alias. It is also a node of a union-find forest. */
+/**
+ * A signature after its mailmap and alias. Entries form a union-find forest with a tree for each person, whose
+ * root is the entry with the best email to show.
+ */
 interface Entry extends Identity {
   signature: Signature
   /** The folded email. */
@@ -40,31 +43,44 @@ interface Entry extends Identity {
   /** Entries with the same key are one person without any guess. */
   key: string
   bot: boolean
-  /** How good a source it is for the name and the email to show. */
+  /** Where its name and its email come from. The person shows those of the highest rank. */
   nameRank: number
   emailRank: number
-  parent?: Entry
+  parent: Entry | undefined
+  /** These two are set on roots only. */
+  bestNamed: Entry | undefined
+  person: Person | undefined
 }
+
+const rank = { shared: 0, noreply: 1, commit: 2, mailmap: 3, alias: 4 }
+
+const clues: [Join['reason'], (entry: Entry) => string | undefined][] = [
+  ['same GitHub id', ({ address }) => gitHubAccountOf(address).id],
+  ['same GitHub login', ({ address }) => gitHubAccountOf(address).login],
+  ['same name', ({ name }) => fullNameOf(name)],
+]
 
 export function joinPeople(
   signatures: Signature[],
   { aliases, splits }: Corrections,
 ): { people: Person[]; joins: Join[] } {
-  const shared = emailsSharedByMailmaps(signatures)
-  const entries = signatures.map((signature) => entryOf(signature, aliases, shared))
+  const remapped = remappedEmails(signatures)
+  const entries = entriesOf(signatures, aliases, sharedEmails(signatures, remapped))
 
-  const joinByKey = joiner()
-  const joinByWritten = joiner()
-  for (const entry of entries) joinByKey(entry.key, entry)
-  const remapped = new Set(signatures.filter(isRemapped).map(({ written }) => folded(written.email)))
-  for (const entry of entries) {
-    const { name, email } = entry.signature.written
-    const address = folded(email)
-    if (remapped.has(address) && !isPlaceholder(address)) joinByWritten(`${address}<${folded(name)}`, entry)
-  }
+  joinBy(entries, ({ key }) => key)
+  // Forks may map one signature in different ways, and it is still one person.
+  joinBy(entries, ({ signature: { written } }) => {
+    const email = folded(written.email)
+    return remapped.has(email) && !isPlaceholder(email) ? `${email}<${folded(written.name)}` : undefined
+  })
 
-  const guesses = guess(entries.filter(({ address }) => !splits.has(address)))
-  const personOf = describePeople(entries)
+  const unsplit = entries.filter(({ address }) => !splits.has(address))
+  const guesses = clues.flatMap(([reason, clueOf]) =>
+    joinBy(unsplit, (entry) => {
+      const clue = clueOf(entry)
+      return clue && entry.bot ? `${clue}>bot` : clue
+    }).map((entry) => ({ entry, reason })),
+  )
   const joins = guesses.map(({ entry, reason }) => {
     const { name, email } = personOf(entry)
     return { alias: entry.address, name, email, reason }
@@ -75,93 +91,110 @@ export function joinPeople(
 const isRemapped = ({ written, mapped }: Signature) =>
   written.name !== mapped.name || written.email !== mapped.email
 
-function entryOf(signature: Signature, aliases: Map<string, Identity>, shared: Set<string>): Entry {
-  const { written, mapped } = signature
-  const alias = aliases.get(folded(mapped.email))
-  const name = alias?.name || mapped.name
-  const email = alias?.email || mapped.email
-  const address = folded(email)
-  const bot = isBot({ name, email })
-  const isShared = isPlaceholder(address) || shared.has(address)
-  const source = isRemapped(signature) ? 2 : 0
-  return {
-    signature,
-    name,
-    email,
-    address,
-    // A bot that commits under its owner's email must not turn the owner into a bot.
-    key: (isShared ? `${address}<${wordsOf(name).join(' ') || name}` : address) + (bot ? '>bot' : ''),
-    bot,
-    nameRank: alias?.name ? 4 : written.name === mapped.name ? 0 : 2,
-    emailRank: alias ? 4 : isShared ? -1 : source + Number(!isNoreply(address)),
-    parent: undefined,
-  }
-}
-
-/** The emails that a mailmap gives to different people, by the name that each commit has. */
-function emailsSharedByMailmaps(signatures: Signature[]): Set<string> {
-  const firsts = new Map<string, Signature>()
-  const order = ({ written, mapped }: Signature) => `${written.name}<${mapped.name}`
+/** Each written email that a mailmap changes, with one of its changed signatures, the same in any order. */
+function remappedEmails(signatures: Signature[]): Map<string, Signature> {
+  const names = ({ written, mapped }: Signature) => `${written.name}<${mapped.name}`
+  const remapped = new Map<string, Signature>()
   for (const signature of signatures.filter(isRemapped)) {
     const email = folded(signature.written.email)
-    const first = firsts.get(email)
-    if (!first || order(signature) < order(first)) firsts.set(email, signature)
+    const other = remapped.get(email)
+    if (!other || names(signature) < names(other)) remapped.set(email, signature)
   }
+  return remapped
+}
+
+/** The emails that a mailmap shares out: two names on one email become people with no word in common. */
+function sharedEmails(signatures: Signature[], remapped: Map<string, Signature>): Set<string> {
   const shared = new Set<string>()
   for (const signature of signatures) {
     const email = folded(signature.written.email)
-    const first = firsts.get(email)
-    if (!first || first.written.name === signature.written.name) continue
-    const words = wordsOf(first.mapped.name)
-    const isNamed = isRemapped(signature) || fullNameOf(signature.mapped.name)
-    if (isNamed && !wordsOf(signature.mapped.name).some((word) => words.includes(word))) shared.add(email)
+    const other = remapped.get(email)
+    if (!other || other.written.name === signature.written.name) continue
+    // A mailmap that gives both the same email says that they are one person.
+    if (
+      isRemapped(signature) &&
+      signature.mapped.email === other.mapped.email &&
+      signature.mapped.email !== signature.written.email
+    )
+      continue
+    // A nickname that no mailmap knows is no sign of a second person.
+    if (!isRemapped(signature) && !fullNameOf(signature.mapped.name)) continue
+    const words = wordsOf(other.mapped.name)
+    if (!wordsOf(signature.mapped.name).some((word) => words.includes(word))) shared.add(email)
   }
   return shared
 }
 
-/** Joins the entries that share a clue, and returns one entry for each join that changed something. */
-function guess(entries: Entry[]): { entry: Entry; reason: Join['reason'] }[] {
-  const clues: [Join['reason'], (entry: Entry) => string | undefined][] = [
-    ['same GitHub id', ({ address }) => gitHubAccountOf(address).id],
-    ['same GitHub login', ({ address }) => gitHubAccountOf(address).login],
-    ['same name', ({ name }) => fullNameOf(name)],
-  ]
-  const sorted = entries.toSorted(byEmailRank)
-  return clues.flatMap(([reason, clueOf]) => {
-    const join = joiner()
-    return sorted
-      .filter((entry) => {
-        const clue = clueOf(entry)
-        return clue !== undefined && join(entry.bot ? `${clue}>bot` : clue, entry)
-      })
-      .map((entry) => ({ entry, reason }))
+function entriesOf(signatures: Signature[], aliases: Map<string, Identity>, shared: Set<string>): Entry[] {
+  const aliased = new Set([...aliases.values()].map(({ email }) => folded(email)))
+  return signatures.map((signature) => {
+    const { written, mapped } = signature
+    const alias = aliases.get(folded(mapped.email))
+    const name = alias?.name || withoutRelay(mapped.name)
+    const email = alias?.email || mapped.email
+    const address = folded(email)
+    const bot = isBot({ name, email })
+
+    let [key, emailRank] = [address, isNoreply(address) ? rank.noreply : rank.commit]
+    if (aliased.has(address)) emailRank = rank.alias
+    else {
+      if (isPlaceholder(address) || shared.has(address) || withoutRelay(mapped.name) !== mapped.name) {
+        key += `<${wordsOf(name).join(' ') || name}`
+        emailRank = rank.shared
+      } else if (mapped.email !== written.email) emailRank = rank.mailmap
+      // A bot that commits under its owner's email must not turn the owner into a bot.
+      if (bot) key += '>bot'
+    }
+    const nameRank = alias?.name ? rank.alias : mapped.name === written.name ? rank.commit : rank.mailmap
+    return {
+      signature,
+      name,
+      email,
+      address,
+      key,
+      bot,
+      nameRank,
+      emailRank,
+      parent: undefined,
+      bestNamed: undefined,
+      person: undefined,
+    }
   })
 }
 
-function describePeople(entries: Entry[]): (entry: Entry) => Person {
-  const best = new Map<Entry, { name: Entry; email: Entry }>()
-  for (const entry of entries) {
-    const found = best.get(rootOf(entry))
-    if (!found) best.set(rootOf(entry), { name: entry, email: entry })
-    else {
-      if (byNameRank(entry, found.name) < 0) found.name = entry
-      if (byEmailRank(entry, found.email) < 0) found.email = entry
-    }
-  }
-  const people = new Map<Entry, Person>()
-  for (const [root, { name, email }] of best)
-    people.set(root, { key: email.key, name: name.name, email: email.email, bot: name.bot || email.bot })
-  return (entry) => people.get(rootOf(entry))!
+/**
+ * Joins the entries that give the same text. For each two people that become one, it returns the entry that
+ * linked them, on the side whose email is no longer shown.
+ */
+function joinBy(entries: Entry[], textOf: (entry: Entry) => string | undefined): Entry[] {
+  const best = new Map<string, { entry: Entry }>()
+  const groups = entries.map((entry) => {
+    const text = textOf(entry)
+    if (text === undefined) return undefined
+    const group = best.get(text)
+    if (!group) return best.set(text, { entry }).get(text)
+    if (byEmailRank(entry, group.entry) < 0) group.entry = entry
+    return group
+  })
+  const pairs: [Entry, Entry][] = []
+  entries.forEach((entry, index) => {
+    const other = groups[index]?.entry
+    if (other && rootOf(other) !== rootOf(entry)) pairs.push([entry, other])
+  })
+  // Sorting makes the result the same for any order of the signatures.
+  return pairs.sort(([a], [b]) => byEmailRank(a, b)).flatMap(([a, b]) => union(a, b) ?? [])
 }
 
-const compareText = (a: string, b: string) => (a < b ? -1 : Number(a > b))
-const byUse = (a: Entry, b: Entry) =>
-  b.signature.weight - a.signature.weight ||
-  b.signature.firstSeen - a.signature.firstSeen ||
-  compareText(a.email, b.email) ||
-  compareText(a.name, b.name)
-const byNameRank = (a: Entry, b: Entry) => b.nameRank - a.nameRank || byUse(a, b)
-const byEmailRank = (a: Entry, b: Entry) => b.emailRank - a.emailRank || byUse(a, b)
+/** Makes one person of two entries. If they were apart, it returns the one whose root gave way. */
+function union(a: Entry, b: Entry): Entry | undefined {
+  if (rootOf(a) === rootOf(b)) return undefined
+  const [winner, loser] = byEmailRank(rootOf(a), rootOf(b)) < 0 ? [a, b] : [b, a]
+  const [root, child] = [rootOf(winner), rootOf(loser)]
+  const [named, otherNamed] = [root.bestNamed ?? root, child.bestNamed ?? child]
+  root.bestNamed = byNameRank(named, otherNamed) < 0 ? named : otherNamed
+  child.parent = root
+  return loser
+}
 
 function rootOf(entry: Entry): Entry {
   let root = entry
@@ -172,14 +205,18 @@ function rootOf(entry: Entry): Entry {
   return root
 }
 
-/** Returns a function that joins an entry to the first one with the same text, and says if they were apart. */
-function joiner(): (text: string, entry: Entry) => boolean {
-  const firsts = new Map<string, Entry>()
-  return (text, entry) => {
-    const first = firsts.get(text)
-    if (!first) firsts.set(text, entry)
-    if (!first || rootOf(first) === rootOf(entry)) return false
-    rootOf(entry).parent = rootOf(first)
-    return true
-  }
+function personOf(entry: Entry): Person {
+  const root = rootOf(entry)
+  const { name, bot } = root.bestNamed ?? root
+  return (root.person ??= { key: root.key, name, email: root.email, bot })
 }
+
+const compareText = (a: string, b: string) => (a < b ? -1 : Number(a > b))
+const byUse = (a: Entry, b: Entry) =>
+  b.signature.weight - a.signature.weight ||
+  b.signature.firstSeen - a.signature.firstSeen ||
+  compareText(a.email, b.email) ||
+  compareText(a.name, b.name) ||
+  compareText(a.key, b.key)
+const byNameRank = (a: Entry, b: Entry) => b.nameRank - a.nameRank || byUse(a, b)
+const byEmailRank = (a: Entry, b: Entry) => b.emailRank - a.emailRank || byUse(a, b)

@@ -1,0 +1,229 @@
+import { execFileSync } from 'node:child_process'
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import fc from 'fast-check'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { botPattern, isBot } from '../../model/people/bots.ts'
+import { parseCoAuthor } from '../../model/people/co-authors.ts'
+import { joinPeople } from '../../model/people/join.ts'
+import { mailmapOf } from '../../model/people/mailmap.ts'
+
+function identity(text) {
+  const [, name, email] = /^(.*?) ?<(.*)>$/.exec(text)
+  return { name, email }
+}
+const shown = ({ name, email }) => `${name} <${email}>`
+
+/** Each line is `WRITTEN` or `WRITTEN => MAPPED`. Earlier lines weigh more. */
+const signaturesOf = (lines) =>
+  lines.map((line, index) => {
+    const [written, mapped = written] = line.split(' => ').map(identity)
+    return { written, mapped, weight: lines.length - index, firstSeen: 0 }
+  })
+
+const joined = (lines, { aliases = {}, splits = [] } = {}) =>
+  joinPeople(signaturesOf(lines), {
+    aliases: new Map(Object.entries(aliases).map(([email, to]) => [email, identity(to)])),
+    splits: new Set(splits),
+  })
+const countOf = (lines, corrections) => new Set(joined(lines, corrections).people).size
+
+test('a mailmap is applied as git applies it', () => {
+  const text = [
+    '# Nobody <ann@x.org>',
+    'Ann Lee <ann@x.org>',
+    '<ann@new.org> <ANN@x.org>',
+    'Bo Chen <bo@x.org> <bo@old.org> # moved\r',
+    'Cy Diaz <cy@x.org> cy <team@x.org>',
+    'Di Eze <di@x.org> Dï <team@x.org>',
+    'No Email <none@x.org> <>',
+  ].join('\n')
+  const written = [
+    'a <Ann@X.org>',
+    'b <bo@old.org>',
+    'CY <team@x.org>',
+    'DÏ <team@x.org>',
+    'Dï <team@x.org>',
+    'e <>',
+  ]
+  const cwd = mkdtempSync(join(tmpdir(), 'revtap-mailmap-'))
+  onTestFinished(() => rmSync(cwd, { recursive: true }))
+  execFileSync('git', ['init', '-q'], { cwd })
+  writeFileSync(join(cwd, '.mailmap'), text)
+  const byGit = execFileSync('git', ['check-mailmap', ...written], { cwd, encoding: 'utf8' })
+  expect(written.map(identity).map(mailmapOf(text)).map(shown)).toEqual(byGit.trimEnd().split('\n'))
+})
+
+test.each([
+  [' Ann Lee <ann@x.org>\r', 'Ann Lee <ann@x.org>'],
+  ['"Lee, Ann"<ann@x.org>.', 'Lee, Ann <ann@x.org>'],
+  ['Ann Lee <ann@x.org', 'Ann Lee <ann@x.org>'],
+  ['Ann Lee ann@x.org', 'Ann Lee <ann@x.org>'],
+  ['Ann Lee (ann@x.org)', 'Ann Lee <ann@x.org>'],
+  ['Ann Lee <ann at x.org>', 'Ann Lee <ann@x.org>'],
+  ['Ann Lee <>', 'Ann Lee <>'],
+  ['ann@x.org', 'ann <ann@x.org>'],
+  ['the whole team', undefined],
+  ['<>', undefined],
+])('the co-author %j is %s', (value, expected) => {
+  expect(parseCoAuthor(value)).toEqual(expected && identity(expected))
+})
+
+describe('bots', () => {
+  test.each([
+    'dependabot[bot] <49699333+dependabot[bot]@users.noreply.github.com>',
+    'Builds <ci-bot@x.org>',
+    'Ann Bot <ci-bot@x.org>',
+    'GitHub Action <action@github.com>',
+    'Publisher <actions@github.com>',
+    'Publisher <41898282+github-actions@users.noreply.github.com>',
+    'Jenkins <ops@x.org>',
+    'Jenkins CI <ops@x.org>',
+    'Build Jenkins <ops@x.org>',
+    'Nightly <jenkins@build.x.org>',
+    'Hosted Weblate <hosted@weblate.org>',
+    'Weblate <noreply@weblate.org>',
+    'semantic-release-bot <semantic-release-bot@martynus.net>',
+    'Token <project_12_bot_3f2a@noreply.gitlab.com>',
+    'Token <group_7_bot@noreply.gitlab.x.org>',
+    'Release Bot <ops@x.org>',
+    'Renovate Bot <bot@renovateapp.com>',
+    'Acme Bot <bot@acme.io>',
+    'Acme Bot <ops@acme.io>',
+    'Acme Bot <acme-bot@x.org>',
+    'AcmeBot <ops@x.org>',
+    'Copilot <175728472+Copilot@users.noreply.github.com>',
+  ])('%s is a bot', (text) => expect(isBot(identity(text))).toBe(true))
+
+  test.each([
+    'Ann Bot <ann@x.org>',
+    'Ann Bot <ann.bot@x.org>',
+    'Ann Bot <bot@x.org>',
+    'Ann Bot <ann@bot.org>',
+    'Ann Bot <ann@ann.org>',
+    'Loïc Le Bot <loic.le-bot@x.org>',
+    'Bot, Ann <ann.bot@x.org>',
+    'Sam Jenkins <jenkins@x.org>',
+    'Sam Jenkins <sam.jenkins@x.org>',
+    'Jenkins, Sam <jenkins@x.org>',
+    'Talbot <talbot@x.org>',
+    'Ann Lee <weblate@lee.org>',
+    'Ann Lee <noreply@weblate.org>',
+    'Ann Lee <ann@users.noreply.hosted.weblate.org>',
+  ])('%s is a person', (text) => expect(isBot(identity(text))).toBe(false))
+
+  test('the pattern alone tells logins apart', () => {
+    const logins = ['jenkins', 'project_3_bot_ab12', 'ci-bot', 'sjenkins', 'abbot']
+    expect(logins.filter((login) => new RegExp(botPattern, 'i').test(login))).toEqual(logins.slice(0, 3))
+  })
+})
+
+describe('joining', () => {
+  const github = '@users.noreply.github.com'
+
+  test.each([
+    ['an email', 'ann <Ann@x.org>', 'Lee <ann@x.org>'],
+    ['a GitHub id', `ann <1+ann${github}>`, `lee <1+lee${github}>`],
+    ['a GitHub login', `ann <1+Ann${github}>`, `lee <ann${github}>`],
+    ['a full name', 'Michał Ó-Brien <a@x.org>', 'michal o brien <b@x.org>'],
+    ['a full name on a placeholder', 'Ann Lee <root@localhost>', 'Ann Lee <ann@x.org>'],
+    ['a name that a list resent', 'Ann Lee via dev <dev@x.org>', 'Ann Lee <ann@x.org>'],
+    ['a signature that forks map apart', 'a <a@x.org> => Ann <b@x.org>', 'a <a@x.org> => Lee <c@x.org>'],
+    ['an email that one fork maps', 'a <a@x.org> => Ann Lee <b@x.org>', 'a <a@x.org>', 'annie <a@x.org>'],
+  ])('%s joins', (_, ...lines) => expect(countOf(lines)).toBe(1))
+
+  test.each([
+    ['a one-word name', 'Ann <a@x.org>', 'Ann <b@x.org>'],
+    ['a hyphenated word', 'Jean-Luc <a@x.org>', 'Jean-Luc <b@x.org>'],
+    ['a word and an initial', 'Ann L. <a@x.org>', 'Ann L. <b@x.org>'],
+    ['a placeholder name', 'Your Name <a@x.org>', 'Your Name <b@x.org>'],
+    ['root@localhost', 'Ann <root@localhost>', 'Bo <root@localhost>'],
+    ['you@example.com', 'Ann <you@example.com>', 'Bo <you@example.com>'],
+    ["a host's email", 'Ann <noreply@github.com>', 'Bo <noreply@github.com>'],
+    ['an empty email', 'Ann <>', 'Bo <>'],
+    ["a list's email", 'Ann Lee via dev <dev@x.org>', 'Bo Chen via dev <dev@x.org>'],
+    [
+      'a mapped placeholder',
+      'root <root@localhost> => Ann <a@x.org>',
+      'root <root@localhost> => Bo <b@x.org>',
+    ],
+    ["a bot on its owner's email", 'Ann Lee <a@x.org>', 'Release Bot <a@x.org>'],
+    ["a bot with a person's name", 'Ann Lee <a@x.org>', 'Ann Lee <ci-bot@x.org>'],
+  ])('%s does not join', (_, ...lines) => expect(countOf(lines)).toBe(2))
+
+  test('an email that a mailmap shares out joins nobody, even through a fork without that mailmap', () => {
+    const fork = ['ann <team@x.org>', 'bo <team@x.org>']
+    const { people } = joined([`${fork[0]} => Ann Lee <a@x.org>`, `${fork[1]} => Bo Chen <b@x.org>`, ...fork])
+    expect(people.map(({ email }) => email)).toEqual(['a@x.org', 'b@x.org', 'a@x.org', 'b@x.org'])
+  })
+
+  test('a person is shown as an alias says, else a mailmap, else their commits, with a real email first', () => {
+    const lines = [`ann lee <1+ann${github}>`, 'Ann Lee <a@x.org>']
+    expect(shown(joined(lines).people[0])).toBe('ann lee <a@x.org>')
+    lines.push('al <old@x.org> => Ann LEE <b@x.org>')
+    expect(shown(joined(lines).people[0])).toBe('Ann LEE <b@x.org>')
+    const aliases = { 'a@x.org': 'Ánn Lee <c@x.org>' }
+    expect(shown(joined(lines, { aliases }).people[0])).toBe('Ánn Lee <c@x.org>')
+  })
+
+  test('an alias joins what no guess would, and can mark a bot', () => {
+    const lines = ['Nightly <root@x.org>', 'Weekly <w@x.org>']
+    const { people, joins } = joined(lines, { aliases: { 'w@x.org': 'Builds[bot] <root@x.org>' } })
+    expect(people[1]).toBe(people[0])
+    expect([people[0].name, people[0].bot, joins]).toEqual(['Builds[bot]', true, []])
+  })
+
+  test('each guess is listed under the email that is not shown, and a split undoes it', () => {
+    const lines = [
+      'ann <a@x.org>',
+      `Ann Lee <1+ann${github}>`,
+      'Ann Lee <b@x.org>',
+      'Ann Lee <a@x.org>',
+      `al <ann${github}>`,
+    ]
+    const person = { name: 'ann', email: 'a@x.org' }
+    expect(joined(lines).joins).toEqual([
+      { alias: `ann${github}`, ...person, reason: 'same GitHub login' },
+      { alias: 'b@x.org', ...person, reason: 'same name' },
+      { alias: `1+ann${github}`, ...person, reason: 'same name' },
+    ])
+    const { people, joins } = joined(lines, { splits: ['b@x.org'] })
+    expect(people.map(({ email }) => email)).toEqual(['a@x.org', 'a@x.org', 'b@x.org', 'a@x.org', 'a@x.org'])
+    expect(joins).toHaveLength(2)
+  })
+
+  test('the result does not depend on the order of the signatures, and keys are unique', () => {
+    const anyone = fc.record({
+      name: fc.constantFrom('Ann Lee', 'ann lee', 'Bo Chen', 'Bo Chen via dev', 'ann', 'Release Bot', ''),
+      email: fc.constantFrom(
+        'a@x.org',
+        'A@x.org',
+        'b@x.org',
+        'root@localhost',
+        '',
+        `1+a${github}`,
+        `1+b${github}`,
+        `a${github}`,
+      ),
+    })
+    const signature = fc
+      .record({
+        written: anyone,
+        mapped: fc.option(anyone, { freq: 2 }),
+        weight: fc.nat(1),
+        firstSeen: fc.nat(1),
+      })
+      .map((made) => ({ ...made, mapped: made.mapped ?? made.written }))
+    const none = { aliases: new Map(), splits: new Set() }
+    fc.assert(
+      fc.property(fc.array(signature), (signatures) => {
+        const { people, joins } = joinPeople(signatures, none)
+        const reversed = joinPeople(signatures.toReversed(), none)
+        expect([reversed.people.toReversed(), reversed.joins]).toEqual([people, joins])
+        expect(new Set(people.map(({ key }) => key)).size).toBe(new Set(people).size)
+      }),
+      { seed: 1, numRuns: 300 },
+    )
+  })
+})
