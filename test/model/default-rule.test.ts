@@ -1,17 +1,15 @@
 import { expect, test } from 'vitest'
-import { defaultRule } from '../../model/components/default-rule.ts'
+import { defaultRule, partsOf } from '../../model/components/default-rule.ts'
 
 const many = (pattern, count = 8) => Array.from({ length: count }, (_, n) => pattern.replace('#', n))
 
-/** `expected` maps a path to its component, and a path that starts with "-" is gone. */
+/** A path that starts with "-" is gone. */
+const filesOf = (paths) =>
+  paths.map((path) => ({ path: path.replace(/^-/, ''), living: path[0] !== '-', merged: true, origins: [] }))
+
+/** `expected` maps a path to its component. */
 function expectComponents(others, expected, include = []) {
-  const paths = [...Object.keys(expected), ...others]
-  const files = paths.map((path) => ({
-    path: path.replace(/^-/, ''),
-    living: path[0] !== '-',
-    merged: true,
-    origins: [],
-  }))
+  const files = filesOf([...Object.keys(expected), ...others])
   const { components: all, kinds } = defaultRule(files)
   const components = all.map((name, index) => (['code', ...include].includes(kinds[index]) ? name : ''))
   expect(Object.fromEntries(Object.keys(expected).map((path, index) => [path, components[index]]))).toEqual(
@@ -69,4 +67,67 @@ test('a folder that moved counts as its living namesake', () => {
 
 test('with fewer than two components the rule is depth 1', () => {
   expectComponents([], { 'modA/a.txt': 'modA', 'modB/deep/b.txt': 'modB', 'README.md': '' })
+})
+
+test('a small library is split by module, and small folders side by side are not', () => {
+  expectComponents(['setup.py', 'tests/test_core.py'], {
+    'src/click/core.py': 'src/click/core',
+    'src/click/types.py': 'src/click/types',
+    'src/click/__init__.py': '',
+    'src/click/__version__.py': '',
+  })
+  expectComponents(['index.js'], { 'lib/request.js': 'lib/request', 'lib/view.js': 'lib/view' })
+  expectComponents(many('src/api/a#.ts', 3), { 'src/api/x.ts': 'src/api', 'src/web/y.ts': 'src/web' })
+})
+
+test("an application's main folder is split into its subfolders", () => {
+  expectComponents([...many('config/c#.rb'), ...many('db/d#.rb')], {
+    'app/models/user.rb': 'app/models',
+    'app/views/home.erb': 'app/views',
+    'config/routes.rb': 'config',
+  })
+  const base = 'mobile/src/main/java/org/shop'
+  expectComponents(
+    [
+      'mobile/build.gradle',
+      'api/build.gradle',
+      ...many(`${base}/cart/C#.kt`),
+      ...many(`${base}/pay/P#.kt`, 9),
+    ],
+    { [`${base}/cart/Cart.kt`]: `${base}/cart`, 'api/src/main/java/org/shop/Api.kt': 'api' },
+  )
+})
+
+test('a folder with no source is a component while it is living', () => {
+  expectComponents(['api/a.py', 'front/f.py', 'front/templates/tags.py'], {
+    'templates/base.html': 'templates',
+    '-old/notes.html': '',
+  })
+})
+
+test('the files of Bazel, CMake and SwiftPM are build files', () => {
+  const build = [
+    'CMake/Helpers.cmake',
+    'CMake/install/simple.cc',
+    'base/CMakeLists.txt',
+    'base/BUILD',
+    'base/BUILD.bazel',
+    'base/copts.bzl',
+    'WORKSPACE',
+    'Package.swift',
+    'Package@swift-5.9.swift',
+  ]
+  const { kinds } = defaultRule(filesOf([...build, 'base/a.cc', 'time/b.cc']))
+  expect(kinds).toEqual([...build.map(() => 'build'), 'code', 'code'])
+})
+
+test('a file that moved out of a container takes its history along', () => {
+  const files = filesOf(['-Source/Old.swift', 'Source/Core/New.swift', 'Source/Features/F.swift'])
+  files[1].origins = ['Source/Old.swift']
+  expect(defaultRule(files).components).toEqual(['Source/Core', 'Source/Core', 'Source/Features'])
+})
+
+test('the parts of a component are its folders, or else its files', () => {
+  expect(partsOf(filesOf(['a/src/x/1.c', 'a/src/y/2.c']))).toEqual(['a/src/x', 'a/src/y'])
+  expect(partsOf(filesOf(['a/x.c', 'a/x.h', 'a/y.c']))).toEqual(['a/x', 'a/x', 'a/y'])
 })
