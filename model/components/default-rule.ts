@@ -1,9 +1,9 @@
 // The default rule, which finds the modules that a repository's maintainers would name. It sees only paths.
 // docs/components.md gives its steps.
 import { classifier, isSource, type Kind } from './kinds.ts'
-import { foldersByName, successorFinder } from './moves.ts'
+import { foldersByName, renamesOf } from './moves.ts'
 import { manifestsOf, packagesOf, shippedTestPackages } from './packages.ts'
-import { type File, fileNameOf, folderOf, foldersOf, lastNameOf, sizesOf, tally } from './paths.ts'
+import { type File, fileNameOf, folderOf, foldersOf, lastNameOf, parentOf, sizesOf, tally } from './paths.ts'
 
 export type { File }
 
@@ -29,7 +29,7 @@ const stemOf = (path: string) => fileNameOf(path).split('.')[0]!
 const firstWord = (stem: string) => stem.split(/(?<=.)[-_]/)[0]!
 const folderName = (folder: string) => folder.slice(0, -1) || '(root)'
 
-export function defaultRule(files: File[], include?: Kind[]): Assignment {
+export function defaultRule(files: File[]): Assignment {
   const manifests = manifestsOf(files)
   const kindOf = classifier(shippedTestPackages(files, manifests))
   const kinds = files.map(({ path }) => kindOf(path))
@@ -57,7 +57,6 @@ export function defaultRule(files: File[], include?: Kind[]): Assignment {
 
   const components = found.map((component, index) => {
     if (kinds[index] === 'code') return kept.has(component) ? component : ''
-    if (include && !include.includes(kinds[index]!)) return ''
     return component || folderName(folderOf(files[index]!.path))
   })
   return { components, kinds, fellBack: false }
@@ -92,23 +91,26 @@ function componentFinder(
   const firstWords = tally(stems.size > manyStems ? [...stems].map(firstWord) : [])
   const livingFolders = sizesOf(livingCode)
   const movedFolders = foldersByName(sizes)
-  const successorOf = successorFinder(files, source)
+  const renames = renamesOf(files)
+
+  /** Where a path would be today, if its component's folder has moved. */
+  function afterMove(path: string): string {
+    const folder = componentFolderOf(path)
+    const movedTo = folder && !livingFolders.has(folder) && movedFolders.get(lastNameOf(folder))
+    return movedTo ? movedTo + path.slice(folder.length) : path
+  }
+
+  /** A file that lies directly in a living container also takes its history along when it is renamed. */
+  function latestPathOf(original: string, renamesLeft = maxRenames): string {
+    const path = afterMove(original)
+    const next = renames.get(original)
+    if (!next || renamesLeft === 0 || kindOf(next) !== 'code') return path
+    return componentFolderOf(path) || !sizes.has(folderOf(path)) ? path : latestPathOf(next, renamesLeft - 1)
+  }
 
   return (original) => {
-    let path = original
-    let folder = componentFolderOf(path)
-    const movedTo = folder && !livingFolders.has(folder) && movedFolders.get(lastNameOf(folder))
-    if (folder && movedTo) {
-      path = movedTo + path.slice(folder.length)
-      folder = componentFolderOf(path)
-    }
-    // A file that lies directly in a living container takes its history along when it is renamed.
-    for (let step = 0; !folder && sizes.has(folderOf(path)) && step < maxRenames; step++) {
-      const next = successorOf(step === 0 ? original : path)
-      if (!next || kindOf(next) !== 'code') break
-      path = next
-      folder = componentFolderOf(path)
-    }
+    const path = latestPathOf(original)
+    const folder = componentFolderOf(path)
     if (folder) return folderName(folder)
 
     const [container, stem] = [folderOf(path), stemOf(path)]
@@ -139,6 +141,10 @@ function layoutOf(source: string[], sizes: Map<string, number>, packages: Set<st
     within?.startsWith(folder) ||
     (size(folder) > total / 2 && maySplit(folder))
 
+  // In src/Log/{Handler,Formatter}, Handler is one of the library's modules, however many files it has.
+  const isOneOfSeveral = (folder: string) =>
+    parentOf(folder) !== '' && size(folder) < 0.75 * size(parentOf(folder))
+
   const known = new Map<string, string | undefined>()
   return {
     /** The file's package, or else its first folder that is no container. */
@@ -151,6 +157,6 @@ function layoutOf(source: string[], sizes: Map<string, number>, packages: Set<st
       return known.get(folder)
     },
     /** Whether each file that lies directly in this container is a component. */
-    isFlat: (folder: string) => directSize(folder) > total / 3 && maySplit(folder),
+    isFlat: (folder: string) => directSize(folder) > total / 3 && maySplit(folder) && !isOneOfSeveral(folder),
   }
 }

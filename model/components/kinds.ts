@@ -28,23 +28,26 @@ const patterns: { kind: Kind; folder: RegExp[]; file: RegExp[] }[] = [
     kind: 'tests',
     folder: [
       /[/._ -](tests?|testsuite|specs|bench(es|marks?|suite)?)\//i,
-      /\/(tests?-[^/]*|__\w+__|testdata|fixtures?|e2e|cypress|fuzz(ing|ers?)?)\//i,
-      /(Tests?|Specs|TestUtils)\/|^\/(t|spec|integration|regress(ion)?)\//,
+      /\/(tests?[-_][^/]*|__\w+__|testdata|fixtures?|e2e|cypress|fuzz(ing|ers?)?)\//i,
+      /(Tests?|Specs|TestUtils)\/|^\/(t|spec|integration|regress(ion)?|perf|features\/(step_definitions|support))\//,
     ],
-    file: [/(_(unit)?test|_benchmark|\.test|\.spec)\.\w+$|_spec\.rb$|^(test_.*|conftest)\.py$|^tests\.\w+$/],
+    file: [
+      /(_(unit)?test|_benchmark|\.test|\.spec)\.\w+$|_spec\.rb$|\.feature$|^(test_.*|conftest)\.py$|^tests\.\w+$/,
+    ],
   },
   {
     kind: 'docs',
     folder: [
-      /[/._ -](docs?|examples?|samples?|demos?|playground)\/|\/documentation\//i,
-      /^\/(guides|site|website|man|art(work)?|logos?|screenshots?|licen[sc]es)\//i,
+      /[/._ -](doc[sc]?|examples?|samples?|demos?|playground)\/|\/(documentation|javadoc)\//i,
+      /^\/(docs?[-_]\w+|guides|(src\/|web)?site|man(ual)?|book|wiki|tutorials?|licen[sc]es)\//i,
+      /^\/(change(s|logs?)(\.d)?|news(fragments)?|release[-_]?notes|art(work)?|logos?|screenshots?)\//i,
     ],
     file: [/\.(md|rst|adoc|rdoc|po)$|^(?!CMakeLists|requirements).*\.txt$/i],
   },
   {
     kind: 'build',
     folder: [
-      /\/\.|^\/(ci|scripts?|hack|eng|build([-_]\w+|Src)?|gradle|m4|debian|packaging|docker|requirements)\//,
+      /\/\.|^\/(ci|scripts?|hack|eng|build([-_]\w+|Src)?|gradle|m4|debian|fastlane|packaging|docker|requirements)\//,
       /\/(cmake|bazel|[^/]+\.(xcodeproj|xcworkspace))\//i,
       /\/(dist|_?generated)\/|^\/gen\//i, // what a build writes
     ],

@@ -12,6 +12,7 @@ export function packagesOf(
 ): Set<string> {
   const paths = manifests
     .filter(({ path, merged }) => merged && kindOf(folderOf(path)) === 'code')
+    .filter(({ path }) => !/(^|\/)templates?\//.test(path)) // those are for the projects that it generates
     .filter(({ path, living }) => living || !sizes.has(folderOf(path)))
     .map(({ path }) => path)
   const holders = new Set(paths.map(folderOf))

@@ -131,3 +131,26 @@ test('the parts of a component are its folders, or else its files', () => {
   expect(partsOf(filesOf(['a/src/x/1.c', 'a/src/y/2.c']))).toEqual(['a/src/x', 'a/src/y'])
   expect(partsOf(filesOf(['a/x.c', 'a/x.h', 'a/y.c']))).toEqual(['a/x', 'a/x', 'a/y'])
 })
+
+test("a manifest in a project's template makes no package", () => {
+  expectComponents(['installer/mix.exs', 'installer/templates/web/mix.exs', 'lib/router.ex', 'lib/view.ex'], {
+    'installer/lib/new.ex': 'installer',
+    'installer/templates/web/page.ex': 'installer',
+  })
+})
+
+test('the largest of several modules is not split by file', () => {
+  expectComponents([...many('src/Log/Handler/H#.php', 20), ...many('src/Log/Formatter/F#.php', 10)], {
+    'src/Log/Handler/Stream.php': 'src/Log/Handler',
+    'src/Log/Formatter/Line.php': 'src/Log/Formatter',
+  })
+})
+
+test('release notes, a site and Cucumber features are no components', () => {
+  expectComponents(['api/a.rb', 'web/b.rb'], {
+    'changelog/unreleased/issue-1': '',
+    'src/site/index.xml': '',
+    'features/login.feature': '',
+    'features/support/env.rb': '',
+  })
+})
