@@ -94,14 +94,17 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
     onClose(() => opened.close())
     return opened
   }
-  const [forQuestions, forLanding, forUpkeep] = [openWarehouse(), openWarehouse(), openWarehouse()]
+  const forQuestions = openWarehouse()
+  const forLanding = openWarehouse()
+  const forReadiness = openWarehouse()
+  const forUpkeep = openWarehouse()
   const log = await openEventLog(settings, logger)
   onClose(() => log.close())
   const store = await openObjectStore(settings)
   onClose(async () => store.close())
 
   const checks: Checks = { log: () => log.check() }
-  if (roles.has('warehouse') || roles.has('api')) checks.warehouse = () => forUpkeep.check()
+  if (roles.has('warehouse') || roles.has('api')) checks.warehouse = () => forReadiness.check()
   if (roles.has('archive')) checks.archive = () => store.check()
 
   const probe = createProbe(checks, logger)
