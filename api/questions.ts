@@ -18,8 +18,6 @@ import { checkInput, quoted, refusal, rowsOf, streamOf, timeText } from '../runt
 import type { Settings } from '../runtime/settings.ts'
 import type { EventLog } from '../storage/log/event-log.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
-import { aliasRoutes } from './aliases.ts'
-import { ruleRoutes } from './rules.ts'
 import { answerOf, pastQueryLimit } from './sql.ts'
 
 export interface QuestionParts {
@@ -39,8 +37,10 @@ const columnSchemas: Record<ColumnType, z.ZodType> = {
   table: z.array(z.looseObject({})),
 }
 
-export function questionRoutes(app: App, parts: QuestionParts): void {
-  const config = { access: ['read' as const] }
+const config = { access: ['read' as const] }
+
+/** Lists the questions, also to a caller who names one that does not exist. */
+export function catalogRoutes(app: App): void {
   const named = z.array(z.object({ name: z.string(), type: z.string() }))
 
   app.get(
@@ -55,6 +55,21 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
     async () => ({ rows: describeQuestions() }),
   )
 
+  app.route({
+    method: ['GET', 'POST'],
+    url: '/v1/queries/:name',
+    config,
+    schema: { hide: true, params: z.strictObject({ name: z.string() }), querystring: z.unknown() },
+    handler({ params }) {
+      throw new HttpError(
+        404,
+        `there is no question ${quoted(params.name)}: there are ${Object.keys(questions).join(', ')}`,
+      )
+    },
+  })
+}
+
+export function questionRoutes(app: App, parts: QuestionParts): void {
   for (const [name, question] of Object.entries<Question>(questions)) {
     const columns = Object.entries(question.columns).map(
       ([column, type]) => [column, columnSchemas[type].nullish()] as const,
@@ -71,7 +86,7 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
     const route = { config, validatorCompiler: checkInput('--') }
     const ask = async (options: unknown, reply: FastifyReply) => {
       const asking = { ...parts, caller: reply.request.caller, signal: abortOnDisconnect(reply) }
-      const text = await answer(name as QuestionName, options as SharedValues, asking)
+      const text = await answer(name as QuestionName, options as SharedValues, asking, reply.request.notices)
       return reply.type('application/json; charset=utf-8').send(Readable.from(text))
     }
     const [querystring, body] = [
@@ -82,20 +97,4 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
     app.get(path, { ...route, schema: { ...schema, querystring } }, ({ query }, reply) => ask(query, reply))
     app.post(path, { ...route, schema: { ...schema, body } }, ({ body }, reply) => ask(body, reply))
   }
-
-  app.route({
-    method: ['GET', 'POST'],
-    url: '/v1/queries/:name',
-    config,
-    schema: { hide: true, params: z.strictObject({ name: z.string() }), querystring: z.unknown() },
-    handler({ params }) {
-      throw new HttpError(
-        404,
-        `there is no question ${quoted(params.name)}: there are ${Object.keys(questions).join(', ')}`,
-      )
-    },
-  })
-
-  ruleRoutes(app, parts)
-  aliasRoutes(app, parts)
 }

@@ -34,14 +34,18 @@ export function sqlRoutes(app: App, parts: Pick<QueryParts, 'warehouse' | 'setti
         },
       },
     },
-    async ({ body, caller }, reply) => {
-      const text = await runSql(body.sql, { ...parts, caller, signal: abortOnDisconnect(reply) })
+    async ({ body, caller, notices }, reply) => {
+      const text = await runSql(body.sql, notices, { ...parts, caller, signal: abortOnDisconnect(reply) })
       return reply.type('application/json; charset=utf-8').send(Readable.from(text, { objectMode: false }))
     },
   )
 }
 
-async function runSql(text: string, parts: Pick<QueryParts, 'warehouse' | 'settings' | 'caller' | 'signal'>) {
+async function runSql(
+  text: string,
+  notices: string[],
+  parts: Pick<QueryParts, 'warehouse' | 'settings' | 'caller' | 'signal'>,
+) {
   const { warehouse, settings, caller, signal } = parts
   if (command.test(text)) throw new UsageError('only a query that reads can be run here')
   const limits = withinShare(caller, signal, {
@@ -89,10 +93,7 @@ async function runSql(text: string, parts: Pick<QueryParts, 'warehouse' | 'setti
       await caller.share.nextTurn()
     }
   }
-  return answerText(
-    { columns: names.map((name, index) => ({ name, type: types[index]! })), notices: [] },
-    rows(),
-  )
+  return answerText({ columns: names.map((name, index) => ({ name, type: types[index]! })), notices }, rows())
 }
 
 /** A number that JavaScript would round, such as a 64-bit hash, is given as a string. */

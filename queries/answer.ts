@@ -98,9 +98,15 @@ export async function begin(options: SharedValues, parts: QueryParts) {
 }
 
 /** Gives the answer as `answerText`. */
-export async function answer(name: QuestionName, options: SharedValues, parts: QueryParts) {
+export async function answer(
+  name: QuestionName,
+  options: SharedValues,
+  parts: QueryParts,
+  firstNotices: string[] = [],
+) {
   const question: Question = questions[name]
   const { context, notices, checks, explanations } = await begin(options, parts)
+  notices.push(...firstNotices)
   if (context.repos.length === 0)
     context.notice('No repository is recorded yet (see `revtap hook install` and `revtap backfill`).')
 

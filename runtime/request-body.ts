@@ -36,7 +36,7 @@ export async function readBody(request: FastifyRequest): Promise<Buffer> {
   const body = Buffer.concat(chunks.splice(0))
   if (encoding === 'identity' || length === 0) return body
 
-  return caller.share.onThread(async () => {
+  return caller.share.twoAtATime(async () => {
     const inflated = await promisify(gunzip)(body, { maxOutputLength: bodyLimit, chunkSize: 1 << 18 }).catch(
       (error: unknown) => {
         if (errorCode(error) === 'ERR_BUFFER_TOO_LARGE') throw tooLarge()

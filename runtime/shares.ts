@@ -35,7 +35,7 @@ class TokenUsage {
   queries = 0
   readonly queryQueue = pLimit(shareLimits.queriesRunning)
   readonly turnQueue = pLimit(1)
-  readonly threadQueue = pLimit(2)
+  readonly workQueue = pLimit(2)
 }
 
 export class Shares {
@@ -102,9 +102,9 @@ export class Share {
     }
   }
 
-  /** Runs work that takes one of Node's four pool threads, which the log and files need too. */
-  onThread<T>(work: () => Promise<T>): Promise<T> {
-    return this.usage.threadQueue(() => {
+  /** Runs a short piece of work on something that all tokens need, such as Node's four pool threads. */
+  twoAtATime<T>(work: () => Promise<T>): Promise<T> {
+    return this.usage.workQueue(() => {
       this.ended.throwIfAborted()
       return work()
     })

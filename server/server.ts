@@ -7,13 +7,8 @@ import { collectorRoutes } from '../collector/routes.ts'
 import { ownTokenRoute, tokenRoutes } from '../api/tokens.ts'
 import { runArchiveConsumer } from '../consumers/archive/consumer.ts'
 import { runWarehouseConsumer } from '../consumers/clickhouse/consumer.ts'
-import { exportRoutes } from '../api/export.ts'
 import { pipelineRoutes } from '../api/pipeline/routes.ts'
-import { nameRoutes } from '../api/repos/name-routes.ts'
-import { repoRoutes } from '../api/repos/routes.ts'
-import { verifyRoutes } from '../api/repos/verify-routes.ts'
-import { questionRoutes } from '../api/questions.ts'
-import { sqlRoutes } from '../api/sql.ts'
+import { apiRoutes } from '../api/routes.ts'
 import { startBuilder } from '../model/store/thread.ts'
 import { pageRoutes } from '../web/routes.ts'
 import { allOf } from '../runtime/all-of.ts'
@@ -21,7 +16,7 @@ import { dataFolder } from '../runtime/data-folder.ts'
 import { errorMessage } from '../runtime/errors.ts'
 import { writeDurably } from '../runtime/files.ts'
 import { type Checks, createProbe, healthRoutes } from './health.ts'
-import { addQueryRoutes, closeServer, createServer } from '../runtime/http-server.ts'
+import { closeServer, createServer } from '../runtime/http-server.ts'
 import { withLock } from '../runtime/lock.ts'
 import { createLogger, type Logger } from '../runtime/logger.ts'
 import { createMetrics, metricsRoutes, readDependencies } from './metrics.ts'
@@ -110,7 +105,11 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
   const probe = createProbe(checks, logger)
   // A collector on its own stays ready while the warehouse is down, and has no need to read the log.
   const onlyCollects = roles.size === 1 && roles.has('collector')
-  const readers = [readDependencies(probe), ...(onlyCollects ? [] : [readPipeline(log, forUpkeep)])]
+  const usedStore = roles.has('api') || roles.has('archive') ? store : undefined
+  const readers = [
+    readDependencies(probe),
+    ...(onlyCollects ? [] : [readPipeline(log, forUpkeep, usedStore)]),
+  ]
 
   const app = createServer({ settings, logger, tokens })
   await openApiRoutes(app)
@@ -124,12 +123,7 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
     onClose(scope.keepRecent())
   }
   if (roles.has('api')) {
-    const parts = { warehouse: forQuestions, log, settings, scope }
-    addQueryRoutes(app, settings.querySeconds, (app) => {
-      for (const addRoutes of [questionRoutes, sqlRoutes, repoRoutes, nameRoutes, verifyRoutes])
-        addRoutes(app, parts)
-    })
-    exportRoutes(app, parts)
+    apiRoutes(app, { warehouse: forQuestions, log, settings, scope })
     pipelineRoutes(app, { log, store, warehouse: forUpkeep })
     pageRoutes(app)
   }

@@ -7,6 +7,7 @@ import { coalesce } from '../../runtime/coalesce.ts'
 import { HttpError } from '../../runtime/errors.ts'
 import { firstName } from '../../schemas/repo-key.ts'
 import type { EventLog } from '../log/event-log.ts'
+import { requireHistory } from './completeness.ts'
 import { isIn, sql } from './sql.ts'
 import type { Warehouse } from './warehouse.ts'
 
@@ -40,7 +41,10 @@ export class RepoScope {
       const needs =
         'a token that is limited to some repositories needs their current names from the warehouse'
       throw Object.assign(
-        new HttpError(503, `${needs}, which this server has not reached yet (see REVTAP_CLICKHOUSE_URL)`),
+        new HttpError(
+          503,
+          `${needs}, and this server has not read them yet (see REVTAP_CLICKHOUSE_URL and \`revtap status\`)`,
+        ),
         { cause },
       )
     })
@@ -78,6 +82,7 @@ export class RepoScope {
 
   /** Callers that come during one reading share the next. */
   private readonly readTogether = coalesce(async (callers: void[]) => {
+    await requireHistory(this.warehouse)
     const names = sql`FROM facts FINAL WHERE kind = 'name'`
     const [checksum] = await this.warehouse.select<{ version: string }>(
       sql`SELECT toString(sum(cityHash64(repo_key, coalesce(value, ''), time))) AS version ${names}`,

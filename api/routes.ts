@@ -1,0 +1,45 @@
+// The routes of the `api` role, and what must hold before one of them reads the warehouse.
+import type { FastifyRequest } from 'fastify'
+import { addQueryRoutes, type App } from '../runtime/http-server.ts'
+import { requireHistory } from '../storage/warehouse/completeness.ts'
+import type { RepoScope } from '../storage/warehouse/repo-scope.ts'
+import { aliasRoutes } from './aliases.ts'
+import { exportRoutes } from './export.ts'
+import { catalogRoutes, type QuestionParts, questionRoutes } from './questions.ts'
+import { nameRoutes } from './repos/name-routes.ts'
+import { repoRoutes } from './repos/routes.ts'
+import { verifyRoutes } from './repos/verify-routes.ts'
+import { ruleRoutes } from './rules.ts'
+import { sqlRoutes } from './sql.ts'
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    /** What an answer must say of history that is missing from the warehouse. */
+    notices: string[]
+  }
+}
+
+export function apiRoutes(app: App, parts: QuestionParts & { scope: RepoScope }): void {
+  app.decorateRequest('notices')
+  const checkHistory = async (request: FastifyRequest) => {
+    request.notices = await requireHistory(parts.warehouse)
+  }
+
+  catalogRoutes(app)
+  addQueryRoutes(app, parts.settings.querySeconds, (app) => {
+    app.addHook('preHandler', checkHistory)
+    for (const addRoutes of [
+      questionRoutes,
+      sqlRoutes,
+      ruleRoutes,
+      aliasRoutes,
+      repoRoutes,
+      nameRoutes,
+      verifyRoutes,
+    ]) {
+      addRoutes(app, parts)
+    }
+  })
+  // An export may take hours, so it takes none of its token's places for questions.
+  void app.register(async (app: App) => exportRoutes(app.addHook('preHandler', checkHistory), parts))
+}
