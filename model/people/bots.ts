@@ -12,8 +12,8 @@ const jobs =
  */
 export const botPattern = [
   '\\[bot\\]',
-  '(^|[ ._+-])(ro)?bot($|@)',
-  '^(dependabot|renovate|greenkeeper|semantic-release|pre-commit-ci)\\b',
+  '(^|[ ._+-])((ro)?bot|automation)($|@)',
+  '^(dependabot|renovate|greenkeeper|imgbot|semantic-release|pre-commit-ci)\\b',
   '(^|\\+)github[ _-]?actions?\\b|^actions?@github\\.com$|(^|\\+)actions-user($|@)',
   `^((${jobs})[ ._-])?jenkins([ ._-]?(${jobs}))*($|@)`,
   '^((travis|circle|gitlab)[ _-]?)?ci$|^git(hub|lab)$',

@@ -92,6 +92,7 @@ describe('bots', () => {
     'Acme Bot <bot@acme.io>',
     'Acme Bot <ops@acme.io>',
     'Acme Bot <acme-bot@x.org>',
+    'i18n automation <runner@x.org>',
     'AcmeBot <ops@x.org>',
     'Copilot <175728472+Copilot@users.noreply.github.com>',
   ])('%s is a bot', (text) => expect(isBot(identity(text))).toBe(true))
