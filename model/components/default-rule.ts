@@ -114,7 +114,7 @@ function componentFinder(
     if (folder) return folderName(folder)
 
     const [container, stem] = [folderOf(path), stemOf(path)]
-    if (!isSource(path) || /^__\w+__$/.test(stem)) return '' // __init__.py speaks for the whole container
+    if (!isSource(path) || /^__\w+__$/.test(stem)) return '' // __init__.py is no module of its own
     if (sizes.has(`${container}${stem}/`)) return container + stem // query.ex beside query/
     if (!isFlat(container)) return folderName(container)
     return container + ((firstWords.get(firstWord(stem)) ?? 0) > 1 ? firstWord(stem) : stem)
@@ -127,11 +127,13 @@ function layoutOf(source: string[], sizes: Map<string, number>, packages: Set<st
   const directSizes = tally(source.map(folderOf))
   const size = (folder: string) => sizes.get(folder) ?? 0
   const directSize = (folder: string) => directSizes.get(folder) ?? 0
+  // A small folder is split only if it has five times the source of all other folders together.
   const maySplit = (folder: string) =>
     within !== undefined ||
     size(folder) >= fewFiles ||
     size(folder) >= 5 * (total - directSize('') - size(folder))
 
+  // A package with most of the source is split like a repository of one package.
   const isMainPackage = (folder: string) => size(folder) >= fewFiles && size(folder) > (2 * total) / 3
   const isWholePackage = (folder: string) => packages.has(folder) && !isMainPackage(folder)
   const abovePackages = new Set([...packages].flatMap((folder) => foldersOf(folder).slice(0, -1)))
