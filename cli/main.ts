@@ -3,7 +3,9 @@
 import { builtFile } from '../runtime/package.ts'
 import { aliasCommand } from './alias.ts'
 import { archiveCommand } from './archive.ts'
+import { archiveMoveCommand } from './archive-move.ts'
 import { backfillCommand } from './backfill.ts'
+import { backupCommand, restoreCommand } from './backup.ts'
 import { deadLettersCommand } from './dead-letters.ts'
 import { exportCommand } from './export.ts'
 import { hookCommand } from './hook.ts'
@@ -28,6 +30,9 @@ await run('revtap', [
   statusCommand,
   verifyCommand,
   archiveCommand,
+  archiveMoveCommand,
+  backupCommand,
+  restoreCommand,
   deadLettersCommand,
   repoCommand,
   exportCommand,

@@ -1,0 +1,88 @@
+// Copies an archive to another store, while a server may be adding to it. Objects never change, so only those that
+// the other store lacks are copied. A copy that is cut short is a whole archive of an earlier time.
+import pMap from 'p-map'
+import { UsageError } from '../../runtime/errors.ts'
+import { type ArchiveFile, hashOf, listArchive, manifestFolder } from '../archive/names.ts'
+import type { ObjectStore } from '../archive/object-store.ts'
+import type { Fault } from '../archive/verify.ts'
+import { partitionName } from '../log/event-log.ts'
+
+/** Every object that revtap writes has such a key, which ends in the hash of its bytes. */
+const keyPattern = /^[\w-]+(?:\/[\w-]+)*-([0-9a-f]{32})\.\w+$/
+
+export interface Copied {
+  files: number
+  bytes: number
+  faults: Fault[]
+}
+
+/** The size of each object, by its key. */
+export async function listSizes(store: ObjectStore): Promise<Map<string, number>> {
+  const sizes = new Map<string, number>()
+  for await (const { key, bytes } of store.list()) sizes.set(key, bytes)
+  return sizes
+}
+
+export async function copyArchive(
+  from: ObjectStore,
+  to: ObjectStore,
+  onNotice: (line: string) => void,
+): Promise<Copied> {
+  const [source, target] = [`${from.location}/`, `${to.location}/`]
+  if (source.startsWith(target) || target.startsWith(source)) {
+    throw new UsageError(`${from.location} cannot be copied to ${to.location}, as one is inside the other`)
+  }
+  // A manifest names the files sealed before it, so manifests are listed before the files and copied after them.
+  const sizes = await listSizes(from)
+  const series = await listSeries(from)
+  const present = await listSizes(to)
+  const copied: Copied = { files: 0, bytes: 0, faults: [] }
+  let lastProgress = performance.now()
+
+  async function copy(key: string): Promise<void> {
+    const damaged = (store: ObjectStore, detail: string) =>
+      void copied.faults.push({ kind: 'damaged', where: `${store.location}/${key}`, detail })
+    const hash = keyPattern.exec(key)?.[1]
+    if (!hash) return onNotice(`${source}${key} was left out, as it is no part of the archive`)
+    const isWhole = (bytes: Buffer | undefined): bytes is Buffer => !!bytes && hashOf(bytes) === hash
+
+    if (!present.has(key)) {
+      const bytes = await from.get(key)
+      if (!isWhole(bytes)) return damaged(from, 'does not match the hash in its name, and was not copied')
+      await to.put(key, bytes)
+      copied.files++
+      copied.bytes += bytes.length
+    } else if (present.get(key) === (sizes.get(key) ?? present.get(key))) return
+    if (!isWhole(await to.get(key)))
+      damaged(to, 'does not match the hash in its name: delete it, and copy again')
+
+    if (performance.now() - lastProgress < 5000) return
+    lastProgress = performance.now()
+    onNotice(`copied ${copied.files} files so far`)
+  }
+
+  const inSeries = new Set(series.flat())
+  const others = [...sizes.keys()].filter((key) => !inSeries.has(key))
+  const isManifest = (key: string) => key.startsWith(manifestFolder)
+  const inOrder = [...series, others.filter((key) => !isManifest(key))]
+  await pMap(inOrder, (keys) => pMap(keys, copy, { concurrency: 1 }), { concurrency: 8 })
+  await pMap(others.filter(isManifest), copy, { concurrency: 8 })
+  return copied
+}
+
+/**
+ * The keys of each partition's files, oldest first. A listing that runs while files are added can show a file and
+ * miss the one before it. So the first listing only sets where each series ends, and the second gives the files.
+ */
+async function listSeries(store: ObjectStore): Promise<string[][]> {
+  const nameOf = (file: ArchiveFile) => `${partitionName(file)} ${file.logId}`
+  const series = new Map<string, { end: number; keys: string[] }>()
+  for (const file of (await listArchive(store)).files) {
+    series.set(nameOf(file), { end: Math.max(file.last, series.get(nameOf(file))?.end ?? 0), keys: [] })
+  }
+  for (const file of (await listArchive(store)).files.sort((a, b) => a.first - b.first)) {
+    const found = series.get(nameOf(file))
+    if (found && file.first <= found.end) found.keys.push(file.key)
+  }
+  return [...series.values()].map(({ keys }) => keys)
+}

@@ -1,0 +1,47 @@
+import { UsageError } from '../../runtime/errors.ts'
+import { type ArchiveFile, listArchive } from '../archive/names.ts'
+import type { ObjectStore } from '../archive/object-store.ts'
+import { verifyArchive } from '../archive/verify.ts'
+import { type Checkpoint, partitionName } from '../log/event-log.ts'
+import type { Flush } from './backup.ts'
+import { copyArchive } from './copy.ts'
+import { acceptGaps } from './gaps.ts'
+
+interface MoveOptions {
+  from: ObjectStore
+  to: ObjectStore
+  /** Has the servers seal a new file in every partition. Gives undefined if none is running. */
+  flush: () => Promise<Flush | undefined>
+  acceptsGaps?: boolean
+  onNotice: (line: string) => void
+}
+
+/** Copies and verifies. `isFinal` says that every partition was being written to the new place before the copy began. */
+export async function moveArchive({ from, to, flush, acceptsGaps, onNotice }: MoveOptions) {
+  await to.check()
+  const checkpoints = (await flush())?.checkpoints ?? []
+  const [oldFiles, newFiles] = [(await listArchive(from)).files, (await listArchive(to)).files]
+  if (oldFiles.length === 0) {
+    throw new UsageError(`${from.location} holds no archive files: name the old archive with --from`)
+  }
+  const isWrittenToNew = (checkpoint: Checkpoint) =>
+    reaches(newFiles, checkpoint) && !reaches(oldFiles, checkpoint)
+  const isFinal = checkpoints.length > 0 && checkpoints.every(isWrittenToNew)
+
+  const copied = await copyArchive(from, to, onNotice)
+  const verdict = await verifyArchive(to, checkpoints)
+  verdict.notices.forEach((line) => onNotice(line))
+  return {
+    ...copied,
+    ...acceptGaps([...copied.faults, ...verdict.faults], acceptsGaps ? 'all' : []),
+    isFinal,
+  }
+}
+
+const reaches = (files: ArchiveFile[], checkpoint: Checkpoint) =>
+  files.some(
+    (file) =>
+      partitionName(file) === partitionName(checkpoint) &&
+      file.logId === checkpoint.logId &&
+      file.last + 1 >= checkpoint.offset,
+  )
