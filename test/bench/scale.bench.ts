@@ -7,6 +7,7 @@ import { readSettings } from '../../runtime/settings.ts'
 import { statementsOf } from '../../storage/warehouse/sql-file.ts'
 import { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { scratchFolder } from '../support/folders.ts'
+import { remoteAndWork } from '../support/repo.ts'
 import { startInstallation } from '../support/server.ts'
 import {
   command,
@@ -21,13 +22,14 @@ import {
 } from './measure.ts'
 
 async function generate(revtap, folder) {
-  const warehouse = new Warehouse(readSettings(revtap.env))
+  const warehouse = new Warehouse(readSettings(revtap.env), { unlimited: true })
   const [commits, stamps, ...rest] = statementsOf(
     readFileSync(join(import.meta.dirname, 'scale.sql'), 'utf8'),
   )
   for (let from = 0; from < 1e7; from += 250_000)
-    for (const sql of [commits, stamps]) await warehouse.command(sql, { from })
+    for (const sql of [commits, stamps]) await warehouse.command(sql.replaceAll('{from:UInt64}', from))
   for (const sql of rest) await warehouse.command(sql)
+  report('building the model of all of them', await seconds(() => revtap.run('status --wait --timeout 3600')), 's')
   const files = {
     commits: `SELECT toString(repo_key) AS repo, lower(hex(id)) AS commit, author_email, sort_time AS committer_time, message,
               is_merge, true AS on_default_branch, paths FROM commit_rows ORDER BY repo_key, sort_time`,
@@ -59,7 +61,7 @@ async function summary(file, columns) {
   }
   const rows = head
     .split('\n')
-    .filter((line) => line.startsWith('{"repo"'))
+    .filter((line) => line.startsWith('{') && !line.startsWith('{"columns"'))
     .slice(0, 50)
   return {
     lines,
@@ -68,6 +70,28 @@ async function summary(file, columns) {
       .map((row) => columns.map((column) => row[column])),
   }
 }
+
+/** What both must agree on. */
+const compared = {
+  'cross-component': ['commit', 'subject', 'components'],
+  coupling: ['repo', 'a', 'b', 'shared', 'commits_a'],
+  isolation: ['commits', 'crossing'],
+  ownership: ['repo', 'component', 'commits', 'authors', 'bus_factor', 'author_email'],
+  authors: ['author_email', 'commits', 'repos'],
+  hotspots: ['repo', 'path', 'component', 'commits', 'authors'],
+}
+
+const otherQuestions = [
+  ['components'],
+  ['fix-rate'],
+  ['activity'],
+  ['changed-files'],
+  ['changed-files', { since: '2023-01-01' }],
+  ['coupling', { files: true }],
+  ['hotspots', { by: 'component' }],
+  ['who-touched', { path: 'part1/dir1/file1.ts' }],
+  ['isolation', { rev: 'main~100..main' }],
+]
 
 test('10 million commits', async () => {
   const [revtap, folder] = [await startInstallation(), scratchFolder()]
@@ -106,16 +130,10 @@ test('10 million commits', async () => {
           String(limit),
         ]),
       )
-    if (rule === 'default' && question === 'cross-component')
-      report(`working out the default rule, ${repo}`, await ours(), 's')
     const m = await medians({ ours, duck }, repo === 'all' ? runs : 9)
 
-    const columns =
-      question === 'coupling'
-        ? ['repo', 'a', 'b', 'shared', 'commits_a']
-        : ['commit', 'subject', 'components']
     const [found, wanted] = await Promise.all(
-      ['revtap.json', 'duck.jsonl'].map((name) => summary(join(folder, name), columns)),
+      ['revtap.json', 'duck.jsonl'].map((name) => summary(join(folder, name), compared[question])),
     )
     expect(found.rows).toEqual(wanted.rows)
     expect(found.lines / (wanted.lines + 1)).toBeCloseTo(1, 3)
@@ -129,10 +147,31 @@ test('10 million commits', async () => {
   }
   const memory = () => report("  the engine's peak memory so far", peakMegabytes(enginePid(server)), 'MB')
 
-  await compare('cross-component', 'depth', 'all', 50).then(memory)
+  const ask = (question, options) => seconds(() => revtap.api(`/v1/queries/${question}`, options ?? {}))
+  const first = await ask('cross-component')
+  const { usual, pushed } = await medians({
+    usual: () => ask('cross-component'),
+    async pushed(run) {
+      const { remote, work } = remoteAndWork(`pushed-${run}`)
+      await revtap.run(['hook', 'install', remote.path])
+      work.commit({ 'a/1.ts': `${run}`, 'b/1.ts': `${run}` })
+      work.git('push -q origin main')
+      await revtap.settle()
+      const time = await ask('cross-component')
+      await revtap.run(`repo hide pushed-${run}`)
+      return time
+    },
+  })
+  report('the first answer after a restart', first, 's', usual, 'the usual')
+  report('the first answer after a push to one repository', pushed, 's', usual, 'the usual')
+
+  for (const question of Object.keys(compared)) await compare(question, 'default', 'all', 50)
+  memory()
+  for (const question of ['cross-component', 'coupling']) await compare(question, 'depth', 'all', 50)
   await compare('cross-component', 'depth', 'all', 0).then(memory)
-  await compare('coupling', 'depth', 'all', 50)
-  for (const question of ['cross-component', 'coupling']) await compare(question, 'default', 'all', 50)
+  for (const [question, options] of otherQuestions)
+    report(`${question} ${new URLSearchParams(options)}`, await ask(question, options), 's')
+  memory()
   for (const rule of ['depth', 'default'])
     for (const question of ['cross-component', 'coupling']) await compare(question, rule, 'repo0', 50)
 

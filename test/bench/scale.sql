@@ -16,7 +16,7 @@ SELECT concat('repo', toString(repo)), id_of(number), 1, true, time, if(is_root,
                             '/dir', toString(bitShiftRight(random, 24) % 10), '/file', toString((bitShiftRight(random, 32) + k) % 10), '.ts'), changes),
        arrayMap(k -> 'M', changes), arrayMap(k -> 100644, changes), arrayMap(k -> 100644, changes),
        arrayMap(k -> id_of(random + k), changes), arrayMap(k -> id_of(random - k), changes),
-       arrayMap(k -> NULL, changes), arrayMap(k -> NULL, changes), arrayMap(k -> NULL, changes)
+       arrayMap(k -> NULL, changes), arrayMap(k -> NULL, changes), arrayMap(k -> NULL, changes), false
 FROM numbers({from:UInt64}, 250000);
 
 -- As in a backfill, the stamps arrive beside their commits. Without substring(), an id would lose its last zeros.
@@ -29,3 +29,5 @@ INSERT INTO ref_rows SELECT repo_key, 'refs/heads/main', 1, argMax(id, sort_time
 
 INSERT INTO facts SELECT repo_key, fact.1, fact.2, fact.3, 1 FROM ref_rows
 ARRAY JOIN [('default_ref', '', 'refs/heads/main'), ('branch_list', '1/0', '1'), ('ref_list', '1/0', '1')] AS fact;
+
+INSERT INTO model_landings SELECT DISTINCT repo_key, 1, 0 FROM ref_rows;
