@@ -136,7 +136,13 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
   const consuming = new AbortController()
   const parts = { log, logger, store, signal: consuming.signal, unlimitedWarehouse: openWarehouse(true) }
   const consumers = [
-    builder && runWarehouseConsumer({ ...parts, warehouse: forLanding, onLanded: builder.wake }),
+    builder &&
+      runWarehouseConsumer({
+        ...parts,
+        warehouse: forLanding,
+        onLanded: builder.wake,
+        withoutBuilder: builder.without,
+      }),
     roles.has('archive') && runArchiveConsumer({ ...parts, settings }),
   ].filter((run) => run !== false)
   onClose(async () => {

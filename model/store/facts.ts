@@ -199,6 +199,6 @@ export async function readOtherCommits(
   const stamps = repos.map(({ key, branchStamp }) => [key, branchStamp] as const)
   const rows = await warehouse.select<{ key: string; ids: string[] }>(sql`
     SELECT repo_key AS key, groupArray(lower(hex(id))) AS ids FROM memberships FINAL
-    WHERE ${inKeys(repos.map(({ key }) => key))} AND stamp < ${mapped(sql`repo_key`, stamps, sql`toInt64(0)`)} GROUP BY key`)
+    WHERE ${inKeys(repos.map(({ key }) => key))} AND stamp < ${mapped(sql`repo_key`, stamps, 0)} GROUP BY key`)
   return new Map(rows.map(({ key, ids }) => [key, ids]))
 }

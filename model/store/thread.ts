@@ -22,6 +22,7 @@ export function startBuilder(settings: Settings, logger: Logger) {
   const stopping = new AbortController()
   const retryAt = new Map<string, number>()
   let worker: Worker | undefined
+  let paused: Promise<unknown> | undefined
 
   async function run(): Promise<void> {
     while (!stopping.signal.aborted) {
@@ -41,6 +42,7 @@ export function startBuilder(settings: Settings, logger: Logger) {
           retryAt.set(key, performance.now() + (building.length === 1 ? suspectMilliseconds : 0))
       })
       await pause(1000, stopping.signal)
+      await paused
     }
   }
 
@@ -48,6 +50,12 @@ export function startBuilder(settings: Settings, logger: Logger) {
   return {
     /** Says that facts have landed. Without this the builder looks once a second. */
     wake: () => worker?.postMessage(null),
+    /** Runs `work` with no build in flight, which could otherwise publish rows that `work` has deleted. */
+    async without(work: () => Promise<void>): Promise<void> {
+      const done = Promise.resolve(worker?.terminate()).then(work)
+      paused = done.catch(() => {})
+      await done
+    },
     /** It may end at any step, since nothing counts until it is published. */
     async stop(): Promise<void> {
       stopping.abort()

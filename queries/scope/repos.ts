@@ -52,7 +52,7 @@ export function perRepo<R extends Repo>(
 ): Sql {
   const pairs = repos.map((repo, index) => [repo.key, valueOf(repo, index)] as const)
   if (pairs.length <= 1) return sql`${pairs[0]?.[1] ?? 0}`
-  return mapped(sql`repo_key`, pairs, typeof pairs[0]![1] === 'number' ? sql`toInt64(0)` : '')
+  return mapped(sql`repo_key`, pairs, typeof pairs[0]![1] === 'number' ? 0 : '')
 }
 
 export const repoName = (repos: Repo[]) => (repos.length === 0 ? sql`''` : perRepo(repos, ({ name }) => name))

@@ -40,7 +40,11 @@ export const isIn = (expression: Sql, values: readonly string[]) =>
 /** What `pairs` gives for an expression, or else `otherwise`. */
 export function mapped(expression: Sql, pairs: (readonly [string, Value])[], otherwise: Value): Sql {
   if (pairs.length === 0) return sql`${otherwise}`
-  return sql`transform(${expression}, ${pairs.map(([from]) => from)}, ${pairs.map(([, to]) => to)}, ${otherwise})`
+  const [from, to] = [pairs.map(([from]) => from), pairs.map(([, to]) => to)]
+  // ClickHouse types a list of numbers by their size, and refuses a default of another type.
+  if (typeof otherwise === 'number')
+    return sql`transform(${expression}, ${from}, CAST(${to} AS Array(Int64)), toInt64(${otherwise}))`
+  return sql`transform(${expression}, ${from}, ${to}, ${otherwise})`
 }
 
 export const percent = (part: Sql, whole: Sql) => sql`round(100 * ${part} / nullIf(${whole}, 0), 2)`

@@ -6,7 +6,18 @@ import { cpus, totalmem } from 'node:os'
 import { resolve } from 'node:path'
 import { parseArgs } from 'node:util'
 
-const groups = ['backfill', 'push', 'commands', 'fleet', 'collector', 'perceval', 'scale', 'memory']
+const groups = [
+  'backfill',
+  'push',
+  'commands',
+  'fleet',
+  'collector',
+  'perceval',
+  'scale',
+  'memory',
+  'fairness',
+  'http-client',
+]
 const text = { type: 'string' }
 const { values, positionals } = parseArgs({
   allowPositionals: true,

@@ -29,7 +29,11 @@ async function generate(revtap, folder) {
   for (let from = 0; from < 1e7; from += 250_000)
     for (const sql of [commits, stamps]) await warehouse.command(sql.replaceAll('{from:UInt64}', from))
   for (const sql of rest) await warehouse.command(sql)
-  report('building the model of all of them', await seconds(() => revtap.run('status --wait --timeout 3600')), 's')
+  report(
+    'building the model of all of them',
+    await seconds(() => revtap.run('status --wait --timeout 3600')),
+    's',
+  )
   const files = {
     commits: `SELECT toString(repo_key) AS repo, lower(hex(id)) AS commit, author_email, sort_time AS committer_time, message,
               is_merge, true AS on_default_branch, paths FROM commit_rows ORDER BY repo_key, sort_time`,

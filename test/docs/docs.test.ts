@@ -1,5 +1,5 @@
 // The docs' SQL runs and gives the right numbers, and their links and lists hold.
-import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { questions } from '../../queries/catalog.ts'
@@ -44,7 +44,7 @@ test('every question and every alert has its row', () => {
 
 describe('docs/sql.md', () => {
   const page = read('docs/sql.md')
-  const [whoPushed, builds, overArchive] = all(page, /```sql\n([^`]+)/g)
+  const [whoPushed, builds, perFile, overArchive] = all(page, /```sql\n([^`]+)/g)
   let revtap, ids
 
   beforeAll(async () => {
@@ -80,7 +80,7 @@ describe('docs/sql.md', () => {
 
   test('lists the columns of each view', async () => {
     const listed = [...page.matchAll(/^\| `(\w+)` .*`(.+)` +\|$/gm)]
-    expect(listed).toHaveLength(6)
+    expect(listed).toHaveLength(9)
     for (const [, view, columns] of listed)
       expect(columns.split(', ').sort()).toEqual((await revtap.column(`DESCRIBE ${view}`)).sort())
   })
@@ -99,9 +99,20 @@ describe('docs/sql.md', () => {
     ])
   })
 
+  test('counts the commits of each file as hotspots does', async () => {
+    const { rows } = await revtap.api('/v1/queries/hotspots', { depth: 1 })
+    expect(rows).toHaveLength(3)
+    expect(await revtap.sql(perFile)).toEqual(
+      rows.map(({ path, commits, authors }) => ({ file: path, commits, authors })),
+    )
+  })
+
   test('counts each fact once in the archive files', async () => {
     const warehouse = new Warehouse(readSettings(revtap.env))
-    const query = overArchive.replace("'archive/", `'${revtap.dataDir}/archive/`)
+    // The embedded engine can read only its own folder.
+    const copy = join(revtap.dataDir, 'warehouse/data/archive')
+    cpSync(join(revtap.dataDir, 'archive'), copy, { recursive: true })
+    const query = overArchive.replace("'archive/", `'${copy}/`)
     const rows = await warehouse
       .select(query.replace('SELECT', 'SELECT count() AS rows,'))
       .finally(() => warehouse.close())

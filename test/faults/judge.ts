@@ -21,9 +21,21 @@ function expectSame(what, found, wanted) {
 
 async function readViews(revtap) {
   const views = {}
-  for (const view of ['commits', 'file_changes', 'ref_updates', 'git_logs', 'refs', 'custom_events']) {
+  for (const view of [
+    'commits',
+    'file_changes',
+    'ref_updates',
+    'git_logs',
+    'refs',
+    'custom_events',
+    'commit_components',
+    'files',
+    'people',
+  ]) {
     views[view] = await revtap.sql(`SELECT * FROM ${view}`)
   }
+  views.activity = (await revtap.api('/v1/queries/activity', { by: 'year', limit: 0 })).rows
+  views.hotspots = (await revtap.api('/v1/queries/hotspots', { limit: 0 })).rows
   return views
 }
 
@@ -170,6 +182,7 @@ async function replayed(folder) {
   try {
     await revtap.serve()
     await revtap.run(['archive', 'replay', folder])
+    await revtap.settle()
     return await readViews(revtap)
   } finally {
     await revtap.stop()
@@ -190,6 +203,16 @@ export async function judge(site) {
     'repositories',
     new Set([...views.commits, ...views.refs, ...views.ref_updates].map(({ repo }) => repo)),
     traffic.histories.map(({ model }) => model.name),
+  )
+  const counted = new Set(views.commits.flatMap((r) => (r.on_default_branch && !r.is_merge ? r.commit : [])))
+  expect(
+    views.activity.reduce((sum, r) => sum + r.commits, 0),
+    'commits that the questions count',
+  ).toBe(counted.size)
+  expectSame(
+    'paths of the stored model',
+    new Set(views.files.map((r) => line(r.repo, r.path))),
+    new Set(views.file_changes.map((r) => line(r.repo, r.path))),
   )
   const customLine = ({ id, app, dimensions, measures }) => line(id, app, dimensions, measures)
   expectSame('custom_events', views.custom_events.map(customLine), traffic.customs.map(customLine))

@@ -11,11 +11,11 @@ import { until } from './traffic.ts'
 const moments = { 'before a write': false, 'between a write and its commit': true }
 
 /** Holds up writes, before or after the service has them, and runs `work` once one is held. None gets a reply. */
-async function atWrite({ traffic }, proxy, service, written, work) {
+async function atWrite({ traffic }, proxy, service, written, work, writes = services[service].writes) {
   let held = false
   let release
   const released = new Promise((resolve) => (release = resolve))
-  const rule = proxy.meddle(services[service].writes, async ({ forward }) => {
+  const rule = proxy.meddle(writes, async ({ forward }) => {
     if (written) await forward()
     held = true
     await released
@@ -97,8 +97,23 @@ const outage = (name, part, begin, end) => ({
 
 const brokers = (action) => (site) => Promise.all(site.kafka.brokers.map((broker) => broker[action]()))
 
+const killsOfBuilder = Object.entries({
+  'between its rows and their publication': [/query=INSERT.INTO.model_commits/, 'embedded'],
+  'just after a publication': [/query=INSERT.INTO.model_state/, 'cluster'],
+}).map(([moment, [writes, setup]]) => ({
+  name: `the model's builder is killed ${moment}`,
+  setups: [setup],
+  part: setup === 'embedded' ? 'server' : 'clickhouse',
+  async inject(site) {
+    const [proxy, victim] =
+      setup === 'embedded' ? [await beforeEngine(site), 'server'] : [site.proxies.clickhouse, 'warehouse']
+    await atWrite(site, proxy, 'clickhouse', true, () => site.crash(victim), writes)
+  },
+}))
+
 export const processFaults = [
   ...killsAtWrites,
+  ...killsOfBuilder,
   {
     name: 'the worker is killed while it reads a push',
     setups: ['embedded', 'cluster'],
