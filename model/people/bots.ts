@@ -4,7 +4,7 @@ import type { Identity } from './mailmap.ts'
 
 /** Words that name a job for a machine, and are nobody's given name. */
 const jobs =
-  'ci|cd|build(er|s)?|releases?|deploy(ment)?|auto[a-z]*|merge|updater?|sync|translations?|docs?|tests?|server|agent|user|service|admin|git(hub|lab)?'
+  'ci|cd|build(er|s)?|releases?|deploy(ment)?|auto(mated|mation)?|merge|updater?|sync|translations?|docs?|tests?|server|agent|user|service|admin|git(hub|lab)?'
 
 /**
  * Matches a bot's name, email or login, if case is ignored. SQL uses it too, so it keeps to the syntax that

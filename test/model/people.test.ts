@@ -109,6 +109,7 @@ describe('bots', () => {
     'Sam Jenkins <sam.jenkins@x.org>',
     'Jenkins, Sam <jenkins@x.org>',
     'Talbot <talbot@x.org>',
+    `jenkins${'auto'.repeat(60)}! <ann@x.org>`,
     'Ann Lee <weblate@lee.org>',
     'Ann Lee <noreply@weblate.org>',
     'Ann Lee <ann@users.noreply.hosted.weblate.org>',
