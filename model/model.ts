@@ -56,7 +56,8 @@ function describePaths(
           (file = { path: paths[path]!, living: living[path] === 1, merged: false, origins: [] }),
         )
       file.merged ||= timeline.onBranch[commit] === 1
-      const source = sourceOf.get(change)
+      // A merge's renames sum up a whole branch, and can pair files that none of its commits did.
+      const source = timeline.graph[commit]!.length > 1 ? undefined : sourceOf.get(change)
       const origin = source === undefined ? undefined : paths[pathOf[source]!]!
       if (origin !== undefined && !file.origins.includes(origin)) file.origins.push(origin)
     }

@@ -121,9 +121,9 @@ type CommitRow = [
   ...[renamedFrom: (string | null)[], hasLines: number, added: (number | null)[], deleted: (number | null)[]],
 ]
 
-const coAuthorLines = sql`extractAll(message, ${'(?im)^[ \\t]*co-authored-by:(.*)$'})`
+const coAuthorLines = sql`extractAll(message, ${'(?im-s)^[ \\t]*co-authored-by:(.*)$'})`
 /** Git lists them in the message that it proposes, with a tab before each. */
-const conflictLines = sql`extractAll(extract(message, ${'(?s)\\n(?:# )?Conflicts:(\\n.*)'}), ${'(?m)^#?\\t(.+)$'})`
+const conflictLines = sql`extractAll(extract(message, ${'(?s)\\n(?:# )?Conflicts:(\\n.*)'}), ${'(?m-s)^#?\\t(.+)$'})`
 
 /** Adds to each history the commits that it lacks, of those from the second `since` on. */
 export async function loadCommits(
