@@ -19,5 +19,5 @@ export const limits = {
   gitHostsOfLimitedToken: 50,
   /** What tokens with the same `--repos` may store, since all questions read the list of repositories and settings. */
   reposInScope: 10_000,
-  settingBytesInScope: 32 * 2 ** 20,
+  settingBytesInScope: 16 * 2 ** 20,
 }

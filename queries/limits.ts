@@ -11,10 +11,7 @@ const maxBytes = 200_000_000
 /** For an answer that the server or its caller holds whole. */
 export const answerLimits = { max_result_rows: String(maxRows), max_result_bytes: String(maxBytes) }
 
-/**
- * Holds a query to its caller's share. A token that floods the server gives way while other queries run, but only
- * for a moment at a time, so that its own still finish.
- */
+/** Holds a query to its caller's share. */
 export const withinShare = (
   { share }: Caller,
   signal: AbortSignal,
@@ -24,7 +21,7 @@ export const withinShare = (
   onBytes: share.hold,
   settings: {
     ...settings,
-    ...(share.isCrowded && { priority: '2', low_priority_query_wait_time_ms: 100, max_threads: 1 }),
+    ...(share.givesWay && { max_threads: 1 }),
   },
 })
 

@@ -1,5 +1,5 @@
 // Reads a request's body within its token's share. Memory is counted as the bytes arrive, so an upload that
-// stalls holds nothing, and a small body that inflates to a large one is counted before the next is inflated.
+// stalls holds nothing, and a small body that inflates to a large one is counted before it is inflated.
 import { promisify } from 'node:util'
 import { gunzip } from 'node:zlib'
 import type { FastifyRequest } from 'fastify'
@@ -36,17 +36,25 @@ export async function readBody(request: FastifyRequest): Promise<Buffer> {
   const body = Buffer.concat(chunks.splice(0))
   if (encoding === 'identity' || length === 0) return body
 
-  return caller.share.twoAtATime(async () => {
-    const inflated = await promisify(gunzip)(body, { maxOutputLength: bodyLimit, chunkSize: 1 << 18 }).catch(
-      (error: unknown) => {
-        if (errorCode(error) === 'ERR_BUFFER_TOO_LARGE') throw tooLarge()
-        throw new HttpError(400, `the body is not valid gzip: ${errorMessage(error)}`)
-      },
-    )
-    caller.share.hold(inflated.length)
-    return inflated
-  })
+  // A gzip file ends with its size. That is counted first, and the limit is counted if it proves too small, as it
+  // does where several files were joined.
+  const statedSize = length < 4 ? 0 : body.readUInt32LE(length - 4)
+  for (const size of statedSize < bodyLimit ? [statedSize + 1, bodyLimit] : [bodyLimit]) {
+    caller.share.hold(size)
+    const inflated = await caller.share.twoAtATime(() => inflate(body, size))
+    if (inflated) return inflated
+  }
+  throw tooLarge()
 }
+
+/** Gives undefined if the result would be larger than `size`. */
+const inflate = (body: Buffer, size: number) =>
+  promisify(gunzip)(body, { maxOutputLength: size, chunkSize: Math.max(size, 64) }).catch(
+    (error: unknown) => {
+      if (errorCode(error) === 'ERR_BUFFER_TOO_LARGE') return undefined
+      throw new HttpError(400, `the body is not valid gzip: ${errorMessage(error)}`)
+    },
+  )
 
 /** Reads the body as JSON whatever its media type, since `curl -d` calls JSON a form. No body gives undefined. */
 export async function readJsonBody(request: FastifyRequest): Promise<unknown> {

@@ -14,6 +14,8 @@ export const shareLimits = {
   bytesOfAllTokens: 256 * 2 ** 20,
   queriesRunning: 4,
   queriesWaiting: 60,
+  /** A token with more than this running or waiting gives way to other tokens that ask. */
+  queriesBeforeGivingWay: 16,
 }
 
 /** A request this small is never refused for memory, since the limit on requests bounds all of them together. */
@@ -21,6 +23,9 @@ const smallBytes = 64 * 1024
 
 /** How long one token's work may keep the event loop. */
 const turnMilliseconds = 1
+
+/** For how long after a token's last question it is taken to be still asking. */
+const askingMilliseconds = 10_000
 
 /** A refusal past a share. It is no fault of the server, and is not logged as one. */
 export class Busy extends HttpError {
@@ -33,14 +38,15 @@ class TokenUsage {
   requests = 0
   bytes = 0
   queries = 0
+  lastQuery = -Infinity
   readonly queryQueue = pLimit(shareLimits.queriesRunning)
   readonly turnQueue = pLimit(1)
   readonly workQueue = pLimit(2)
 }
 
 export class Shares {
-  private readonly byToken = new Map<string, TokenUsage>()
-  private readonly total = { bytes: 0 }
+  readonly byToken = new Map<string, TokenUsage>()
+  bytes = 0
 
   /** Counts a request against its token until `ended` aborts. */
   admit(tokenId: string, ended: AbortSignal): Share {
@@ -48,7 +54,7 @@ export class Shares {
     this.byToken.set(tokenId, usage)
     ended.throwIfAborted()
     if (usage.requests >= shareLimits.requests) throw new Busy('this token has too many requests in flight')
-    return new Share(usage, this.total, ended)
+    return new Share(usage, this, ended)
   }
 }
 
@@ -56,10 +62,12 @@ export class Shares {
 export class Share {
   private bytes = 0
   private holders = 1
+  /** Whether its queries are to take as little of the warehouse as they can. */
+  givesWay = false
 
   constructor(
     private readonly usage: TokenUsage,
-    private readonly total: { bytes: number },
+    private readonly total: Shares,
     private readonly ended: AbortSignal,
   ) {
     usage.requests++
@@ -117,18 +125,29 @@ export class Share {
     ended.throwIfAborted()
     if (usage.queries >= shareLimits.queriesRunning + shareLimits.queriesWaiting) throw refusal()
     usage.queries++
-    const end = once(ended, 'abort').then(() => usage.queries--)
+    usage.lastQuery = performance.now()
+    const end = once(ended, 'abort').then(() => {
+      usage.queries--
+      this.adjustPlaces()
+    })
     const start = new Promise<void>((resolve) => void usage.queryQueue(() => (resolve(), end)))
     await pTimeout(start, {
       milliseconds: seconds * 1000,
       signal: ended,
       fallback: () => Promise.reject(refusal()),
     })
+    this.givesWay = this.adjustPlaces()
   }
 
-  /** Whether the token asks far more than it may run, so that its queries should give way to other tokens'. */
-  get isCrowded(): boolean {
-    return this.usage.queries > 2 * shareLimits.queriesRunning
+  /** A token that floods the warehouse while others are asking runs one question at a time. */
+  private adjustPlaces(): boolean {
+    const { usage } = this
+    const isAsking = (other: TokenUsage) =>
+      other !== usage && performance.now() - other.lastQuery < askingMilliseconds
+    const givesWay =
+      usage.queries > shareLimits.queriesBeforeGivingWay && [...this.total.byToken.values()].some(isAsking)
+    usage.queryQueue.concurrency = givesWay ? 1 : shareLimits.queriesRunning
+    return givesWay
   }
 
   private count(bytes: number): void {

@@ -40,7 +40,6 @@ const sessionSettings: ClickHouseSettings = {
   date_time_output_format: 'iso',
   output_format_json_quote_64bit_integers: 0,
   output_format_json_escape_forward_slashes: 0,
-  priority: '1', // A query with a higher number pauses while this one runs.
 }
 
 // Values are in a statement's text. An INSERT with data goes without, as ClickHouse would buffer that much of it.

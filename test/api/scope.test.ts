@@ -175,9 +175,9 @@ test('a limited token may store only so many repositories and mailmaps, and its 
   expect(tooMany).toEqual({ status: 403, text: expect.stringContaining('10,000 repositories') })
 
   const mailmaps = (from) =>
-    Array.from({ length: 15 }, (_, n) => setting(`many/${from + n}`, 'mailmap', '#'.repeat(800_000)))
-  for (const from of [0, 15, 0]) expect((await post(token, mailmaps(from))).status).toBe(200)
-  expect(await post(token, mailmaps(30))).toEqual({ status: 403, text: expect.stringContaining('32 MiB') })
+    Array.from({ length: 8 }, (_, n) => setting(`many/${from + n}`, 'mailmap', '#'.repeat(800_000)))
+  for (const from of [0, 8, 0]) expect((await post(token, mailmaps(from))).status).toBe(200)
+  expect(await post(token, mailmaps(16))).toEqual({ status: 403, text: expect.stringContaining('16 MiB') })
   expect((await post(token, eventsOf('many/0', 8))).status).toBe(200)
 })
 

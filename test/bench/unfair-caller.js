@@ -65,9 +65,9 @@ const kinds = {
   gzip: [1, ...Array(80).fill(post(bomb, { headers: { 'content-encoding': 'gzip' } }))],
   repositories: [
     5,
-    ...times(7, (part) =>
+    ...times(12, (part) =>
       post(
-        json(times(8000, (index) => setting(8000 * part + index, 'name', `made-up/${8000 * part + index}`))),
+        json(times(4990, (index) => setting(4990 * part + index, 'name', `made-up/${4990 * part + index}`))),
       ),
     ),
   ],
@@ -83,9 +83,13 @@ const kinds = {
 const statuses = {}
 const note = (kind, status) => (statuses[kind] ??= new Set()).add(status)
 
+/** What the collector has taken is not sent again. */
 async function keepSending(kind, seconds, requests) {
-  const round = async () =>
-    (await Promise.all(requests.map((send) => send()))).forEach((status) => note(kind, status))
+  async function round() {
+    const got = await Promise.all(requests.map((send) => send()))
+    for (const status of got) note(kind, status)
+    if (kind !== 'heavy') requests = requests.filter((_, index) => got[index] !== 200)
+  }
   await round()
   void (async () => {
     for (;;) await pause(seconds * 1000).then(round)

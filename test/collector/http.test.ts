@@ -96,6 +96,7 @@ test('one event, an array and NDJSON give the same events, however they are save
     [`${a}\n${b}`, { 'content-type': 'application/x-ndjson' }],
     [`\ufeff\r\n${a}\r\n\r\n${b}\r\n`, { 'content-type': 'application/x-www-form-urlencoded' }],
     [gzipSync(`${a}\n${b}\n`), { 'content-encoding': 'gzip' }],
+    [Buffer.concat([gzipSync(`${a}\n`), gzipSync(b)]), { 'content-encoding': 'gzip' }],
   ]
   for (const [body, headers] of bodies) {
     expect(await post(body, headers)).toMatchObject({ status: 200, accepted: 2 })
