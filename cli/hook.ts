@@ -1,11 +1,12 @@
 import { type Command, Option } from 'commander'
 import { shutdownSignal } from '../runtime/shutdown.ts'
-import { exclusionOptions, listedSources } from './backfill.ts'
+import { listedSources } from './backfill.ts'
 import { type ConfigOptions, configureHook } from './hook/config.ts'
 import { installHooks, type InstallOptions } from './hook/install.ts'
+import { addRuleOptions } from './hook/rules.ts'
 import { checkHooks } from './hook/status.ts'
 import { syncHooks } from './hook/sync.ts'
-import { defaultFolder, loadHooks } from './hook/targets.ts'
+import { defaultFolder, hookDirOption, loadHooks } from './hook/targets.ts'
 import { uninstallHooks } from './hook/uninstall.ts'
 import { type Format, formatOption, settingsOf, wholeNumber } from './options.ts'
 
@@ -14,7 +15,7 @@ export const hookCommand = (bundle: URL) => (program: Command) => {
   const hook = program
     .command('hook')
     .description('install and run the post-receive hook')
-    .option('--hook-dir <folder>', "the hook's folder (default: hook/ in the data folder)")
+    .addOption(hookDirOption())
   const repos = 'repositories, or folders of them'
   const dryRun = 'list what would change, and change nothing'
 
@@ -24,6 +25,7 @@ export const hookCommand = (bundle: URL) => (program: Command) => {
     .argument('[repo...]', repos)
     .option('--name <name>', "the repository's name")
     .option('--from-list <file>', 'also read a repository and its name from each line of a file')
+    .option('--backfill', 'send the history after all, despite an earlier --no-backfill')
     .option('--no-backfill', 'record only what is pushed from now on')
     .addOption(
       new Option('--host <host>', 'what serves the folder (default: told from its files)').choices(hostKinds),
@@ -36,15 +38,13 @@ export const hookCommand = (bundle: URL) => (program: Command) => {
     )
     .option('--spool-only', 'never start a worker: `hook worker` runs as a service')
     .option('--no-spool-only', 'undo that')
-  for (const option of exclusionOptions()) install.addOption(option)
-  install
-    .option('--no-exclude', 'forget the patterns of earlier installs')
+  addRuleOptions(install)
     .option('--dry-run', dryRun)
     .action(async (paths: string[], options: Omit<InstallOptions, 'bundle'> & { fromList?: string }) => {
       await installHooks(settingsOf(hook), await listedSources(paths, options), { ...options, bundle })
     })
 
-  hook
+  const config = hook
     .command('config')
     .description("show the hook's settings, or change them without installing again")
     .argument('[repo...]', "repositories, or folders of them, by which to find the hook's folder")
@@ -53,6 +53,7 @@ export const hookCommand = (bundle: URL) => (program: Command) => {
     .option('--token-file <file>', 'read a new token from a file, or from stdin for "-"')
     .option('--ca-file <file>', 'the PEM certificates to trust')
     .option('--no-ca-file', "trust the system's certificates again")
+  addRuleOptions(config)
     .addOption(formatOption())
     .action((paths: string[], options: ConfigOptions) => configureHook(settingsOf(hook), paths, options))
 

@@ -1,84 +1,121 @@
 import type { Command } from 'commander'
-import type { ExtractionSettings } from '../hooks/spool/hook-folder.ts'
-import type { Opened } from '../hooks/ledger/identity.ts'
 import type { Difference } from '../hooks/backfill/verify.ts'
-import { call, connect, type Connection } from '../runtime/client.ts'
-import { errorMessage, UsageError } from '../runtime/errors.ts'
-import { backfill, defaultJobs, exclusionOptions, withHookSettings } from './backfill.ts'
+import type { Gate } from '../hooks/ledger/gate.ts'
+import type { Opened } from '../hooks/ledger/identity.ts'
+import { call, type Connection, isTransient } from '../runtime/client.ts'
+import { errorMessage } from '../runtime/errors.ts'
+import type { Settings } from '../runtime/settings.ts'
+import { backfill, defaultJobs } from './backfill.ts'
 import { reportFailure } from './failures.ts'
+import { allowedSources, gateForRun } from './hook/allowed.ts'
+import { addExclusionOptions } from './hook/rules.ts'
+import { connectWithSaved } from './hook/server.ts'
 import { syncFolder } from './hook/sync.ts'
-import { findTargets, loadHooks } from './hook/targets.ts'
+import { findTargets, folderInUse, hookDirOption, loadHooks } from './hook/targets.ts'
 import { type Format, formatOption, settingsOf, wholeNumber } from './options.ts'
 import { counted, notice, printRows } from './output.ts'
 
 interface Options {
   name?: string
   repair?: boolean
+  excludeRepo?: string[]
   excludeRef?: string[]
   limit: number
   format: Format
 }
 
+/** What the checks of all repositories share. `collector` is there for a repair. */
+interface Verifying {
+  settings: Settings
+  gate: Gate
+  api: Connection
+  collector: Connection | undefined
+  limit: number
+}
+
 export function verifyCommand(program: Command): void {
   const command = program
     .command('verify')
-    .description('compare a repository with the warehouse, and name each difference')
-    .argument('<repo>', 'the repository')
+    .description('compare repositories with the warehouse, and name each difference')
+    .argument('<repo>', 'a repository, or a folder of them')
     .option('--name <name>', 'the name that it is stored under')
-    .option('--repair', 'send what is missing, and restamp the default branch')
-    .option('--limit <n>', 'the most differences to list, 0 for all', wholeNumber(0), 100)
-    .addOption(exclusionOptions()[1]!)
+    .option('--repair', 'send what is missing, and state the refs and the default branch anew')
+    .option('--limit <n>', 'the most differences to list for each repository, 0 for all', wholeNumber(0), 100)
+    .addOption(hookDirOption())
+  addExclusionOptions(command)
     .addOption(formatOption())
-    .action(async (path: string, options: Options) => {
-      const settings = settingsOf(command)
-      const hooks = await loadHooks()
-      const { targets, user } = await findTargets(hooks, [{ source: path, name: options.name }], () => false)
-      if (targets.length > 1) throw new UsageError(`${path} holds several repositories, and verify takes one`)
-      const api = await connect(settings, 'api')
-      const collector = options.repair && (await connect(settings, 'collector'))
-      const ledger = targets[0] && (await hooks.readLedger(targets[0].gitDir))
-      const exclusions = { excludeRepos: [], excludeRefs: options.excludeRef ?? [] }
-      const extraction = await withHookSettings({ ...settings, ...exclusions }, [{ ledger }])
-      hooks.become(user)
-      const [source] = await hooks.openSources(targets, reportFailure)
-      if (!source) return
+    .action((path: string, options: Options) => verify(settingsOf(command), path, options))
+}
 
-      const check = () => compare(api, extraction, source, options.limit)
-      let result = await check()
-      if (collector && result.count > 0) {
-        notice(`repairing ${counted(result.count, 'difference')}`)
-        if (source.ledger) {
-          const folder = new hooks.HookFolder(source.ledger.hookFolder)
-          await syncFolder(hooks, folder, [source.repo.gitDir]).catch((error: unknown) =>
-            notice(errorMessage(error)),
-          )
-        }
-        await backfill(extraction, { collector, api }, [source], { mode: { repair: result.wrongCommits } })
-        result = await check()
-      }
-      const { listed, count, name, compared } = result
-      if (count > 0 || options.format !== 'table')
-        printRows(listed, options.format, ['kind', 'subject', 'difference'])
+async function verify(settings: Settings, path: string, options: Options): Promise<void> {
+  const hooks = await loadHooks()
+  const { targets, folders, user } = await findTargets(
+    hooks,
+    [{ source: path, name: options.name }],
+    () => false,
+  )
+  if (targets.length === 0) return
+  const folder = await folderInUse(hooks, settings, targets, false)
+  const connectTo = (role: 'collector' | 'api') =>
+    connectWithSaved(settings, folder, role, { useHookToken: false })
+  const [api, collector] = [await connectTo('api'), options.repair ? await connectTo('collector') : undefined]
+  const gate = await gateForRun(hooks, settings, folder, options, api)
+  hooks.become(user)
+
+  const sources = await allowedSources(hooks, gate, await hooks.openSources(targets, reportFailure), [path])
+  const ofFolder = folders.length > 0
+  const rows: object[] = []
+  for (const source of sources) {
+    try {
+      const { listed, count, name, compared } = await verifyOne(
+        { settings, gate, api, collector, limit: options.limit },
+        source,
+      )
+      rows.push(...listed.map((difference) => (ofFolder ? { repo: name, ...difference } : difference)))
       if (count > listed.length) notice(`listed ${listed.length} of them: --limit 0 lists all`)
       const what = `${counted(compared.refs, 'ref')}, ${counted(compared.commits, 'commit')} and ${counted(compared.changes, 'change')}`
       notice(`${name}: ${count === 0 ? 'no difference' : counted(count, 'difference')} in ${what}`)
-      process.exitCode = count === 0 ? 0 : 1
-    })
+      if (count > 0) process.exitCode = 1
+    } catch (error) {
+      if (!ofFolder || isTransient(error)) throw error
+      reportFailure(source.path, error)
+    }
+  }
+  if (rows.length > 0 || options.format !== 'table')
+    printRows(rows, options.format, [...(ofFolder ? ['repo'] : []), 'kind', 'subject', 'difference'])
 }
 
-async function compare(
-  api: Connection,
-  settings: ExtractionSettings,
-  { repo, name: asked, ledger }: Opened,
-  limit: number,
-) {
+/** Returns the differences that are left after any repair. */
+async function verifyOne(verifying: Verifying, source: Opened) {
+  const { settings, gate, api, collector } = verifying
+  const { ledger, repo } = source
+  const hooks = await loadHooks()
+  const result = await compare(verifying, source)
+  const datedAhead = ledger && ledger.stamp > Date.now()
+  if (!collector || (result.count === 0 && !datedAhead)) return result
+
+  notice(
+    result.count > 0
+      ? `repairing ${counted(result.count, 'difference')}`
+      : 'repairing a stamp that is in the future',
+  )
+  if (ledger)
+    await syncFolder(hooks, new hooks.HookFolder(ledger.hookFolder), [repo.gitDir]).catch((error: unknown) =>
+      notice(errorMessage(error)),
+    )
+  await backfill(settings, { collector, api, gate }, [source], { mode: { repair: result.wrongCommits } })
+  return compare(verifying, source)
+}
+
+async function compare({ api, gate, limit }: Verifying, source: Opened) {
+  const { name: asked, ledger } = source
   const { awaitSpool, HookFolder, ApiClient, verifyRepository } = await loadHooks()
-  // What is on its way is no difference yet. What is stuck then shows as one.
+  // What is still on its way is no difference, so this waits for it. What is stuck then shows as one.
   if (ledger)
     await awaitSpool(new HookFolder(ledger.hookFolder), 10_000).catch((error: unknown) =>
       notice(errorMessage(error)),
     )
-  await call(api, 'POST', '/v1/status/wait')
+  await call(api, 'POST', '/v1/status/wait', { query: { for: 'facts' } })
   const { stored } = await new ApiClient(api).lookUp(asked, ledger?.key)
   const name = stored?.name ?? asked
   if (stored?.hidden) throw new Error(`${name} is hidden, so no view shows it`)
@@ -90,13 +127,7 @@ async function compare(
     if (difference.kind === 'commit' || difference.kind === 'change')
       found.wrongCommits.add(difference.subject)
   }
-  const compared = await verifyRepository({
-    api,
-    repo: repo.without(settings.excludeRefs),
-    name,
-    commitRefs: settings.commitRefs,
-    jobs: defaultJobs,
-    report,
-  })
+  const { repo, commitRefs } = await gate.admit(source.repo, [asked, name])
+  const compared = await verifyRepository({ api, repo, name, commitRefs, jobs: defaultJobs, report })
   return { ...found, name, compared }
 }

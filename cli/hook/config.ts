@@ -8,12 +8,14 @@ import { proxyFor } from '../../runtime/proxy.ts'
 import { type Settings, settingsSchema } from '../../runtime/settings.ts'
 import { tokenId } from '../../runtime/token-text.ts'
 import { readText } from '../api.ts'
+import { reportFailure } from '../failures.ts'
 import type { Format } from '../options.ts'
 import { notice, printable, printRows } from '../output.ts'
+import { reportRules, ruleChangeOf, type RuleOptions } from './rules.ts'
 import { ingestToken, type SavedServer } from './server.ts'
-import { findTargets, folderInUse, loadHooks } from './targets.ts'
+import { findTargets, folderInUse, type Hooks, loadHooks } from './targets.ts'
 
-export interface ConfigOptions {
+export interface ConfigOptions extends RuleOptions {
   url?: string
   apiUrl?: string
   /** False forgets the saved one. */
@@ -40,9 +42,27 @@ export async function configureHook(settings: Settings, paths: string[], options
     hooks.wakeWorker(folder)
     notice('saved the new settings, which the worker uses from now on')
   }
+  const { excludeRepo, excludeRef, includeRepo, includeRef, exclude } = options
+  if (!exclude || (excludeRepo ?? excludeRef ?? includeRepo ?? includeRef)) {
+    const scope = new Map(targets.map(({ gitDir }) => [gitDir, undefined]))
+    const update = await hooks.planRules(folder, ruleChangeOf(options), scope, [])
+    await folder.settingsFile.write({ ...(await folder.settings()), ...update.after })
+    const applying = {
+      ...(await folder.roots()),
+      server: await folder.quickClient(),
+      onFailure: reportFailure,
+    }
+    const { decisions } = await hooks.applyRules(update, applying)
+    await reportRules(hooks, update, decisions)
+    // A sync finds only what the ledger lacks, and not the events that were dropped from the spool.
+    for (const { gitDir, excluded, ledger, policy } of decisions.values()) {
+      if (update.wereExcluded.has(gitDir) && !excluded && ledger && policy.backfill !== false)
+        await folder.spool.addHistory(gitDir, ['repair'])
+    }
+  }
   if (settings.token && !tokenFile && settings.token !== saved.token)
     notice('REVTAP_TOKEN is not saved: the token changes only with --token-file')
-  await show(folder, options.format)
+  await show(hooks, folder, options.format)
 }
 
 async function changedServer(settings: Settings, saved: SavedServer, options: ConfigOptions) {
@@ -80,7 +100,7 @@ async function checkServer(server: SavedServer): Promise<void> {
   }
 }
 
-async function show(folder: HookFolder, format: Format): Promise<void> {
+async function show(hooks: Hooks, folder: HookFolder, format: Format): Promise<void> {
   const saved = await folder.settings()
   // An address may hold a password.
   const shown = (role: 'collector' | 'api') =>
@@ -97,6 +117,7 @@ async function show(folder: HookFolder, format: Format): Promise<void> {
     token_id: tokenId(saved.token) ?? null,
     exclude_repos: saved.excludeRepos,
     exclude_refs: saved.excludeRefs,
+    excluded: (await hooks.excludedOnDisk(folder)).sort(),
     send_mailmap: saved.sendMailmap,
     line_stats: saved.lineStats,
     commit_refs: saved.commitRefs,

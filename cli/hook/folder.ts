@@ -3,7 +3,7 @@ import { createReadStream, existsSync, lstatSync, statSync } from 'node:fs'
 import { chown, mkdir, open, readFile, symlink } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
-import type { HookFolder, HookSettings } from '../../hooks/spool/hook-folder.ts'
+import type { ExtractionSettings, HookFolder, HookSettings } from '../../hooks/spool/hook-folder.ts'
 import type { User } from '../../hooks/hosts/owner.ts'
 import { dataFolder } from '../../runtime/data-folder.ts'
 import { UsageError } from '../../runtime/errors.ts'
@@ -12,14 +12,6 @@ import { type Settings, variableName } from '../../runtime/settings.ts'
 import { eventId } from '../../schemas/ids.ts'
 import { serverToSave } from './server.ts'
 import type { Hooks } from './targets.ts'
-
-export interface FolderOptions {
-  excludeRepo?: string[]
-  excludeRef?: string[]
-  /** False forgets the patterns of earlier installs. */
-  exclude: boolean
-  spoolOnly?: boolean
-}
 
 /** Who needs the folder: the user that the worker runs as, if that is another, and a group that pushes. */
 export interface Users {
@@ -53,24 +45,11 @@ export function chooseFolder(
   )
 }
 
-/** What an earlier install set stands, unless it is given anew: a rerun must not send what was left out. */
-export function extractionSettings(
-  settings: Settings,
-  options: FolderOptions,
-  was: HookSettings | undefined,
-) {
-  const kept = <Name extends 'commitRefs' | 'lineStats' | 'sendMailmap'>(name: Name) =>
+/** What an earlier install saved stays, unless its variable is set again. */
+export function extractionSettings(settings: Settings, was: HookSettings | undefined) {
+  const kept = <Name extends 'commitRefs' | 'lineStats'>(name: Name) =>
     was && !process.env[variableName(name)] ? was[name] : settings[name]
-  const added = (earlier: string[] = [], given: string[] = []) => [
-    ...new Set([...(options.exclude ? earlier : []), ...given]),
-  ]
-  return {
-    commitRefs: kept('commitRefs'),
-    lineStats: kept('lineStats'),
-    sendMailmap: kept('sendMailmap'),
-    excludeRepos: added(was?.excludeRepos, options.excludeRepo),
-    excludeRefs: added(was?.excludeRefs, options.excludeRef),
-  }
+  return { commitRefs: kept('commitRefs'), lineStats: kept('lineStats') }
 }
 
 /** Does what needs this user's rights, and returns what finishes the folder as its owner. */
@@ -78,8 +57,8 @@ export async function prepareFolder(
   hooks: Hooks,
   settings: Settings,
   folder: HookFolder,
-  { user, pushers, bundle, ...options }: Users & FolderOptions & { bundle: URL },
-): Promise<() => Promise<void>> {
+  { user, pushers, bundle, ...options }: Users & { spoolOnly?: boolean; bundle: URL },
+): Promise<(extraction: ExtractionSettings) => Promise<void>> {
   const data = dataFolder(settings)
   const was = await folder.settingsFile.read()
   if (!settings.hookDir) await mkdir(settings.dataDir, { recursive: true, mode: 0o700 })
@@ -97,9 +76,8 @@ export async function prepareFolder(
     !spoolOnly && user && !hooks.mayUse(user, process.execPath) ? await open(process.execPath) : undefined
   const node = spoolOnly ? null : hidden ? join(folder.path, 'node') : process.execPath
   const program = await readFile(bundle)
-  return async () => {
+  return async (extraction) => {
     if (hidden) await writeDurably(node!, await buffer(createReadStream('', { fd: hidden })), 0o755)
-    const extraction = extractionSettings(settings, options, was)
     await folder.setUp({ ...server, ...extraction, node, pushers: pushers ?? was?.pushers }, program)
   }
 }

@@ -1,4 +1,4 @@
-import { resolve } from 'node:path'
+import { join, resolve } from 'node:path'
 import pLimit from 'p-limit'
 import pMap from 'p-map'
 import type { Listed } from '../../hooks/backfill/list.ts'
@@ -9,17 +9,19 @@ import type { Opened } from '../../hooks/ledger/identity.ts'
 import type { Root, Roots } from '../../hooks/hosts/roots.ts'
 import { call, isTransient } from '../../runtime/client.ts'
 import { errorMessage, UsageError } from '../../runtime/errors.ts'
-import { repoMatcher } from '../../runtime/repo-glob.ts'
-import type { Settings } from '../../runtime/settings.ts'
+import { type Settings, variableName } from '../../runtime/settings.ts'
 import { backfill } from '../backfill.ts'
 import { reportFailure } from '../failures.ts'
 import { counted, notice } from '../output.ts'
-import { chooseFolder, extractionSettings, type FolderOptions, prepareFolder } from './folder.ts'
+import { chooseFolder, extractionSettings, prepareFolder } from './folder.ts'
+import { leftOutLine, reportRules, ruleChangeOf, type RuleOptions } from './rules.ts'
 import { findTargets, folderInUse, type Hooks, loadHooks, performer, type Target } from './targets.ts'
 
-export interface InstallOptions extends FolderOptions, NewRepoOptions {
+export interface InstallOptions extends RuleOptions, NewRepoOptions {
   name?: string
-  backfill: boolean
+  /** Undefined keeps what an earlier install was told. */
+  backfill?: boolean
+  spoolOnly?: boolean
   host?: HostKind | 'forgejo'
   dryRun?: boolean
   /** The hook's single file. */
@@ -38,7 +40,6 @@ export async function installHooks(
     gitConfig: gitConfig && resolve(gitConfig),
     hooksPath: hooksPath && resolve(hooksPath),
   }
-  for (const glob of [...(options.excludeRepo ?? []), ...(options.excludeRef ?? [])]) repoMatcher(glob)
   const forFolders = Boolean(options.host ?? options.serverWide ?? hooksPath ?? gitConfig)
   const { targets, folders, user } = await findTargets(hooks, listed, () => forFolders)
   if (targets.length + folders.length === 0) return
@@ -55,7 +56,10 @@ export async function installHooks(
   const perform = performer(options.dryRun)
   const users = { user, pushers: [...groups][0] }
   const folder = chooseFolder(hooks, settings, await folderInUse(hooks, settings, targets), users)
-  const extraction = extractionSettings(settings, options, await folder.settingsFile.read())
+  const sendMailmap = process.env[variableName('sendMailmap')] ? settings.sendMailmap : undefined
+  const scope = new Map(targets.map(({ gitDir, name }) => [gitDir, name]))
+  const update = await hooks.planRules(folder, { ...ruleChangeOf(options), sendMailmap }, scope, folders)
+  const extraction = { ...extractionSettings(settings, await folder.settingsFile.read()), ...update.after }
   const finishFolder = options.dryRun
     ? async () => {}
     : await prepareFolder(hooks, settings, folder, { ...options, ...users })
@@ -66,30 +70,39 @@ export async function installHooks(
     pMap(folders, (path) => provideRoot(hooks, folder, path, targets, options, perform), { concurrency: 1 })
   const early = namesPlace && user && !hooks.mayUse(user, namesPlace, 2) ? await provide() : undefined
   hooks.become(user)
-  await perform([{ text: `set up the hook's folder ${folder.path}`, apply: finishFolder }])
+  await perform([{ text: `set up the hook's folder ${folder.path}`, apply: () => finishFolder(extraction) }])
   const added = early ?? (await provide())
+  // Installing on a folder does not undo an uninstall from one of its repositories. Naming the repository does.
+  const named = new Set(targets.flatMap(({ gitDir, isArgument }) => (isArgument ? gitDir : [])))
   const widened = ({ roots, leftOut }: Roots): Roots => ({
     roots: [
       ...roots.filter(({ path }) => !folders.includes(path)),
       ...added.map((root) => ({ ...roots.find(({ path }) => path === root.path), ...root })),
     ],
-    leftOut: leftOut.filter((gitDir) => !targets.some((target) => target.gitDir === gitDir)),
+    leftOut: leftOut.filter((gitDir) => !named.has(gitDir)),
   })
   const roots = widened(await folder.roots())
 
-  const sources = (await hooks.openSources(await withNames(hooks, roots, targets), reportFailure)).filter(
-    (source) => {
-      const excluded = hooks.excludesRepo(extraction, source.name)
-      if (excluded) notice(`${source.path}: left out, as ${source.name}`)
-      return !excluded
-    },
-  )
   const outage = options.dryRun ? undefined : await outageOf(folder)
   const server = options.dryRun || outage ? undefined : new hooks.ApiClient(await folder.connection('api'))
+  // A new folder takes note of an earlier restore now, while it has nothing to send again.
+  if (server) await hooks.checkForRestore(folder).catch(() => {})
+  const applying = { ...roots, server, dryRun: options.dryRun, onFailure: reportFailure }
+  const { gate, decisions } = await hooks.applyRules(update, applying)
+  await reportRules(hooks, update, decisions)
+
+  const allowed = targets.filter(({ gitDir }) => {
+    const decision = decisions.get(gitDir)
+    if (!decision || decision.excluded) return false
+    if (decision.uninstalled && !named.has(gitDir)) notice(leftOutLine(decision))
+    return !decision.uninstalled || named.has(gitDir)
+  })
+  const sources = await hooks.openSources(await withNames(hooks, roots, allowed), reportFailure)
   const served = await hooks.servedBy(folder)
   const keepsName = options.name !== undefined
   const installation = {
     folder,
+    gate,
     settings: extraction,
     roots,
     served,
@@ -98,11 +111,17 @@ export async function installHooks(
     perform,
     inTurn: pLimit(1),
   }
-  const installed: Opened[] = []
+  const toBackfill: Opened[] = []
   async function install(source: Opened) {
     await hooks.install(installation, source)
     if (options.dryRun) return
-    installed.push({ ...source, ledger: await hooks.readLedger(source.repo.gitDir) })
+    const { gitDir } = source.repo
+    const { backfill } = await hooks.updatePolicy(gitDir, (policy) => ({
+      ...policy,
+      uninstalled: false,
+      backfill: backfillAfter(options.backfill, policy.backfill),
+    }))
+    if (backfill !== false) toBackfill.push({ ...source, ledger: await hooks.readLedger(gitDir) })
     notice(`${source.path}: installed the hook, as ${source.name}`)
   }
   await pMap(
@@ -118,16 +137,20 @@ export async function installHooks(
   const resumed = sources.flatMap(({ ledger, repo }) => (ledger ? repo.gitDir : []))
   await hooks.syncRepositories(folder, resumed, reportFailure)
   if (outage) {
-    for (const { repo } of options.backfill ? installed : []) await folder.spool.addHistory(repo.gitDir)
+    for (const { repo } of toBackfill) await folder.spool.addHistory(repo.gitDir)
     hooks.wakeWorker(folder)
     return notice(
-      `${outage}\npushes${options.backfill ? ' and the history so far' : ''} will be sent once it is back`,
+      `${outage}\npushes${toBackfill.length > 0 ? ' and the history so far' : ''} will be sent once it is back`,
     )
   }
   await hooks.sendAll(folder)
   const connections = { collector: await folder.connection('collector'), api: await folder.connection('api') }
-  if (options.backfill) await backfill({ ...settings, ...extraction }, connections, installed)
+  await backfill({ ...settings, ...extraction }, { ...connections, gate: new hooks.Gate(folder) }, toBackfill)
 }
+
+/** A repository needs `backfill: true` in its policy only to overrule an earlier `--no-backfill` on its folder. */
+const backfillAfter = (given: boolean | undefined, saved: boolean | undefined) =>
+  given === undefined || (given && saved === undefined) ? saved : given
 
 async function provideRoot(
   hooks: Hooks,
@@ -139,11 +162,13 @@ async function provideRoot(
 ): Promise<Root> {
   const earlier = (await folder.roots()).roots.find((root) => root.path === path)
   const first = targets.find(({ gitDir }) => hooks.isWithin(gitDir, path))
+  const detected = first ? hooks.kindOf(first.gitDir) : 'plain'
   const host =
     options.host === 'forgejo'
       ? 'gitea'
-      : (options.host ?? earlier?.host ?? (first ? hooks.kindOf(first.gitDir) : 'plain'))
-  const root = { path, host, backfill: options.backfill }
+      : (options.host ?? (earlier && earlier.host !== 'plain' ? earlier.host : detected))
+  const { folderBackfills } = await new hooks.Gate(folder, { readOnly: true }).decide(join(path, 'new.git'))
+  const root = { path, host, backfill: options.backfill ?? folderBackfills }
   // A rerun without options leaves a server-wide hook as it is.
   if (earlier?.serverWide && !options.serverWide && !options.hooksPath) return root
   const { edits, ...provided } = await hooks.installForNewRepos(folder, root, options)
@@ -176,7 +201,7 @@ async function withNames(hooks: Hooks, roots: Roots, targets: Target[]): Promise
 /** Says why the server cannot be reached, if it cannot. The hook is installed all the same. */
 async function outageOf(folder: HookFolder): Promise<string | undefined> {
   try {
-    await call(await folder.connection('api'), 'POST', '/v1/status/wait')
+    await call(await folder.connection('api'), 'POST', '/v1/status/wait', { query: { for: 'facts' } })
   } catch (error) {
     if (!isTransient(error)) throw error
     return errorMessage(error)

@@ -110,5 +110,5 @@ export async function ingestToken(
   }
   if (current && (await roleOf(current)) === 'ingest') return current
   const admin = await tokenAdmin({ ...settings, url: collector?.url, caFile: collector?.caFile })
-  return admin.create('ingest', null, collector ? undefined : `hook on ${hostname()}`)
+  return admin.create('ingest', null, `hook on ${hostname()}`)
 }

@@ -1,7 +1,7 @@
 import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { reportFailure } from '../failures.ts'
-import { counted } from '../output.ts'
+import { counted, notice } from '../output.ts'
 import { findServed, type Hooks, loadHooks } from './targets.ts'
 
 export async function syncHooks(settings: Settings, paths: string[]): Promise<void> {
@@ -14,7 +14,10 @@ export async function syncHooks(settings: Settings, paths: string[]): Promise<vo
 
 /** Returns once all that these repositories hold, and all that is spooled, is acknowledged. */
 export async function syncFolder(hooks: Hooks, folder: HookFolder, gitDirs: string[]): Promise<void> {
+  folder.onWarning = notice
   await hooks.syncRepositories(folder, gitDirs, reportFailure)
+  // If the collector is away, sending says so.
+  await hooks.checkForRestore(folder).catch(() => {})
   await hooks.sendAll(folder)
   for (const { name, gitDir } of await folder.spool.histories()) {
     await hooks.sendHistory(folder, name).catch((error: unknown) => reportFailure(gitDir, error))

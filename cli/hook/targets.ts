@@ -1,6 +1,8 @@
 // From the paths that a `hook` command was given to repositories, their owner, and the folders that serve them.
 import { existsSync, realpathSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { Option } from 'commander'
+import pMap from 'p-map'
 import type { Listed } from '../../hooks/backfill/list.ts'
 import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
 import type { Edit } from '../../hooks/hosts/launcher.ts'
@@ -15,36 +17,66 @@ import { printable } from '../output.ts'
 export type Hooks = typeof import('../../hooks/index.ts')
 export const loadHooks = (): Promise<Hooks> => import('../../hooks/index.ts')
 
+export const hookDirOption = () =>
+  new Option(
+    '--hook-dir <folder>',
+    "the hook's folder (default: the one that the repositories use, or hook/ in the data folder)",
+  )
+
 /** The hook's folder by the settings. Root's may be a link to one that the git user can reach. */
 export function defaultFolder(hooks: Hooks, settings: Settings): HookFolder {
   const path = dataFolder(settings).hook
   return new hooks.HookFolder(existsSync(path) ? realpathSync(path) : path)
 }
 
-/** The hook's folder that was given, or else the one that these repositories already use, or else the default. */
-export async function folderInUse(hooks: Hooks, settings: Settings, targets: { gitDir: string }[]) {
+/**
+ * The hook's folder that was given, or else the one that these repositories already use, or else the default. If they
+ * use several, a command that `mustBeOne` refuses, and any other takes the default.
+ */
+export async function folderInUse(
+  hooks: Hooks,
+  settings: Settings,
+  targets: { gitDir: string }[],
+  mustBeOne = true,
+) {
   const usual = defaultFolder(hooks, settings)
   if (settings.hookDir) return usual
-  const named = new Set<string>()
-  for (const { gitDir } of targets) {
-    const ledger = await hooks.readLedger(gitDir).catch(() => undefined)
-    if (ledger) named.add(ledger.hookFolder)
-  }
+  const named = new Set((await hookFoldersOf(hooks, targets)).values())
   const inUse = [...named].filter((path) => existsSync(join(path, 'settings.json')))
   if (inUse.length === 0 || inUse.includes(usual.path)) return usual
   if (inUse.length === 1) return new hooks.HookFolder(inUse[0]!)
+  if (!mustBeOne) return usual
   throw new UsageError(
     `these repositories use the hook folders ${inUse.join(' and ')}: choose one with --hook-dir`,
   )
 }
 
-export type Target = Source & { gitDir: string }
+/** The hook's folder that each repository names, by its git folder. One that cannot be read is reported later. */
+async function hookFoldersOf(hooks: Hooks, targets: { gitDir: string }[]): Promise<Map<string, string>> {
+  const found = new Map<string, string>()
+  const find = async ({ gitDir }: { gitDir: string }) => {
+    const path = await hooks.hookFolderOf(gitDir).catch(() => undefined)
+    if (path) found.set(gitDir, path)
+  }
+  await pMap(targets, find, { concurrency: 32 })
+  return found
+}
+
+export interface Target extends Source {
+  gitDir: string
+  /** Its own path was given, so it was not merely found in a folder or a list. */
+  isArgument: boolean
+}
 
 /** Finds the repositories without running git. `mayBeEmpty` says which folders need hold none. */
-export async function findTargets(hooks: Hooks, listed: Listed[], mayBeEmpty: (folder: string) => boolean) {
+export async function findTargets(
+  hooks: Hooks,
+  listed: (Listed & { fromList?: boolean })[],
+  mayBeEmpty: (folder: string) => boolean,
+) {
   const targets = new Map<string, Target>()
   const folders: string[] = []
-  for (const { source, name } of listed) {
+  for (const { source, name, fromList } of listed) {
     const isFolder =
       statSync(source, { throwIfNoEntry: false })?.isDirectory() && !hooks.looksLikeRepository(source)
     const folder = isFolder ? realpathSync(source) : undefined
@@ -54,7 +86,9 @@ export async function findTargets(hooks: Hooks, listed: Listed[], mayBeEmpty: (f
     if (folder && name === undefined && (found.length > 0 || mayBeEmpty(folder))) folders.push(folder)
     for (const one of found) {
       const gitDir = hooks.gitDirOf(one.path) ?? (await hooks.Repository.open(one.path)).gitDir
-      if (one.named || !targets.has(gitDir)) targets.set(gitDir, { ...one, gitDir })
+      const earlier = targets.get(gitDir)
+      const isArgument = Boolean(earlier?.isArgument) || (!isFolder && !fromList)
+      targets.set(gitDir, { ...(one.named ? one : (earlier ?? one)), gitDir, isArgument })
     }
   }
   const paths = targets.size > 0 ? [...targets.keys()] : folders
@@ -75,15 +109,16 @@ export async function findServed(hooks: Hooks, settings: Settings, paths: string
       (error: unknown) => reportFailure(gitDir, error),
     )
   }
-  const named = [...ledgers.values()].flatMap((ledger) => ledger?.hookFolder ?? [])
+  const named = await hookFoldersOf(hooks, found.targets)
   const unserved = new Set(ledgers.keys())
   const groups = []
-  for (const path of new Set([...named, usual.path])) {
+  for (const path of new Set([...named.values(), usual.path])) {
     const folder = new hooks.HookFolder(path)
     const roots = await folder.roots()
+    const excluded = new Set(await hooks.excludedOnDisk(folder))
     const serves = (gitDir: string) => {
       const ledger = ledgers.get(gitDir)
-      return ledger ? ledger.hookFolder === path : hooks.rootOf(roots, gitDir)
+      return ledger ? ledger.hookFolder === path : hooks.rootOf(roots, gitDir) || excluded.has(gitDir)
     }
     const gitDirs = [...unserved].filter(serves)
     for (const gitDir of gitDirs) unserved.delete(gitDir)

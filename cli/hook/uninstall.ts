@@ -1,11 +1,14 @@
 import { existsSync, statSync } from 'node:fs'
 import { dirname, isAbsolute } from 'node:path'
 import type { Root } from '../../hooks/hosts/roots.ts'
+import { quoted } from '../../hooks/hosts/script.ts'
+import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
 import { errorMessage } from '../../runtime/errors.ts'
 import type { Settings } from '../../runtime/settings.ts'
+import { tokenId } from '../../runtime/token-text.ts'
 import { reportFailure } from '../failures.ts'
 import { notice } from '../output.ts'
-import { findServed, loadHooks, performer } from './targets.ts'
+import { findServed, folderInUse, type Hooks, loadHooks, performer } from './targets.ts'
 
 export async function uninstallHooks(settings: Settings, paths: string[], dryRun?: boolean): Promise<void> {
   const hooks = await loadHooks()
@@ -33,13 +36,18 @@ export async function uninstallHooks(settings: Settings, paths: string[], dryRun
 
   for (const { folder, gitDirs } of dryRun ? [] : groups) {
     if (!(await folder.settingsFile.read())) continue
-    await folder.changeRoots((all) => {
-      const kept = { ...all, roots: all.roots.filter((root) => !goes(root)) }
-      return {
-        ...kept,
-        leftOut: [...new Set([...all.leftOut, ...gitDirs])].filter((gitDir) => hooks.rootOf(kept, gitDir)),
-      }
-    })
+    const kept = { roots: (await folder.roots()).roots.filter((root) => !goes(root)) }
+    // The worker would otherwise take a repository in a hooked folder for a new one.
+    for (const gitDir of gitDirs.filter((gitDir) => hooks.rootOf(kept, gitDir)))
+      await hooks.updatePolicy(gitDir, (policy) => ({
+        ...policy,
+        uninstalled: true,
+        hookFolder: folder.path,
+      }))
+    await folder.changeRoots(({ roots, leftOut }) => ({
+      roots: roots.filter((root) => !goes(root)),
+      leftOut: leftOut.filter((gitDir) => hooks.rootOf(kept, gitDir)),
+    }))
   }
   for (const { path } of targets) {
     try {
@@ -49,7 +57,36 @@ export async function uninstallHooks(settings: Settings, paths: string[], dryRun
       reportFailure(path, error)
     }
   }
-  for (const { folder } of dryRun ? [] : groups) {
+  // A second uninstall finds no repository that names the folder, and still has to empty its spool.
+  const used =
+    groups.length > 0
+      ? groups.map(({ folder }) => folder)
+      : [await folderInUse(hooks, settings, targets, false)]
+  for (const folder of dryRun ? [] : used) {
+    if (!(await folder.readableSettings())) continue
     await hooks.sendAll(folder).catch((error: unknown) => notice(errorMessage(error)))
+    await explainRemoval(hooks, folder)
   }
+}
+
+/** After the last repository, says what is left to do by hand. */
+async function explainRemoval(hooks: Hooks, folder: HookFolder): Promise<void> {
+  if ((await hooks.servedBy(folder)).size > 0) return
+  const { spool, path } = folder
+  const [root] = (await folder.roots()).roots
+  if (root)
+    return notice(
+      `${root.path} still has the hook, for repositories made later: uninstall from that folder too`,
+    )
+  const waiting = await Promise.all(
+    (['pushes', 'events', 'dead'] as const).map((queue) => spool.names(queue)),
+  )
+  if (waiting.flat().length > 0)
+    return notice(
+      `${path} serves no repository now, but its spool is not empty: keep it, and run this command again later`,
+    )
+  notice(
+    `${path} serves no repository now, and its spool is empty. To finish, stop any worker service, and run:`,
+  )
+  notice(`  revtap token revoke ${tokenId((await folder.settings()).token)}\n  rm -r ${quoted(path)}`)
 }

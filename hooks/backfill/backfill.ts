@@ -10,7 +10,9 @@ import { readMailmap } from '../git/mailmap.ts'
 import { tipsOf } from '../git/refs.ts'
 import { branchOf, refStateEvents, stampEvents } from '../git/ref-snapshot.ts'
 import { countCommits, walk } from '../git/walk.ts'
-import type { ExtractionSettings } from '../spool/hook-folder.ts'
+import { type ExtractionSettings, HookFolder } from '../spool/hook-folder.ts'
+import type { HistoryFlag } from '../spool/spool.ts'
+import type { Gate } from '../ledger/gate.ts'
 import { checkIdentity, type Opened } from '../ledger/identity.ts'
 import { introductionEvents } from '../ledger/ledger.ts'
 import { Forks, membershipEvents, type Reader } from './forks.ts'
@@ -23,7 +25,8 @@ import { type Plan, plan } from './plan.ts'
 export interface Backfill {
   collector: Connection
   api: Connection
-  settings: ExtractionSettings
+  gate: Gate
+  lineStats: boolean
   jobs: number
   /**
    * `missing` sends what is not stored, and `full` sends everything. A repair ignores the completion mark, sends the
@@ -80,14 +83,17 @@ export async function backfillRepository(options: Backfill, source: Opened): Pro
 
 /**
  * Resolves once git is no longer needed, so that a temporary clone can be deleted. `acknowledged` resolves later,
- * when the collector has accepted all the events and then the completion mark.
+ * when the collector has accepted all the events and then the completion mark. It throws `Excluded` for a repository that the gate refuses.
  */
 export async function readHistory(run: Run, opened: Opened, lookup: Lookup, task?: Task) {
-  const source = { ...opened, repo: opened.repo.without(run.settings.excludeRefs) }
+  const { repo, rules, commitRefs } = await run.gate.admit(opened.repo, [opened.name, lookup.stored?.name])
+  const source = { ...opened, repo }
+  const settings = { ...rules, commitRefs, lineStats: run.lineStats }
+  await noteForRestore(source, run.lineStats)
   const read: Promise<HistorySender> = Promise.resolve().then(async () => {
     const mark = run.mode === 'missing' ? parseMark(lookup.stored?.mark) : undefined
-    const planned = await plan(source, lookup, mark, run.mode !== 'missing')
-    return new HistorySender(run, lookup, planned, mark, reader, task).send(source)
+    const planned = await plan(source, lookup, mark, typeof run.mode === 'object' ? 'repair' : run.mode)
+    return new HistorySender({ ...run, settings }, lookup, planned, mark, reader, task).send(source)
   })
   const acknowledged = read.then(async (history) => {
     await run.uploader.acknowledged()
@@ -97,6 +103,14 @@ export async function readHistory(run: Run, opened: Opened, lookup: Lookup, task
   acknowledged.catch(() => {}) // the caller gets the error from `read` or from `acknowledged`
   await read
   return { acknowledged }
+}
+
+/** Backfill sends past the spool, so a hooked repository's worker gets a note by which to repeat it after a restore. */
+async function noteForRestore({ repo, ledger }: Opened, lineStats: boolean): Promise<void> {
+  if (!ledger) return
+  const flags: HistoryFlag[] = lineStats ? ['repair', 'line-stats'] : ['repair']
+  // The hook's folder may be gone, or be another user's. That must not stop the backfill.
+  await new HookFolder(ledger.hookFolder).spool.addHistory(repo.gitDir, flags, 'sent').catch(() => {})
 }
 
 class HistorySender {
@@ -110,7 +124,7 @@ class HistorySender {
   private readonly tips
 
   constructor(
-    private readonly run: Run,
+    private readonly run: Run & { settings: ExtractionSettings },
     private readonly lookup: Lookup,
     private readonly plan: Plan,
     private readonly lastMark: Mark | undefined,
@@ -167,9 +181,9 @@ class HistorySender {
       plan,
       lookup,
     } = this
-    const { repo, key, stamp, refState } = plan
+    const { key, stamp, refState } = plan
     if (refState?.ledger)
-      await uploader.writeAll(introductionEvents(repo, refState.ledger, settings.commitRefs, stamp))
+      await uploader.writeAll(introductionEvents(plan, refState.ledger, settings.commitRefs, stamp))
     else if (!lookup.stored)
       await uploader.write(settingEvent({ repo_key: key, kind: 'name', value: name, time: stamp }))
     if (settings.sendMailmap) {

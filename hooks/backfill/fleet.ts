@@ -7,6 +7,7 @@ import { HttpError } from '../../runtime/errors.ts'
 import { pause } from '../../runtime/retry.ts'
 import type { Lookup } from '../../schemas/stored.ts'
 import { listRemote, type Remote, removeAbandonedClones, withClone } from '../git/remote.ts'
+import { Excluded } from '../ledger/gate.ts'
 import { NameTaken, type Opened } from '../ledger/identity.ts'
 import { type Backfill, emptyOutcome, type Outcome, readHistory, type Run } from './backfill.ts'
 import { Forks } from './forks.ts'
@@ -84,7 +85,9 @@ export async function backfillFleet(
 
   for (let round = 1; round < maxAttempts && !signal.aborted; round++) {
     const refused = (error: unknown) =>
-      error instanceof NameTaken || (error instanceof HttpError && error.status === 403)
+      error instanceof NameTaken ||
+      error instanceof Excluded ||
+      (error instanceof HttpError && error.status === 403)
     const again = [...failures].filter(([, error]) => !refused(error)).map(([source]) => source)
     if (again.length === 0) break
     await pause(round * 500, signal)
@@ -98,8 +101,14 @@ export async function backfillFleet(
 
 /** Clones and reads a URL, unless a finished backfill already covers its refs. */
 async function readRemote(run: Run & Fleet, source: RemoteSource, lookup: Lookup, task: Task) {
-  const { commitRefs, excludeRefs, lineStats } = run.settings
-  const fetchOptions = { commitRefs, excludeRefs, silenceSeconds: run.cloneSeconds, signal: run.signal }
+  const { lineStats } = run
+  const { commitRefs, rules } = await run.gate.decideByName(source.name)
+  const fetchOptions = {
+    commitRefs,
+    excludeRefs: rules.excludeRefs,
+    silenceSeconds: run.cloneSeconds,
+    signal: run.signal,
+  }
   const mark = run.mode === 'missing' ? parseMark(lookup.stored?.mark) : undefined
   const hasAllRenames = mark?.renames?.pending.length === 0
   if (mark?.covers && (mark.covers.detail === 'line_counts' || (!lineStats && hasAllRenames))) {

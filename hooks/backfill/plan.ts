@@ -1,6 +1,6 @@
 // Reads the refs, and decides whether a backfill also sends the refs and the default branch, or only commits.
 import { errorCode } from '../../runtime/errors.ts'
-import type { Lookup } from '../../schemas/stored.ts'
+import type { Lookup, StoredRepo } from '../../schemas/stored.ts'
 import { readRefs } from '../git/refs.ts'
 import type { Repository } from '../git/repository.ts'
 import { type Branch, branchOf, nextStamp, type RefSnapshot, sameBranch } from '../git/ref-snapshot.ts'
@@ -22,15 +22,17 @@ export interface Plan extends RefSnapshot {
 export const lastStated = ({ stored }: Lookup, mark: Mark | undefined) =>
   stored?.listed && mark?.stated?.stamp === stored.stamp ? mark.stated : undefined
 
-/** `force` sends the refs and the default branch even if they seem to be stored. */
+type Mode = 'missing' | 'full' | 'repair'
+
+/** Any mode but `missing` sends the refs and the default branch even if they seem to be stored. */
 export async function plan(
   { repo, ledger }: Opened,
   lookup: Lookup,
   mark: Mark | undefined,
-  force: boolean,
+  mode: Mode,
 ): Promise<Plan> {
   try {
-    if (ledger) return await planWithLedger(repo, lookup, force)
+    if (ledger) return await planWithLedger(repo, lookup, mode)
   } catch (error) {
     if (!['EACCES', 'EROFS'].includes(errorCode(error) ?? '')) throw error
     // A user who may not write the ledger reads the repository like any other clone.
@@ -39,16 +41,17 @@ export async function plan(
   const snapshot = { repo, key, stamp: nextStamp(stored?.stamp ?? 0), refs: await readRefs(repo) }
   if (stored?.hooked) return snapshot // this is another clone, whose refs may lag behind the hooked one's
 
-  const last = force ? undefined : lastStated(lookup, mark)
+  const last = mode === 'missing' ? lastStated(lookup, mark) : undefined
   if (last?.refs === refsDigest(snapshot.refs) && sameBranch(branchOf(repo, snapshot.refs), last.branch))
     return snapshot
   return { ...snapshot, refState: { previous: last?.branch ?? null } }
 }
 
 /** The ledger's lock orders this stamp with the worker's stamps. It is released before sending, so no push waits. */
-function planWithLedger(repo: Repository, { key, stored }: Lookup, force: boolean): Promise<Plan> {
-  return withLedger(repo.gitDir, async (ledger) => {
-    if (!ledger) throw new Error('its hook was removed meanwhile')
+function planWithLedger(repo: Repository, { key, stored }: Lookup, mode: Mode): Promise<Plan> {
+  return withLedger(repo.gitDir, async (saved) => {
+    if (!saved) throw new Error('its hook was removed meanwhile')
+    const ledger = mode === 'repair' && stored ? withoutFutureTimes(saved, stored) : saved
     const snapshot = {
       repo,
       key,
@@ -57,7 +60,7 @@ function planWithLedger(repo: Repository, { key, stored }: Lookup, force: boolea
     }
     const sameTips = sameBranch(branchOf(repo, snapshot.refs), ledger.branch)
     const current = sameTips && movesSince(ledger, repo, snapshot.refs).length === 0
-    if (!force && current && stored?.listed && stored.stamp === ledger.stamp) return snapshot
+    if (mode === 'missing' && current && stored?.listed && stored.stamp === ledger.stamp) return snapshot
     // The worker cannot know whether this backfill finishes. If the branch has moved, the ledger forgets it, so that
     // the worker sends the whole branch next time.
     await writeLedger(repo.gitDir, {
@@ -68,3 +71,13 @@ function planWithLedger(repo: Repository, { key, stored }: Lookup, force: boolea
     return { ...snapshot, refState: { previous: null, ledger } }
   })
 }
+
+/**
+ * A ledger's times only rise, so they stay ahead once a wrong clock has put them there. The server has bounded them by
+ * when it received the events, and the ledger goes back to what the server has.
+ */
+const withoutFutureTimes = (ledger: Ledger, stored: StoredRepo): Ledger => ({
+  ...ledger,
+  ...(ledger.stamp > Date.now() && { stamp: stored.stamp }),
+  ...(ledger.named > Date.now() && { name: stored.name, named: Date.now() }),
+})

@@ -1,4 +1,7 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
 import { nameText } from './names.ts'
+import { refNamespaces } from './namespaces.ts'
 import type { Repository } from './repository.ts'
 
 /** The refs of a repository at one moment. */
@@ -9,22 +12,65 @@ export interface Refs {
   aliases: Map<string, string>
   /** The branch that HEAD names, if that exists. */
   head: string | null
+  /** The ids that lead to an excluded commit, and the refs that are left out above because they stand at one. */
+  privateRevs?: Set<string>
+  privateRefs?: Set<string>
 }
 
-export async function readRefs(repo: Repository): Promise<Refs> {
-  const refs: Refs = { revs: new Map(), aliases: new Map(), head: null }
-  for (const line of await repo.lines([
-    'for-each-ref',
-    '--format=%(objectname) %(refname) %(symref) %(HEAD)',
-  ])) {
-    const [rev, ref, target, head] = nameText(line).split(' ') as [string, string, string, string]
+export type RefRev = [ref: string, rev: string]
+
+/** Which of a repository's refs are treated as if they did not exist. */
+export interface RefFilter {
+  excludes(ref: string): boolean
+  /** Namespaces that `excludes` covers, and that are too large even to list. Each ends in a slash. */
+  unlisted: string[]
+  /**
+   * Sees every listing of the refs, and the ids in the moves that the caller is about to record. It returns the ids that
+   * only a branch or a tag may stand at, or throws to keep the whole repository from being read.
+   */
+  review?(standing: RefRev[], passing: RefRev[]): Promise<Set<string> | undefined>
+}
+
+/** `pending` are the moves that the caller is about to record, whose ids the refs may no longer have. */
+export async function readRefs(
+  repo: Repository,
+  pending: { ref: string; old: string; new: string }[] = [],
+): Promise<Refs> {
+  const format = '--format=%(objectname) %(refname) %(symref) %(HEAD)'
+  const listed = (await repo.lines(['for-each-ref', format, ...(await listingArguments(repo))])).map(
+    (line) => nameText(line).split(' ') as [rev: string, ref: string, target: string, head: string],
+  )
+  const privateRevs = await repo.filter?.review?.(
+    listed.flatMap(([rev, ref, target]): RefRev[] => (target ? [] : [[ref, rev]])),
+    pending.flatMap((move) =>
+      [move.old, move.new].flatMap((rev): RefRev[] => (rev === repo.zero ? [] : [[move.ref, rev]])),
+    ),
+  )
+  const refs: Refs = {
+    revs: new Map(),
+    aliases: new Map(),
+    head: null,
+    ...(privateRevs && { privateRevs, privateRefs: new Set() }),
+  }
+  for (const [rev, ref, target, head] of listed) {
     if (repo.excludes(ref) || (target && repo.excludes(target))) continue
-    if (target) refs.aliases.set(ref, target)
+    if (privateRevs?.has(rev) && !isBranchOrTag(target || ref)) refs.privateRefs!.add(ref)
+    else if (target) refs.aliases.set(ref, target)
     else refs.revs.set(ref, rev)
-    if (head === '*') refs.head = ref
+    if (head === '*' && !refs.privateRefs?.has(ref)) refs.head = ref
   }
   return refs
 }
+
+async function listingArguments({ gitDir, filter }: Repository): Promise<string[]> {
+  const unlisted = filter?.unlisted ?? []
+  if (unlisted.length === 0) return []
+  // Every git that can read a reftable knows --exclude.
+  if (existsSync(join(gitDir, 'reftable'))) return unlisted.map((namespace) => `--exclude=${namespace}`)
+  return (await refNamespaces(gitDir)).filter((namespace) => !unlisted.includes(`${namespace}/`))
+}
+
+export const isBranchOrTag = (stored: string) => /^refs\/(heads|tags)\//.test(splitNamespace(stored).ref)
 
 /** The name under which git stores a ref that was pushed within GIT_NAMESPACE. */
 export function storedName(namespace: string | null, ref: string): string {

@@ -1,7 +1,7 @@
 // Reads a repository that is given by URL. It never prompts, and a password in the URL goes nowhere but to its host.
 import { lstat, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { join } from 'node:path'
+import { basename, dirname, join } from 'node:path'
 import { unescape } from 'node:querystring'
 import { coalesce } from '../../runtime/coalesce.ts'
 import { tryLock, withLock } from '../../runtime/lock.ts'
@@ -78,6 +78,8 @@ export async function listRemote(remote: Remote, fetchOptions: FetchOptions): Pr
 }
 
 const clonePrefix = 'revtap-clone-'
+
+export const isTemporaryClone = (gitDir: string) => basename(dirname(gitDir)).startsWith(clonePrefix)
 
 /**
  * Clones bare into a temporary folder, runs `work` on the clone, and deletes it. Without `blobs`, the clone

@@ -2,8 +2,8 @@ import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'n
 import { readFile, realpath } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { unlessMissing } from '../../runtime/files.ts'
-import { refExcluder } from './exclusions.ts'
 import { nameText } from './names.ts'
+import type { RefFilter } from './refs.ts'
 import { GitError, gitLines, gitOutput } from './run.ts'
 
 export class NotARepository extends Error {}
@@ -21,35 +21,30 @@ export class Repository {
     readonly zero: string,
     /** The commits whose parents a shallow clone lacks. */
     readonly boundary: Set<string>,
-    /** Whether a ref is treated as if it did not exist. */
-    readonly excludes: (ref: string) => boolean = () => false,
+    readonly filter?: RefFilter,
     private readonly env?: Record<string, string>,
     /** Fetches those of the blobs that it lacks. Only revtap's own temporary clones have this. */
     readonly fetchBlobs?: (ids: string[]) => Promise<void>,
   ) {}
 
-  /** The same repository, without the refs that these patterns match. */
-  without(patterns: string[]): Repository {
-    return new Repository(
-      this.gitDir,
-      this.zero,
-      this.boundary,
-      refExcluder(patterns),
-      this.env,
-      this.fetchBlobs,
-    )
+  /** Whether a ref is treated as if it did not exist. */
+  readonly excludes = (ref: string): boolean => this.filter?.excludes(ref) ?? false
+
+  /** The same repository, without the refs that the filter leaves out. */
+  filtered(filter: RefFilter): Repository {
+    return new Repository(this.gitDir, this.zero, this.boundary, filter, this.env, this.fetchBlobs)
   }
 
   /** The same repository, with a way to fetch the blobs that it lacks. */
   withBlobSource(fetchBlobs: Repository['fetchBlobs']): Repository {
-    return new Repository(this.gitDir, this.zero, this.boundary, this.excludes, this.env, fetchBlobs)
+    return new Repository(this.gitDir, this.zero, this.boundary, this.filter, this.env, fetchBlobs)
   }
 
   /** The same repository, in which git also finds the objects of these others. */
   withObjectsOf(others: Repository[]): Repository {
     const folders = others.map(({ gitDir }) => JSON.stringify(join(gitDir, 'objects')))
     const env = { GIT_ALTERNATE_OBJECT_DIRECTORIES: folders.join(':') }
-    return new Repository(this.gitDir, this.zero, this.boundary, this.excludes, env)
+    return new Repository(this.gitDir, this.zero, this.boundary, this.filter, env)
   }
 
   /** Whether its packs hold so few objects that its history must be short. */
@@ -74,6 +69,11 @@ export class Repository {
     } catch {
       return undefined // git will say what is wrong
     }
+  }
+
+  /** Starts git only if `openPlain` cannot do without. */
+  static async openQuickly(path: string): Promise<Repository> {
+    return Repository.openPlain(path) ?? Repository.open(path)
   }
 
   /** Opens the repository at exactly this path, bare or not. Git checks here that its owner is trusted. */

@@ -1,18 +1,41 @@
-// Gitea and Forgejo. They write `post-receive` anew, which runs every file in `post-receive.d`.
-import { existsSync } from 'node:fs'
+// Gitea and Forgejo. They overwrite `post-receive` with a script that runs every file in `post-receive.d`.
+// Forgejo 16 keeps one such folder for all repositories, which its own git config names as `core.hooksPath`.
+import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { type Host, withoutGit } from './host.ts'
 
-export const giteaDropIn = 'hooks/post-receive.d/revtap'
+const dropInFolder = 'post-receive.d'
+export const giteaDropIn = `hooks/${dropInFolder}/revtap`
+
+/** Looks where the default layout has the file, and where the official container image does. */
+const gitConfigOf = (folder: string) =>
+  ['../home/.gitconfig', '../../gitea/home/.gitconfig'].map((path) => join(folder, path)).find(existsSync)
+
+/** Where the launcher goes if this git config names a central folder of hooks. */
+export function centralDropInOf(gitConfig: string): string | undefined {
+  const text = existsSync(gitConfig) ? readFileSync(gitConfig, 'utf8') : ''
+  const hooks = /^\s*hooksPath\s*=\s*"?(\/[^"\n]*?)"?\s*$/im.exec(text)?.[1]
+  return hooks && existsSync(join(hooks, dropInFolder)) ? join(hooks, dropInFolder, 'revtap') : undefined
+}
+
+function centralDropIn(gitDir: string): string | undefined {
+  const gitConfig = gitConfigOf(join(gitDir, '../..'))
+  return gitConfig && centralDropInOf(gitConfig)
+}
 
 export const gitea: Host = {
   owns: (gitDir) =>
-    ['gitea', 'forgejo'].some((name) => existsSync(join(gitDir, 'hooks/post-receive.d', name))),
-  // The hook's variables echo the letter case of the URL, and give a wiki its parent's name.
+    ['gitea', 'forgejo'].some((name) => existsSync(join(gitDir, 'hooks', dropInFolder, name))) ||
+    centralDropIn(gitDir) !== undefined,
+  // For a deploy key, Gitea gives the repository's owner as the pusher. For a user, it gives the key's id as 0.
+  pusherOf: ({ GITEA_DEPLOY_KEY_ID: key, GITEA_PUSHER_NAME: user }) =>
+    Number(key) > 0 ? `deploy-key:${key}` : user,
+  // The hook's variables would repeat the letter case of the URL, and give a wiki its parent's name.
   nameOf: (gitDir) => withoutGit(gitDir).split('/').slice(-2).join('/'),
+  // These exist for a moment while a pull request from a fork is opened.
+  ownRefs: /^refs\/remotes\/\d+\/|^refs\/(remotes\/([^/]+\/)?)?tmp_/,
   needsService: 'it runs no hook for a deleted branch, a tag, a fork, a mirror or a rename',
   dropIn: async () => giteaDropIn,
-  // Where the default layout has it, and where the official container image does.
-  gitConfig: (folder) =>
-    ['../home/.gitconfig', '../../gitea/home/.gitconfig'].map((path) => join(folder, path)).find(existsSync),
+  centralDropIn,
+  gitConfig: gitConfigOf,
 }

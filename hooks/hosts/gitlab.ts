@@ -1,10 +1,29 @@
-// GitLab, by its documentation. Gitaly runs `post-receive.d` in its `custom_hooks_dir`, and in each repository's.
+// GitLab, as its documentation and Gitaly's source describe it. Gitaly runs the hooks in `post-receive.d`, both in
+// its `custom_hooks_dir` and in each repository's `custom_hooks`.
 import type { Host } from './host.ts'
 
 export const gitlabDropIn = 'custom_hooks/post-receive.d/revtap'
 
+const pathInStorage = /\/@(hashed|cluster|pools|snippets|groups)(\/.*)?$/
+
+/** Splits a path into the folder of a Gitaly storage and the rest, which is the same in a transaction's snapshot. */
+export function splitStorage(path: string): { storage: string; rest: string } {
+  const index = pathInStorage.exec(path)?.index ?? path.length
+  return { storage: path.slice(0, index), rest: path.slice(index) }
+}
+
+/** Gitaly keeps its snapshots in this folder of a storage. */
+export const gitalyWorkFolder = '+gitaly'
+
+export const isInCluster = (gitDir: string) => gitDir.includes('/@cluster/')
+
 export const gitlab: Host = {
-  owns: (gitDir) => /\/@(hashed|cluster|pools|snippets|groups)\//.test(gitDir),
+  owns: (gitDir) => pathInStorage.test(gitDir),
+  pusherOf: (variables) => variables.GL_USERNAME,
   hashesPaths: true,
+  replicates: true,
+  ownNamespaces: ['environments', 'keep-around', 'merge-requests', 'pipelines', 'remotes', 'tmp'].map(
+    (name) => `refs/${name}/`,
+  ),
   dropIn: async () => gitlabDropIn,
 }

@@ -32,6 +32,7 @@ async function localHook(home: string): Promise<string | undefined> {
 
 export const gitolite: Host = {
   owns: (gitDir) => homeOf(gitDir) !== undefined,
+  pusherOf: (variables) => variables.GL_USER,
 
   nameOf(gitDir) {
     const base = join(homeOf(gitDir) ?? '', 'repositories')

@@ -1,4 +1,4 @@
-// What differs between git hosts: where the launcher goes, and what a repository is called.
+// What differs between git hosts: where the launcher goes, what a repository is called, and who pushed.
 import { realpath } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { unlessMissing } from '../../runtime/files.ts'
@@ -6,24 +6,43 @@ import { nameText } from '../git/names.ts'
 import type { Repository } from '../git/repository.ts'
 import type { Edit, Slot } from './launcher.ts'
 
+/** The variables that a host gave to the hook, as the launcher saved them. */
+export type HookVariables = Partial<Record<string, string>>
+
 export interface Host {
-  /** Whether the repository is this host's, by its files alone. */
+  /** Whether the repository belongs to this host, judging by the files on disk. */
   owns(gitDir: string): boolean
-  /** The host's name for it, where the disk tells that. */
+  /** Who pushed. A host reads only its own variables, since a pusher may be able to set any other. */
+  pusherOf(variables: HookVariables): string | undefined
+  /** The host's name for the repository, if its path shows that. */
   nameOf?(gitDir: string): string | undefined
-  /** Its paths say nothing, so a repository has no name until a push or a list gives one. */
+  /** The host's paths are hashes, so a repository has no name until a push or a list gives one. */
   hashesPaths?: true
-  /** Why only a worker that runs as a service sees all that happens. */
+  /** The host may keep a copy of a repository on each of several nodes. */
+  replicates?: true
+  /** Namespaces of refs that the host keeps for itself, such as `refs/keep-around/`. They are not even listed. */
+  ownNamespaces?: string[]
+  /** Other refs that the host makes for itself. */
+  ownRefs?: RegExp
+  /** Why the worker must run as a service to see every change. */
   needsService?: string
-  /** The repository's own launcher, below its git folder, where the host has a place for one beside other hooks. */
+  /** The launcher's path below the git folder, if the host runs a folder of hooks for each repository. */
   dropIn?(gitDir: string): Promise<string | undefined>
+  /** The launcher's path, if the host runs one folder of hooks for all its repositories. */
+  centralDropIn?(gitDir: string): string | undefined
   /** The launcher that the host gives to repositories made later in `folder`. */
   sharedSlot?(folder: string): Promise<Slot>
-  /** The git config that the host runs git with, where that is not the user's. */
+  /** The git config that the host runs git with, if that is not the user's. */
   gitConfig?(folder: string): string | undefined
-  /** Mends what the host has made of a shared launcher that is now gone. */
+  /** Removes the host's links to a shared launcher that was uninstalled. */
   planCleanup?(gitDir: string): Promise<Edit[]>
 }
+
+/** The host's own namespaces, except any that commits are to be read from. */
+export const unlistedNamespaces = ({ ownNamespaces = [] }: Host, commitRefs: string[]) =>
+  ownNamespaces.filter(
+    (own) => !commitRefs.some((prefix) => own.startsWith(prefix) || prefix.startsWith(own)),
+  )
 
 export const withoutGit = (path: string) => path.replace(/\/?\.git$/, '')
 

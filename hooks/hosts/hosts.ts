@@ -7,7 +7,7 @@ import { gitolite, gitoliteDropIn } from './gitolite.ts'
 import { gitSlot, type Host } from './host.ts'
 import type { Slot } from './launcher.ts'
 
-const plain: Host = { owns: () => true }
+const plain: Host = { owns: () => true, pusherOf: (variables) => variables.REMOTE_USER }
 
 /** In the order in which they are tried. */
 export const hosts = { gitea, gitolite, gitlab, plain }
@@ -23,7 +23,10 @@ export const hostOf = (gitDir: string, root?: Root) =>
 export async function slotOf(repo: Repository, root?: Root): Promise<Slot | undefined> {
   if (root?.serverWide) return undefined
   const { gitDir } = repo
-  const dropIn = await hostOf(gitDir, root).dropIn?.(gitDir)
+  const host = hostOf(gitDir, root)
+  const central = host.centralDropIn?.(gitDir)
+  if (central) return { file: central }
+  const dropIn = await host.dropIn?.(gitDir)
   return dropIn ? { file: join(gitDir, dropIn), gitDir } : gitSlot(repo)
 }
 

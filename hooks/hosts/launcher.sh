@@ -12,8 +12,12 @@ updates=$(PATH=$tools exec cat)
   entry=$(exec date +%s.%N)-$$
   draft=$folder/spool/pushes/.$entry
   pusher=${GL_USER:-${GL_USERNAME:-${GITEA_PUSHER_NAME:-${REMOTE_USER-}}}}
-  printf 'revtap-push 1\0hook\0%s\0%s\0%s\0%s\0%s\0%s\n' \
-    "$PWD" "${GIT_DIR-}" "$pusher" "${GL_PROJECT_PATH-}" "${GIT_NAMESPACE-}" "$updates" >"$draft" &&
+  instance=
+  read -r instance <"${GIT_DIR:-.}/revtap/instance"
+  # The worker knows which host serves the repository, and trusts only that host's variables.
+  printf '%s\0' 'revtap-push 1' hook "$PWD" "${GIT_DIR-}" "$pusher" "${GL_PROJECT_PATH-}" "${GIT_NAMESPACE-}" \
+    "$updates" "$instance" "REMOTE_USER=${REMOTE_USER-}" "GL_USER=${GL_USER-}" "GL_USERNAME=${GL_USERNAME-}" \
+    "GITEA_PUSHER_NAME=${GITEA_PUSHER_NAME-}" "GITEA_DEPLOY_KEY_ID=${GITEA_DEPLOY_KEY_ID-}" >"$draft" &&
     exec mv "$draft" "$folder/spool/pushes/$entry"
   rm -f "$draft"
 ) 2>/dev/null
@@ -24,7 +28,7 @@ updates=$(PATH=$tools exec cat)
   . "$folder/wake.sh"
 ) &
 
-# The hooks whose place this script took.
+# Run the hooks that this script replaced, with the same input.
 status=0
 for hook in @OTHERS@; do
   [ ! -x "$hook" ] || printf '%s\n' "$updates" | "$hook" "$@" || status=$?

@@ -17,14 +17,14 @@ export interface Root {
 
 export interface Roots {
   roots: Root[]
-  /** Repositories in a root from which the hook was uninstalled. */
+  /** Repositories in a root from which 0.1.0 uninstalled the hook. Later releases note that in the repository. */
   leftOut: string[]
 }
 
 export const isWithin = (path: string, folder: string) => `${path}/`.startsWith(`${folder}/`)
 
 /** The innermost root that holds the repository. */
-export const rootOf = ({ roots }: Roots, gitDir: string): Root | undefined =>
+export const rootOf = ({ roots }: Pick<Roots, 'roots'>, gitDir: string): Root | undefined =>
   roots.filter(({ path }) => isWithin(gitDir, path)).sort((a, b) => b.path.length - a.path.length)[0]
 
 /** The name that a repository has by where it is now: its host's, or else its path below its root. */

@@ -6,6 +6,7 @@ import { UsageError } from '../../runtime/errors.ts'
 import { unlessMissing } from '../../runtime/files.ts'
 import { nameFault } from '../../schemas/repo-key.ts'
 import { gitDirOf } from '../git/repository.ts'
+import { gitalyWorkFolder } from './gitlab.ts'
 import { withoutGit } from './host.ts'
 
 export interface Source {
@@ -63,7 +64,7 @@ async function search(path: string, onFailure: OnFailure): Promise<string[]> {
   try {
     const entries = (await unlessMissing(readdir(path, { withFileTypes: true }))) ?? []
     // Links come last, so that a repository is named after its own folder, and are not searched, as they may loop.
-    for (const entry of entries.filter((entry) => entry.isDirectory())) {
+    for (const entry of entries.filter((entry) => entry.isDirectory() && entry.name !== gitalyWorkFolder)) {
       found.push(...(await search(join(path, entry.name), onFailure)))
     }
     const links = entries.filter((entry) => entry.isSymbolicLink()).map((entry) => join(path, entry.name))

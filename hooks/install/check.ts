@@ -2,11 +2,12 @@
 import { execFile } from 'node:child_process'
 import { existsSync, statSync } from 'node:fs'
 import { readFile, statfs } from 'node:fs/promises'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import { call } from '../../runtime/client.ts'
 import { errorMessage, HttpError } from '../../runtime/errors.ts'
 import { tryLock } from '../../runtime/lock.ts'
+import { ApiClient } from '../client/api-client.ts'
 import type { Repository } from '../git/repository.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
 import { gitSlot } from '../hosts/host.ts'
@@ -36,7 +37,7 @@ export async function checkRepository(
   const slot = await slotOf(repo, root)
   const file = slot?.file ?? root?.launcher ?? folder.launcher
 
-  if (!slot && root?.gitConfig) {
+  if (!slot && root?.gitConfig && !root.launcher) {
     const hooks = await repo
       .lines(['-c', `include.path=${root.gitConfig}`, 'hook', 'list', 'post-receive'])
       .catch(() => [])
@@ -51,10 +52,15 @@ export async function checkRepository(
   if (!(await readFile(file, 'utf8')).includes(`folder=${quoted(folder.path)}\n`))
     return found(`${file} spools to another folder than ${folder.path}`)
 
-  // A drop-in runs only if the host's own hook does.
-  const runner = slot && hostOf(gitDir, root).dropIn && file.includes('/hooks/') && (await gitSlot(repo)).file
-  if (runner && slot.gitDir && !runner.startsWith(`${gitDir}/`))
+  // A launcher in a folder of hooks runs only if the host's own `post-receive` does.
+  const host = hostOf(gitDir, root)
+  const central = host.centralDropIn?.(gitDir)
+  const isDropIn = slot?.gitDir && host.dropIn && file.includes('/hooks/')
+  const runner = central ? join(central, '../../post-receive') : isDropIn && (await gitSlot(repo)).file
+  if (isDropIn && runner && !runner.startsWith(`${gitDir}/`))
     return found(`the host's hooks are masked: git runs ${runner} instead`, 'unset core.hooksPath')
+  if (central && central !== file)
+    return found(`the host runs its hooks from ${dirname(central)}, and not ${file}`)
   for (const script of runner ? [file, runner] : [file]) {
     if (!existsSync(script) || !(statSync(script).mode & 0o100))
       return found(`${script} is not executable`, `chmod +x ${quoted(script)}`)
@@ -71,8 +77,15 @@ export async function checkRepository(
       )
 }
 
-/** Whether what is in the spool reaches the collector. */
-export async function checkFolder(folder: HookFolder, gitDirs: string[]): Promise<Finding[]> {
+/** A repository whose pushes are to be sent. One that is new has no key yet. */
+export interface Reported {
+  gitDir: string
+  name: string
+  key?: string
+}
+
+/** Checks that what is in the spool reaches the collector, for each of the repositories. */
+export async function checkFolder(folder: HookFolder, repos: Reported[]): Promise<Finding[]> {
   const findings: Finding[] = []
   const found = (finding: string, remedy: string) => findings.push({ subject: folder.path, finding, remedy })
   const [{ node, pushers }, roots] = [await folder.settings(), await folder.roots()]
@@ -83,29 +96,16 @@ export async function checkFolder(folder: HookFolder, gitDirs: string[]): Promis
   const needsService = [
     node === null && 'the launcher only spools',
     pushers !== undefined && "other users' launchers only spool",
-    ...gitDirs.map((gitDir) => hostOf(gitDir, rootOf(roots, gitDir)).needsService),
+    ...repos.map(({ gitDir }) => hostOf(gitDir, rootOf(roots, gitDir)).needsService),
   ].find(Boolean)
   if (free && needsService) found(`no worker runs, and ${needsService}`, startService)
   else if (free && node && !(await runsNode(existsSync(node) ? node : 'node')))
     found(`Node 20.19 or later is neither at ${node} nor on PATH`, `${reinstall}, or ${startService}`)
-
-  for (const role of ['collector', 'api'] as const) {
-    try {
-      const path = role === 'api' ? '/v1/repos/lookup' : '/v1/tokens/self'
-      const request = { timeout: 5000, ...(role === 'api' && { body: { repos: [] } }) }
-      await call(await folder.connection(role), role === 'api' ? 'POST' : 'GET', path, request)
-    } catch (error) {
-      const refused = error instanceof HttpError && [401, 403].includes(error.status)
-      if (refused)
-        found(`the ${role} refuses the hook's token: ${error.message}`, `${reinstall}, which gets a new one`)
-      else
-        found(
-          errorMessage(error),
-          `start the ${role}, or ${reinstall} with its address. Pushes wait in the spool`,
-        )
-      break
-    }
-  }
+  if (!(await versionOf(process.execPath, folder.program)))
+    found(`the hook's program ${folder.program} is missing or damaged`, reinstall)
+  if (node && !statSync(folder.wakeScript, { throwIfNoEntry: false })?.size)
+    found(`${folder.wakeScript}, which starts the worker, is missing or empty`, reinstall)
+  findings.push(...(await checkServer(folder, repos)))
 
   const log = `see ${join(folder.path, 'worker.log')}`
   const { events, oldest } = await folder.spool.backlog()
@@ -128,7 +128,54 @@ export async function checkFolder(folder: HookFolder, gitDirs: string[]): Promis
   return findings
 }
 
-async function runsNode(program: string): Promise<boolean> {
-  const { stdout } = await promisify(execFile)(program, ['--version']).catch(() => ({ stdout: '' }))
-  return stdout.localeCompare('v20.19', 'en', { numeric: true }) >= 0
+/** Checks that the server answers, accepts the hook's token, and lets it report each repository. */
+async function checkServer(folder: HookFolder, repos: Reported[]): Promise<Finding[]> {
+  const subject = folder.path
+  const newToken = 'give the hook another token with `revtap hook config --token-file`'
+  for (const role of ['collector', 'api'] as const) {
+    try {
+      const path = role === 'api' ? '/v1/repos/lookup' : '/v1/tokens/self'
+      const request = { timeout: 5000, ...(role === 'api' && { body: { repos: [] } }) }
+      await call(await folder.connection(role), role === 'api' ? 'POST' : 'GET', path, request)
+    } catch (error) {
+      if (error instanceof HttpError && [401, 403].includes(error.status))
+        return [
+          { subject, finding: `the ${role} refuses the hook's token: ${error.message}`, remedy: newToken },
+        ]
+      const remedy = `start the ${role}, or give its address with \`revtap hook config --url\`. Pushes wait in the spool`
+      return [{ subject, finding: errorMessage(error), remedy }]
+    }
+  }
+  const server = new ApiClient(await folder.connection('api'))
+  const check = async ({ gitDir, name, key }: Reported): Promise<Finding[]> => {
+    try {
+      // The name may have changed on the git server in an event that the token could not send.
+      await Promise.all([server.lookUp(name, key), key && server.lookUp(name)])
+      return []
+    } catch (error) {
+      const refused = error instanceof HttpError && error.status === 403
+      const finding = refused
+        ? `the hook's token does not cover ${name}: ${error.message}`
+        : errorMessage(error)
+      return [
+        {
+          subject: gitDir,
+          finding,
+          remedy: refused ? `${newToken}, or exclude the repository` : "see the server's log",
+        },
+      ]
+    }
+  }
+  return (await Promise.all(repos.map(check))).flat()
 }
+
+/** What a program prints for `--version`, or nothing if it fails. */
+async function versionOf(program: string, ...script: string[]): Promise<string> {
+  const { stdout } = await promisify(execFile)(program, [...script, '--version']).catch(() => ({
+    stdout: '',
+  }))
+  return stdout
+}
+
+const runsNode = async (program: string) =>
+  (await versionOf(program)).localeCompare('v20.19', 'en', { numeric: true }) >= 0

@@ -2,7 +2,6 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { settingEvent } from '../../schemas/settings.ts'
-import { freshKey } from '../record/adopt.ts'
 import type { ApiClient } from '../client/api-client.ts'
 import { drainRepository } from '../record/drain.ts'
 import { EventWriter } from '../client/event-writer.ts'
@@ -11,8 +10,10 @@ import type { Repository } from '../git/repository.ts'
 import { type ExtractionSettings, HookFolder } from '../spool/hook-folder.ts'
 import { hostOf, ownPlaces, slotOf } from '../hosts/hosts.ts'
 import { type Edit, planInstall, planRemoval } from '../hosts/launcher.ts'
-import { checkIdentity, type Opened } from '../ledger/identity.ts'
+import type { Gate } from '../ledger/gate.ts'
+import { checkIdentity, continuesStored, freshKey, type Opened } from '../ledger/identity.ts'
 import {
+  instanceAt,
   launcherOf,
   type Ledger,
   ledgerFolder,
@@ -27,6 +28,7 @@ import { isWithin, rootOf, type Roots } from '../hosts/roots.ts'
 
 export interface Installation {
   folder: HookFolder
+  gate: Gate
   settings: ExtractionSettings
   roots: Roots
   /** The ledgers of the repositories that the folder already serves, by their git folder. */
@@ -51,26 +53,37 @@ export async function servedBy(folder: HookFolder): Promise<Map<string, Ledger>>
 
 /** Starts the repository's ledger, and then installs the launcher. Running it again changes nothing. */
 export async function install(installation: Installation, source: Opened): Promise<void> {
-  const { folder, settings, served, perform } = installation
-  const repo = source.repo.without(settings.excludeRefs)
+  const { folder, gate, served, perform } = installation
+  const { repo, host, rules } = await gate.admit(source.repo, [source.name])
+  const settings = { ...installation.settings, ...rules }
   const { gitDir } = repo
   const slot = await slotOf(repo, rootOf(installation.roots, gitDir))
   if (slot) await planInstall(slot, folder.path) // which refuses before anything has changed
-  const key = await keyFor(installation, { ...source, repo })
+  const { key, hooked } = await keyFor(installation, { ...source, repo })
   const launcher = launcherOf(slot)
 
   const start = () =>
     withLedger(gitDir, async (existing) => {
-      if (existing && served.has(gitDir)) return writeLedger(gitDir, { ...existing, launcher })
-      const fields = { key, name: source.name, started: Date.now(), refs: {} }
+      if (existing && served.has(gitDir)) {
+        await folder.register(gitDir, existing.key)
+        return writeLedger(gitDir, { ...existing, launcher })
+      }
+      const fields = {
+        key,
+        name: source.name,
+        started: Date.now(),
+        refs: {},
+        replicated: host.replicates && hooked,
+      }
       const ledger = { ...(existing ?? newLedger(repo, slot, fields)), launcher }
       if (installation.keepsName) ledger.keepsName = true
-      const recording = { folder, settings, repo, ledger }
+      const recording = { folder, host, settings, repo, ledger }
       const live = await readLive(recording)
       if (!existing) ledger.refs = Object.fromEntries(live.refs.revs)
       await recordStart(recording, live)
+      if (existing && existing.hookFolder !== folder.path) await release(existing, gitDir).catch(() => {})
     })
-  if (!served.has(gitDir) || source.ledger?.launcher !== launcher) {
+  if (!served.has(gitDir) || source.ledger?.launcher !== launcher || !instanceAt(gitDir)) {
     await perform([{ text: `write the ledger in ${ledgerFolder(gitDir)}, as ${source.name}`, apply: start }])
   }
   const place = async () => perform(slot ? await planInstall(slot, folder.path) : [])
@@ -90,20 +103,29 @@ function placesIn(gitDir: string, ledger: Ledger | undefined): Set<string> {
 }
 
 /** Refuses a name that another repository has. */
-async function keyFor({ server, settings, served }: Installation, source: Opened): Promise<string> {
+async function keyFor({ folder, server, settings, served }: Installation, source: Opened) {
   const { repo, name, ledger } = source
-  let key = ledger?.key ?? freshKey(name)
-  if (server) {
-    const lookup = await server.lookUp(name, ledger?.key)
-    const tips = lookup.stored?.holdsCommits ? tipsOf((await readRefs(repo)).revs, settings.commitRefs) : []
-    await checkIdentity(server, source, lookup, tips)
-    key = lookup.key
+  const tips = async () => tipsOf((await readRefs(repo)).revs, settings.commitRefs)
+  const lookup = await server?.lookUp(name, ledger?.key)
+  if (ledger) {
+    if (server && lookup)
+      await checkIdentity(server, source, lookup, lookup.stored?.holdsCommits ? await tips() : [])
+    return { key: ledger.key }
   }
-  for (const [gitDir, other] of ledger ? [] : served) {
-    if (server ? other.key !== key : other.name !== name) continue
+  for (const [gitDir, other] of served) {
+    if (lookup ? other.key !== lookup.key : other.name !== name) continue
     throw new Error(`${gitDir} already has the name ${JSON.stringify(name)}: give another with --name`)
   }
-  return key
+  const continues = server && lookup && (await continuesStored(folder, server, source, lookup, tips))
+  return continues ? { key: lookup.key, hooked: lookup.stored?.hooked } : { key: freshKey(name) }
+}
+
+/** Tells the ledger's folder that it no longer serves the repository, which it would otherwise report as deleted. */
+async function release({ hookFolder, key }: Ledger, gitDir: string): Promise<void> {
+  const folder = new HookFolder(hookFolder)
+  if (!(await folder.settingsFile.read())) return
+  await folder.keys.set(key, { key, gitDir, state: 'uninstalled' })
+  await folder.unregister(gitDir)
 }
 
 /** Restores the repository's own hooks, and spools its last events. */
@@ -124,7 +146,7 @@ export async function uninstall(repo: Repository, perform: Installation['perform
         settingEvent({ repo_key: ledger.key, kind: 'hooked', name: String(time), value: null, time }),
       )
       await writer.flush()
-      await folder.unregister(gitDir)
+      await release(ledger, gitDir)
     }
     await removeLedger(gitDir)
   }

@@ -6,7 +6,7 @@ import type { HookFolder } from '../spool/hook-folder.ts'
 import type { Root } from '../hosts/roots.ts'
 import { quoted } from '../hosts/script.ts'
 import { planConfigEdit } from '../hosts/git-config.ts'
-import { giteaDropIn } from '../hosts/gitea.ts'
+import { centralDropInOf, giteaDropIn } from '../hosts/gitea.ts'
 import { hosts } from '../hosts/hosts.ts'
 import { type Edit, planInstall, type Slot } from '../hosts/launcher.ts'
 
@@ -35,6 +35,9 @@ export async function installForNewRepos(
     if (!options.hooksPath) throw new UsageError("give Gitaly's custom_hooks_dir, with --hooks-path")
     return { ...(await inSlot({ file: join(options.hooksPath, 'post-receive.d/revtap') })), serverWide: true }
   }
+  // Forgejo 16 runs one folder of hooks for every repository.
+  const central = host === 'gitea' && gitConfig && centralDropInOf(gitConfig)
+  if (central) return { ...(await inSlot({ file: central })), serverWide: true }
   if (options.hooksPath) return inSlot({ file: join(options.hooksPath, 'post-receive') })
   if (hosts[host].sharedSlot) return inSlot(await hosts[host].sharedSlot(path))
   if (host !== 'gitea' || !gitConfig) return { edits: [] }

@@ -1,12 +1,14 @@
 // Decides under which key a repository's rows are stored. Two repositories never share a name.
+import { randomBytes } from 'node:crypto'
 import pMap from 'p-map'
-import { nameFault } from '../../schemas/repo-key.ts'
+import { nameFault, suffixedKey } from '../../schemas/repo-key.ts'
 import type { Lookup } from '../../schemas/stored.ts'
 import { parseMark } from '../client/mark.ts'
 import type { ApiClient } from '../client/api-client.ts'
 import { Repository } from '../git/repository.ts'
 import { walk } from '../git/walk.ts'
 import { hostOf } from '../hosts/hosts.ts'
+import type { HookFolder } from '../spool/hook-folder.ts'
 import { type Ledger, readLedger } from './ledger.ts'
 import type { OnFailure, Source } from '../hosts/sources.ts'
 
@@ -19,7 +21,7 @@ export interface Opened extends Source {
 export async function openSources(sources: Source[], onFailure: OnFailure): Promise<Opened[]> {
   const open = async (source: Source, index: number) => {
     // Git opens the first in any case, which tells if it is too old.
-    const repo = (index > 0 && Repository.openPlain(source.path)) || (await Repository.open(source.path))
+    const repo = await (index > 0 ? Repository.openQuickly(source.path) : Repository.open(source.path))
     const ledger = await readLedger(repo.gitDir)
     const host = hostOf(repo.gitDir)
     if (host.hashesPaths && !ledger && !source.named)
@@ -63,6 +65,33 @@ export function withOwnNames<T extends Source & Partial<Pick<Opened, 'repo' | 'l
     }
     return []
   })
+}
+
+/** A key that is certainly new, without asking the server. */
+export const freshKey = (name: string) => suffixedKey(name, randomBytes(6).toString('hex'))
+
+/**
+ * Decides whether a repository that has no ledger continues what is stored under its name. Install and the worker both
+ * ask this, so the answer does not depend on which of them sees the repository first. It throws
+ * `NameTaken` if the name belongs to an unrelated one from elsewhere.
+ */
+export async function continuesStored(
+  folder: HookFolder,
+  server: ApiClient,
+  source: Opened,
+  lookup: Lookup,
+  tips: () => Promise<string[]>,
+): Promise<boolean> {
+  const record = await folder.keys.get(lookup.key)
+  // The repository that had this name here was deleted or renamed, as its ledger would otherwise be in this one.
+  if (record && record.state !== 'uninstalled') return false
+  try {
+    await checkIdentity(server, source, lookup, lookup.stored?.holdsCommits ? await tips() : [])
+    return true
+  } catch (error) {
+    if (error instanceof NameTaken && record?.gitDir === source.repo.gitDir) return false
+    throw error
+  }
 }
 
 /** The source is not the repository that its name stands for. */

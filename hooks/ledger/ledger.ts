@@ -1,14 +1,16 @@
 // What revtap has already recorded of a repository. It lives inside the repository, so it follows a move.
+import { randomUUID } from 'node:crypto'
+import { existsSync, readFileSync } from 'node:fs'
 import { mkdir, rm, stat } from 'node:fs/promises'
 import { join, relative } from 'node:path'
-import { versionedFile } from '../../runtime/files.ts'
+import { versionedFile, writeDurably } from '../../runtime/files.ts'
 import { withLock } from '../../runtime/lock.ts'
 import type { Event } from '../../schemas/events.ts'
 import { eventId } from '../../schemas/ids.ts'
 import { settingEvent } from '../../schemas/settings.ts'
-import { type Refs, tipsOf } from '../git/refs.ts'
+import { isBranchOrTag, type Refs, tipsOf } from '../git/refs.ts'
 import type { Repository } from '../git/repository.ts'
-import type { Branch } from '../git/ref-snapshot.ts'
+import type { Branch, RefSnapshot } from '../git/ref-snapshot.ts'
 import { walk } from '../git/walk.ts'
 import type { Slot } from '../hosts/launcher.ts'
 
@@ -40,6 +42,8 @@ export interface Ledger {
   branch: Branch | null
   /** The blob of the `.mailmap` last sent. */
   mailmap?: string | null
+  /** Other nodes of a cluster report the same repository. */
+  replicated?: boolean
 }
 
 export const launcherOf = (slot: Slot | undefined) =>
@@ -48,7 +52,7 @@ export const launcherOf = (slot: Slot | undefined) =>
 export function newLedger(
   { gitDir }: Repository,
   slot: Slot | undefined,
-  fields: Pick<Ledger, 'key' | 'name' | 'started' | 'refs'>,
+  fields: Pick<Ledger, 'key' | 'name' | 'started' | 'refs' | 'replicated'>,
 ): Ledger {
   return {
     ...fields,
@@ -63,10 +67,10 @@ export function newLedger(
 }
 
 /** The moves that lead from the ledger to these refs. */
-export function movesSince(ledger: Ledger, { zero, excludes }: Repository, { revs }: Refs) {
+export function movesSince(ledger: Ledger, { zero, excludes }: Repository, { revs, privateRefs }: Refs) {
   return [...new Set([...Object.keys(ledger.refs), ...revs.keys()])]
     .map((ref) => ({ ref, old: ledger.refs[ref] ?? zero, new: revs.get(ref) ?? zero }))
-    .filter((move) => move.old !== move.new && !excludes(move.ref))
+    .filter((move) => move.old !== move.new && !excludes(move.ref) && !privateRefs?.has(move.ref))
 }
 
 export const ledgerFolder = (gitDir: string) => join(gitDir, 'revtap')
@@ -82,7 +86,22 @@ export async function readLedger(gitDir: string): Promise<Ledger | undefined> {
   return copied ? undefined : ledger
 }
 
-export const writeLedger = (gitDir: string, ledger: Ledger) => fileOf(gitDir).write(ledger)
+export async function writeLedger(gitDir: string, ledger: Ledger): Promise<void> {
+  if (!instanceAt(gitDir)) await writeDurably(instancePath(gitDir), `${randomUUID()}\n`, 0o644)
+  await fileOf(gitDir).write(ledger)
+}
+
+const instancePath = (gitDir: string) => join(ledgerFolder(gitDir), 'instance')
+
+/** A random id, which the launcher copies into each push. A repository made anew at the same path gets another. */
+export const instanceAt = (gitDir: string) =>
+  existsSync(instancePath(gitDir)) ? readFileSync(instancePath(gitDir), 'utf8').trim() : undefined
+
+/** Exists from the first event that a recording spools until it has saved the ledger. */
+export const unfinishedPath = (gitDir: string) => join(ledgerFolder(gitDir), 'unfinished')
+
+/** A recording that was cut short may have spooled stamps that the ledger does not have. */
+export const wasInterrupted = (gitDir: string) => existsSync(unfinishedPath(gitDir))
 
 export const removeLedger = (gitDir: string) => rm(ledgerFolder(gitDir), { recursive: true, force: true })
 
@@ -117,7 +136,7 @@ export const nameEvent = ({ key, name, named }: Ledger) =>
 
 /** Introduces a hooked repository: its name, its hook, and that its history so far belongs to no later push. */
 export async function* introductionEvents(
-  repo: Repository,
+  { repo, refs: live }: RefSnapshot,
   ledger: Ledger,
   commitRefs: string[],
   now: number,
@@ -125,10 +144,11 @@ export async function* introductionEvents(
   const { key, started } = ledger
   yield nameEvent(ledger)
   yield settingEvent({ repo_key: key, kind: 'hooked', name: String(started), value: 'true', time: started })
-  for await (const commits of walk(repo, {
-    tips: tipsOf(Object.entries(ledger.refs), commitRefs),
-    known: [],
-  })) {
-    yield arrivalEvent(key, commits, now, null)
-  }
+  const refs = Object.entries(ledger.refs).filter(([ref]) =>
+    isBranchOrTag(ref) ? !repo.excludes(ref) : live.revs.has(ref),
+  )
+  // The earliest claim on a commit stands, so this one must not precede a push that a wrong clock dated ahead.
+  const arrived = Math.max(now, ledger.latest + 1)
+  for await (const commits of walk(repo, { tips: tipsOf(refs, commitRefs), known: [] }))
+    yield arrivalEvent(key, commits, arrived, null)
 }

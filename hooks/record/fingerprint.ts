@@ -1,18 +1,20 @@
 // Tells without git whether a repository's refs may have changed. Git changes a ref by renaming a file, which
 // shows in the time of its folder.
 import { readdirSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { eventId } from '../../schemas/ids.ts'
+import { policyFileName } from '../ledger/policy.ts'
 
-const files = ['HEAD', 'packed-refs', 'shallow', 'reftable', 'hooks', 'revtap/ledger.json']
+const files = ['HEAD', 'packed-refs', 'shallow', 'reftable', 'hooks', 'revtap/ledger.json', policyFileName]
 
 /** Two changes this close may have the same time, on a file system with a coarse clock. */
 const settleMilliseconds = 2000
 
 /** Undefined while the repository has only just changed, or cannot be read. */
-export function fingerprintOf(gitDir: string): string | undefined {
+export function fingerprintOf(gitDir: string, unlistedNamespaces: string[]): string | undefined {
+  const skipped = unlistedNamespaces.map((namespace) => resolve(gitDir, namespace))
   try {
-    const paths = [...files.map((name) => join(gitDir, name)), ...foldersBelow(join(gitDir, 'refs'))]
+    const paths = [...files.map((name) => join(gitDir, name)), ...foldersBelow(join(gitDir, 'refs'), skipped)]
     const stats = paths.map((path) => statSync(path, { throwIfNoEntry: false }))
     if (stats.some((stat) => stat && Math.abs(Date.now() - stat.ctimeMs) < settleMilliseconds))
       return undefined
@@ -22,9 +24,11 @@ export function fingerprintOf(gitDir: string): string | undefined {
   }
 }
 
-const foldersBelow = (path: string): string[] => [
+const foldersBelow = (path: string, skipped: string[]): string[] => [
   path,
   ...readdirSync(path, { withFileTypes: true }).flatMap((entry) =>
-    entry.isDirectory() ? foldersBelow(join(path, entry.name)) : [],
+    entry.isDirectory() && !skipped.includes(join(path, entry.name))
+      ? foldersBelow(join(path, entry.name), skipped)
+      : [],
   ),
 ]

@@ -1,32 +1,38 @@
 // Turns one spool entry into events, and advances the ledger once those are durable. Call with the ledger's lock.
-import { existsSync } from 'node:fs'
 import { rm, writeFile } from 'node:fs/promises'
 import { availableParallelism } from 'node:os'
-import { join } from 'node:path'
 import { allOf } from '../../runtime/all-of.ts'
 import { eventId, pushId } from '../../schemas/ids.ts'
 import { EventWriter } from '../client/event-writer.ts'
 import { extractCommits } from '../git/commits.ts'
 import { readMailmap } from '../git/mailmap.ts'
-import { type Move, refUpdateEvents } from '../git/ref-updates.ts'
+import { type Move, type PushContext, refUpdateEvents } from '../git/ref-updates.ts'
 import { readRefs, type Refs, tipsOf } from '../git/refs.ts'
 import type { Repository } from '../git/repository.ts'
 import { branchOf, nextStamp, refStateEvents, sameBranch, stampEvents } from '../git/ref-snapshot.ts'
 import { walk, walkIfShort } from '../git/walk.ts'
+import { warningsOf } from '../git/warnings.ts'
 import type { ExtractionSettings, HookFolder } from '../spool/hook-folder.ts'
 import {
   arrivalEvent,
   introductionEvents,
   type Ledger,
-  ledgerFolder,
   nameEvent,
+  unfinishedPath,
+  wasInterrupted,
   writeLedger,
 } from '../ledger/ledger.ts'
-import type { Entry } from '../spool/spool.ts'
+import type { Host } from '../hosts/host.ts'
+import { rulesIdOf } from '../ledger/decision.ts'
+import type { Entry } from '../spool/entry.ts'
+import { restOf, saveSyncRows, type SyncRow, syncRowsOf } from './late-hooks.ts'
+import { hasReplicas } from './replicas.ts'
 
 export interface Recording {
   folder: HookFolder
+  host: Host
   settings: ExtractionSettings
+  /** As the gate admitted it. */
   repo: Repository
   ledger: Ledger
 }
@@ -39,39 +45,61 @@ export const follows = ({ ledger, repo }: Recording, refs: Refs, move: Move) =>
   (ledger.refs[targetOf(move, refs)] ?? repo.zero) === move.old
 
 /** The refs as they are now, with the stamp that was taken just before. */
-export async function readLive({ repo, ledger }: Recording) {
+export async function readLive({ repo, ledger }: Recording, pending: Move[] = []) {
   const stamp = nextStamp(ledger.stamp)
-  return { repo, key: ledger.key, stamp, refs: await readRefs(repo) }
+  return { repo, key: ledger.key, stamp, refs: await readRefs(repo, pending) }
 }
 type Live = Awaited<ReturnType<typeof readLive>>
 
 /** The same for two entries that say the same. */
 export const pushDigest = ({ pusher, moves }: Entry) => eventId(pusher, JSON.stringify(moves))
 
-/** `ledger` is the recording's, with the repository's name and place as they are now. */
+const spoolWriter = ({ folder, settings }: Recording) =>
+  new EventWriter((body, count) => folder.spool.addEvents(body, count, rulesIdOf(settings)))
+
+/**
+ * `ledger` is the recording's, with the repository's current name and path. `syncRows` has the moves that a sync has
+ * recorded before their hook ran.
+ */
 export async function recordEntry(
   recording: Recording,
   live: Live,
   entry: Entry,
   ledger: Ledger,
+  syncRows: Map<Move, SyncRow>,
 ): Promise<void> {
-  const { folder, settings, repo } = recording
+  const { settings, repo } = recording
   const { key } = ledger
+  const { time, source, pusher } = entry
   const following = entry.moves.filter((move) => follows(recording, live.refs, move))
-  // Every push is recorded, even one spooled too late to move the ledger. What a sync found may be old news.
-  const moves = entry.source === 'hook' ? entry.moves : following
-  const push_id = entry.source === 'hook' ? pushId(entry.time, key, entry.name) : null
-  const writer = new EventWriter(folder.spool.addEvents)
+  // Every push is recorded, even one that was spooled too late to move the ledger. A sync's move may be out of date.
+  const moves = source === 'hook' ? entry.moves : following
+  const replicated = source === 'sync' && moves.length > 0 ? await hasReplicas(recording) : false
+  // What another node may have reported as a push gets no row here, and no arrival that could precede the push's.
+  const reports = replicated === false
+  const arrived = [...syncRows.values()].reduce((earliest, row) => Math.min(earliest, row.claim), time)
+  const push_id = source === 'hook' ? pushId(arrived, key, entry.name) : null
+  const writer = spoolWriter(recording)
   if (ledger.name !== recording.ledger.name) await writer.write(nameEvent(ledger))
 
+  const onTime = moves.filter((move) => !syncRows.has(move))
   async function* arriving() {
-    for await (const commits of arrivals(recording, moves, entry.time)) {
-      await writer.write(arrivalEvent(key, commits, entry.time, push_id))
-      yield commits
+    for (const blocks of [arrivals(recording, onTime, arrived), lateArrivals(recording, syncRows)]) {
+      for await (const commits of blocks) {
+        if (reports) await writer.write(arrivalEvent(key, commits, arrived, push_id))
+        yield commits
+      }
     }
   }
-  const { time, source, pusher } = entry
-  const context = { id: entry.name, repo_key: key, time, source, pusher, push_id }
+  const rests = [...syncRows].flatMap(([move, row]) => restOf(row, move, entry.name))
+  async function writeRows() {
+    const push = { repo_key: key, source, pusher, push_id }
+    const sync = { repo_key: key, source: 'sync', pusher: null, push_id: null } as const
+    const replacing = [...syncRows].map(([move, row]) => ({ ...row, old: move.old, new: move.new }))
+    if (reports) await writer.writeAll(refUpdateEvents(repo, { ...push, id: entry.name, time }, onTime))
+    await writer.writeAll(syncRowEvents(repo, push, replacing))
+    if (!ledger.replicated) await writer.writeAll(syncRowEvents(repo, sync, rests))
+  }
 
   const refs = { ...ledger.refs }
   for (const move of following) {
@@ -81,7 +109,9 @@ export async function recordEntry(
   const moved = moves.map((move) => targetOf(move, live.refs))
   const latest = Math.max(ledger.latest, time)
   const last = { lastEntry: entry.name, lastPush: { digest: pushDigest(entry), time }, latest }
-  await conclude({ ...recording, ledger: { ...ledger, refs, ...last } }, live, writer, moved, [
+  let renamesUnknown = 0
+  const next = { ...ledger, refs, ...last, ...(replicated && { replicated }) }
+  await conclude({ ...recording, ledger: next }, live, writer, moved, [
     () =>
       extractCommits(arriving(), {
         repo,
@@ -89,9 +119,32 @@ export async function recordEntry(
         lineStats: settings.lineStats,
         jobs: availableParallelism(),
         emit: writer.write,
+        onRenamesUnknown: () => renamesUnknown++,
       }),
-    () => writer.writeAll(refUpdateEvents(repo, context, moves)),
+    writeRows,
   ])
+  for (const warning of warningsOf({ renamesUnknown }))
+    recording.folder.onWarning(`${repo.gitDir}: ${warning}`)
+  const made = source === 'sync' ? syncRowsOf(entry, moves, ledger) : rests
+  await saveSyncRows(repo.gitDir, made, [...syncRows.values()])
+}
+
+/** Ref updates that take their ids and times from a sync's rows. */
+async function* syncRowEvents(repo: Repository, context: Omit<PushContext, 'id' | 'time'>, rows: SyncRow[]) {
+  const groups = new Map<string, SyncRow[]>()
+  for (const row of rows) {
+    const group = `${row.entry} ${row.time}`
+    if (!groups.get(group)?.push(row)) groups.set(group, [row])
+  }
+  for (const group of groups.values())
+    yield* refUpdateEvents(repo, { ...context, id: group[0]!.entry, time: group[0]!.time }, group)
+}
+
+/** The ledger already has these moves, so it cannot tell what they brought. Listing too much is harmless, as below. */
+function lateArrivals({ repo, settings }: Recording, syncRows: Map<Move, SyncRow>) {
+  const tips = [...syncRows.keys()].map(({ ref, new: rev }): [string, string] => [ref, rev])
+  const known = [...syncRows].flatMap(([move, row]) => [move.old, row.base ?? repo.zero])
+  return walk(repo, { tips: tipsOf(tips, settings.commitRefs), known })
 }
 
 /** Git takes about 10 µs to subtract each tip. */
@@ -130,30 +183,29 @@ export async function recordStart(recording: Recording, live: Live): Promise<voi
   const asOf = Math.max(recording.ledger.started, recording.ledger.stamp)
   const latest = Math.max(recording.ledger.latest, asOf)
   const ledger = { ...recording.ledger, hookFolder: folder.path, latest, branch: null, mailmap: undefined }
-  const writer = new EventWriter(folder.spool.addEvents)
+  const writer = spoolWriter(recording)
   await conclude({ ...recording, ledger }, live, writer, undefined, [
-    () => writer.writeAll(introductionEvents(repo, ledger, settings.commitRefs, asOf)),
+    () => writer.writeAll(introductionEvents(live, ledger, settings.commitRefs, asOf)),
   ])
-  await folder.register(repo.gitDir)
+  await folder.register(repo.gitDir, ledger.key)
 }
 
 /** Runs the tasks, adds how the repository stands now, and saves the ledger. */
 async function conclude(
-  { settings, repo, ledger }: Recording,
+  { folder, settings, repo, ledger }: Recording,
   live: Live,
   writer: EventWriter,
   moved: string[] | undefined,
   tasks: (() => Promise<void>)[],
 ): Promise<void> {
-  // A try that was cut short may have spooled stamps that the ledger knows nothing of.
-  const unfinished = join(ledgerFolder(repo.gitDir), 'unfinished')
-  const previous = existsSync(unfinished) ? null : ledger.branch
-  await writeFile(unfinished, '')
+  const previous = wasInterrupted(repo.gitDir) ? null : ledger.branch
+  await writeFile(unfinishedPath(repo.gitDir), '')
 
   const branch = branchOf(repo, live.refs)
   let { mailmap } = ledger
   const sendMailmap = async () => {
-    const { blob, events } = await readMailmap(live, mailmap)
+    const { blob, events, warning } = await readMailmap(live, mailmap)
+    if (warning) folder.onWarning(`${repo.gitDir}: ${warning}`)
     mailmap = blob
     await writer.writeAll(events)
   }
@@ -164,6 +216,7 @@ async function conclude(
     settings.sendMailmap && !sameBranch(branch, previous) && sendMailmap(),
   ])
   await writer.flush()
-  await writeLedger(repo.gitDir, { ...ledger, stamp: live.stamp, branch, mailmap })
-  await rm(unfinished)
+  const refs = Object.fromEntries(Object.entries(ledger.refs).filter(([ref]) => !repo.excludes(ref)))
+  await writeLedger(repo.gitDir, { ...ledger, refs, stamp: live.stamp, branch, mailmap })
+  await rm(unfinishedPath(repo.gitDir))
 }

@@ -1,100 +1,122 @@
-// Finds what changed without the hook: a server-side fetch, `update-ref`, a new default branch, a new repository.
+// Finds what changed without the hook: a server-side fetch, `update-ref`, a new default branch, a new or deleted repository.
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import pMap from 'p-map'
 import { versionedFile } from '../../runtime/files.ts'
 import { pause } from '../../runtime/retry.ts'
-import { nameOfNewRepo } from './adopt.ts'
-import { drainRepository, graceMilliseconds } from './drain.ts'
-import { excludesRepo } from '../git/exclusions.ts'
-import { fingerprintOf } from './fingerprint.ts'
+import { eventId } from '../../schemas/ids.ts'
+import { branchOf, sameBranch } from '../git/ref-snapshot.ts'
 import type { Move } from '../git/ref-updates.ts'
 import { readRefs } from '../git/refs.ts'
 import { Repository } from '../git/repository.ts'
-import { branchOf, sameBranch } from '../git/ref-snapshot.ts'
-import type { HookFolder, HookSettings } from '../spool/hook-folder.ts'
+import { unlistedNamespaces } from '../hosts/host.ts'
 import { hostOf } from '../hosts/hosts.ts'
 import { planInstall } from '../hosts/launcher.ts'
-import { movesSince, readLedger } from '../ledger/ledger.ts'
 import { rootOf, type Roots } from '../hosts/roots.ts'
-import { gitDirsIn, type OnFailure } from '../hosts/sources.ts'
+import type { OnFailure } from '../hosts/sources.ts'
+import { Excluded, Gate } from '../ledger/gate.ts'
+import { movesSince, readLedger } from '../ledger/ledger.ts'
+import type { HookFolder } from '../spool/hook-folder.ts'
+import { nameOfNewRepo } from './adopt.ts'
+import { reportDeleted } from './deleted.ts'
+import { drainRepository, graceMilliseconds } from './drain.ts'
+import { fingerprintOf } from './fingerprint.ts'
+import { outsideSnapshot } from './locate.ts'
 
-/** The fingerprints of the repositories that the last syncs found nothing in. Only a cache. */
+/** A cache of the fingerprints of the repositories in which the last syncs found nothing new. */
 export const syncedPath = (folder: HookFolder) => join(folder.path, 'synced.json')
-type Synced = { excluded: string; fingerprints: Record<string, string> }
+type Synced = { settingsId: string; fingerprints: Record<string, string> }
 
-/** Syncs all that the folder serves, and all that has appeared in its roots. */
+/** Syncs the repositories that the hook's folder serves, and those that have appeared in the folders that it covers. */
 export async function syncAll(folder: HookFolder, onFailure: OnFailure): Promise<void> {
-  const served = await folder.repositories()
-  for (const gone of served.filter((gitDir) => !existsSync(gitDir))) await folder.unregister(gone)
-  const found = await gitDirsIn((await folder.roots()).roots.map(({ path }) => path))
-  await syncRepositories(folder, [...new Set([...served.filter(existsSync), ...found])], onFailure)
+  for (const gitDir of await folder.repositories()) if (!existsSync(gitDir)) await folder.unregister(gitDir)
+  await syncRepositories(folder, await folder.knownRepositories(), onFailure)
 }
 
-/** Spools the events of the repositories' waiting pushes and hookless changes. One that fails stops no other. */
+/** Spools the events of the repositories' waiting pushes and other changes. One that fails does not stop the others. */
 export async function syncRepositories(folder: HookFolder, gitDirs: string[], onFailure: OnFailure) {
   const each = (some: string[], work: (gitDir: string) => Promise<void>) =>
     pMap(some, (gitDir) => work(gitDir).catch((error: unknown) => onFailure(gitDir, error)), {
       concurrency: 4,
     })
-  const context = { folder, settings: await folder.settings(), roots: await folder.roots() }
+  const [gate, roots] = [new Gate(folder), await folder.roots()]
+  const { excludeRepos, excludeRefs, commitRefs } = await folder.settings()
   const file = versionedFile<Synced>(syncedPath(folder), 1)
-  const excluded = context.settings.excludeRefs.join()
+  const settingsId = eventId(JSON.stringify([excludeRepos, excludeRefs, commitRefs]))
   const last = await file.read()
-  const fingerprints = last?.excluded === excluded ? last.fingerprints : {}
-  const pushed = new Set((await folder.spool.entries()).map((entry) => entry.gitDir))
+  const fingerprints = last?.settingsId === settingsId ? last.fingerprints : {}
+  const pushed = new Set((await folder.spool.entries()).map((entry) => outsideSnapshot(entry.gitDir, roots)))
 
+  const changed = new Set<string>()
   const drifts = new Map<string, Drift>()
   await each(gitDirs, async (gitDir) => {
-    const fingerprint = fingerprintOf(gitDir)
+    const fingerprint = fingerprintOf(
+      gitDir,
+      unlistedNamespaces(hostOf(gitDir, rootOf(roots, gitDir)), commitRefs),
+    )
     if (fingerprint && fingerprint === fingerprints[gitDir] && !pushed.has(gitDir)) return
     delete fingerprints[gitDir]
-    const found = await findDrift(context, gitDir)
+    changed.add(gitDir)
+    const found = await findDrift(gate, roots, gitDir)
     if (typeof found === 'object') drifts.set(gitDir, found)
     else if (found === 'current' && fingerprint) fingerprints[gitDir] = fingerprint
   })
-  // A ref may have moved for a push whose hook is yet to run.
+  // A ref may have moved for a push whose hook has not run yet.
   if ([...drifts.values()].some(({ moves, isNew }) => isNew || moves.length > 0))
     await pause(graceMilliseconds)
   await each([...drifts.keys()], async (gitDir) => {
-    const again = await findDrift(context, gitDir)
+    const again = await findDrift(gate, roots, gitDir)
     if (typeof again !== 'object') return
     const still = new Set(again.moves.map((move) => `${move.old} ${move.ref}`))
     const moves = drifts.get(gitDir)!.moves.filter((move) => still.has(`${move.old} ${move.ref}`))
     await folder.spool.addInferred(gitDir, moves)
-    await drainRepository(folder, gitDir)
+    await drainRepository(folder, gitDir, gate)
   })
+  await reportDeleted(folder, changed)
   const kept = Object.entries(fingerprints).filter(([gitDir]) => existsSync(gitDir))
-  await file.write({ excluded, fingerprints: Object.fromEntries(kept) })
+  await file.write({ settingsId, fingerprints: Object.fromEntries(kept) })
 }
 
+/** How a repository differs from its ledger. */
 interface Drift {
-  /** From the ledger to the live refs. */
+  /** The moves that lead from the ledger to the live refs. */
   moves: Move[]
   isNew?: true
 }
 
 async function findDrift(
-  { folder, settings, roots }: { folder: HookFolder; settings: HookSettings; roots: Roots },
+  gate: Gate,
+  roots: Roots,
   gitDir: string,
 ): Promise<Drift | 'current' | 'not recorded'> {
-  await drainRepository(folder, gitDir)
-  // The ledger first: the other way round, a push recorded in between would look like a rewind.
+  const { folder } = gate
+  await drainRepository(folder, gitDir, gate)
+  // The ledger is read before the refs. Otherwise a push that is recorded in between would look like a rewind.
   const ledger = await readLedger(gitDir)
+  if (ledger && ledger.hookFolder !== folder.path) return 'not recorded'
   const name = ledger?.name ?? (await nameOfNewRepo(roots, gitDir))
-  const moved = ledger && ledger.gitDir !== gitDir
-  if (name === undefined || (!moved && excludesRepo(settings, name))) return 'not recorded'
-  if (!ledger) return { moves: [], isNew: true }
-  if (ledger.hookFolder !== folder.path) return 'not recorded'
+  if (name === undefined) return 'not recorded'
+  if (ledger) await folder.register(gitDir, ledger.key)
 
-  // Gitolite clears the drop-in out whenever its rules change.
-  const dropIn = await hostOf(gitDir, rootOf(roots, gitDir)).dropIn?.(gitDir)
-  if (dropIn && ledger.launcher && !existsSync(join(gitDir, dropIn))) {
-    for (const edit of await planInstall({ file: join(gitDir, dropIn), gitDir }, folder.path))
-      await edit.apply()
+  try {
+    const { repo, host, uninstalled } = await gate.admit(await Repository.open(gitDir), [name])
+    if (!ledger) return uninstalled ? 'current' : { moves: [], isNew: true }
+
+    // Gitolite removes the launcher from a repository whenever its rules change.
+    const dropIn = await host.dropIn?.(gitDir)
+    if (dropIn && ledger.launcher && !host.centralDropIn?.(gitDir) && !existsSync(join(gitDir, dropIn))) {
+      for (const edit of await planInstall({ file: join(gitDir, dropIn), gitDir }, folder.path))
+        await edit.apply()
+    }
+    const refs = await readRefs(repo)
+    const moves = movesSince(ledger, repo, refs)
+    const moved = ledger.gitDir !== gitDir
+    return moved || moves.length > 0 || !sameBranch(branchOf(repo, refs), ledger.branch)
+      ? { moves }
+      : 'current'
+  } catch (error) {
+    if (!(error instanceof Excluded)) throw error
+    await gate.remember(gitDir)
+    return 'current'
   }
-  const repo = (await Repository.open(gitDir)).without(settings.excludeRefs)
-  const refs = await readRefs(repo)
-  const moves = movesSince(ledger, repo, refs)
-  return moved || moves.length > 0 || !sameBranch(branchOf(repo, refs), ledger.branch) ? { moves } : 'current'
 }

@@ -1,4 +1,5 @@
 // The one folder, outside the repositories, that holds the worker, its settings and the spool.
+import { existsSync, statSync } from 'node:fs'
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { hostname } from 'node:os'
 import { dirname, join } from 'node:path'
@@ -9,12 +10,16 @@ import { unlessMissing, versionedFile, writeDurably } from '../../runtime/files.
 import { withLock } from '../../runtime/lock.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { eventId } from '../../schemas/ids.ts'
+import { ApiClient } from '../client/api-client.ts'
 import type { Exclusions } from '../git/exclusions.ts'
 import { giteaDropIn } from '../hosts/gitea.ts'
 import { launcherScript } from '../hosts/launcher.ts'
-import type { Roots } from '../hosts/roots.ts'
+import type { Root, Roots } from '../hosts/roots.ts'
 import { fillScript, quoted } from '../hosts/script.ts'
+import { gitDirsIn } from '../hosts/sources.ts'
 import { type Address, addressUrl } from './address.ts'
+import { RecordFolder } from './records.ts'
+import { SentFiles } from './sent.ts'
 import { Spool } from './spool.ts'
 import wake from './wake.sh?raw'
 
@@ -40,8 +45,34 @@ export interface Failure {
   since: string
 }
 
+/** A repository whose events this folder has spooled. The record outlasts the repository and an uninstall. */
+export interface KeyRecord {
+  key: string
+  gitDir: string
+  state: 'hooked' | 'uninstalled' | 'deleted'
+}
+
+/** A repository that is excluded, as the search for its forks needs to know it. */
+export interface ExcludedRepo {
+  gitDir: string
+  /** The key that its events had before it was excluded. */
+  key?: string
+  /** Its root commits and some tips, by which a fork is still found after the repository is deleted. */
+  roots: string[]
+  tips: string[]
+  /** It is no longer at `gitDir`, and the folders of repositories have been searched for it. */
+  gone?: true
+}
+
 export class HookFolder {
   readonly spool: Spool
+  readonly sent: SentFiles
+  /** By the repository's key. */
+  readonly keys: RecordFolder<KeyRecord>
+  /** By the repository's git folder. */
+  readonly excluded: RecordFolder<ExcludedRepo>
+  /** The hook's own copy of its program. */
+  readonly program: string
   readonly workerLock: string
   /** Held by a worker that runs as a service. */
   readonly serviceLock: string
@@ -49,12 +80,18 @@ export class HookFolder {
   /** The launcher that git's config names, and the template that gives a new repository one. */
   readonly launcher: string
   readonly template: string
+  /** Hears of what could be recorded only in part. */
+  onWarning: (message: string) => void = () => {}
   readonly settingsFile
   readonly failuresFile
   private readonly rootsFile
 
   constructor(readonly path: string) {
     this.spool = new Spool(join(path, 'spool'))
+    this.sent = new SentFiles(this.spool)
+    this.keys = new RecordFolder(join(path, 'keys'))
+    this.excluded = new RecordFolder(join(path, 'excluded'))
+    this.program = join(path, 'revtap-hook.mjs')
     this.workerLock = join(path, 'worker.lock')
     this.serviceLock = join(path, 'service.lock')
     this.wakeScript = join(path, 'wake.sh')
@@ -73,7 +110,7 @@ export class HookFolder {
     for (const file of [this.workerLock, this.serviceLock, join(this.path, 'worker.log')])
       await writeFile(file, '', { flag: 'a', mode: 0o600 })
     await this.settingsFile.write({ ...settings, version })
-    await writeDurably(join(this.path, 'revtap-hook.mjs'), bundle, 0o755)
+    await writeDurably(this.program, bundle, 0o755)
     for (const file of [this.launcher, join(this.template, giteaDropIn)]) {
       await mkdir(dirname(file), { recursive: true })
       await writeDurably(file, launcherScript({ file }, this.path), 0o755)
@@ -105,6 +142,12 @@ export class HookFolder {
     return { url: await addressUrl(address, role), token, caFile, proxy, gitHost: hostname() }
   }
 
+  /** A client for questions that can go unanswered: it asks once, and does not wait long. */
+  async quickClient(): Promise<ApiClient | undefined> {
+    const api = await this.connection('api').catch(() => undefined)
+    return api && new ApiClient(api, undefined, { impatient: true })
+  }
+
   async roots(): Promise<Roots> {
     return (await this.rootsFile.read()) ?? { roots: [], leftOut: [] }
   }
@@ -123,8 +166,18 @@ export class HookFolder {
     return gitDirs.sort()
   }
 
-  register(gitDir: string): Promise<void> {
-    return writeFile(join(this.path, 'repos', eventId(gitDir)), gitDir)
+  async register(gitDir: string, key: string): Promise<void> {
+    const file = join(this.path, 'repos', eventId(gitDir))
+    if (!statSync(file, { throwIfNoEntry: false })?.size) await writeFile(file, gitDir)
+    // A repository that was marked as deleted keeps that state until a sync has told the server that it is back.
+    const deleted = (await this.keys.get(key))?.state === 'deleted'
+    await this.keys.set(key, { key, gitDir, state: deleted ? 'deleted' : 'hooked' })
+  }
+
+  /** The repositories that this folder serves, and all others in the folders that it was installed on. */
+  async knownRepositories(newRoots: Root[] = []): Promise<string[]> {
+    const found = await gitDirsIn([...(await this.roots()).roots, ...newRoots].map(({ path }) => path))
+    return [...new Set([...(await this.repositories()).filter(existsSync), ...found])]
   }
 
   unregister(gitDir: string): Promise<void> {

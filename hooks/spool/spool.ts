@@ -1,28 +1,15 @@
-// The spool, in the hook's folder. Everything in it appears by rename, and leaves only once the next step is durable.
+// The spool, in the hook's folder. A file appears in it by a rename, and leaves only once the next step is durable.
 //   pushes/      what launchers and syncs wrote, waiting to be read from git
 //   events/      request bodies, waiting for the collector
 //   histories/   repositories that wait for a backfill
+//   sent/        what the collector has accepted, kept in case the server is restored from a backup
 //   dead/        what can never be sent, with the reason
 import { randomBytes } from 'node:crypto'
 import { chmod, chown, mkdir, readdir, readFile, rm, stat } from 'node:fs/promises'
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
 import { unlessMissing, versionedFile, writeDurably } from '../../runtime/files.ts'
-import { nameText } from '../git/names.ts'
 import type { Move } from '../git/ref-updates.ts'
-import { storedName } from '../git/refs.ts'
-import { userName } from '../hosts/owner.ts'
-
-/** A push, or what a sync found. */
-export interface Entry {
-  name: string
-  time: number
-  source: 'hook' | 'sync'
-  gitDir: string
-  pusher: string | null
-  /** The repository's name, from a host that tells it to hooks and not by its paths. */
-  project: string | null
-  moves: Move[]
-}
+import { type Entry, entryFormat, parseEntry, spooledAt, syncEntryText } from './entry.ts'
 
 export interface DeadLetter {
   name: string
@@ -34,9 +21,12 @@ export interface DeadLetter {
   base64: string
 }
 
-export type Queue = 'pushes' | 'events' | 'histories'
+export type Queue = 'pushes' | 'events' | 'histories' | 'sent'
 
-const entryFormat = 'revtap-push 1'
+/** How a waiting backfill differs from a plain one. A `repair` trusts no completion mark. */
+export type HistoryFlag = 'repair' | 'line-stats'
+
+export const historySuffix = '.history1'
 
 export class Spool {
   private entryCache = new Map<string, Entry>()
@@ -47,7 +37,7 @@ export class Spool {
   /** Members of the group `pushers` may add pushes, and can neither list nor remove those of others. */
   async create(pushers?: number): Promise<void> {
     await mkdir(this.path, { recursive: true })
-    for (const folder of ['pushes', 'events', 'histories', 'dead'])
+    for (const folder of ['pushes', 'events', 'histories', 'sent', 'dead'])
       await mkdir(join(this.path, folder), { recursive: true, mode: 0o700 })
     if (pushers !== undefined) await chown(join(this.path, 'pushes'), -1, pushers)
     await chmod(join(this.path, 'pushes'), pushers === undefined ? 0o700 : 0o3730)
@@ -74,22 +64,25 @@ export class Spool {
     return rm(join(this.path, queue, name), { force: true })
   }
 
-  /** The file's name says how many events it holds, and in which format. */
-  readonly addEvents = (body: Buffer, count = 0) =>
-    this.write('events', `${newName(Date.now())}-${count}.batches1`, body)
+  /**
+   * The file's name says how many events it holds, and in which format. `rulesId` names the exclusions that the events
+   * were read under, so that the sender can tell whether it has to filter them again.
+   */
+  readonly addEvents = (body: Buffer, count = 0, rulesId = '') =>
+    this.write('events', `${newName(Date.now())}${rulesId && `_${rulesId}`}-${count}.batches1`, body)
 
   /** Spools what changed without the hook, in the launcher's format. */
   addInferred(gitDir: string, moves: Move[], time = Date.now()): Promise<void> {
-    const lines = moves.map((move) => `${move.old} ${move.new} ${move.ref}\n`).join('')
-    return this.write(
-      'pushes',
-      newName(time),
-      [entryFormat, 'sync', gitDir, '', '', '', '', lines].join('\0'),
-    )
+    return this.write('pushes', newName(time), syncEntryText(gitDir, moves))
   }
 
-  addHistory(gitDir: string): Promise<void> {
-    return this.write('histories', `${newName(Date.now())}.history1`, gitDir)
+  /** Asks the worker for a backfill or, in `sent`, notes one that has run. */
+  addHistory(
+    gitDir: string,
+    flags: HistoryFlag[] = [],
+    queue: 'histories' | 'sent' = 'histories',
+  ): Promise<void> {
+    return this.write(queue, [newName(Date.now()), ...flags].join('.') + historySuffix, gitDir)
   }
 
   async histories(): Promise<{ name: string; gitDir: string }[]> {
@@ -168,45 +161,15 @@ export class Spool {
       await this.setFileAside('pushes', name, `it is damaged, or not in the format "${entryFormat}"`)
       return undefined
     }
-    if (entry.source === 'hook' && !entry.pusher) {
-      // The launcher saves itself a process by leaving the OS user to be read off the file.
-      const file = await unlessMissing(stat(join(this.path, 'pushes', name)))
-      return file && { ...entry, pusher: await userName(file.uid) }
-    }
-    return entry
+    // The launcher would need another process to learn the OS user, so that is read from the file's owner.
+    const file = await unlessMissing(stat(join(this.path, 'pushes', name)))
+    return file && { ...entry, uid: file.uid }
   }
 }
 
 const newName = (time: number) => `${(time / 1000).toFixed(3)}000000-${randomBytes(6).toString('hex')}`
 
-/** When the file of that name was spooled. Where `date` knows no %N, that is a whole second. */
-export function spooledAt(name: string): number {
-  const [, seconds, milliseconds = 0] = /^(\d+)\.(\d{3})?/.exec(name) ?? []
-  return Number(seconds) * 1000 + Number(milliseconds)
-}
+/** Undoes what `addEvents` put into a file's name. */
+export const rulesIdIn = (name: string) => /_(\w+)-\d+\.batches/.exec(name)?.[1] ?? ''
 
-export function parseEntry(name: string, bytes: Buffer): Entry | undefined {
-  const [format, source, folder, gitDir, pusher, project, namespace, lines] = bytes
-    .toString('latin1')
-    .split('\0')
-  const time = spooledAt(name)
-  if (format !== entryFormat || (source !== 'hook' && source !== 'sync') || lines === undefined || !time)
-    return
-  // A sync wrote names that are text already.
-  const text = source === 'hook' ? nameText : (field: string) => Buffer.from(field, 'latin1').toString()
-  const moves: Move[] = []
-  for (const line of lines.split('\n').filter(Boolean)) {
-    const match = /^([0-9a-f]{40}|[0-9a-f]{64}) ([0-9a-f]{40}|[0-9a-f]{64}) ([^ ]+)$/.exec(line)
-    if (!match) return undefined
-    moves.push({ old: match[1]!, new: match[2]!, ref: storedName(text(namespace!), text(match[3]!)) })
-  }
-  return {
-    name,
-    time,
-    source,
-    gitDir: resolve(text(folder!), text(gitDir!)),
-    pusher: text(pusher!) || null,
-    project: text(project!) || null,
-    moves,
-  }
-}
+export const hasFlag = (name: string, flag: HistoryFlag) => name.split('.').includes(flag)

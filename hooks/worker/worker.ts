@@ -3,7 +3,6 @@
 import { once } from 'node:events'
 import { closeSync, existsSync, statSync, watch } from 'node:fs'
 import { join } from 'node:path'
-import { call } from '../../runtime/client.ts'
 import { errorMessage } from '../../runtime/errors.ts'
 import { type Lock, tryLock } from '../../runtime/lock.ts'
 import { pause } from '../../runtime/retry.ts'
@@ -12,7 +11,8 @@ import { drainRepository } from '../record/drain.ts'
 import { sendHistory } from './history.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
 import { Jobs } from './jobs.ts'
-import { sendSpooled } from '../spool/sender.ts'
+import { checkForRestore } from './restore.ts'
+import { sendSpooled } from './sender.ts'
 import { syncAll, syncedPath } from '../record/sync.ts'
 
 interface WorkerOptions {
@@ -34,6 +34,7 @@ type Options = Omit<WorkerOptions, 'idleMilliseconds'> & {
 /** One worker serves a hook folder: either a launcher starts it and it ends when idle, or it runs as a service. */
 export async function serveSpool(options: Options): Promise<void> {
   await options.folder.settings()
+  options.folder.onWarning = (message) => options.logger.warn(message)
   await (options.untilIdle ? untilIdle(options) : asService(options))
 }
 
@@ -115,10 +116,8 @@ async function runWorker({ folder, logger, idleMilliseconds, syncSeconds, signal
 async function sync(folder: HookFolder, signal: AbortSignal): Promise<void> {
   const failures: string[] = []
   await syncAll(folder, (gitDir, error) => failures.push(`${gitDir}: ${errorMessage(error)}`))
-  // Tells the collector that this host is alive, however quiet its repositories are.
-  await folder
-    .connection()
-    .then((collector) => call(collector, 'GET', '/v1/tokens/self', { timeout: 10_000, signal }))
-    .catch(() => {})
+  // While the collector is away, it is the job that sends which reports that.
+  await checkForRestore(folder, signal).catch(() => {})
+  await folder.sent.trim()
   if (failures.length > 0) throw new Error(failures.slice(0, 20).join('\n'))
 }

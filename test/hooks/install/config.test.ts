@@ -1,5 +1,5 @@
 // A git server that is apart from the revtap server: its saved address and token stay put.
-import { existsSync, writeFileSync } from 'node:fs'
+import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { version } from '../../../package.json'
@@ -54,4 +54,35 @@ test('hook config changes the token, and saves nothing that does not work', asyn
   ])
     expect((await gitServer.try(['hook', 'config', remote.path, ...mistake])).code).not.toBe(0)
   expect(await config()).toEqual(after)
+})
+
+test('backfill uses the saved address and token, and verify the address', async () => {
+  expect((await gitServer.run(['backfill', remote.path])).stderr).toContain('sent 1 commit')
+  expect((await gitServer.try(['verify', remote.path])).code).not.toBe(0)
+  const verified = await gitServer.run(['verify', join(remote.path, '..')], {
+    REVTAP_TOKEN: await createToken('read'),
+  })
+  expect(verified.stderr).toContain('shop: no difference')
+})
+
+test('hook status finds a program that is gone, and a token that does not cover a repository', async () => {
+  await gitServer.run([
+    'hook',
+    'config',
+    remote.path,
+    '--token-file',
+    fileWith(await createToken('ingest', 'other/*')),
+  ])
+  rmSync(join(hookDir, 'revtap-hook.mjs'))
+  expect((await gitServer.try(['hook', 'status', remote.path])).stdout).toMatch(
+    /revtap-hook.mjs is missing[^]*token does not cover shop/,
+  )
+})
+
+test('uninstalling the last repository says how to finish, once the spool is empty', async () => {
+  const uninstall = async () => (await gitServer.run(['hook', 'uninstall', remote.path])).stderr
+  expect(await uninstall()).toContain('its spool is not empty')
+  const token = await createToken('ingest')
+  await gitServer.run(['hook', 'config', '--token-file', fileWith(token)])
+  expect(await uninstall()).toContain(`revtap token revoke ${idOf(token)}\n  rm -r '${hookDir}'`)
 })

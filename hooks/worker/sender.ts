@@ -1,49 +1,63 @@
-// Sends spooled events. A file leaves the spool only when the collector has acknowledged it, or as a dead letter.
-import { spawn } from 'node:child_process'
+// Sends spooled events. A file leaves the queue only when the collector has acknowledged it, when it is excluded, or as a dead letter.
 import pMap from 'p-map'
 import pRetry from 'p-retry'
 import { type Connection, isTransient } from '../../runtime/client.ts'
 import { errorMessage, HttpError } from '../../runtime/errors.ts'
-import { backoffOptions, pause } from '../../runtime/retry.ts'
+import { backoffOptions } from '../../runtime/retry.ts'
 import { type Batch, frameBatches, unframeBatches } from '../../schemas/batch.ts'
 import { endOfEvent } from '../../schemas/check.ts'
 import { sendBody } from '../client/uploader.ts'
-import type { HookFolder } from './hook-folder.ts'
-import type { Spool } from './spool.ts'
+import type { HookFolder } from '../spool/hook-folder.ts'
+import { wakeWorker } from '../spool/wake.ts'
+import { requeueIfRestored, type RestoreNotice } from './restore.ts'
+import { spoolScreen } from './screen.ts'
 
 /** Tries once to send each spooled file, and throws the cause if any is left. */
 export async function sendSpooled(folder: HookFolder, signal?: AbortSignal): Promise<void> {
   const names = await folder.spool.names('events')
   if (names.length === 0) return
-  const collector = await folder.connection()
-  let refusal: HttpError | undefined
-  const send = (name: string) =>
-    sendFile(folder.spool, collector, name, signal).catch((error: unknown) => {
-      // A repository outside the token, or a schema that the collector has yet to learn, holds up no other file.
+  const [collector, screen] = [await folder.connection(), await spoolScreen(folder)]
+  let notice: RestoreNotice = {}
+  let refusal: Error | undefined
+
+  // A failure that concerns only one file must not hold up the others: a repository that cannot be read or that the
+  // token does not cover, or a schema that the collector does not know yet.
+  const leave = (error: unknown) => void (refusal = error as Error)
+  async function send(name: string) {
+    const spooled = await folder.spool.read('events', name)
+    const body = spooled && (await screen(name, spooled).catch(leave))
+    if (!body) return
+    try {
+      notice = (await sendFile(folder, collector, { name, body }, signal)) ?? notice
+    } catch (error) {
       if (!(error instanceof HttpError) || ![403, 409].includes(error.status)) throw error
-      refusal = error
-    })
+      leave(error)
+    }
+  }
   await pMap(names, send, { concurrency: 4 })
+  if (await requeueIfRestored(folder, notice)) return sendSpooled(folder, signal)
+  await folder.sent.trim()
   if (refusal) throw refusal
 }
 
+/** Returns the collector's answer, unless nothing was left to send. */
 async function sendFile(
-  spool: Spool,
+  { spool, sent }: HookFolder,
   collector: Connection,
-  name: string,
+  { name, body }: { name: string; body: Buffer },
   signal?: AbortSignal,
-): Promise<void> {
-  let body = await spool.read('events', name)
-  while (body?.length) {
+): Promise<RestoreNotice | undefined> {
+  while (body.length > 0) {
     try {
-      await sendBody(collector, body, signal)
-      break
+      const answer = await sendBody<RestoreNotice>(collector, body, signal)
+      await sent.keep(name, body.length)
+      return answer
     } catch (error) {
       if (!(error instanceof HttpError) || !error.details.permanent) throw error
       const { bad, rest } = takeOut(body, error.details)
       await spool.setAside('events', name, bad, error.message)
       body = rest
-      if (body.length > 0) await spool.write('events', name, body) // or each retry would set it aside again
+      if (body.length > 0) await spool.write('events', name, body) // Otherwise each retry would set it aside again.
     }
   }
   await spool.remove('events', name)
@@ -84,26 +98,5 @@ export async function sendAll(folder: HookFolder): Promise<void> {
     throw new Error(`${errorMessage(cause)}\nthe events are safe in the spool, and will be sent later`, {
       cause,
     })
-  }
-}
-
-export function wakeWorker(folder: HookFolder): void {
-  spawn('sh', [folder.wakeScript], { stdio: 'ignore', detached: true }).unref()
-}
-
-/** Waits until the collector has all that is in the spool now. */
-export async function awaitSpool(folder: HookFolder, milliseconds: number): Promise<void> {
-  const deadline = performance.now() + milliseconds
-  let woken = false
-  for (const queue of ['pushes', 'histories', 'events'] as const) {
-    const due = new Set(await folder.spool.names(queue))
-    while ((await folder.spool.names(queue)).some((name) => due.has(name))) {
-      if (!woken) wakeWorker(folder) // one may have been killed
-      woken = true
-      if (performance.now() > deadline) {
-        throw new Error('the spool did not drain in time: `revtap hook status` names the cause')
-      }
-      await pause(20)
-    }
   }
 }

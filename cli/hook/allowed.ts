@@ -1,0 +1,63 @@
+// How `backfill` and `verify` ask the gate which of their sources they may go on with.
+import { resolve } from 'node:path'
+import pMap from 'p-map'
+import type { FleetSource } from '../../hooks/backfill/fleet.ts'
+import type { Gate } from '../../hooks/ledger/gate.ts'
+import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
+import type { Connection } from '../../runtime/client.ts'
+import type { Settings } from '../../runtime/settings.ts'
+import { reportFailure } from '../failures.ts'
+import { notice } from '../output.ts'
+import { leftOutLine, type RuleOptions } from './rules.ts'
+import { defaultFolder, type Hooks } from './targets.ts'
+
+/** The gate for one run. To the saved rules it adds the command's own, and those of this machine's default hook folder. */
+export async function gateForRun(
+  hooks: Hooks,
+  settings: Settings,
+  folder: HookFolder,
+  { excludeRepo = [], excludeRef = [] }: Pick<RuleOptions, 'excludeRepo' | 'excludeRef'>,
+  api?: Connection,
+): Promise<Gate> {
+  const usual = await defaultFolder(hooks, settings).readableSettings()
+  const given = {
+    excludeRepos: [...excludeRepo, ...(usual?.excludeRepos ?? [])],
+    excludeRefs: [...excludeRef, ...(usual?.excludeRefs ?? [])],
+    sendMailmap: settings.sendMailmap && usual?.sendMailmap !== false,
+    commitRefs: [...settings.commitRefs, ...(usual?.commitRefs ?? [])],
+  }
+  return new hooks.Gate(folder, { readOnly: true, given, server: api && new hooks.ApiClient(api) })
+}
+
+/**
+ * Returns the sources that may be sent, and says which others it leaves out. A repository that the hook was uninstalled
+ * from stays only if its path is one of the `named`, and so was not merely found in a folder.
+ */
+export async function allowedSources<Source extends FleetSource>(
+  hooks: Hooks,
+  gate: Gate,
+  sources: Source[],
+  named: string[],
+): Promise<Source[]> {
+  const paths = new Set(named)
+  async function decide(
+    source: FleetSource,
+  ): Promise<{ excluded: string | undefined; uninstalled?: boolean }> {
+    const { path, name } = source
+    if ('repo' in source) return gate.decideFully(source.repo, [name, resolve(path)])
+    const gitDir = hooks.localGitDirOf(path)
+    return gitDir ? gate.decide(gitDir, [name]) : gate.decideByName(name)
+  }
+  async function allowed(source: Source): Promise<Source[]> {
+    const { path, name } = source
+    try {
+      const { excluded, uninstalled } = await decide(source)
+      if (!excluded && (!uninstalled || paths.has(path))) return [source]
+      notice(leftOutLine({ gitDir: path, name, excluded }))
+    } catch (error) {
+      reportFailure(path, error)
+    }
+    return []
+  }
+  return (await pMap(sources, allowed, { concurrency: 32 })).flat()
+}

@@ -1,0 +1,123 @@
+// Applies what an admin excludes or lifts to the hook's folder, the hooked folders and every repository in them.
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import pMap from 'p-map'
+import { errorCode } from '../../runtime/errors.ts'
+import type { ApiClient } from '../client/api-client.ts'
+import { refExcluder } from '../git/exclusions.ts'
+import { readRefs } from '../git/refs.ts'
+import { Repository } from '../git/repository.ts'
+import { unlistedNamespaces } from '../hosts/host.ts'
+import type { Root } from '../hosts/roots.ts'
+import type { OnFailure } from '../hosts/sources.ts'
+import type { Decision } from '../ledger/decision.ts'
+import { Gate } from '../ledger/gate.ts'
+import { changeRules, type RuleChange } from '../ledger/policy-change.ts'
+import { mergeRules, type Rules, writeFolderPolicy } from '../ledger/policy.ts'
+import type { HookFolder } from '../spool/hook-folder.ts'
+
+/** Repositories by their git folders, each with the name that the command knows it by, if any. */
+export type Scope = Map<string, string | undefined>
+
+export interface RuleUpdate {
+  folder: HookFolder
+  change: RuleChange
+  scope: Scope
+  /** The rules in force before the change and after it. */
+  before: Rules
+  after: Rules
+  /** The repositories that were excluded before it. */
+  wereExcluded: Set<string>
+}
+
+const concurrency = 32
+
+/** Collects the rules that are in force for these repositories and folders, wherever they were saved. It changes nothing. */
+export async function planRules(
+  folder: HookFolder,
+  change: RuleChange,
+  given: Scope,
+  folders: string[],
+): Promise<RuleUpdate> {
+  const { excludeRepos, excludeRefs, includeRepos, includeRefs, liftAll, sendMailmap } = change
+  // A pattern holds for the whole hook folder, and so reaches repositories that the command was not given.
+  const reachesAll =
+    liftAll ||
+    sendMailmap !== undefined ||
+    [excludeRepos, excludeRefs, includeRepos, includeRefs].flat().length > 0
+  const others = reachesAll ? [...(await folder.knownRepositories()), ...(await excludedOnDisk(folder))] : []
+  const scope: Scope = new Map([...others.map((gitDir) => [gitDir, undefined] as const), ...given])
+
+  const gate = new Gate(folder, { readOnly: true })
+  // A path inside each folder stands for the repositories that do not exist yet.
+  const paths = [...scope.keys(), ...folders.map((path) => join(path, 'new.git'))]
+  const decisions = (
+    await pMap(paths, (path) => gate.decide(path, [scope.get(path)]).catch(() => []), { concurrency })
+  ).flat()
+  const before = mergeRules([await folder.settingsFile.read(), ...decisions.map(({ rules }) => rules)])
+  const wereExcluded = new Set(
+    decisions.flatMap(({ gitDir, excluded }) => (excluded && scope.has(gitDir) ? gitDir : [])),
+  )
+  return { folder, change, scope, before, after: changeRules(before, change), wereExcluded }
+}
+
+export const excludedOnDisk = async (folder: HookFolder) =>
+  (await folder.excluded.all()).flatMap(({ gitDir }) => (existsSync(gitDir) ? gitDir : []))
+
+export interface Applying {
+  roots: Root[]
+  server: ApiClient | undefined
+  dryRun?: boolean
+  onFailure: OnFailure
+}
+
+/** Call it once the folder's settings have the new rules. It returns the decision for each repository that could be read. */
+export async function applyRules(update: RuleUpdate, { roots, server, dryRun, onFailure }: Applying) {
+  const { folder, change, scope, before, after } = update
+  if (!dryRun) {
+    for (const { path, backfill } of roots) {
+      const policy = { ...after, backfill: backfill && undefined, hookFolder: folder.path }
+      await writeFolderPolicy(path, policy).catch((error: unknown) => {
+        // The repositories' owner may not be allowed to write here. Their own policies have the same rules.
+        if (!['EACCES', 'EROFS', 'ENOENT'].includes(errorCode(error) ?? '')) throw error
+      })
+    }
+    for (const { gitDir } of change.liftAll ? await folder.excluded.all() : [])
+      await folder.excluded.delete(gitDir)
+  }
+
+  const gate = new Gate(folder, { readOnly: dryRun, changing: { change, before, roots }, server })
+  const decisions = new Map<string, Decision>()
+  const each = (work: (gitDir: string, names: (string | undefined)[]) => Promise<void>) =>
+    pMap(
+      [...scope],
+      ([gitDir, name]) =>
+        work(gitDir, [name]).catch((error: unknown) => {
+          decisions.delete(gitDir)
+          onFailure(gitDir, error)
+        }),
+      { concurrency },
+    )
+  // Forks can be looked for only once every repository that a pattern matches is known.
+  await each(async (gitDir, names) => void decisions.set(gitDir, await gate.decide(gitDir, names)))
+  await each(async (gitDir, names) => {
+    const decision = decisions.get(gitDir)
+    if (decision?.excluded) await gate.remember(gitDir)
+    else if (decision && (after.excludeRefs.length > 0 || decision.policy.appearedLater))
+      decisions.set(gitDir, await gate.decideFully(await Repository.openQuickly(gitDir), names))
+  })
+  return { gate, decisions }
+}
+
+/** For each pattern, the refs that it matches in a repository. */
+export async function refsMatching(
+  patterns: string[],
+  { gitDir, host, commitRefs }: Decision,
+): Promise<string[][]> {
+  const repo = (await Repository.openQuickly(gitDir)).filtered({
+    excludes: () => false,
+    unlisted: unlistedNamespaces(host, commitRefs),
+  })
+  const refs = [...(await readRefs(repo)).revs.keys()]
+  return patterns.map((pattern) => refs.filter(refExcluder([pattern])))
+}
