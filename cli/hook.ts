@@ -90,7 +90,7 @@ export const hookCommand = (bundle: URL) => (program: Command) => {
       const settings = settingsOf(hook)
       const folder = defaultFolder(hooks, settings)
       await folder.settings()
-      hooks.become(await hooks.userFor([folder.path]))
+      hooks.switchToUser(await hooks.userFor([folder.path]))
       await hooks.serveSpool({
         ...options,
         folder,

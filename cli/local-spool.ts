@@ -36,7 +36,7 @@ export async function localSpool(settings: Settings) {
       })
     },
 
-    /** Returns an outcome for each of the ids that is the spool's. */
+    /** Returns an outcome for each id that names a dead letter in the spool. */
     async resolve(action: 'replay' | 'dismiss', ids: string[] | 'all'): Promise<Outcome[]> {
       const before = await spool.deadLetters()
       const chosen = before.filter(({ name }) => ids === 'all' || ids.includes(name))

@@ -60,7 +60,7 @@ async function verify(settings: Settings, path: string, options: Options): Promi
     connectWithSaved(settings, folder, role, { useHookToken: false })
   const [api, collector] = [await connectTo('api'), options.repair ? await connectTo('collector') : undefined]
   const gate = await gateForRun(hooks, settings, folder, options, api)
-  hooks.become(user)
+  hooks.switchToUser(user)
 
   const sources = await allowedSources(hooks, gate, await hooks.openSources(targets, reportFailure), [path])
   const ofFolder = folders.length > 0

@@ -11,7 +11,9 @@ import { notice } from '../output.ts'
 import { leftOutLine, type RuleOptions } from './rules.ts'
 import { defaultFolder, type Hooks } from './targets.ts'
 
-/** The gate for one run. To the saved rules it adds the command's own, and those of this machine's default hook folder. */
+/**
+ * The gate for one run. To the saved rules it adds the command's own, and those of this machine's default hook folder.
+ */
 export async function gateForRun(
   hooks: Hooks,
   settings: Settings,

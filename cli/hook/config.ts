@@ -35,7 +35,7 @@ export async function configureHook(settings: Settings, paths: string[], options
   const { url, apiUrl, caFile, tokenFile } = options
   const changesServer = [url, apiUrl, caFile, tokenFile].some((option) => option !== undefined)
   const server = changesServer && (await changedServer(settings, saved, options))
-  hooks.become(await hooks.userFor([folder.path]))
+  hooks.switchToUser(await hooks.userFor([folder.path]))
   if (server) {
     await checkServer(server)
     await folder.settingsFile.write({ ...(await folder.settings()), ...server })

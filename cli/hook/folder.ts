@@ -13,14 +13,14 @@ import { eventId } from '../../schemas/ids.ts'
 import { serverToSave } from './server.ts'
 import type { Hooks } from './targets.ts'
 
-/** Who needs the folder: the user that the worker runs as, if that is another, and a group that pushes. */
+/** Who else needs the folder: the user that the worker runs as, and the group whose members push. */
 export interface Users {
   user: User | undefined
   pushers: number | undefined
 }
 
 /** The data folder is private, so for other users root puts the hook's folder here, and links to it. */
-const commonPlace = '/var/lib/revtap-hook'
+const systemHookFolder = '/var/lib/revtap-hook'
 
 /** Takes the `usual` folder, unless those who need it cannot use it. */
 export function chooseFolder(
@@ -32,16 +32,18 @@ export function chooseFolder(
   const others = [...(user ? [user] : []), ...(pushers === undefined ? [] : [hooks.memberOf(pushers)])]
   const willBePrivate = !settings.hookDir && !existsSync(settings.dataDir) && !existsSync(usual.path)
   const owner = statSync(usual.path, { throwIfNoEntry: false })?.uid
-  const isAnothers = owner !== undefined && owner !== (user?.uid ?? process.getuid?.())
+  const belongsToAnother = owner !== undefined && owner !== (user?.uid ?? process.getuid?.())
   const isEmpty = !existsSync(join(usual.path, 'settings.json'))
-  const reached = others.every((other) => !willBePrivate && hooks.mayUse(other, dirname(usual.path)))
-  if (reached && (!isAnothers || isEmpty)) return usual
+  const reached = others.every((other) => !willBePrivate && hooks.hasAccess(other, dirname(usual.path)))
+  if (reached && (!belongsToAnother || isEmpty)) return usual
   if (settings.hookDir || owner !== undefined || process.getuid?.() !== 0) {
     const cause = reached ? "serves another user's repositories" : 'is out of reach of those who push'
     throw new UsageError(`the hook's folder ${usual.path} ${cause}: give another with --hook-dir`)
   }
   return new hooks.HookFolder(
-    existsSync(commonPlace) ? `${commonPlace}-${eventId(settings.dataDir).slice(0, 8)}` : commonPlace,
+    existsSync(systemHookFolder)
+      ? `${systemHookFolder}-${eventId(settings.dataDir).slice(0, 8)}`
+      : systemHookFolder,
   )
 }
 
@@ -52,7 +54,7 @@ export function extractionSettings(settings: Settings, was: HookSettings | undef
   return { commitRefs: kept('commitRefs'), lineStats: kept('lineStats') }
 }
 
-/** Does what needs this user's rights, and returns what finishes the folder as its owner. */
+/** Does the steps that may need root, and returns a function that does the rest as the folder's owner. */
 export async function prepareFolder(
   hooks: Hooks,
   settings: Settings,
@@ -63,21 +65,21 @@ export async function prepareFolder(
   const was = await folder.settingsFile.read()
   if (!settings.hookDir) await mkdir(settings.dataDir, { recursive: true, mode: 0o700 })
 
-  const server = await serverToSave(settings, folder, !user || hooks.mayUse(user, settings.dataDir))
+  const server = await serverToSave(settings, folder, !user || hooks.hasAccess(user, settings.dataDir))
   if (!was) {
     await mkdir(folder.path, { recursive: true })
     if (user) await chown(folder.path, user.uid, user.groups[0]!)
   }
   // `status` and `dead-letters` look for the spool in the data folder.
   if (!lstatSync(data.hook, { throwIfNoEntry: false })) await symlink(folder.path, data.hook)
-  // A Node below root's home is out of the worker's reach, so the folder gets a copy.
+  // If the worker's user cannot run this Node, as one below root's home, the folder gets a copy of it.
   const spoolOnly = options.spoolOnly ?? was?.node === null
-  const hidden =
-    !spoolOnly && user && !hooks.mayUse(user, process.execPath) ? await open(process.execPath) : undefined
-  const node = spoolOnly ? null : hidden ? join(folder.path, 'node') : process.execPath
+  const nodeToCopy =
+    !spoolOnly && user && !hooks.hasAccess(user, process.execPath) ? await open(process.execPath) : undefined
+  const node = spoolOnly ? null : nodeToCopy ? join(folder.path, 'node') : process.execPath
   const program = await readFile(bundle)
   return async (extraction) => {
-    if (hidden) await writeDurably(node!, await buffer(createReadStream('', { fd: hidden })), 0o755)
+    if (nodeToCopy) await writeDurably(node!, await buffer(createReadStream('', { fd: nodeToCopy })), 0o755)
     await folder.setUp({ ...server, ...extraction, node, pushers: pushers ?? was?.pushers }, program)
   }
 }

@@ -15,7 +15,7 @@ import { reportFailure } from '../failures.ts'
 import { counted, notice } from '../output.ts'
 import { chooseFolder, extractionSettings, prepareFolder } from './folder.ts'
 import { leftOutLine, reportRules, ruleChangeOf, type RuleOptions } from './rules.ts'
-import { findTargets, folderInUse, type Hooks, loadHooks, performer, type Target } from './targets.ts'
+import { findTargets, folderInUse, type Hooks, loadHooks, editRunner, type Target } from './targets.ts'
 
 export interface InstallOptions extends RuleOptions, NewRepoOptions {
   name?: string
@@ -53,7 +53,7 @@ export async function installHooks(
     throw new UsageError("several groups share these repositories: give each group's its own --hook-dir")
 
   process.umask(0o022)
-  const perform = performer(options.dryRun)
+  const perform = editRunner(options.dryRun)
   const users = { user, pushers: [...groups][0] }
   const folder = chooseFolder(hooks, settings, await folderInUse(hooks, settings, targets), users)
   const sendMailmap = process.env[variableName('sendMailmap')] ? settings.sendMailmap : undefined
@@ -64,24 +64,27 @@ export async function installHooks(
     ? async () => {}
     : await prepareFolder(hooks, settings, folder, { ...options, ...users })
 
-  // Root itself writes only where it was told to. What the owner's files point at is done as the owner.
-  const namesPlace = options.serverWide ? options.gitConfig : options.hooksPath
+  // Root writes only to a location that the admin gave. One that the owner's files name is written as the owner.
+  const givenLocation = options.serverWide ? options.gitConfig : options.hooksPath
   const provide = () =>
-    pMap(folders, (path) => provideRoot(hooks, folder, path, targets, options, perform), { concurrency: 1 })
-  const early = namesPlace && user && !hooks.mayUse(user, namesPlace, 2) ? await provide() : undefined
-  hooks.become(user)
+    pMap(folders, (path) => installOnFolder(hooks, folder, path, targets, options, perform), {
+      concurrency: 1,
+    })
+  const early =
+    givenLocation && user && !hooks.hasAccess(user, givenLocation, 2) ? await provide() : undefined
+  hooks.switchToUser(user)
   await perform([{ text: `set up the hook's folder ${folder.path}`, apply: () => finishFolder(extraction) }])
   const added = early ?? (await provide())
   // Installing on a folder does not undo an uninstall from one of its repositories. Naming the repository does.
   const named = new Set(targets.flatMap(({ gitDir, isArgument }) => (isArgument ? gitDir : [])))
-  const widened = ({ roots, leftOut }: Roots): Roots => ({
+  const withNewRoots = ({ roots, leftOut }: Roots): Roots => ({
     roots: [
       ...roots.filter(({ path }) => !folders.includes(path)),
       ...added.map((root) => ({ ...roots.find(({ path }) => path === root.path), ...root })),
     ],
     leftOut: leftOut.filter((gitDir) => !named.has(gitDir)),
   })
-  const roots = widened(await folder.roots())
+  const roots = withNewRoots(await folder.roots())
 
   const outage = options.dryRun ? undefined : await outageOf(folder)
   const server = options.dryRun || outage ? undefined : new hooks.ApiClient(await folder.connection('api'))
@@ -130,10 +133,10 @@ export async function installHooks(
     { concurrency: 16 },
   )
   if (options.dryRun) return
-  // Only now, or a worker could adopt a repository that is about to get its name from a list.
-  await folder.changeRoots(widened)
+  // The roots are saved last. Otherwise a worker could adopt a repository that is about to get its name from a list.
+  await folder.changeRoots(withNewRoots)
 
-  // A repository that had a ledger may have moved on while it had no working hook.
+  // A repository that had a ledger may have changed while it had no working hook.
   const resumed = sources.flatMap(({ ledger, repo }) => (ledger ? repo.gitDir : []))
   await hooks.syncRepositories(folder, resumed, reportFailure)
   if (outage) {
@@ -152,13 +155,13 @@ export async function installHooks(
 const backfillAfter = (given: boolean | undefined, saved: boolean | undefined) =>
   given === undefined || (given && saved === undefined) ? saved : given
 
-async function provideRoot(
+async function installOnFolder(
   hooks: Hooks,
   folder: HookFolder,
   path: string,
   targets: Target[],
   options: InstallOptions,
-  perform: ReturnType<typeof performer>,
+  perform: ReturnType<typeof editRunner>,
 ): Promise<Root> {
   const earlier = (await folder.roots()).roots.find((root) => root.path === path)
   const first = targets.find(({ gitDir }) => hooks.isWithin(gitDir, path))

@@ -10,7 +10,7 @@ import { findServed, loadHooks } from './targets.ts'
 export async function checkHooks(settings: Settings, paths: string[], format: Format): Promise<void> {
   const hooks = await loadHooks()
   const { groups, unserved, ledgers, user } = await findServed(hooks, settings, paths)
-  hooks.become(user)
+  hooks.switchToUser(user)
   const toInstall = (subject: string, finding: string) => ({
     subject,
     finding,

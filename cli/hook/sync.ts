@@ -7,12 +7,12 @@ import { findServed, type Hooks, loadHooks } from './targets.ts'
 export async function syncHooks(settings: Settings, paths: string[]): Promise<void> {
   const hooks = await loadHooks()
   const { groups, unserved, user } = await findServed(hooks, settings, paths)
-  hooks.become(user)
+  hooks.switchToUser(user)
   for (const gitDir of unserved) reportFailure(gitDir, 'it has no hook: run `revtap hook install`')
   for (const { folder, gitDirs } of groups) await syncFolder(hooks, folder, gitDirs)
 }
 
-/** Returns once all that these repositories hold, and all that is spooled, is acknowledged. */
+/** Returns once the collector has acknowledged what these repositories hold, and everything in the spool. */
 export async function syncFolder(hooks: Hooks, folder: HookFolder, gitDirs: string[]): Promise<void> {
   folder.onWarning = notice
   await hooks.syncRepositories(folder, gitDirs, reportFailure)

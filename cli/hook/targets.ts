@@ -1,4 +1,4 @@
-// From the paths that a `hook` command was given to repositories, their owner, and the folders that serve them.
+// Turns the paths that a command was given into repositories, their owner, and the hook's folders that serve them.
 import { existsSync, realpathSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { Option } from 'commander'
@@ -23,7 +23,9 @@ export const hookDirOption = () =>
     "the hook's folder (default: the one that the repositories use, or hook/ in the data folder)",
   )
 
-/** The hook's folder by the settings. Root's may be a link to one that the git user can reach. */
+/**
+ * The hook's folder that the settings name. In root's data folder it may be a link to one that the git user can reach.
+ */
 export function defaultFolder(hooks: Hooks, settings: Settings): HookFolder {
   const path = dataFolder(settings).hook
   return new hooks.HookFolder(existsSync(path) ? realpathSync(path) : path)
@@ -68,7 +70,7 @@ export interface Target extends Source {
   isArgument: boolean
 }
 
-/** Finds the repositories without running git. `mayBeEmpty` says which folders need hold none. */
+/** Finds the repositories without running git. `mayBeEmpty` says for which folders it is no error to hold none. */
 export async function findTargets(
   hooks: Hooks,
   listed: (Listed & { fromList?: boolean })[],
@@ -95,7 +97,7 @@ export async function findTargets(
   return { targets: [...targets.values()], folders, user: await hooks.userFor(paths) }
 }
 
-/** Finds the repositories, and sorts them under the hook's folders that serve them or have them in a root. */
+/** Finds the repositories, and groups them by the hook's folder that serves them or covers their folder. */
 export async function findServed(hooks: Hooks, settings: Settings, paths: string[]) {
   const usual = defaultFolder(hooks, settings)
   const usualRoots = (await usual.roots()).roots
@@ -131,7 +133,7 @@ export async function findServed(hooks: Hooks, settings: Settings, paths: string
 }
 
 /** Makes edits or, in a dry run, lists each once. */
-export function performer(dryRun: boolean | undefined) {
+export function editRunner(dryRun: boolean | undefined) {
   const listed = new Set<string>()
   return async (edits: Edit[]): Promise<void> => {
     for (const edit of edits) {

@@ -8,35 +8,35 @@ import type { Settings } from '../../runtime/settings.ts'
 import { tokenId } from '../../runtime/token-text.ts'
 import { reportFailure } from '../failures.ts'
 import { notice } from '../output.ts'
-import { findServed, folderInUse, type Hooks, loadHooks, performer } from './targets.ts'
+import { findServed, folderInUse, type Hooks, loadHooks, editRunner } from './targets.ts'
 
 export async function uninstallHooks(settings: Settings, paths: string[], dryRun?: boolean): Promise<void> {
   const hooks = await loadHooks()
-  const perform = performer(dryRun)
+  const perform = editRunner(dryRun)
   const { targets, folders, user, ledgers, groups } = await findServed(hooks, settings, paths)
-  const goes = (root: Root) => folders.some((folder) => hooks.isWithin(root.path, folder))
+  const isRemoved = (root: Root) => folders.some((folder) => hooks.isWithin(root.path, folder))
 
-  // What repositories share stays while any other root or repository relies on it.
+  // A shared launcher or git config stays for as long as another root or repository uses it.
   const shared = new Map<string, typeof hooks.planRemoval>()
   for (const { folder, roots, gitDirs } of groups) {
     const others = [...(await hooks.servedBy(folder))].filter(([gitDir]) => !ledgers.has(gitDir))
-    const staying = [...roots.roots.filter((root) => !goes(root)), ...others.map(([, ledger]) => ledger)]
+    const staying = [...roots.roots.filter((root) => !isRemoved(root)), ...others.map(([, ledger]) => ledger)]
     const inUse = new Set(staying.flatMap((user) => [user.launcher, 'gitConfig' in user && user.gitConfig]))
-    const leaving = roots.roots.filter(goes)
-    for (const { launcher } of [...leaving, ...gitDirs.flatMap((gitDir) => ledgers.get(gitDir) ?? [])]) {
+    const removed = roots.roots.filter(isRemoved)
+    for (const { launcher } of [...removed, ...gitDirs.flatMap((gitDir) => ledgers.get(gitDir) ?? [])]) {
       if (launcher && isAbsolute(launcher) && !inUse.has(launcher)) shared.set(launcher, hooks.planRemoval)
     }
-    for (const { gitConfig } of leaving)
+    for (const { gitConfig } of removed)
       if (gitConfig && !inUse.has(gitConfig)) shared.set(gitConfig, hooks.planConfigRemoval)
   }
-  const isRoots = (file: string) => existsSync(file) && statSync(dirname(file)).uid === 0
-  for (const [file, undo] of shared) if (isRoots(file)) await perform(await undo(file))
-  hooks.become(user)
+  const isOwnedByRoot = (file: string) => existsSync(file) && statSync(dirname(file)).uid === 0
+  for (const [file, undo] of shared) if (isOwnedByRoot(file)) await perform(await undo(file))
+  hooks.switchToUser(user)
   for (const [file, undo] of shared) await perform(await undo(file))
 
   for (const { folder, gitDirs } of dryRun ? [] : groups) {
     if (!(await folder.settingsFile.read())) continue
-    const kept = { roots: (await folder.roots()).roots.filter((root) => !goes(root)) }
+    const kept = { roots: (await folder.roots()).roots.filter((root) => !isRemoved(root)) }
     // The worker would otherwise take a repository in a hooked folder for a new one.
     for (const gitDir of gitDirs.filter((gitDir) => hooks.rootOf(kept, gitDir)))
       await hooks.updatePolicy(gitDir, (policy) => ({
@@ -45,7 +45,7 @@ export async function uninstallHooks(settings: Settings, paths: string[], dryRun
         hookFolder: folder.path,
       }))
     await folder.changeRoots(({ roots, leftOut }) => ({
-      roots: roots.filter((root) => !goes(root)),
+      roots: roots.filter((root) => !isRemoved(root)),
       leftOut: leftOut.filter((gitDir) => hooks.rootOf(kept, gitDir)),
     }))
   }

@@ -83,7 +83,8 @@ export async function backfillRepository(options: Backfill, source: Opened): Pro
 
 /**
  * Resolves once git is no longer needed, so that a temporary clone can be deleted. `acknowledged` resolves later,
- * when the collector has accepted all the events and then the completion mark. It throws `Excluded` for a repository that the gate refuses.
+ * when the collector has accepted all the events and then the completion mark. It throws `Excluded` for a repository
+ * that the gate refuses.
  */
 export async function readHistory(run: Run, opened: Opened, lookup: Lookup, task?: Task) {
   const { repo, rules, commitRefs } = await run.gate.admit(opened.repo, [opened.name, lookup.stored?.name])
@@ -216,7 +217,9 @@ class HistorySender {
       yield { commits: commits.filter((id) => left.has(id)) }
   }
 
-  /** Narrows each block to the commits that git has to read, and sends only the ids of those that are stored elsewhere. */
+  /**
+   * Narrows each block to the commits that git has to read, and sends only the ids of those that are stored elsewhere.
+   */
   private async *toExtract(blocks: AsyncIterable<{ commits: string[]; stamps?: Event<'membership'> }>) {
     const { run, plan } = this
     for await (const { commits, stamps } of blocks) {

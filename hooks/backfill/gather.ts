@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs'
 import { eventId } from '../../schemas/ids.ts'
 import { nameFault } from '../../schemas/repo-key.ts'
 import { isUrl, parseRemote, remoteName } from '../git/remote.ts'
-import { openSources, withOwnNames } from '../ledger/identity.ts'
+import { openSources, withUniqueNames } from '../ledger/identity.ts'
 import { findSources, type OnFailure, type Source } from '../hosts/sources.ts'
 import type { FleetSource, RemoteSource } from './fleet.ts'
 import type { Listed } from './list.ts'
@@ -36,7 +36,7 @@ export async function gatherSources(
     else remotes.set(`${remote.url.replace(/\/?(\.git)?\/*$/, '')} ${found.name}`, found)
   }
   const mine = (source: Source) => inShard(source, shard)
-  return withOwnNames(
+  return withUniqueNames(
     [...(await openSources(local.filter(mine), onFailure)), ...[...remotes.values()].filter(mine)],
     onFailure,
   )

@@ -18,7 +18,9 @@ export interface Plan extends RefSnapshot {
   }
 }
 
-/** The refs that the last finished backfill sent. Undefined if another has begun since, as it may have been cut short. */
+/**
+ * The refs that the last finished backfill sent. Undefined if another has begun since, as it may have been cut short.
+ */
 export const lastStated = ({ stored }: Lookup, mark: Mark | undefined) =>
   stored?.listed && mark?.stated?.stamp === stored.stamp ? mark.stated : undefined
 

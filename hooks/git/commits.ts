@@ -35,7 +35,9 @@ export async function extractCommits(ids: AsyncIterable<string[]>, extraction: E
   await distribute(ids, { jobs: extraction.jobs, ...sizes }, (block) => extractBlock(block, extraction))
 }
 
-/** Nearly every repository has all its blobs, so this asks git for everything in one pass, and falls back if it fails. */
+/**
+ * Nearly every repository has all its blobs, so this asks git for everything in one pass, and falls back if it fails.
+ */
 async function extractBlock(ids: string[], extraction: Extraction): Promise<void> {
   const { lineStats, exactRenamesOnly, sharesProcesses } = extraction
   if (exactRenamesOnly) return emitBlock(ids, 'exactRenames', extraction)

@@ -32,7 +32,9 @@ const flagsByDepth = {
 /** How much a diff finds out. Git aborts at the first blob that it needs and lacks. */
 export type DiffDepth = keyof typeof flagsByDepth
 
-/** One diff for each line, in order. A line is "COMMIT" for its own changes, or "COMMIT OTHER" for those since OTHER. */
+/**
+ * One diff for each line, in order. A line is "COMMIT" for its own changes, or "COMMIT OTHER" for those since OTHER.
+ */
 export async function* readDiffs(
   repo: Repository,
   lines: string[],

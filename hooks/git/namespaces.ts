@@ -1,5 +1,5 @@
-// Finds the namespaces directly below `refs/` without listing the refs in them. GitLab keeps hundreds of thousands of its
-// own, and before 2.42 git can only be told which refs to list, and not which to skip.
+// Finds the namespaces directly below `refs/` without listing the refs in them. GitLab keeps hundreds of thousands of
+// its own, and before 2.42 git can only be told which refs to list, and not which to skip.
 import { readdir, readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { unlessMissing } from '../../runtime/files.ts'

@@ -61,7 +61,9 @@ function recode(object: Buffer, encoding: string) {
   }
 }
 
-/** Takes the last header of that name, as `git log` does. A signature's lines start with a space, so they never match. */
+/**
+ * Takes the last header of that name, as `git log` does. A signature's lines start with a space, so they never match.
+ */
 function headerValue(header: string, key: string): string {
   let start = -1
   for (let at = header.indexOf(key); at >= 0; at = header.indexOf(key, start)) start = at + key.length

@@ -8,7 +8,9 @@ export interface ObjectJob {
   ids: string[]
 }
 
-/** Batches jobs into calls of `read`. If a batch fails, each job is retried alone, so that only the broken one fails. */
+/**
+ * Batches jobs into calls of `read`. If a batch fails, each job is retried alone, so that only the broken one fails.
+ */
 export function pooled<Job extends ObjectJob, Result>(
   read: (repo: Repository, jobs: Job[]) => Promise<Result[]>,
 ) {

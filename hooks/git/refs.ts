@@ -25,8 +25,8 @@ export interface RefFilter {
   /** Namespaces that `excludes` covers, and that are too large even to list. Each ends in a slash. */
   unlisted: string[]
   /**
-   * Sees every listing of the refs, and the ids in the moves that the caller is about to record. It returns the ids that
-   * only a branch or a tag may stand at, or throws to keep the whole repository from being read.
+   * Sees every listing of the refs, and the ids in the moves that the caller is about to record. It returns the ids
+   * that only a branch or a tag may stand at, or throws to keep the whole repository from being read.
    */
   review?(standing: RefRev[], passing: RefRev[]): Promise<Set<string> | undefined>
 }

@@ -22,7 +22,8 @@ export const isUrl = (text: string) =>
   /^([a-z][a-z\d+.-]*:\/\/|[\w.-]+@[\w.-]+:|[\w-]+(\.[\w-]+)+:)/i.test(text)
 
 export function parseRemote(given: string): Remote {
-  // People paste passwords unescaped, so the password ends at the last "@". Digits and a slash after the colon are a port.
+  // People paste passwords unescaped, so the password ends at the last "@". Digits and a slash after the colon are a
+  // port.
   const [, scheme, username = '', password = '', rest] =
     /^([a-z+]+:\/\/)([^/:]*):(?!\d+\/)(.*)@(.*)$/is.exec(given) ??
     /^(https?:\/\/)([^/]*)()@(.*)$/is.exec(given) ??

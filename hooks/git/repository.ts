@@ -56,7 +56,9 @@ export class Repository {
     return indexes.reduce((bytes, name) => bytes + sizeOf(name), 0) < 500_000 // 28 bytes for each object
   }
 
-  /** Opens a repository without starting git, if this user owns it and it is not shallow, linked or using extensions. */
+  /**
+   * Opens a repository without starting git, if this user owns it and it is not shallow, linked or using extensions.
+   */
   static openPlain(path: string): Repository | undefined {
     try {
       const gitDir = gitDirOf(path)

@@ -38,7 +38,9 @@ const networked = {
   flags: [],
 }
 
-/** Git failed, or printed something unexpected. A killed git gives a plain `Error`, as the repository is not at fault. */
+/**
+ * Git failed, or printed something unexpected. A killed git gives a plain `Error`, as the repository is not at fault.
+ */
 export class GitError extends Error {}
 
 export interface GitCall {

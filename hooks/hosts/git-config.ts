@@ -1,15 +1,18 @@
-// Adds a section to a git config file, and takes it out again. `git config` would not restore every byte.
+// Adds a section to a git config file, and takes it out again. It edits the text, since
+// `git config` would not leave the file byte for byte as it was.
 import { readFile, realpath, rm, stat } from 'node:fs/promises'
 import { unlessMissing, writeDurably } from '../../runtime/files.ts'
 import type { Edit } from './launcher.ts'
 
-const ours = /\n# Added by revtap(, with this file)?\.\n(\[.*\]\n)(?:\t.* # revtap\n)+(?=([^]*))/
+const revtapSection = /\n# Added by revtap(, with this file)?\.\n(\[.*\]\n)(?:\t.* # revtap\n)+(?=([^]*))/
 
-/** Whoever has since added a key to the section keeps its header. */
-const without = (text: string) =>
-  text.replace(ours, (_, __, header: string, rest: string) => (/^\s*(\[|$)/.test(rest) ? '' : `\n${header}`))
+/** Removes revtap's section. Its header stays if someone has added a key of their own below it. */
+const withoutSection = (text: string) =>
+  text.replace(revtapSection, (_, __, header: string, rest: string) =>
+    /^\s*(\[|$)/.test(rest) ? '' : `\n${header}`,
+  )
 
-// One character for each byte, since a config file need not be UTF-8.
+// Latin-1 keeps every byte as it is, and a config file need not be UTF-8.
 const read = (file: string) => unlessMissing(readFile(file, 'latin1'))
 
 export async function planConfigEdit(
@@ -21,16 +24,16 @@ export async function planConfigEdit(
   const lines = Object.entries(keys).map(([key, value]) => `\t${key} = ${JSON.stringify(value)} # revtap\n`)
   const section = Buffer.from(`${header}\n${lines.join('')}`).toString('latin1')
   if (text?.includes(section)) return []
-  const made = text === undefined || ours.exec(text)?.[1] ? ', with this file' : ''
-  const changed = `${without(text ?? '')}\n# Added by revtap${made}.\n${section}`
+  const made = text === undefined || revtapSection.exec(text)?.[1] ? ', with this file' : ''
+  const changed = `${withoutSection(text ?? '')}\n# Added by revtap${made}.\n${section}`
   return [{ text: `add ${header} to ${file}`, apply: () => replace(file, changed) }]
 }
 
 export async function planConfigRemoval(file: string): Promise<Edit[]> {
   const text = (await read(file)) ?? ''
-  const [found, made] = ours.exec(text) ?? []
+  const [found, made] = revtapSection.exec(text) ?? []
   if (!found) return []
-  const apply = () => (made && !without(text) ? rm(file) : replace(file, without(text)))
+  const apply = () => (made && !withoutSection(text) ? rm(file) : replace(file, withoutSection(text)))
   return [{ text: `take revtap's section out of ${file}`, apply }]
 }
 

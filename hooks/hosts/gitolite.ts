@@ -1,5 +1,6 @@
-// Gitolite 3. It links each file of `~/.gitolite/hooks/common` into every new repository, over any link of that
-// name from LOCAL_CODE. Its trigger for repo-specific hooks puts a driver in place of `post-receive`.
+// Gitolite 3. It links each file of `~/.gitolite/hooks/common` into every new repository, and that link replaces
+// one of the same name from LOCAL_CODE. In a repository with repo-specific hooks, `post-receive` is Gitolite's
+// multi-hook driver.
 import { execFile } from 'node:child_process'
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs'
 import { rm, symlink } from 'node:fs/promises'
@@ -8,19 +9,19 @@ import { promisify } from 'node:util'
 import { quoted } from './script.ts'
 import { type Host, withoutGit } from './host.ts'
 
-/** The driver runs every `post-receive.*`. */
+/** The multi-hook driver runs every file named `post-receive.*`. */
 export const gitoliteDropIn = 'hooks/post-receive.revtap'
 
 const linkTarget = (path: string) =>
   lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : ''
 
-/** The home folder of the Gitolite that guards a repository. */
+/** The home folder of the Gitolite that serves a repository, as the link to its `update` hook shows it. */
 const homeOf = (gitDir: string) =>
   /^(.*)\/\.gitolite\/hooks\/common\/update$/.exec(linkTarget(join(gitDir, 'hooks/update')))?.[1]
 
 const commonHook = (base: string) => join(base, 'hooks/common/post-receive')
 
-/** The rc file is Perl. */
+/** The `post-receive` hook in LOCAL_CODE. Gitolite's settings are a Perl file, so Perl has to read them. */
 async function localHook(home: string): Promise<string | undefined> {
   const script =
     '$rc{GL_ADMIN_BASE} = "$ENV{HOME}/.gitolite"; do "$ENV{HOME}/.gitolite.rc"; print $RC{LOCAL_CODE}'
@@ -51,9 +52,10 @@ export const gitolite: Host = {
     const home = homeOf(join(above, 'gitolite-admin.git'))
     if (!home) throw new Error("it is not Gitolite's `repositories` folder, which holds gitolite-admin.git")
     const local = await localHook(home)
-    // `gitolite setup --hooks-only` links this over the driver too.
-    const masks = [...(local ? [quoted(local)] : []), 'hooks/post-receive.h[0-9]*']
-    return { file: commonHook(join(home, '.gitolite')), masks }
+    // `gitolite setup --hooks-only` also replaces the driver with this hook, which then has to run the repo-specific
+    // ones.
+    const alsoRuns = [...(local ? [quoted(local)] : []), 'hooks/post-receive.h[0-9]*']
+    return { file: commonHook(join(home, '.gitolite')), alsoRuns }
   },
 
   async planCleanup(gitDir) {
@@ -64,6 +66,6 @@ export const gitolite: Host = {
       await rm(hook)
       if (local && existsSync(local)) await symlink(local, hook)
     }
-    return [{ text: `take the link ${hook} off the launcher`, apply }]
+    return [{ text: `remove the link ${hook}, which led to the launcher`, apply }]
   },
 }

@@ -9,7 +9,7 @@ import type { Slot } from './launcher.ts'
 
 const plain: Host = { owns: () => true, pusherOf: (variables) => variables.REMOTE_USER }
 
-/** In the order in which they are tried. */
+/** The first host that recognizes a repository is taken to serve it. */
 export const hosts = { gitea, gitolite, gitlab, plain }
 export type HostKind = keyof typeof hosts
 
@@ -19,7 +19,7 @@ export const kindOf = (gitDir: string) =>
 export const hostOf = (gitDir: string, root?: Root) =>
   hosts[root && root.host !== 'plain' ? root.host : kindOf(gitDir)]
 
-/** Where the repository's launcher belongs, unless one serves its whole root. */
+/** Where the repository's launcher belongs, unless one launcher serves its whole folder. */
 export async function slotOf(repo: Repository, root?: Root): Promise<Slot | undefined> {
   if (root?.serverWide) return undefined
   const { gitDir } = repo
@@ -30,6 +30,6 @@ export async function slotOf(repo: Repository, root?: Root): Promise<Slot | unde
   return dropIn ? { file: join(gitDir, dropIn), gitDir } : gitSlot(repo)
 }
 
-/** Every place in a repository where some host would have its launcher. */
-export const ownPlaces = (gitDir: string) =>
+/** Every path inside a repository at which one of the hosts could have the launcher. */
+export const launcherPathsIn = (gitDir: string) =>
   ['hooks/post-receive', giteaDropIn, gitlabDropIn, gitoliteDropIn].map((path) => join(gitDir, path))

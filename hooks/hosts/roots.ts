@@ -10,7 +10,7 @@ export interface Root {
   backfill: boolean
   /** One hook runs for all its repositories, so that none needs a launcher. */
   serverWide?: boolean
-  /** What was added outside the repositories, for those made later. */
+  /** The launcher or the git config that install changed outside the repositories, so that new ones get the hook. */
   launcher?: string
   gitConfig?: string
 }
@@ -27,8 +27,8 @@ export const isWithin = (path: string, folder: string) => `${path}/`.startsWith(
 export const rootOf = ({ roots }: Pick<Roots, 'roots'>, gitDir: string): Root | undefined =>
   roots.filter(({ path }) => isWithin(gitDir, path)).sort((a, b) => b.path.length - a.path.length)[0]
 
-/** The name that a repository has by where it is now: its host's, or else its path below its root. */
-export function nameByPlace(gitDir: string, root: Root | undefined): string | undefined {
+/** The name that a repository's current path gives it: the host's name for it, or else its path below its root. */
+export function nameFromPath(gitDir: string, root: Root | undefined): string | undefined {
   const host = hostOf(gitDir, root)
   if (host.hashesPaths) return undefined
   return host.nameOf?.(gitDir) ?? (root && withoutGit(relative(root.path, gitDir)))

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { isAbsolute, join } from 'node:path'
 
-/** A word that the shell takes as plain text. */
+/** Quotes text as one word for the shell. */
 export const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`
 
 /** The folder on PATH that holds a program. */

@@ -17,7 +17,7 @@ export interface Source {
   named: boolean
 }
 
-/** Collects what went wrong with single repositories, so that the others go on. */
+/** Collects what went wrong with single repositories, so that a command can go on with the others. */
 export type OnFailure = (path: string, cause: unknown) => void
 
 export const folderName = (path: string) => basename(withoutGit(resolve(path)))
@@ -52,7 +52,7 @@ export async function findSources(
   return [...sources.values()]
 }
 
-/** The git folders of the repositories in these folders, as far as they can be read. */
+/** The git folders of the repositories below these folders. Folders that cannot be read are skipped. */
 export async function gitDirsIn(folders: string[]): Promise<string[]> {
   const found = await Promise.all(folders.map((folder) => search(folder, () => {})))
   return [...new Set(found.flat().flatMap((path) => (existsSync(path) && gitDirOf(path)) || []))]
@@ -63,7 +63,8 @@ async function search(path: string, onFailure: OnFailure): Promise<string[]> {
   const found: string[] = []
   try {
     const entries = (await unlessMissing(readdir(path, { withFileTypes: true }))) ?? []
-    // Links come last, so that a repository is named after its own folder, and are not searched, as they may loop.
+    // Links come last, so that a repository is named after its real folder. Nothing below one is searched, as it may
+    // loop.
     for (const entry of entries.filter((entry) => entry.isDirectory() && entry.name !== gitalyWorkFolder)) {
       found.push(...(await search(join(path, entry.name), onFailure)))
     }

@@ -11,9 +11,9 @@ import { ApiClient } from '../client/api-client.ts'
 import type { Repository } from '../git/repository.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
 import { gitSlot } from '../hosts/host.ts'
-import { hostOf, ownPlaces, slotOf } from '../hosts/hosts.ts'
+import { hostOf, launcherPathsIn, slotOf } from '../hosts/hosts.ts'
 import { isLauncher } from '../hosts/launcher.ts'
-import { mayUse, memberOf, ownerOf, sharingGroup } from '../hosts/owner.ts'
+import { hasAccess, memberOf, ownerOf, sharingGroup } from '../hosts/owner.ts'
 import { rootOf, type Roots } from '../hosts/roots.ts'
 import { quoted } from '../hosts/script.ts'
 
@@ -25,7 +25,7 @@ export interface Finding {
 
 const reinstall = 'run `revtap hook install` again'
 
-/** Whether a push to a repository that has a ledger reaches the spool. */
+/** Checks that a push to the repository reaches the spool. */
 export async function checkRepository(
   folder: HookFolder,
   roots: Roots,
@@ -45,7 +45,7 @@ export async function checkRepository(
       return found('git does not run the config hook', `use git 2.54 or later, and ${reinstall}`)
   }
   if (!(await isLauncher(file))) {
-    const masked = (await Promise.all(ownPlaces(gitDir).map(isLauncher))).includes(true)
+    const masked = (await Promise.all(launcherPathsIn(gitDir).map(isLauncher))).includes(true)
     if (masked) return found(`its launcher is masked: git runs ${file} instead (core.hooksPath)`)
     return found(existsSync(file) ? `another hook has replaced the launcher ${file}` : `${file} is missing`)
   }
@@ -69,7 +69,7 @@ export async function checkRepository(
   const group = sharingGroup(gitDir)
   const pushers = [await ownerOf(statSync(gitDir)), ...(group === undefined ? [] : [memberOf(group)])]
   const pushes = join(folder.spool.path, 'pushes')
-  return existsSync(pushes) && pushers.every((user) => mayUse(user, pushes, 3))
+  return existsSync(pushes) && pushers.every((user) => hasAccess(user, pushes, 3))
     ? []
     : found(
         `those who push cannot write to the spool ${pushes}`,
@@ -121,7 +121,7 @@ export async function checkFolder(folder: HookFolder, repos: Reported[]): Promis
   const dead = (await folder.spool.names('dead')).length
   if (dead > 0) found(`dead letters in the spool: ${dead}`, 'see `revtap dead-letters list`')
   for (const { job, message, since } of (await folder.failuresFile.read())?.failures ?? []) {
-    // `hook sync` may have done the work since.
+    // If the spool is empty, `hook sync` has since done what a job that reads or sends had failed at.
     if (oldest || /^(syncing|backfilling)/.test(job))
       found(`${job} has failed since ${since}: ${message}`, log)
   }

@@ -1,4 +1,4 @@
-// What it takes to install the hook in one repository, or to remove it.
+// Installs the hook in one repository, or removes it.
 import { existsSync, realpathSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
 import { settingEvent } from '../../schemas/settings.ts'
@@ -8,7 +8,7 @@ import { EventWriter } from '../client/event-writer.ts'
 import { readRefs, tipsOf } from '../git/refs.ts'
 import type { Repository } from '../git/repository.ts'
 import { type ExtractionSettings, HookFolder } from '../spool/hook-folder.ts'
-import { hostOf, ownPlaces, slotOf } from '../hosts/hosts.ts'
+import { hostOf, launcherPathsIn, slotOf } from '../hosts/hosts.ts'
 import { type Edit, planInstall, planRemoval } from '../hosts/launcher.ts'
 import type { Gate } from '../ledger/gate.ts'
 import { checkIdentity, continuesStored, freshKey, type Opened } from '../ledger/identity.ts'
@@ -23,7 +23,7 @@ import {
   withLedger,
   writeLedger,
 } from '../ledger/ledger.ts'
-import { readLive, recordStart } from '../record/record.ts'
+import { takeSnapshot, recordStart } from '../record/record.ts'
 import { isWithin, rootOf, type Roots } from '../hosts/roots.ts'
 
 export interface Installation {
@@ -37,7 +37,7 @@ export interface Installation {
   server: ApiClient | undefined
   /** The user gave the name, so it does not follow the host's. */
   keepsName: boolean
-  /** Runs what is done to a launcher that repositories share, one at a time. */
+  /** Lets only one repository at a time change a launcher that several share. */
   inTurn<T>(work: () => Promise<T>): Promise<T>
   perform(edits: Edit[]): Promise<void>
 }
@@ -58,7 +58,7 @@ export async function install(installation: Installation, source: Opened): Promi
   const settings = { ...installation.settings, ...rules }
   const { gitDir } = repo
   const slot = await slotOf(repo, rootOf(installation.roots, gitDir))
-  if (slot) await planInstall(slot, folder.path) // which refuses before anything has changed
+  if (slot) await planInstall(slot, folder.path) // If the slot is taken, this throws before anything has changed.
   const { key, hooked } = await keyFor(installation, { ...source, repo })
   const launcher = launcherOf(slot)
 
@@ -78,7 +78,7 @@ export async function install(installation: Installation, source: Opened): Promi
       const ledger = { ...(existing ?? newLedger(repo, slot, fields)), launcher }
       if (installation.keepsName) ledger.keepsName = true
       const recording = { folder, host, settings, repo, ledger }
-      const live = await readLive(recording)
+      const live = await takeSnapshot(recording)
       if (!existing) ledger.refs = Object.fromEntries(live.refs.revs)
       await recordStart(recording, live)
       if (existing && existing.hookFolder !== folder.path) await release(existing, gitDir).catch(() => {})
@@ -88,21 +88,21 @@ export async function install(installation: Installation, source: Opened): Promi
   }
   const place = async () => perform(slot ? await planInstall(slot, folder.path) : [])
   await (slot?.gitDir ? place() : installation.inTurn(place))
-  // Any other launcher in the repository is masked, or would spool each push again.
-  for (const file of placesIn(gitDir, source.ledger))
+  // Any other launcher in the repository either never runs, or would spool each push a second time.
+  for (const file of removableLaunchers(gitDir, source.ledger))
     if (file !== slot?.file) await perform(await planRemoval(file))
 }
 
-function placesIn(gitDir: string, ledger: Ledger | undefined): Set<string> {
+function removableLaunchers(gitDir: string, ledger: Ledger | undefined): Set<string> {
   const recorded = resolve(gitDir, ledger?.launcher ?? '..')
-  const places = [...ownPlaces(gitDir), ...(isWithin(recorded, gitDir) ? [recorded] : [])]
-  // Behind a linked folder lies a launcher that other repositories share.
+  const places = [...launcherPathsIn(gitDir), ...(isWithin(recorded, gitDir) ? [recorded] : [])]
+  // If the hooks folder is a link, other repositories share the launcher in it.
   return new Set(
     places.filter((file) => !existsSync(dirname(file)) || realpathSync(dirname(file)) === dirname(file)),
   )
 }
 
-/** Refuses a name that another repository has. */
+/** Chooses the key to store the repository's rows under. It throws if another repository has the name. */
 async function keyFor({ folder, server, settings, served }: Installation, source: Opened) {
   const { repo, name, ledger } = source
   const tips = async () => tipsOf((await readRefs(repo)).revs, settings.commitRefs)
@@ -132,7 +132,7 @@ async function release({ hookFolder, key }: Ledger, gitDir: string): Promise<voi
 export async function uninstall(repo: Repository, perform: Installation['perform']): Promise<void> {
   const { gitDir } = repo
   const ledger = await readLedger(gitDir)
-  for (const file of placesIn(gitDir, ledger)) await perform(await planRemoval(file))
+  for (const file of removableLaunchers(gitDir, ledger)) await perform(await planRemoval(file))
   await perform((await hostOf(gitDir).planCleanup?.(gitDir)) ?? [])
   if (!existsSync(ledgerFolder(gitDir))) return
 

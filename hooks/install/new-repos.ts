@@ -18,15 +18,18 @@ export interface NewRepoOptions {
   hooksPath?: string
 }
 
-/** What was done for a root, so that it can be undone. */
-export type Provision = Pick<Root, 'serverWide' | 'launcher' | 'gitConfig'> & { edits: Edit[] }
+/** What install sets up for a root. It is saved, so that uninstall can undo it. */
+export type NewRepoSetup = Pick<Root, 'serverWide' | 'launcher' | 'gitConfig'> & { edits: Edit[] }
 
-/** Runs nothing that the repositories' owner controls where `options` name the file to change. */
+/**
+ * If `options` name the file to change, root can call this safely: it then runs nothing that the repositories' owner
+ * controls.
+ */
 export async function installForNewRepos(
   folder: HookFolder,
   { path, host }: Pick<Root, 'path' | 'host'>,
   options: NewRepoOptions,
-): Promise<Provision> {
+): Promise<NewRepoSetup> {
   const inSlot = async (slot: Slot) => ({ launcher: slot.file, edits: await planInstall(slot, folder.path) })
   const gitConfig = options.gitConfig ?? hosts[host].gitConfig?.(path)
 
@@ -54,9 +57,9 @@ export async function installForNewRepos(
   return { gitConfig, edits: await planConfigEdit(gitConfig, '[init]', { templateDir: folder.template }) }
 }
 
-async function asConfigHook(folder: HookFolder, given: string | undefined): Promise<Provision> {
+async function asConfigHook(folder: HookFolder, given: string | undefined): Promise<NewRepoSetup> {
   const version = /\d+\.\d+/.exec((await gitLines(['version']))[0]!)![0]
-  // An older git would ignore the hook in silence.
+  // An older git would silently ignore the hook.
   if (version.localeCompare('2.54', 'en', { numeric: true }) < 0)
     throw new UsageError(`--server-wide needs git 2.54 or later, and this is ${version}`)
   const scope = process.getuid?.() === 0 ? 'GIT_CONFIG_SYSTEM' : 'GIT_CONFIG_GLOBAL'

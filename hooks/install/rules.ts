@@ -32,7 +32,10 @@ export interface RuleUpdate {
 
 const concurrency = 32
 
-/** Collects the rules that are in force for these repositories and folders, wherever they were saved. It changes nothing. */
+/**
+ * Collects the rules that are in force for these repositories and folders, wherever they were saved. It changes
+ * nothing.
+ */
 export async function planRules(
   folder: HookFolder,
   change: RuleChange,
@@ -71,7 +74,10 @@ export interface Applying {
   onFailure: OnFailure
 }
 
-/** Call it once the folder's settings have the new rules. It returns the decision for each repository that could be read. */
+/**
+ * Call it once the folder's settings have the new rules. It returns the decision for each repository that could be
+ * read.
+ */
 export async function applyRules(update: RuleUpdate, { roots, server, dryRun, onFailure }: Applying) {
   const { folder, change, scope, before, after } = update
   if (!dryRun) {

@@ -41,8 +41,8 @@ export function filterByName({ rules, host, commitRefs }: Decision): RefFilter {
 }
 
 /**
- * A commit is excluded while only excluded refs have reached it, and no other branch or tag. This finds the revs of other
- * refs, such as a merge request's, that lead to one. It also returns the `excludedTips` to remember from now on.
+ * A commit is excluded while only excluded refs have reached it, and no other branch or tag. This finds the revs of
+ * other refs, such as a merge request's, that lead to one. It also returns the `excludedTips` to remember from now on.
  * `standing` has the refs as they are now, and `passing` where pushes that are not yet recorded have had them.
  */
 export async function findExcludedCommits(

@@ -144,7 +144,9 @@ export class Gate {
     return { ...decision, repo: repo.filtered({ ...filter, review }) }
   }
 
-  /** Like `decide`, but it also reads the refs: to find out whether it is a fork, and to note where excluded refs stand. */
+  /**
+   * Like `decide`, but it also reads the refs: to find out whether it is a fork, and to note where excluded refs stand.
+   */
   async decideFully(repo: Repository, otherNames?: OtherNames): Promise<Decision> {
     const decision = await this.decide(repo.gitDir, otherNames)
     if (decision.excluded || (!decision.policy.appearedLater && decision.rules.excludeRefs.length === 0))

@@ -17,10 +17,10 @@ export interface Opened extends Source {
   ledger: Ledger | undefined
 }
 
-/** Opens the sources, and leaves out those that cannot be opened or would get one name. */
+/** Opens the sources, and leaves out those that cannot be opened or would share a name. */
 export async function openSources(sources: Source[], onFailure: OnFailure): Promise<Opened[]> {
   const open = async (source: Source, index: number) => {
-    // Git opens the first in any case, which tells if it is too old.
+    // The first is always opened by git, which reports a git that is too old.
     const repo = await (index > 0 ? Repository.openQuickly(source.path) : Repository.open(source.path))
     const ledger = await readLedger(repo.gitDir)
     const host = hostOf(repo.gitDir)
@@ -35,14 +35,14 @@ export async function openSources(sources: Source[], onFailure: OnFailure): Prom
     (source, index) => open(source, index).catch((error: unknown) => onFailure(source.path, error)),
     { concurrency: 4 },
   )
-  return withOwnNames(
+  return withUniqueNames(
     opened.filter((source) => source !== undefined),
     onFailure,
   )
 }
 
-/** Leaves out the sources that would get one name. */
-export function withOwnNames<T extends Source & Partial<Pick<Opened, 'repo' | 'ledger'>>>(
+/** Leaves out the sources that would share a name. */
+export function withUniqueNames<T extends Source & Partial<Pick<Opened, 'repo' | 'ledger'>>>(
   sources: T[],
   onFailure: OnFailure,
 ): T[] {

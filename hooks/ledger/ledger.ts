@@ -17,26 +17,27 @@ import type { Slot } from '../hosts/launcher.ts'
 export interface Ledger {
   /** The key that the repository's rows are stored under. */
   key: string
-  /** Its name at install or after a rename on its host, and since when. */
+  /** Its name at install or after a rename on its host. `named` is when it got that name. */
   name: string
   named: number
   /** The name was given, and does not follow the host's. */
   keepsName?: boolean
-  /** Where it was when last seen, which tells a copy from the original. */
+  /** Its path when it was last seen. A copy can be told from the original by this. */
   gitDir: string
   /** Where it was before that. Pushes may still be spooled under that path. */
   movedFrom?: string
   hookFolder: string
-  /** Its launcher, relative to the repository if it is inside. None where one serves the whole server. */
+  /** Its launcher, relative to the repository if it is inside. It has none if one launcher serves the whole server. */
   launcher?: string
   started: number
-  /** Where each ref stood after the last entry. Whatever these reach is recorded, or is backfill's job. */
+  /** Where each ref stood after the last entry. The commits that these reach are recorded, or left to backfill. */
   refs: Record<string, string>
   /** The last entry recorded, in case a crash left it in the spool. */
   lastEntry?: string
   lastPush?: { digest: string; time: number }
-  /** The latest time at which any commit is said to have arrived. */
+  /** The latest arrival time that any event has given to a commit. */
   latest: number
+  /** When the refs were last read. It only rises, even if the clock goes back. */
   stamp: number
   /** The default branch at that stamp. Null makes the next stamp cover all of it. */
   branch: Branch | null
@@ -77,7 +78,9 @@ export const ledgerFolder = (gitDir: string) => join(gitDir, 'revtap')
 
 const fileOf = (gitDir: string) => versionedFile<Ledger>(join(ledgerFolder(gitDir), 'ledger.json'), 1, 0o644)
 
-/** The repository's own ledger. One that came along in a copy of another repository is not its own. */
+/**
+ * The repository's ledger. If the repository is a copy of another, the ledger that was copied with it does not count.
+ */
 export async function readLedger(gitDir: string): Promise<Ledger | undefined> {
   const ledger = await fileOf(gitDir).read()
   if (!ledger || ledger.gitDir === gitDir) return ledger
@@ -116,7 +119,7 @@ async function sameFolder(one: string, other: string): Promise<boolean> {
   return a.dev === b.dev && a.ino === b.ino
 }
 
-/** Commits that were seen in a repository at `arrived`. Of all such claims on a commit, the earliest stands. */
+/** Commits that were seen in a repository at `arrived`. If several events list a commit, the earliest one counts. */
 export const arrivalEvent = (
   key: string,
   commits: string[],
@@ -134,7 +137,9 @@ export const arrivalEvent = (
 export const nameEvent = ({ key, name, named }: Ledger) =>
   settingEvent({ repo_key: key, kind: 'name', value: name, time: named })
 
-/** Introduces a hooked repository: its name, its hook, and that its history so far belongs to no later push. */
+/**
+ * The first events of a hooked repository: its name, that it has the hook, and the commits that no later push brought.
+ */
 export async function* introductionEvents(
   { repo, refs: live }: RefSnapshot,
   ledger: Ledger,

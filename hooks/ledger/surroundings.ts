@@ -7,7 +7,7 @@ import { unescape } from 'node:querystring'
 import { isTemporaryClone } from '../git/remote.ts'
 import { gitDirOf } from '../git/repository.ts'
 import { hostOf } from '../hosts/hosts.ts'
-import { isWithin, nameByPlace, type Root, rootOf } from '../hosts/roots.ts'
+import { isWithin, nameFromPath, type Root, rootOf } from '../hosts/roots.ts'
 import { folderName, looksLikeRepository } from '../hosts/sources.ts'
 import { HookFolder, type HookSettings } from '../spool/hook-folder.ts'
 import { type Ledger, ledgerFolder, readLedger } from './ledger.ts'
@@ -102,7 +102,7 @@ export async function readSurroundings(
     policy,
     host,
     origins,
-    name: ledger?.name ?? nameByPlace(gitDir, root) ?? folderName(gitDir),
+    name: ledger?.name ?? nameFromPath(gitDir, root) ?? folderName(gitDir),
     folders: states.filter((state) => state.settings).map((state) => state.folder),
     ...namesOf(
       gitDir,

@@ -1,28 +1,29 @@
-// Takes in repositories that appeared after the install, and follows those that were renamed.
+// Starts recording the repositories that appeared after the install, and follows those that were renamed.
 import { nameFault } from '../../schemas/repo-key.ts'
 import { isBranchOrTag, readRefs, tipsOf } from '../git/refs.ts'
-import { hostOf, ownPlaces, slotOf } from '../hosts/hosts.ts'
+import { hostOf, launcherPathsIn, slotOf } from '../hosts/hosts.ts'
 import { isLauncher, planInstall } from '../hosts/launcher.ts'
-import { nameByPlace, type Root, rootOf, type Roots } from '../hosts/roots.ts'
+import { nameFromPath, type Root, rootOf, type Roots } from '../hosts/roots.ts'
 import { folderName } from '../hosts/sources.ts'
 import { continuesStored, freshKey } from '../ledger/identity.ts'
 import { type Ledger, newLedger } from '../ledger/ledger.ts'
 import { readPolicy } from '../ledger/policy.ts'
 import type { Entry } from '../spool/entry.ts'
-import { readLive, type Recording, recordStart, targetOf } from './record.ts'
+import { takeSnapshot, type Recording, recordStart, targetOf } from './record.ts'
 
 /**
- * The name under which a repository without a ledger is to be recorded, if it is to be. A launcher that is
- * shared runs for other repositories too. One of its own came with a copy, or from the host's template.
+ * The name for a repository that has no ledger, or undefined if the hook is not meant for it. A shared launcher also
+ * runs for such repositories. So one is recorded only if it is in a root or has a launcher of its own, which it got as
+ * a copy or from the host's template.
  */
 export async function nameOfNewRepo(roots: Roots, gitDir: string, project?: string | null) {
   const root = rootOf(roots, gitDir)
-  if (!root && !(await Promise.all(ownPlaces(gitDir).map(isLauncher))).includes(true)) return undefined
+  if (!root && !(await Promise.all(launcherPathsIn(gitDir).map(isLauncher))).includes(true)) return undefined
   if (hostOf(gitDir, root).hashesPaths) return project ?? undefined
-  return nameByPlace(gitDir, root) ?? folderName(gitDir)
+  return nameFromPath(gitDir, root) ?? folderName(gitDir)
 }
 
-/** Starts a ledger from where the refs stood before the first spooled push. Call with the ledger's lock. */
+/** Starts a ledger from where the refs stood before the first spooled push. Call it with the ledger's lock. */
 export async function adopt(
   recording: Omit<Recording, 'ledger'>,
   { name, root }: { name: string; root: Root | undefined },
@@ -58,10 +59,10 @@ export async function adopt(
   const ledger = newLedger(repo, slot, { key, name, started: entries[0]!.time - 1, refs, replicated })
   if ((await readPolicy(repo.gitDir)).backfill !== false && Object.keys(refs).length > 0)
     await folder.spool.addHistory(repo.gitDir)
-  await recordStart({ ...recording, ledger }, await readLive({ ...recording, ledger }))
+  await recordStart({ ...recording, ledger }, await takeSnapshot({ ...recording, ledger }))
 }
 
-/** The ledger after a move on disk, or a push that brings another name. Its name follows, unless that was given. */
+/** Updates a ledger after a move on disk, or a push that reports another name. A name that an admin gave stays. */
 export function applyRename(
   ledger: Ledger,
   gitDir: string,
@@ -69,7 +70,7 @@ export function applyRename(
   project: string | null,
 ): Ledger {
   const moved = ledger.gitDir !== gitDir
-  const name = project ?? (moved ? nameByPlace(gitDir, root) : undefined)
+  const name = project ?? (moved ? nameFromPath(gitDir, root) : undefined)
   const renamed = name && name !== ledger.name && !ledger.keepsName && !nameFault(name)
   return {
     ...ledger,

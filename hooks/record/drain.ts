@@ -15,9 +15,11 @@ import type { HookFolder } from '../spool/hook-folder.ts'
 import { adopt, applyRename, nameOfNewRepo } from './adopt.ts'
 import { findSyncRows, type Gap, type SyncRow } from './late-hooks.ts'
 import { entryMatcher, movedFrom, outsideSnapshot } from './locate.ts'
-import { follows, pushDigest, readLive, recordEntry, type Recording, targetOf } from './record.ts'
+import { follows, pushDigest, takeSnapshot, recordEntry, type Recording, targetOf } from './record.ts'
 
-/** Git moves refs before it runs the hook. A move that no push has explained for this long counts as made without one. */
+/**
+ * Git moves refs before it runs the hook. A move that no push has explained for this long counts as made without one.
+ */
 export const graceMilliseconds = 3000
 
 /** Returns once the entries that were waiting for this path are recorded, dropped or set aside. */
@@ -96,7 +98,7 @@ async function step(recording: Recording, root: Root | undefined, spooled: Entry
   if (recorded) return finish(recorded)
   if (ledger.gitDir !== repo.gitDir) await folder.register(repo.gitDir, ledger.key)
 
-  const live = await readLive(
+  const live = await takeSnapshot(
     recording,
     spooled.flatMap((entry) => entry.moves),
   )
@@ -108,7 +110,8 @@ async function step(recording: Recording, root: Root | undefined, spooled: Entry
   let next = await withPusher(entries[0]!, host)
   let syncRows = new Map<Move, SyncRow>()
   if (next.source === 'hook' && !fits(next)) {
-    // Its refs have moved in a way that the ledger does not show: by a push that was spooled later, or without the hook.
+    // Its refs have moved in a way that the ledger does not show: by a push that was spooled later, or without the
+    // hook.
     const gaps = gapsOf(recording, live.refs, next)
     const refs = new Set(gaps.map(({ ref }) => ref))
     const earlier = entries.find(
@@ -145,7 +148,10 @@ const gapsOf = (recording: Recording, refs: Refs, { moves }: Entry): Gap[] =>
       return { ref, move, recorded: ledger.refs[ref] ?? repo.zero, live: refs.revs.get(ref) ?? repo.zero }
     })
 
-/** Leaves out the moves of excluded refs, and those to excluded commits. A move away from one starts where the ledger is. */
+/**
+ * Leaves out the moves of excluded refs, and those to excluded commits. A move away from one starts where the ledger
+ * is.
+ */
 function allowedMoves({ repo, ledger }: Recording, refs: Refs, moves: Move[]): Move[] {
   return moves.flatMap((move) => {
     if (repo.excludes(move.ref) || repo.excludes(targetOf(move, refs))) return []

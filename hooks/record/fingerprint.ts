@@ -1,5 +1,5 @@
 // Tells without git whether a repository's refs may have changed. Git changes a ref by renaming a file, which
-// shows in the time of its folder.
+// changes the time of its folder.
 import { readdirSync, statSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { eventId } from '../../schemas/ids.ts'
@@ -7,7 +7,7 @@ import { policyFileName } from '../ledger/policy.ts'
 
 const files = ['HEAD', 'packed-refs', 'shallow', 'reftable', 'hooks', 'revtap/ledger.json', policyFileName]
 
-/** Two changes this close may have the same time, on a file system with a coarse clock. */
+/** On a file system with a coarse clock, two changes that are less far apart than this may get the same time. */
 const settleMilliseconds = 2000
 
 /** Undefined while the repository has only just changed, or cannot be read. */

@@ -45,13 +45,13 @@ export const follows = ({ ledger, repo }: Recording, refs: Refs, move: Move) =>
   (ledger.refs[targetOf(move, refs)] ?? repo.zero) === move.old
 
 /** The refs as they are now, with the stamp that was taken just before. */
-export async function readLive({ repo, ledger }: Recording, pending: Move[] = []) {
+export async function takeSnapshot({ repo, ledger }: Recording, pending: Move[] = []) {
   const stamp = nextStamp(ledger.stamp)
   return { repo, key: ledger.key, stamp, refs: await readRefs(repo, pending) }
 }
-type Live = Awaited<ReturnType<typeof readLive>>
+type Live = Awaited<ReturnType<typeof takeSnapshot>>
 
-/** The same for two entries that say the same. */
+/** Equal for two entries that have the same pusher and the same moves. */
 export const pushDigest = ({ pusher, moves }: Entry) => eventId(pusher, JSON.stringify(moves))
 
 const spoolWriter = ({ folder, settings }: Recording) =>
@@ -111,7 +111,7 @@ export async function recordEntry(
   const last = { lastEntry: entry.name, lastPush: { digest: pushDigest(entry), time }, latest }
   let renamesUnknown = 0
   const next = { ...ledger, refs, ...last, ...(replicated && { replicated }) }
-  await conclude({ ...recording, ledger: next }, live, writer, moved, [
+  await finishRecording({ ...recording, ledger: next }, live, writer, moved, [
     () =>
       extractCommits(arriving(), {
         repo,
@@ -163,8 +163,8 @@ async function* arrivals({ repo, settings, ledger }: Recording, moves: Move[], t
     )
   const tips = tipsIn(moves.map((move) => [move.ref, move.new]))
 
-  // Most pushes are a few commits ahead of their own refs or the default branch. After the clock went back,
-  // this push's claim could be the earliest.
+  // Most pushes are a few commits ahead of their own refs or the default branch. Subtracting only those may list
+  // older commits too. That is not safe after the clock went back, as this push would then seem to have brought them.
   if (time > ledger.latest && Object.keys(ledger.refs).length > manyRefs) {
     const near = [...moves.map(({ ref }) => ref), ledger.branch?.ref ?? '']
     const few = await walkIfShort(
@@ -177,21 +177,21 @@ async function* arrivals({ repo, settings, ledger }: Recording, moves: Move[], t
   yield* walk(repo, { tips, known: tipsOf(Object.entries(ledger.refs), settings.commitRefs) })
 }
 
-/** Writes a ledger, new or taken over, once the events that say all that it knows are spooled. */
+/** Spools a repository's first events, and then saves its ledger, which is new or comes from another hook folder. */
 export async function recordStart(recording: Recording, live: Live): Promise<void> {
   const { folder, settings, repo } = recording
   const asOf = Math.max(recording.ledger.started, recording.ledger.stamp)
   const latest = Math.max(recording.ledger.latest, asOf)
   const ledger = { ...recording.ledger, hookFolder: folder.path, latest, branch: null, mailmap: undefined }
   const writer = spoolWriter(recording)
-  await conclude({ ...recording, ledger }, live, writer, undefined, [
+  await finishRecording({ ...recording, ledger }, live, writer, undefined, [
     () => writer.writeAll(introductionEvents(live, ledger, settings.commitRefs, asOf)),
   ])
   await folder.register(repo.gitDir, ledger.key)
 }
 
-/** Runs the tasks, adds how the repository stands now, and saves the ledger. */
-async function conclude(
+/** Runs the tasks, spools the current refs and default branch, and saves the ledger. */
+async function finishRecording(
   { folder, settings, repo, ledger }: Recording,
   live: Live,
   writer: EventWriter,

@@ -1,4 +1,5 @@
-// Finds what changed without the hook: a server-side fetch, `update-ref`, a new default branch, a new or deleted repository.
+// Finds what changed without the hook: a server-side fetch, `update-ref`, a new default branch, a new or deleted
+// repository.
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import pMap from 'p-map'

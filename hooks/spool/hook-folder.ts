@@ -30,7 +30,7 @@ export type ExtractionSettings = Pick<Settings, 'commitRefs' | 'lineStats' | 'se
 export interface HookSettings extends ExtractionSettings, Pick<Connection, 'token' | 'caFile' | 'proxy'> {
   collector: Address
   api: Address
-  /** The Node that a launcher starts the worker with. Null where it only spools. */
+  /** The Node that a launcher starts the worker with. It is null if launchers only spool. */
   node: string | null
   /** The id of a group of OS users who push, and so may write to the spool. */
   pushers?: number
@@ -38,7 +38,7 @@ export interface HookSettings extends ExtractionSettings, Pick<Connection, 'toke
   version?: string
 }
 
-/** What the worker has failed at, and has not succeeded at since. */
+/** A job of the worker's whose last try failed. */
 export interface Failure {
   job: string
   message: string
@@ -77,7 +77,7 @@ export class HookFolder {
   /** Held by a worker that runs as a service. */
   readonly serviceLock: string
   readonly wakeScript: string
-  /** The launcher that git's config names, and the template that gives a new repository one. */
+  /** The launcher for a hook in git's config, and the git template that gives each new repository a launcher. */
   readonly launcher: string
   readonly template: string
   /** Hears of what could be recorded only in part. */
@@ -102,7 +102,9 @@ export class HookFolder {
     this.rootsFile = versionedFile<Roots>(join(path, 'roots.json'), 1)
   }
 
-  /** Creates the folder, or brings it up to date. It holds a copy of the hook's single file, so it outlives the package. */
+  /**
+   * Creates the folder, or brings it up to date. It gets a copy of the program, so the hook works without the package.
+   */
   async setUp(settings: HookSettings, bundle: Buffer): Promise<void> {
     await mkdir(this.path, { recursive: true })
     await mkdir(join(this.path, 'repos'), { recursive: true, mode: 0o700 })
@@ -115,7 +117,7 @@ export class HookFolder {
       await mkdir(dirname(file), { recursive: true })
       await writeDurably(file, launcherScript({ file }, this.path), 0o755)
     }
-    // Other users cannot read it, so their launchers only spool.
+    // Other users cannot read the script that starts the worker, so their launchers only spool.
     const { node } = settings
     const script = node ? fillScript(wake, { FOLDER: quoted(this.path), NODE: quoted(node) }) : ''
     await writeDurably(this.wakeScript, script)
@@ -156,7 +158,7 @@ export class HookFolder {
     return withLock(join(this.path, 'roots.lock'), async () => this.rootsFile.write(edit(await this.roots())))
   }
 
-  /** The repositories that this folder serves. Only a list to go by: what counts is each one's ledger. */
+  /** The repositories that this folder serves. The list may be out of date, and each one's ledger decides. */
   async repositories(): Promise<string[]> {
     const gitDirs: string[] = []
     for (const name of (await unlessMissing(readdir(join(this.path, 'repos')))) ?? []) {

@@ -13,7 +13,7 @@ import { type Entry, entryFormat, parseEntry, spooledAt, syncEntryText } from '.
 
 export interface DeadLetter {
   name: string
-  /** Where it came from. A push returns there under the same name, from which its id derives. */
+  /** Where it came from. A replayed push gets its old file name back, since its id derives from that. */
   queue: Queue
   file: string
   reason: string
@@ -51,7 +51,7 @@ export class Spool {
       .sort()
   }
 
-  /** Gives undefined if another process has dealt with it meanwhile. */
+  /** Returns undefined if another process has removed the file in the meantime. */
   read(queue: Queue, name: string): Promise<Buffer | undefined> {
     return unlessMissing(readFile(join(this.path, queue, name)))
   }
@@ -106,7 +106,7 @@ export class Spool {
     return [...found.values()]
   }
 
-  /** How many events wait, counting a push by its ref updates, and since when. */
+  /** How many events wait, and when the oldest was spooled. A push counts as one event for each ref. */
   async backlog(): Promise<{ events: number; oldest?: number }> {
     const [entries, files] = [await this.entries(), await this.names('events')]
     const counts = [

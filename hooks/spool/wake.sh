@@ -12,6 +12,6 @@ if command -v flock; then
   lock=--lock-fd=9
 fi
 
-# One worker serves every repository, so it gets nothing of this push: no variables, folder or process group.
+# One worker serves every repository, so it must not inherit this push's variables, folder or process group.
 cd / && exec env -i PATH="$PATH" HOME="${HOME-}" $(command -v setsid) \
   "$node" "$folder/revtap-hook.mjs" hook worker --hook-dir "$folder" --until-idle $lock 2>>"$folder/worker.log"

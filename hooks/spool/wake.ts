@@ -13,7 +13,7 @@ export async function awaitSpool(folder: HookFolder, milliseconds: number): Prom
   for (const queue of ['pushes', 'histories', 'events'] as const) {
     const due = new Set(await folder.spool.names(queue))
     while ((await folder.spool.names(queue)).some((name) => due.has(name))) {
-      if (!woken) wakeWorker(folder) // one may have been killed
+      if (!woken) wakeWorker(folder) // The last worker may have been killed.
       woken = true
       if (performance.now() > deadline) {
         throw new Error('the spool did not drain in time: `revtap hook status` names the cause')

@@ -1,4 +1,4 @@
-// The worker's jobs: a few of each kind at once, each with a backoff of its own, so that none holds up another.
+// Runs the worker's jobs, a few of each kind at a time. Each backs off by itself, so one that fails holds up no other.
 import { EventEmitter } from 'node:events'
 import pLimit from 'p-limit'
 import { isTransient } from '../../runtime/client.ts'
@@ -7,8 +7,8 @@ import type { Logger } from '../../runtime/logger.ts'
 import { backoff } from '../../runtime/retry.ts'
 import type { Failure, HookFolder } from '../spool/hook-folder.ts'
 
-const atOnce = { reading: 4, sending: 1, backfilling: 1, syncing: 1 }
-type Kind = keyof typeof atOnce
+const concurrency = { reading: 4, sending: 1, backfilling: 1, syncing: 1 }
+type Kind = keyof typeof concurrency
 
 /** Emits `change` when a job ends. */
 export class Jobs extends EventEmitter {
@@ -22,7 +22,7 @@ export class Jobs extends EventEmitter {
     private readonly signal: AbortSignal,
   ) {
     super()
-    this.noteFailures()
+    this.saveFailures()
   }
 
   /** Starts the job unless it is running or backing off, or its kind is busy. */
@@ -30,12 +30,12 @@ export class Jobs extends EventEmitter {
     const job = `${kind} ${subject}`
     const failed = this.failing.get(job)
     if (this.running.has(job) || (failed && performance.now() < failed.retryAt)) return
-    if ([...this.running.values()].filter((other) => other.kind === kind).length >= atOnce[kind]) return
+    if ([...this.running.values()].filter((other) => other.kind === kind).length >= concurrency[kind]) return
 
     const succeeded = () => {
       if (!this.failing.delete(job)) return
       this.logger.info(`${job}: working again`)
-      this.noteFailures()
+      this.saveFailures()
     }
     const report = (error: unknown) => {
       if (this.signal.aborted) return
@@ -44,9 +44,9 @@ export class Jobs extends EventEmitter {
       const wait = kind === 'backfilling' && !isTransient(error) && count > 5 ? 60_000 : backoff(count)
       const since = failed?.since ?? new Date().toISOString()
       this.failing.set(job, { job, message, since, count, retryAt: performance.now() + wait })
-      if (message === failed?.message) return // logged once, however long it lasts
+      if (message === failed?.message) return // A failure is logged once, however long it lasts.
       this.logger.error(`${job}: ${message}`)
-      this.noteFailures()
+      this.saveFailures()
     }
     const ended = () => {
       this.running.delete(job)
@@ -60,8 +60,8 @@ export class Jobs extends EventEmitter {
     await this.oneWriteAtATime(() => {})
   }
 
-  /** For `hook status`. The disk may be what is failing. */
-  private noteFailures(): void {
+  /** Saves the failures for `hook status`. An error is ignored, since the disk may be the cause of the failures. */
+  private saveFailures(): void {
     const failures = [...this.failing.values()].map(({ job, message, since }) => ({ job, message, since }))
     this.oneWriteAtATime(() => this.folder.failuresFile.write({ failures })).catch(() => {})
   }

@@ -1,4 +1,5 @@
-// A server that was restored from a backup says so in its answers. The worker then sends again what the backup may lack.
+// A server that was restored from a backup says so in its answers. The worker then sends again what the backup may
+// lack.
 import { join } from 'node:path'
 import { call } from '../../runtime/client.ts'
 import { versionedFile } from '../../runtime/files.ts'

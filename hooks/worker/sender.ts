@@ -1,4 +1,5 @@
-// Sends spooled events. A file leaves the queue only when the collector has acknowledged it, when it is excluded, or as a dead letter.
+// Sends spooled events. A file leaves the queue only when the collector has acknowledged it, when it is excluded, or as
+// a dead letter.
 import pMap from 'p-map'
 import pRetry from 'p-retry'
 import { type Connection, isTransient } from '../../runtime/client.ts'
@@ -54,7 +55,7 @@ async function sendFile(
       return answer
     } catch (error) {
       if (!(error instanceof HttpError) || !error.details.permanent) throw error
-      const { bad, rest } = takeOut(body, error.details)
+      const { bad, rest } = splitOffEvent(body, error.details)
       await spool.setAside('events', name, bad, error.message)
       body = rest
       if (body.length > 0) await spool.write('events', name, body) // Otherwise each retry would set it aside again.
@@ -63,8 +64,14 @@ async function sendFile(
   await spool.remove('events', name)
 }
 
-/** Separates the event that the collector named. Where damage hides its end, what follows goes with it. */
-function takeOut(body: Buffer, at: { batch?: unknown; event?: unknown }): { bad: Buffer; rest: Buffer } {
+/**
+ * Splits off the event that the collector refused. If it is too damaged to find its end, the rest of its batch goes
+ * too.
+ */
+function splitOffEvent(
+  body: Buffer,
+  at: { batch?: unknown; event?: unknown },
+): { bad: Buffer; rest: Buffer } {
   if (typeof at.batch !== 'number' || typeof at.event !== 'number')
     return { bad: body, rest: Buffer.alloc(0) }
   const batches = [...unframeBatches(body)]
@@ -85,7 +92,7 @@ function takeOut(body: Buffer, at: { batch?: unknown; event?: unknown }): { bad:
   }
 }
 
-/** Sends all that is spooled, trying for a few seconds. What is still left then goes to a worker. */
+/** Sends all that is spooled, trying for a few seconds. A worker is started for whatever is left. */
 export async function sendAll(folder: HookFolder): Promise<void> {
   try {
     await pRetry(() => sendSpooled(folder), {

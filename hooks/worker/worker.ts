@@ -1,5 +1,5 @@
-// The one process that serves all repositories. Reading git and sending are separate jobs: during an outage
-// a commit must still be read before it can be pruned.
+// The one process that serves all repositories. Reading git and sending are separate jobs, because during an
+// outage a commit must still be read before git can prune it.
 import { once } from 'node:events'
 import { closeSync, existsSync, statSync, watch } from 'node:fs'
 import { join } from 'node:path'
@@ -57,7 +57,8 @@ async function asService(options: Options): Promise<void> {
   const ended = new AbortController()
   const signal = AbortSignal.any([options.signal, ended.signal])
 
-  // Draining needs no lock to be right. These keep launchers from starting workers, and tell `hook status`.
+  // Two workers at once do no harm. These locks only keep launchers from starting more, and tell `hook status` that
+  // a service runs.
   const locks = [folder.workerLock, folder.serviceLock].map(async (path) => {
     for (; !signal.aborted; await pause(1000, signal)) {
       const lock = await tryLock(path)
@@ -73,24 +74,24 @@ async function asService(options: Options): Promise<void> {
 /** Drains the spool until stopped, idle, or the spool is gone. */
 async function runWorker({ folder, logger, idleMilliseconds, syncSeconds, signal: stopped }: WorkerOptions) {
   const { spool } = folder
-  const leaving = new AbortController()
-  const signal = AbortSignal.any([stopped, leaving.signal])
+  const ending = new AbortController()
+  const signal = AbortSignal.any([stopped, ending.signal])
   const jobs = new Jobs(folder, logger, signal)
-  let rung = false
-  const ring = () => jobs.emit('change')
-  jobs.on('change', () => (rung = true))
+  let woken = false
+  const wake = () => jobs.emit('change')
+  jobs.on('change', () => (woken = true))
 
-  // A worker that a push started syncs too, where there is a folder to watch and no other has just done so.
+  // A worker that a push started also syncs, if the hook is on a folder and no other worker has just synced.
   const syncs = idleMilliseconds === Infinity || (await folder.roots()).roots.length > 0
   const lastSync = idleMilliseconds < Infinity && statSync(syncedPath(folder), { throwIfNoEntry: false })
   let syncedAt = lastSync ? performance.now() - Math.abs(Date.now() - lastSync.mtimeMs) : -Infinity
 
-  const watcher = watch(join(spool.path, 'pushes'), ring).on('error', ring)
-  signal.addEventListener('abort', ring)
+  const watcher = watch(join(spool.path, 'pushes'), wake).on('error', wake)
+  signal.addEventListener('abort', wake)
   try {
     for (let busyAt = performance.now(); performance.now() - busyAt < idleMilliseconds;) {
       if (signal.aborted || !existsSync(join(spool.path, 'pushes'))) break
-      rung = false
+      woken = false
       const gitDirs = new Set((await spool.entries()).map((entry) => entry.gitDir))
       for (const gitDir of gitDirs) jobs.start('reading', gitDir, () => drainRepository(folder, gitDir))
       const [unsent, histories] = await Promise.all([spool.names('events'), spool.histories()])
@@ -103,12 +104,13 @@ async function runWorker({ folder, logger, idleMilliseconds, syncSeconds, signal
         jobs.start('syncing', 'repositories', () => sync(folder, signal))
       }
       if (gitDirs.size + unsent.length + histories.length > 0) busyAt = performance.now()
-      // The timer covers backoffs, other processes' events, and file systems that report no changes.
-      if (!rung) await once(jobs, 'change', { signal: AbortSignal.timeout(250) }).catch(() => {})
+      // The timeout catches the end of a backoff, events that other processes spool, and file systems that report no
+      // changes.
+      if (!woken) await once(jobs, 'change', { signal: AbortSignal.timeout(250) }).catch(() => {})
     }
   } finally {
     watcher.close()
-    leaving.abort()
+    ending.abort()
     await jobs.finished()
   }
 }

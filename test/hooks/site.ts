@@ -1,5 +1,5 @@
-// A git server of one test's own, which reports to a revtap server that the tests of a file share. All its requests pass
-// a proxy that keeps them, so a test can see what has left the git server. No worker runs unless a test syncs.
+// A git server of one test's own, which reports to a revtap server that the tests of a file share. All its requests
+// pass a proxy that keeps them, so a test can see what has left the git server. No worker runs unless a test syncs.
 import { once } from 'node:events'
 import { createServer, request } from 'node:http'
 import { join } from 'node:path'
