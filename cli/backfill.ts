@@ -49,8 +49,6 @@ export function backfillCommand(program: Command): void {
     .addOption(hookDirOption())
   addExclusionOptions(command).action(async (given: string[], options: Options) => {
     const { jobs, shard, lineStats, full } = options
-    // Other users can read a process's arguments.
-    if (given.some((source) => /:\/\/.*@/.test(source))) process.title = 'revtap backfill'
     const settings = settingsOf(command)
     const hooks = await loadHooks()
     const listed = await listedSources(given, options)
