@@ -8,6 +8,7 @@ import type { EventLog } from '../../storage/log/event-log.ts'
 import { type Loss, lossBatches, lossId, resendRemedy } from '../../storage/log/loss.ts'
 import { findShortfall, refillReason } from '../../storage/warehouse/completeness.ts'
 import { readLosses } from '../../storage/warehouse/losses.ts'
+import { errorType } from '../../storage/warehouse/refusals.ts'
 import { isScrubbed } from '../../storage/warehouse/scrub.ts'
 import { countWaiting } from '../../storage/warehouse/staged-events.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
@@ -66,19 +67,15 @@ export function createProblemFinder(log: EventLog, warehouse: Warehouse, store?:
 
   return {
     async find(): Promise<{ problems: Problem[]; notices: string[] }> {
-      const unknown = (what: string, state: Problem['state']) => (error: unknown) => ({
-        problems: [
-          { id: null, state, detail: `${what}: ${errorMessage(error)}`, remedy: "see the server's log" },
-        ],
-        notices: [],
-      })
-      const [ofLog, ofStores] = await Promise.all([
-        log.check().then(() => undefined, unknown('the log cannot be used', 'failing')),
-        inStores(AbortSignal.timeout(patienceMilliseconds)).catch(
-          unknown('the warehouse cannot be checked', 'pending'),
-        ),
+      const [logFailure, found] = await Promise.all([
+        log.check().catch((error: unknown) => cannotCheck('the log', 'failing', error)),
+        inStores(AbortSignal.timeout(patienceMilliseconds)).catch((error: unknown) => {
+          // A warehouse that is down loses nothing. One that answers and cannot read its own tables may have.
+          const state = errorType(error) ? 'failing' : 'pending'
+          return { problems: [cannotCheck('the warehouse', state, error)], notices: [] }
+        }),
       ])
-      return { problems: [...(ofLog?.problems ?? []), ...ofStores.problems], notices: ofStores.notices }
+      return { ...found, problems: logFailure ? [logFailure, ...found.problems] : found.problems }
     },
 
     /** Accepts losses for good. The dismissal counts once it has landed. */
@@ -93,6 +90,13 @@ export function createProblemFinder(log: EventLog, warehouse: Warehouse, store?:
     },
   }
 }
+
+const cannotCheck = (store: string, state: Problem['state'], error: unknown): Problem => ({
+  id: null,
+  state,
+  detail: `${store} cannot be used (${errorMessage(error).slice(0, 200)})`,
+  remedy: 'if this lasts, see that it runs, and restart `revtap serve`',
+})
 
 /** Why the warehouse needs a refill, or undefined if it has all that its consumer has committed. */
 export async function whyIncomplete(log: EventLog, warehouse: Warehouse, signal?: AbortSignal) {
@@ -111,10 +115,10 @@ function watchArchive(log: EventLog, store: ObjectStore) {
       const took = performance.now() - started
       const losses = faults
         .filter(({ kind }) => kind === 'gap')
-        .map(({ where, detail }) => ({
+        .map(({ type, where, detail }) => ({
           id: lossId(where, detail.split(';')[0]!),
           detail: `the archive ${store.location} lacks events (${where}: ${detail})`,
-          remedy: `if there is a copy of its files, put them there; otherwise ${resendRemedy}`,
+          remedy: `if there is a copy of its files, put them there; otherwise ${resendRemedy(type)}`,
         }))
       last = { losses, until: took > 1000 ? performance.now() + Math.min(20 * took, 600_000) : 0 }
     },

@@ -38,7 +38,7 @@ export async function waitForRefill(log: EventLog, warehouse: Warehouse, signal:
   while (await whyIncomplete(log, warehouse, AbortSignal.timeout(5000)).catch(() => true)) {
     await pause(100, signal)
     if (signal.aborted)
-      throw new HttpError(504, 'timed out: the warehouse is down, or is still being refilled')
+      throw new HttpError(504, 'timed out: the warehouse is being refilled, or it or the log is down')
   }
 }
 

@@ -1,8 +1,10 @@
+import pTimeout from 'p-timeout'
 import { allOf } from '../../runtime/all-of.ts'
 import { maxBlockBytes } from '../../schemas/batch.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { byPartition, partitionName, readBytes } from '../../storage/log/event-log.ts'
 import { advanceOffsets } from '../../storage/warehouse/completeness.ts'
+import { compareParts } from '../../storage/warehouse/part-list.ts'
 import { consume, type Delivery } from '../loop.ts'
 import { landRecords } from './land-records.ts'
 import { runUpkeep, type UpkeepParts } from './upkeep.ts'
@@ -27,6 +29,9 @@ export async function runWarehouseConsumer(parts: WarehouseParts): Promise<void>
   // A shutdown does not wait for the upkeep, which goes on at the next start from wherever it was.
   if (store) void runUpkeep({ ...parts, store })
   await consume('warehouse', { write, linger }, parts)
+  // The upkeep lists the parts only once a second, so the last ones are listed here.
+  const listing = compareParts(warehouse).then(({ gone, save }) => (gone.length === 0 ? save() : undefined))
+  await pTimeout(listing, { milliseconds: 1000 }).catch(() => {})
 }
 
 /** Where each run of consecutive offsets begins. The warehouse should already hold all before that. */

@@ -67,13 +67,14 @@ async function loadUnarchived(parts: RefillParts, times: ReplayedTimes): Promise
 
 function describeLoss({ location }: ObjectStore, pending: Refill[], missing: Fault[]): Loss {
   const faults = missing.map(({ where, detail }) => `${where}: ${detail}`)
+  const hasSettings = missing.some(({ type }) => type === 'setting')
   const more = faults.length > 1 ? `, and ${faults.length - 1} more faults` : ''
   return {
     id: lossId(...pending.map(({ id }) => id), ...faults),
     detail: `the warehouse could not be refilled in full from ${location} (${faults[0]}${more})`,
-    remedy: `put back the files that \`revtap archive verify\` names, and they are loaded within a minute; otherwise ${resendRemedy}`,
+    remedy: `put back the files that \`revtap archive verify\` names, and they are loaded within a minute; otherwise ${resendRemedy(hasSettings ? 'setting' : missing[0]!.type)}`,
     inWarehouse: true,
-    hasSettings: missing.some(({ type }) => type === 'setting'),
+    hasSettings,
   }
 }
 

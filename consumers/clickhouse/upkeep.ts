@@ -8,6 +8,7 @@ import {
   requestRefill,
 } from '../../storage/warehouse/completeness.ts'
 import { readLosses } from '../../storage/warehouse/losses.ts'
+import { compareParts } from '../../storage/warehouse/part-list.ts'
 import {
   countReadErrors,
   type DamagedPart,
@@ -46,12 +47,21 @@ export async function runUpkeep(parts: UpkeepParts): Promise<void> {
 
   async function mend(damaged: DamagedPart[]) {
     if (damaged.length === 0) return
-    for (const { table, name } of damaged) logger.error(`the part ${name} of the table ${table} is damaged`)
     // The request is stored first, so that a crash cannot remove the part and forget its rows.
     const source = damaged.find(({ table }) => !isDerived(table))
     if (source) await requestRefill(warehouse, `a part of the table ${source.table} was damaged`)
-    await withoutBuilder(() => emptyDerivedTables(warehouse))
+    if (damaged.some(({ table }) => isDerived(table)))
+      await withoutBuilder(() => emptyDerivedTables(warehouse))
     await removeParts(warehouse, damaged)
+    for (const { table, name } of damaged)
+      logger.error(`removed the damaged part ${name} of the table ${table}`)
+  }
+
+  async function checkParts() {
+    await mend(await setAsideParts(warehouse))
+    const { gone, save } = await compareParts(warehouse)
+    if (gone[0]) await requestRefill(warehouse, `a part of the table ${gone[0].table} is gone`)
+    await save()
   }
 
   async function scrubIfDue() {
@@ -72,7 +82,6 @@ export async function runUpkeep(parts: UpkeepParts): Promise<void> {
   }
 
   async function refillIfNeeded() {
-    await mend(await setAsideParts(warehouse))
     const pending = await pendingRefills(warehouse)
     if (pending.length > 0) await refill(parts, pending)
   }
@@ -97,7 +106,7 @@ export async function runUpkeep(parts: UpkeepParts): Promise<void> {
   // One step that keeps failing must not hold up another, which may be its remedy.
   const failures = new Map<unknown, string>()
   for (; !signal.aborted; await pause(roundMilliseconds, signal)) {
-    for (const step of [compareOffsets, refillIfNeeded, scrubIfDue, sweep]) {
+    for (const step of [compareOffsets, checkParts, refillIfNeeded, scrubIfDue, sweep]) {
       try {
         if (!signal.aborted) await step()
         failures.delete(step)

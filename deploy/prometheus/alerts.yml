@@ -52,6 +52,14 @@ groups:
         annotations:
           summary: 'Records left the log before the {{ $labels.consumer }} had them.'
 
+      - alert: RevtapDataMissing
+        # A refill ends by itself, so a short one is no alert.
+        expr: max(revtap_data_missing) > 0
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: Events are missing from the warehouse or the archive.
+
       - alert: RevtapEventsRefused
         expr: sum by (status) (rate(revtap_http_requests_total{route="/v1/events", status=~"[45].."}[5m])) > 0
         for: 15m

@@ -50,7 +50,7 @@ export async function openEmbeddedLog(
     if (damage && !state) {
       const detail = `the log was damaged (${damage}), and any events that were only there are lost`
       await log.append(
-        lossBatches([{ id: lossId(detail, String(Date.now())), detail, remedy: resendRemedy }]),
+        lossBatches([{ id: lossId(detail, String(Date.now())), detail, remedy: resendRemedy() }]),
       )
     }
     return log

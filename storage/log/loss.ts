@@ -1,6 +1,7 @@
 // A loss of events that revtap cannot mend. It keeps `status` red until an admin dismisses it.
 import * as z from 'zod'
 import { Batcher, type ReceivedBatch } from '../../schemas/batch.ts'
+import type { EventType } from '../../schemas/events.ts'
 import { eventId } from '../../schemas/ids.ts'
 import { settingEvent } from '../../schemas/settings.ts'
 
@@ -19,7 +20,14 @@ export type Loss = z.infer<typeof lossSchema>
 /** The same facts give the same id, so a loss that is found again stays dismissed. */
 export const lossId = (...facts: string[]) => eventId('loss', ...facts).slice(0, 12)
 
-export const resendRemedy = '`revtap backfill --full` on each git server sends the commits again'
+/** What an admin can do about lost events of a type, or of any type. */
+export function resendRemedy(type?: EventType): string {
+  if (type === 'custom') return 'have their senders post them again'
+  const backfill = '`revtap backfill --full` on each git server sends the commits and refs again'
+  return type === 'setting'
+    ? `check the hidden repositories, names, rules and aliases, and ${backfill}`
+    : backfill
+}
 
 /** Losses as events for the log. A dismissal has a later `time`, so it stands in any order. */
 export function lossBatches(losses: Loss[], dismissed = false): ReceivedBatch[] {

@@ -6,6 +6,7 @@ import { HttpError } from '../../runtime/errors.ts'
 import { pause } from '../../runtime/retry.ts'
 import { type Checkpoint, partitionName } from '../log/event-log.ts'
 import { readLosses } from './losses.ts'
+import { compareParts } from './part-list.ts'
 import { setAsideParts } from './scrub.ts'
 import { sql } from './sql.ts'
 import type { Warehouse } from './warehouse.ts'
@@ -64,7 +65,11 @@ export async function advanceOffsets(warehouse: Warehouse, from: Checkpoint[], t
 /** Why the warehouse is being refilled, or is about to be. Undefined if it is complete. */
 export async function refillReason(warehouse: Warehouse, signal?: AbortSignal): Promise<string | undefined> {
   // In this order, since a damaged part is removed only after its refill was asked for.
-  const [part] = await setAsideParts(warehouse, signal)
+  const [broken, { gone }] = await Promise.all([
+    setAsideParts(warehouse, signal),
+    compareParts(warehouse, signal),
+  ])
+  const [part] = [...broken, ...gone]
   if (part) return `a part of the table ${part.table} is damaged`
   return (await pendingRefills(warehouse, signal))[0]?.reason
 }

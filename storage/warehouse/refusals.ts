@@ -1,4 +1,4 @@
-// Tells an insert that can never succeed from one that failed in an outage.
+// Sorts ClickHouse's refusals: an insert that can never succeed, a lack of memory or of rights, or an outage.
 import { ClickHouseError } from '@clickhouse/client'
 import { errorMessage } from '../../runtime/errors.ts'
 import { InvalidEvent } from '../../schemas/events.ts'
@@ -17,3 +17,10 @@ export const lacksMemory = (error: unknown) => errorType(error) === 'MEMORY_LIMI
 
 /** The reason to store with a dead letter. ClickHouse's message can quote a whole value. */
 export const reasonOf = (error: unknown) => errorMessage(error).slice(0, 1000)
+
+/** Gives undefined where a server's user lacks the right to run the query. */
+export const unlessDenied = <T>(answer: Promise<T>) =>
+  answer.catch((error: unknown) => {
+    if (errorType(error) !== 'ACCESS_DENIED') throw error
+    return undefined
+  })

@@ -1,5 +1,5 @@
 // Finds and removes the parts of ClickHouse's tables that are damaged on disk.
-import { errorType } from './refusals.ts'
+import { unlessDenied } from './refusals.ts'
 import { Sql, sql } from './sql.ts'
 import type { Warehouse } from './warehouse.ts'
 
@@ -10,36 +10,29 @@ export interface DamagedPart {
   detached?: boolean
 }
 
-/** A server's user may lack the right to look. Then nothing is found. */
-const unlessDenied = <Row>(rows: Promise<Row[]>) =>
-  rows.catch((error: unknown) => {
-    if (errorType(error) !== 'ACCESS_DENIED') throw error
-    return []
-  })
-
 const identifier = (name: string) => new Sql(`\`${name.replace(/[`\\]/g, '\\$&')}\``)
 
 /** The tables that the model's builder derives from the others. Emptying them all has it start again. */
 export const isDerived = (table: string) => table.startsWith('model_')
 
 /** When it starts, ClickHouse sets aside the parts that it cannot load, and then answers without them. */
-export const setAsideParts = (warehouse: Warehouse, signal?: AbortSignal) =>
-  unlessDenied(
+export const setAsideParts = async (warehouse: Warehouse, signal?: AbortSignal) =>
+  (await unlessDenied(
     warehouse.select<DamagedPart>(
       sql`SELECT table, name, true AS detached FROM system.detached_parts
           WHERE database = currentDatabase() AND startsWith(name, 'broken')`,
       { signal },
     ),
-  )
+  )) ?? []
 
 /** How often a read or a merge has met what may be damage, since ClickHouse started. */
 export async function countReadErrors(warehouse: Warehouse): Promise<number> {
-  const [row] = await unlessDenied(
+  const rows = await unlessDenied(
     warehouse.select<{ count: number }>(sql`
       SELECT sum(value) AS count FROM system.errors
       WHERE match(name, 'CHECKSUM|CORRUPT|COMPRESS|CODEC|DATA_PART|FILE_DOESNT_EXIST|CANNOT_OPEN_FILE|CANNOT_READ_(ALL|FROM_FILE)|AFTER_EOF')`),
   )
-  return row?.count ?? 0
+  return rows?.[0]?.count ?? 0
 }
 
 async function listTables(warehouse: Warehouse): Promise<string[]> {
@@ -59,7 +52,7 @@ export async function scrub(warehouse: Warehouse, signal?: AbortSignal): Promise
         settings: { check_query_single_value_result: 0, max_execution_time: 0, max_threads: 1 },
       }),
     )
-    for (const part of parts) if (!part.is_passed) damaged.push({ table, name: part.part_path })
+    for (const part of parts ?? []) if (!part.is_passed) damaged.push({ table, name: part.part_path })
   }
   return damaged
 }

@@ -1,6 +1,6 @@
 // Damage to each store is noticed, and mended where a good copy exists. Both consumers run in this process.
 import { cpSync, readFileSync, renameSync, rmSync, truncateSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { createProblemFinder } from '../../api/pipeline/problems.ts'
 import { flushArchive, waitForWarehouse } from '../../api/pipeline/wait.ts'
@@ -11,7 +11,7 @@ import { settingEvent } from '../../schemas/settings.ts'
 import { openObjectStore } from '../../storage/archive/object-store.ts'
 import { verifyArchive } from '../../storage/archive/verify.ts'
 import { openEventLog } from '../../storage/log/open.ts'
-import { requireHistory } from '../../storage/warehouse/completeness.ts'
+import { refillReason, requireHistory } from '../../storage/warehouse/completeness.ts'
 import { startEngine } from '../../storage/warehouse/engine.ts'
 import { Sql } from '../../storage/warehouse/sql.ts'
 import { Warehouse } from '../../storage/warehouse/warehouse.ts'
@@ -104,16 +104,17 @@ describe('the warehouse', () => {
     expect(await requireHistory(warehouse)).toEqual([])
   })
 
-  test('refills when a part is cut short', async () => {
+  test.each([
+    ['cut short', 'facts', (file) => truncateSync(file, 10)],
+    ['removed', 'commit_rows', (file) => rmSync(dirname(file), { recursive: true })],
+  ])('knows at once when a part is %s, and refills', async (_, table, damage) => {
     await warehouse.command(new Sql('SYSTEM STOP MERGES'))
-    const files = [await partFile(select, 'facts'), await partFile(select, 'commit_rows')]
+    const file = await partFile(select, table)
     await restart(
-      withEngineStopped(() => files.forEach((file) => truncateSync(file, 10))),
+      withEngineStopped(() => damage(file)),
       [],
     )
-    expect(await problems()).toContainEqual(
-      expect.objectContaining({ detail: expect.stringMatching(/part of the table/) }),
-    )
+    expect(await refillReason(warehouse)).toBe(`a part of the table ${table} is damaged`)
     await restart(undefined, [runWarehouseConsumer])
     await expectWhole()
   })

@@ -112,6 +112,23 @@ tests:
               summary: Records left the log before the archive had them.
       - { eval_time: 26h, alertname: RevtapRecordsLost, exp_alerts: [] }
 
+  - name: a short refill is no alert, and a loss is one until it is dismissed
+    interval: 1m
+    input_series:
+      - series: revtap_data_missing{state="refilling"}
+        values: 1x5 0x60
+      - series: revtap_data_missing{state="lost"}
+        values: 0x19 1x20 0x20
+    alert_rule_test:
+      - { eval_time: 12m, alertname: RevtapDataMissing, exp_alerts: [] }
+      - eval_time: 35m
+        alertname: RevtapDataMissing
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: Events are missing from the warehouse or the archive.
+      - { eval_time: 50m, alertname: RevtapDataMissing, exp_alerts: [] }
+
   - name: one bad request is no alert, and a sender that is refused again and again is
     interval: 1m
     input_series:

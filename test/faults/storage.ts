@@ -1,7 +1,9 @@
 // Faults of the server's disk, clock and log.
-import { rmSync } from 'node:fs'
+import { renameSync, rmSync, truncateSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect } from 'vitest'
 import { pause } from '../../runtime/retry.ts'
+import { flipByte, partFile } from '../support/damage.ts'
 import { hour } from './clock.ts'
 import { until } from './traffic.ts'
 
@@ -31,7 +33,47 @@ const sealedByItself = ({ server }) =>
 
 const toNextHour = ({ clock }) => hour - (clock.now() % hour)
 
+/** Damages the warehouse while the server is stopped. `damage` gets the data file of a part of `table`. */
+const warehouseFault = (name, table, damage, more) =>
+  fault(
+    name,
+    ['embedded'],
+    async (site) => {
+      await site.traffic.steps(3)
+      await site.drained()
+      await site.server.api('/v1/status/wait', {})
+      const file = await partFile((query) => site.server.sql(query), table)
+      await restartAll(site, () => damage(file, site.server.dataDir))
+      await site.traffic.steps(3)
+    },
+    more,
+  )
+
 export const storageFaults = [
+  warehouseFault(
+    'the warehouse is deleted',
+    'facts',
+    (_, data) => rmSync(join(data, 'warehouse'), { recursive: true }),
+    { long: false },
+  ),
+  warehouseFault('a part of the warehouse is cut short', 'memberships', (file) => truncateSync(file, 10)),
+  warehouseFault('a byte of the warehouse is flipped', 'commit_rows', (file) => flipByte(file)),
+  warehouseFault('a part of the model is cut short', 'model_commits', (file) => truncateSync(file, 10)),
+
+  fault('the log is cut short once both consumers have all of it', ['embedded'], async (site) => {
+    await site.settle()
+    await restartAll(site, () => truncateSync(join(site.server.dataDir, 'log/data.mdb'), 8192))
+    await site.traffic.steps(5)
+  }),
+
+  fault("a type's files leave the archive, and come back", both, async (site) => {
+    await site.settle()
+    const [folder, aside] = [join(site.archiveFolder, 'commit'), join(site.archiveFolder, '../aside')]
+    renameSync(folder, aside)
+    for (const command of ['status', 'archive verify']) expect((await site.server.try(command)).code).toBe(1)
+    renameSync(aside, folder)
+  }),
+
   fault(
     'the disk under the data folder is full',
     ['embedded'],
@@ -115,8 +157,14 @@ export async function expectRetentionLossReported(site) {
     })
   })
   await site.traffic.during(site.start('archive'))
-  await site.settle()
+  await site.drained()
+  await site.server.run('archive flush --timeout 150')
   await until(() => /left the log before the archive/.test(site.processes.archive.log))
+  expect(await site.server.try('status')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('lacks events'),
+  })
+  await site.server.run('status dismiss --all')
   expect((await site.server.run('status')).stderr).toMatch(
     /records of commit\/\d left the log before the archive/,
   )

@@ -18,6 +18,12 @@ CREATE TABLE IF NOT EXISTS scrubs (
   time DateTime64(3, 'UTC')
 ) ENGINE = ReplacingMergeTree ORDER BY tuple();
 
+-- The parts that the tables of facts last had. ClickHouse does not notice a part whose folder was removed.
+CREATE TABLE IF NOT EXISTS part_lists (
+  parts String  -- as JSON
+) ENGINE = ReplacingMergeTree ORDER BY tuple()
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
 -- An earlier release kept no offsets, so a warehouse that it filled is taken as complete.
 INSERT INTO refills
 SELECT 'adopted', 'an earlier release filled it', true
