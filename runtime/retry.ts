@@ -43,19 +43,3 @@ export async function retryUntilAborted<T>(
     },
   })
 }
-
-/** @deprecated Call p-retry with `backoffOptions`, or `retryUntilAborted`. */
-export async function retry<T>(
-  attempt: () => Promise<T>,
-  options: { onFailure: (error: unknown, failures: number) => void | Promise<void>; signal?: AbortSignal },
-): Promise<T> {
-  for (let failures = 1; ; failures++) {
-    try {
-      return await attempt()
-    } catch (error) {
-      if (!options.signal?.aborted) await options.onFailure(error, failures)
-      await pause(backoff(failures), options.signal)
-      if (options.signal?.aborted) throw error
-    }
-  }
-}

@@ -16,7 +16,7 @@ import {
   replayDeadLetters,
 } from '../../storage/warehouse/dead-letters.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
-import { createProblemFinder } from './problems.ts'
+import { createProblemFinder, whyIncomplete } from './problems.ts'
 import { problemStates } from './stages.ts'
 import { readStatus } from './status.ts'
 import { flushArchive, waitForAnswers, waitForRefill, waitForWarehouse } from './wait.ts'
@@ -82,8 +82,9 @@ export function pipelineRoutes(app: App, { log, store, warehouse }: PipelinePart
         },
       },
     },
-    async () => {
-      const [status, found] = await unlessDown(Promise.all([readStatus(log, warehouse), finder.find()]))
+    async ({ caller }) => {
+      const read = () => Promise.all([readStatus(log, warehouse), finder.find()])
+      const [status, found] = await unlessDown(caller.share.twoAtATime(read))
       return { rows: status.rows, problems: found.problems, notices: [...status.notices, ...found.notices] }
     },
   )
@@ -124,11 +125,19 @@ export function pipelineRoutes(app: App, { log, store, warehouse }: PipelinePart
         response: { 200: ok, 504: timedOut },
       },
     },
-    ({ body, query }, reply) => {
+    ({ body, query, caller }, reply) => {
       const until = async (signal: AbortSignal) => {
-        await waitForRefill(log, warehouse, signal)
+        await waitForRefill(
+          () => caller.share.twoAtATime(() => whyIncomplete(log, warehouse, AbortSignal.timeout(5000))),
+          signal,
+        )
         if (query.for === 'facts') await waitForWarehouse(log, signal)
-        else await waitForAnswers(log, (statement) => warehouse.select(statement), signal)
+        else
+          await waitForAnswers(
+            log,
+            (statement) => caller.share.twoAtATime(() => warehouse.select(statement)),
+            signal,
+          )
       }
       return wait(until, body.timeout, reply)
     },

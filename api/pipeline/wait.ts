@@ -10,8 +10,6 @@ import {
   type Extent,
   partitionName,
 } from '../../storage/log/event-log.ts'
-import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
-import { whyIncomplete } from './problems.ts'
 
 /** Returns once the warehouse has all that the log accepted before the call. Throws once `signal` aborts. */
 export const waitForWarehouse = (log: EventLog, signal: AbortSignal) => catchUp(log, 'warehouse', signal)
@@ -34,8 +32,11 @@ export async function waitForAnswers(log: EventLog, select: Select, signal: Abor
 }
 
 /** Returns once the warehouse lacks nothing that it had landed before. Throws once `signal` aborts. */
-export async function waitForRefill(log: EventLog, warehouse: Warehouse, signal: AbortSignal): Promise<void> {
-  while (await whyIncomplete(log, warehouse, AbortSignal.timeout(5000)).catch(() => true)) {
+export async function waitForRefill(
+  whyIncomplete: () => Promise<string | undefined>,
+  signal: AbortSignal,
+): Promise<void> {
+  while (await whyIncomplete().catch(() => true)) {
     await pause(100, signal)
     if (signal.aborted)
       throw new HttpError(504, 'timed out: the warehouse is being refilled, or it or the log is down')

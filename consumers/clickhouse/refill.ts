@@ -24,21 +24,28 @@ export async function refill(parts: RefillParts, pending: Refill[]): Promise<voi
   for (const { id, reason } of pending) {
     if (id !== 'new') logger.error(`the warehouse is refilled from the archive and the log, as ${reason}`)
   }
-  const replay = { store, warehouse, signal, times: new Map(), onNotice: (line: string) => logger.info(line) }
+  const replay = {
+    store,
+    warehouse,
+    signal,
+    times: new Map() as ReplayedTimes,
+    onNotice: (line: string) => logger.info(line),
+  }
   const first = await loadArchive(replay)
   const records = await loadUnarchived(parts, replay.times)
   // The log has meanwhile dropped only what the archive has sealed since.
   const last = await loadArchive({ ...replay, committed: await log.checkpoints('archive') })
 
   const missing = last.faults.filter(({ type }) => type)
-  if (missing.length === 0) {
-    const mended = (await readLosses(warehouse)).filter((loss) => loss.inWarehouse && !loss.dismissed)
-    await save(parts, mended, true)
-  } else if (pending.length > 0) {
-    const loss = describeLoss(store, pending, missing)
-    logger.error(loss.detail)
-    await save(parts, [loss], false)
-  }
+  if (pending.length === 0 && missing.length > 0) return
+  // What is missing now takes the place of what earlier refills missed.
+  const losses = missing.length > 0 ? [describeLoss(store, pending, missing)] : []
+  const earlier = (await readLosses(warehouse)).filter(
+    (loss) => loss.inWarehouse && !loss.dismissed && loss.id !== losses[0]?.id,
+  )
+  for (const { detail } of losses) logger.error(detail)
+  await save(parts, losses, false)
+  await save(parts, earlier, true)
   if (pending.length === 0) return
   await finishRefills(warehouse, pending)
   const files = first.files + last.files
