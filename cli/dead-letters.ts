@@ -14,7 +14,9 @@ const actions = {
 }
 
 export function deadLettersCommand(program: Command): void {
-  const letters = program.command('dead-letters').description('see to events that could not be stored')
+  const letters = program
+    .command('dead-letters')
+    .description('list, replay or dismiss events that could not be stored')
   const spool = () => localSpool(settingsOf(letters))
   async function atServer<Row>(method: string, path: string, request: Request): Promise<Row[]> {
     try {

@@ -87,7 +87,7 @@ async function waitForStatus(
 ): Promise<{ status?: Status; failure?: Error }> {
   const deadline = performance.now() + seconds * 1000
   let failure: Error | undefined
-  await call(api, 'GET', '/healthz') // or a server that is down would be waited for
+  await call(api, 'GET', '/healthz') // fails at once if the server is down
   await spool?.drained(seconds).catch((error: Error) => (failure = error))
   const left = Math.max(deadline - performance.now(), 0) / 1000
   await waitAt(api, '/v1/status/wait', left).catch((error: unknown) => {

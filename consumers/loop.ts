@@ -1,7 +1,7 @@
-// The read-write-commit loop of both consumers. What it keeps true:
+// The read-write-commit loop of both consumers. Its invariants:
 // - An offset is committed only after the sink has stored all before it, so a crash repeats and never skips.
 // - The sink gets each partition's records in order, without holes, until the next `discard`.
-// - Nothing is committed to a partition that has started again since its records were read.
+// - Nothing is committed to a partition whose offsets were reset, as by a new topic, since its records were read.
 // - Every failure is retried for ever.
 import { once } from 'node:events'
 import { errorMessage } from '../runtime/errors.ts'
@@ -28,13 +28,13 @@ export interface Delivery extends LogRecord {
 
 /** Where a consumer puts records. After a method throws, it is called again with the same arguments. */
 export interface Sink {
-  /** Takes records, or none on a quiet log. Returns the checkpoints of what is now durable. */
+  /** Takes the next records, which may be none. Returns the checkpoints of what is now durable. */
   write(records: Delivery[]): Promise<Checkpoint[]>
-  /** For how many milliseconds from the first of these records it pays to wait for more. */
+  /** How many milliseconds to wait for more records, counted from the first of these, so that writes are larger. */
   linger?(records: Delivery[]): number
-  /** Makes all that it holds durable. */
+  /** Makes every buffered record durable. */
   flush?(): Promise<Checkpoint[]>
-  /** Forgets all that it holds, which the log will deliver again. */
+  /** Drops every buffered record. The log will deliver them again. */
   discard?(): void
 }
 
@@ -45,7 +45,7 @@ export interface ConsumerParts {
 }
 
 const idleMilliseconds = 250
-const confirmMilliseconds = 2000
+const logIdCheckMilliseconds = 2000
 
 /** How long a shutdown waits for the sink. What it has not stored by then is still in the log. */
 const graceMilliseconds = 15_000
@@ -66,11 +66,11 @@ export async function consume(
 }
 
 class Loop {
-  /** Where each partition of the assignment is read next. */
+  /** The next offset to read in each assigned partition. */
   private cursors = new Map<string, Checkpoint>()
-  /** The partitions whose next record is for a newer revtap. */
-  private readonly waiting = new Set<string>()
-  private confirmed = 0
+  /** The partitions whose next record only a newer revtap can read. */
+  private readonly blocked = new Set<string>()
+  private logIdsCheckedAt = 0
   private failures = 0
 
   constructor(
@@ -86,10 +86,10 @@ class Loop {
     while (!this.signal.aborted) {
       try {
         assignment = await member.assignment(this.signal)
-        await this.serve(assignment)
+        await this.consumeAssignment(assignment)
       } catch (error) {
         assignment = undefined
-        if (error !== this.signal.reason) this.warnOf(error)
+        if (error !== this.signal.reason) this.warnOfRestart(error)
         await pause(backoff(++this.failures), this.signal)
       }
     }
@@ -97,20 +97,20 @@ class Loop {
       const sealed = (await this.sink.flush?.()) ?? []
       if (assignment) await this.commit(assignment, sealed)
     } catch (error) {
-      this.warnOf(error)
+      this.warnOfRestart(error)
     }
   }
 
-  private warnOf(error: unknown): void {
+  private warnOfRestart(error: unknown): void {
     this.logger.warn(`the ${this.name} will resume from its last commit: ${errorMessage(error)}`)
   }
 
-  private async serve(assignment: Assignment): Promise<void> {
+  private async consumeAssignment(assignment: Assignment): Promise<void> {
     await this.start(assignment)
     while (!this.signal.aborted && !assignment.isOver()) {
-      const records = await this.gather(assignment)
-      await this.commit(assignment, await this.store(() => this.sink.write(records)))
-      if (performance.now() - this.confirmed > confirmMilliseconds) await this.confirm()
+      const records = await this.readBatch(assignment)
+      await this.commit(assignment, await this.withRetries(() => this.sink.write(records)))
+      if (performance.now() - this.logIdsCheckedAt > logIdCheckMilliseconds) await this.checkLogIds()
       this.failures = 0
     }
   }
@@ -125,14 +125,14 @@ class Loop {
       )
     }
     if (![...this.cursors].every(canBeReadAgain)) {
-      // What the sink holds from before may be the last copy of those records.
-      for (const sealed of await this.store(async () => (await this.sink.flush?.()) ?? [])) {
+      // The log no longer has some of the records that the sink has buffered, so these are their only copy.
+      for (const sealed of await this.withRetries(async () => (await this.sink.flush?.()) ?? [])) {
         const name = partitionName(sealed)
         if (committed.get(name)?.logId === sealed.logId) committed.set(name, sealed)
       }
     }
     this.sink.discard?.()
-    this.waiting.clear()
+    this.blocked.clear()
     const owned = [...extents.values()].filter((extent) => assignment.owns(extent))
     const checkpoints = owned.map((extent) => this.resume(extent, committed.get(partitionName(extent))))
     if (checkpoints.length > 0) await assignment.commit(checkpoints)
@@ -151,7 +151,7 @@ class Loop {
     return { ...last, offset: start, lost: last.lost + start - last.offset }
   }
 
-  private async gather(assignment: Assignment): Promise<Delivery[]> {
+  private async readBatch(assignment: Assignment): Promise<Delivery[]> {
     let records = await this.read(assignment, idleMilliseconds)
     for (const first = performance.now(); ;) {
       const left = first + (this.sink.linger?.(records) ?? 0) - performance.now()
@@ -161,15 +161,15 @@ class Loop {
   }
 
   private async read(assignment: Assignment, milliseconds: number): Promise<Delivery[]> {
-    const from = [...this.cursors.values()].filter((cursor) => !this.waiting.has(partitionName(cursor)))
+    const from = [...this.cursors.values()].filter((cursor) => !this.blocked.has(partitionName(cursor)))
     const deliveries: Delivery[] = []
     for (const record of await assignment.read(from, milliseconds)) {
       const name = partitionName(record)
-      if (this.waiting.has(name)) continue
+      if (this.blocked.has(name)) continue
       const reason = needsUpgrade(record.type, record.header)
       if (reason) {
         this.logger.error(`offset ${record.offset} of ${name} waits for a newer revtap: ${reason}`)
-        this.waiting.add(name)
+        this.blocked.add(name)
         continue
       }
       const cursor = this.cursors.get(name)!
@@ -188,7 +188,7 @@ class Loop {
     return deliveries
   }
 
-  private store(write: () => Promise<Checkpoint[]>): Promise<Checkpoint[]> {
+  private withRetries(write: () => Promise<Checkpoint[]>): Promise<Checkpoint[]> {
     return retryUntilAborted(write, this.signal, (error) =>
       this.logger.warn(`the ${this.name} will try again: ${error.message}`),
     )
@@ -196,16 +196,16 @@ class Loop {
 
   private async commit(assignment: Assignment, checkpoints: Checkpoint[]): Promise<void> {
     if (checkpoints.length === 0) return
-    await this.confirm()
+    await this.checkLogIds()
     await assignment.commit([...byPartition(checkpoints).values()])
   }
 
-  /** Kafka forgets the commits of a deleted topic, and gives no other sign that its offsets started again. */
-  private async confirm(): Promise<void> {
+  /** Throws if a topic was deleted and made again. The only sign of that is that Kafka has dropped its commits. */
+  private async checkLogIds(): Promise<void> {
     const committed = byPartition(await this.log.checkpoints(this.name))
     for (const [name, { logId }] of this.cursors) {
       if (committed.get(name)?.logId !== logId) throw new Error(`the offsets of ${name} have started again`)
     }
-    this.confirmed = performance.now()
+    this.logIdsCheckedAt = performance.now()
   }
 }

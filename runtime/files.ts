@@ -17,7 +17,7 @@ export async function writeDurably(
     const file = await open(temporary, 'wx', mode)
     try {
       if (owner) await file.chown(owner.uid, owner.gid)
-      await file.chmod(mode & 0o7777) // whatever the umask
+      await file.chmod(mode & 0o7777) // the umask applies only to open()
       await writeFile(file, data)
       await file.sync()
     } finally {
@@ -31,7 +31,7 @@ export async function writeDurably(
   await syncFolder(dirname(path))
 }
 
-/** Makes the names in a folder durable. */
+/** Makes a folder's entries durable, such as a file that was just created or renamed in it. */
 export async function syncFolder(path: string): Promise<void> {
   const folder = await open(path, 'r')
   await folder.sync().finally(() => folder.close())
@@ -47,7 +47,7 @@ export async function unlessMissing<T>(operation: Promise<T>): Promise<T | undef
   }
 }
 
-/** A JSON file that names its format version, and that a revtap which knows another version refuses. */
+/** A JSON file that names its format version, so that a revtap which reads another version refuses it. */
 export function versionedFile<T extends object>(path: string, format: number, mode?: number) {
   return {
     async read(): Promise<T | undefined> {

@@ -37,7 +37,7 @@ export interface RecordSchema {
   fields: { name: string; type: AvroSchema; doc?: string; default?: unknown }[]
 }
 
-/** Spells a schema one way, so that code that follows a schema needs a single `switch`. */
+/** Gives every schema node the form `{ type, ... }`, so that code that walks a schema needs a single `switch`. */
 export function expand(schema: AvroSchema) {
   if (Array.isArray(schema)) return { type: 'optional' as const, value: schema[1] }
   return typeof schema === 'string' ? ({ type: schema } as Annotated) : schema

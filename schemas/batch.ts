@@ -30,7 +30,7 @@ export class Batcher {
   private open = new Map<EventType, { buffer: Buffer; length: number; count: number }>()
   private full: Batch[] = []
 
-  /** Returns as how many parts the event went in. One that is still too large is left for the collector to refuse. */
+  /** Returns the number of parts that the event was split into. One that is still too large is left for the collector to refuse. */
   add(event: Event): number {
     if (this.tryAdd(event)) return 1
     const { type } = event
@@ -42,12 +42,12 @@ export class Batcher {
     return parts.length
   }
 
-  /** Hands over the batches that have filled up. */
+  /** Removes and returns the batches that are full. */
   takeFull(): Batch[] {
     return this.full.splice(0)
   }
 
-  /** Hands over everything. */
+  /** Removes and returns all batches. */
   takeAll(): Batch[] {
     for (const type of this.open.keys()) this.close(type)
     return this.takeFull()
@@ -82,7 +82,7 @@ export class Batcher {
 /** The media type of framed batches: a file in the spool, and the body that revtap's own sender posts. */
 export const batchesMediaType = 'application/vnd.revtap.batches'
 
-// Only scalars, whose lengths avsc checks, so bytes from outside are safe to read with it.
+// A frame has only scalar fields, whose lengths avsc checks, so it is safe to decode from untrusted bytes.
 const frame = avro.Type.forSchema({
   type: 'record',
   name: 'Frame',

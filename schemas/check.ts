@@ -45,7 +45,7 @@ class Cursor {
 
 type Check = (cursor: Cursor) => void
 
-function within(step: string | number, error: unknown): unknown {
+function withPathStep(step: string | number, error: unknown): unknown {
   return error instanceof InvalidEvent ? new InvalidEvent(error.reason, [step, ...error.path]) : error
 }
 
@@ -80,7 +80,7 @@ function idCheck(lengths: number[]): Check {
   }
 }
 
-/** Every item takes at least one byte, so a false count ends at the end of the block. */
+/** Every item takes at least one byte, so a forged count cannot make the loop outlast the block. */
 function itemsCheck(item: Check): Check {
   return (cursor) => {
     let index = 0
@@ -90,7 +90,7 @@ function itemsCheck(item: Check): Check {
         for (; count > 0; count--, index++) item(cursor)
       }
     } catch (error) {
-      throw within(index, error)
+      throw withPathStep(index, error)
     }
   }
 }
@@ -102,7 +102,7 @@ function recordCheck(fields: { name: string; type: AvroSchema }[]): Check {
     try {
       for (; index < checks.length; index++) checks[index]!(cursor)
     } catch (error) {
-      throw within(fields[index]!.name, error)
+      throw withPathStep(fields[index]!.name, error)
     }
   }
 }

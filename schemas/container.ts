@@ -15,7 +15,7 @@ const long = avro.Type.forSchema('long')
 
 const magic = Buffer.from('Obj\x01')
 
-// Fixed, so that the same records always give the same file.
+// The sync marker is fixed, so that the same records always give the same file.
 const sync = Buffer.from('9d3c5be1a47f0862c5d81e7b30f6a94e', 'hex')
 
 export function containerHeader(
@@ -37,7 +37,7 @@ export interface Block {
   bytes: Buffer
 }
 
-/** Steps through Avro bytes, and throws rather than leave them. */
+/** Reads Avro values in turn, and throws on a read past the end. */
 function reader(bytes: Buffer, position: number) {
   const take = (length: number) => {
     if (length < 0 || position + length > bytes.length) throw new RangeError('the bytes are cut short')

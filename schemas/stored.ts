@@ -34,7 +34,7 @@ export interface Missing {
   held: number
 }
 
-/** Commits that another repository stores whole, so that a fork need not. */
+/** Commits whose rows another repository stores, so that a fork need not send them again. */
 export interface Home {
   key: string
   detail: Detail

@@ -11,7 +11,7 @@ import type { Warehouse } from '../storage/warehouse/warehouse.ts'
 
 /** Longer than `readStatus` waits for the warehouse, and shorter than Prometheus waits for a scrape. */
 const readMilliseconds = 7000
-/** Of the backlog, to count it. */
+/** How much of the backlog is read in order to count it. */
 const readBytes = 4e6
 
 export function readPipeline(log: EventLog, warehouse: Warehouse, store?: ObjectStore): MetricsReader {

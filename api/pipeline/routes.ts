@@ -1,4 +1,4 @@
-// The routes that watch and tend the pipeline. Only the wait is open to a token with --repos: every count
+// The routes for the pipeline's status, the archive and dead letters. Only the wait is open to a token with --repos: every count
 // and name here is of all repositories together.
 import type { FastifyReply } from 'fastify'
 import * as z from 'zod'

@@ -1,5 +1,5 @@
-// What went into and came out of each stage. Commits count the events that a consumer has passed, and the
-// headers of the records after them count the rest.
+// What went into and came out of each stage. A consumer's checkpoints count the events that it has stored, and
+// the headers of the records after them count those that wait.
 import { errorMessage } from '../../runtime/errors.ts'
 import {
   byPartition,
@@ -51,8 +51,8 @@ export async function readStatus(log: EventLog, warehouse: Warehouse, maxBytes =
     ]
     const share = Math.ceil(maxBytes / extents.length)
     const leading = await readProgress(log, extent, at(ahead), share)
-    // Where both count from the same record, the one ahead has already counted what the other waits for.
-    const comparable = countAlike(at(ahead), at(behind), extent)
+    // If both consumers began at the same offset, the count of the one ahead gives the other's backlog without a read.
+    const comparable = countFromSameOffset(at(ahead), at(behind), extent)
     const trailing = await readProgress(log, extent, at(behind), comparable ? 1 : share)
     const derived = { waiting: leading.passed + leading.waiting - trailing.passed, exact: leading.exact }
     progress[ahead].push(leading)
@@ -93,7 +93,7 @@ export async function readStatus(log: EventLog, warehouse: Warehouse, maxBytes =
   return { rows: [stageRow('log', slower), warehouseRow, archiveRow], notices }
 }
 
-function countAlike(
+function countFromSameOffset(
   ahead: Checkpoint | undefined,
   behind: Checkpoint | undefined,
   { start }: Extent,

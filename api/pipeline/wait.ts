@@ -51,7 +51,7 @@ async function catchUp(
   log: EventLog,
   consumer: ConsumerName,
   signal: AbortSignal,
-  prompt?: (lagging: Extent[]) => Promise<void>,
+  onLagging?: (lagging: Extent[]) => Promise<void>,
 ): Promise<void> {
   const started = performance.now()
   let lagging: Extent[] | undefined
@@ -64,12 +64,12 @@ async function catchUp(
         (extent) => (committed.get(partitionName(extent))?.offset ?? extent.start) < extent.end,
       )
       if (lagging.length === 0) return
-      await prompt?.(lagging)
-      prompt = failure = undefined
+      await onLagging?.(lagging)
+      onLagging = failure = undefined
     } catch (error) {
       failure = error
     }
-    // Often at first, and then at a fiftieth of the wait so far.
+    // Poll often at first, and less often the longer the wait has lasted.
     await pause(Math.min(5 + (performance.now() - started) / 50, 250), signal)
   } while (!signal.aborted)
   const timedOut = new HttpError(504, `timed out: the ${consumer} does not yet have all that was accepted`)

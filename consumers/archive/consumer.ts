@@ -13,7 +13,8 @@ export async function runArchiveConsumer(
   const limits = { fileBytes, memoryBytes: Math.max(3 * fileBytes, 16e6) }
   const manifests = new ManifestWriter(parts.store, () => parts.log.checkpoints('archive'))
   const sink = new ArchiveSink(parts.store, parts.logger, limits, manifests)
-  // Each minute, as a file of a past hour can open at any time. Some seconds in, for the last records of the hour.
+  // It runs each minute, since a late record can open a file for a past hour at any time. It runs five seconds
+  // into the minute, so that the last records of an hour have arrived.
   const task = cron.schedule('5 * * * * *', () => sink.sweep(), {
     timezone: 'UTC',
     suppressMissedWarning: true,

@@ -1,5 +1,5 @@
-// Loads the warehouse from an archive. Events are facts that land alike in any order and any number of
-// times, so a replay needs no care for live traffic, for overlapping files or for being cut short.
+// Loads the warehouse from an archive. Landing an event twice changes nothing, so a replay can run beside
+// live traffic, can read files that overlap, and can be interrupted.
 import pMap from 'p-map'
 import pRetry from 'p-retry'
 import { backoffOptions } from '../../runtime/retry.ts'
@@ -25,11 +25,11 @@ interface Replay {
   committed?: Checkpoint[]
   times?: ReplayedTimes
   signal?: AbortSignal
-  /** Hears of progress, and of failures that will be tried again. */
+  /** Is called with progress, and with each failure that will be retried. */
   onNotice?: (line: string) => void
 }
 
-/** How much of the files, and how much inflated, goes into one insert. */
+/** How many bytes of files are read at once, and how many inflated bytes go into one insert. */
 const stepBytes = 16_000_000
 const insertBytes = 32_000_000
 
@@ -49,9 +49,9 @@ export async function loadArchive(replay: Replay) {
   const wanted = inLogOrder(files.filter(({ key }) => !skipped.has(key)))
   const result = { files: 0, skipped: files.length - wanted.length, events: 0, dead_letters: 0, faults }
 
-  let told = performance.now()
+  let lastProgressAt = performance.now()
 
-  const persist = <T>(work: () => Promise<T>) =>
+  const withRetries = <T>(work: () => Promise<T>) =>
     pRetry(work, {
       ...backoffOptions,
       retries: 8,
@@ -68,14 +68,17 @@ export async function loadArchive(replay: Replay) {
     let pendingBytes = 0
     const insert = async () => {
       pending.sort((a, b) => a.order - b.order)
-      const letters = await persist(async () =>
+      const letters = await withRetries(async () =>
         landOrDeadLetter(warehouse, type, await boundTimes(warehouse, type, pending, times)),
       )
       result.dead_letters += letters
       pending.length = pendingBytes = 0
     }
     const done: { file: string }[] = []
-    const contents = await pMap(step, ({ key }) => persist(() => store.get(key)), { concurrency: 8, signal })
+    const contents = await pMap(step, ({ key }) => withRetries(() => store.get(key)), {
+      concurrency: 8,
+      signal,
+    })
     for (const [index, file] of step.entries()) {
       try {
         const { rows, batches } = readFile(file, contents[index])
@@ -83,7 +86,7 @@ export async function loadArchive(replay: Replay) {
           pending.push({
             ...validateBatch(batch),
             origin: file.key,
-            order: raise(latest, file, batch.received),
+            order: latestSoFar(latest, file, batch.received),
           })
           pendingBytes += batch.block.length
           if (pendingBytes >= insertBytes) await insert()
@@ -96,10 +99,10 @@ export async function loadArchive(replay: Replay) {
       }
     }
     await insert()
-    if (done.length > 0) await persist(() => warehouse.insert('replayed_files', done))
+    if (done.length > 0) await withRetries(() => warehouse.insert('replayed_files', done))
     result.files += done.length
-    if (performance.now() - told < 5000) return
-    told = performance.now()
+    if (performance.now() - lastProgressAt < 5000) return
+    lastProgressAt = performance.now()
     onNotice?.(`loaded ${result.files} of ${wanted.length} files`)
   }
 
@@ -116,7 +119,7 @@ export async function loadArchive(replay: Replay) {
 }
 
 /** The latest time of a series so far. Sorting by it keeps the order of offsets, also where a clock was set back. */
-function raise(latest: Map<string, number>, file: ArchiveFile, time: number): number {
+function latestSoFar(latest: Map<string, number>, file: ArchiveFile, time: number): number {
   const name = seriesName(file)
   return latest.set(name, Math.max(latest.get(name) ?? 0, time)).get(name)!
 }
@@ -126,7 +129,7 @@ function inLogOrder(files: ArchiveFile[]): ArchiveFile[] {
   const latest = new Map<string, number>()
   return files
     .toSorted((a, b) => a.first - b.first)
-    .map((file) => ({ ...file, order: raise(latest, file, startOfHour(file.hour)) }))
+    .map((file) => ({ ...file, order: latestSoFar(latest, file, startOfHour(file.hour)) }))
     .sort((a, b) => a.type.localeCompare(b.type) || a.order - b.order)
 }
 

@@ -22,10 +22,10 @@ const blockOverhead = 400
 
 export class ArchiveSink implements Sink {
   private readonly open = new Map<string, OpenFile>()
-  /** Sealed, and not yet all uploaded. */
+  /** The files that are sealed and wait for their upload. */
   private sealed: OpenFile[] = []
-  /** So that a write that is tried again adds no record twice. */
-  private readonly taken = new WeakSet<Delivery>()
+  /** The records that are in a file already, so that a retried write adds none twice. */
+  private readonly added = new WeakSet<Delivery>()
   private sweepDue = true
 
   constructor(
@@ -35,7 +35,7 @@ export class ArchiveSink implements Sink {
     private readonly manifests = new ManifestWriter(store),
   ) {}
 
-  /** Has the next write seal every file whose hour is over. */
+  /** Makes the next write seal every file whose hour is over. */
   sweep(): void {
     this.sweepDue = true
   }
@@ -43,15 +43,15 @@ export class ArchiveSink implements Sink {
   async write(records: Delivery[]): Promise<Checkpoint[]> {
     await this.manifests.open()
     for (const record of records) {
-      if (!this.taken.has(record)) await this.take(record)
-      this.taken.add(record)
+      if (!this.added.has(record)) await this.addToOpenFile(record)
+      this.added.add(record)
     }
     for (const record of records) {
       if (isMarker(record)) this.seal(record)
     }
     if (this.sweepDue) {
       this.sweepDue = false
-      // Not "earlier than": after the clock was set back, a file's hour may be far ahead.
+      // Any other hour counts as over. After the clock was set back, a file's hour may be far in the future.
       const now = hourOf(Date.now())
       for (const file of this.open.values()) if (file.hour !== now) this.seal(file)
     }
@@ -67,17 +67,17 @@ export class ArchiveSink implements Sink {
   discard(): void {
     this.open.clear()
     this.sealed = []
-    this.sweep() // what comes again may be from hours ago
+    this.sweep() // the records that are delivered again may be from past hours
   }
 
-  private async take(record: Delivery): Promise<void> {
+  private async addToOpenFile(record: Delivery): Promise<void> {
     const { type, partition, offset, checkpoint } = record
     const { batch, rejects } = validateRecord(record)
     const name = partitionName(record)
     // A record without events belongs to any hour.
     const hour = batch ? hourOf(batch.received) : (this.open.get(name)?.hour ?? hourOf(Date.now()))
     const range = { type, partition, hour, logId: checkpoint.logId, first: offset, last: offset }
-    for (const rejected of rejects) await this.keep(range, rejected)
+    for (const rejected of rejects) await this.storeReject(range, rejected)
     const block = batch && (await compress(batch))
 
     const current = this.open.get(name)
@@ -91,8 +91,8 @@ export class ArchiveSink implements Sink {
     if (file.bytes >= this.limits.fileBytes) this.seal(file)
   }
 
-  /** Keeps what would make an Avro file unreadable beside the files. */
-  private async keep(range: FileRange, { header, block, reason, damaged }: Reject): Promise<void> {
+  /** Stores an invalid record or event as an object of its own, since it would make an Avro file unreadable. */
+  private async storeReject(range: FileRange, { header, block, reason, damaged }: Reject): Promise<void> {
     const bytes = Buffer.from(JSON.stringify({ reason, header, bytes: block.toString('base64') }))
     const key = rejectKey(range, bytes, damaged)
     await this.store.put(key, bytes)

@@ -45,8 +45,8 @@ function startsOfRuns(records: Delivery[]) {
 }
 
 /**
- * Each insert has a fixed cost. A full block means that its sender has more, so waiting then makes fewer
- * and larger inserts, while the short block of a lone push, or of a backfill's end, goes at once.
+ * Each insert has a fixed cost. A full block means that its sender has more to send, so it pays to wait and make
+ * a larger insert. A short block comes from a single push or the end of a backfill, and is inserted at once.
  */
 function linger(records: Delivery[]): number {
   const bytes = records.reduce((sum, { block }) => sum + block.length, 0)

@@ -15,7 +15,7 @@ export class FolderStore implements ObjectStore {
     const path = join(this.location, key)
     await mkdir(dirname(path), { recursive: true, mode: 0o700 })
     if (!(await isStored(this, key, bytes))) await writeDurably(path, bytes)
-    // A file is only as durable as the names that lead to it.
+    // A power cut could lose a new folder, and the file with it, so each folder on the path is synced.
     for (let name = path; name.length >= this.location.length; name = dirname(name)) {
       await syncFolder(dirname(name))
     }

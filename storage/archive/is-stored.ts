@@ -2,7 +2,7 @@ import type { ObjectStore } from './object-store.ts'
 
 /**
  * Whether a put has happened already, as after a lost reply. A key holds the hash of its bytes, so two
- * writers who both find it free write the same: no store needs to support conditional writes.
+ * writers who both find the key unused write the same bytes. So no store needs to support conditional writes.
  */
 export async function isStored(store: ObjectStore, key: string, bytes: Buffer): Promise<boolean> {
   const stored = await store.get(key)

@@ -1,5 +1,5 @@
 // An archive file is TYPE/YYYY-MM-DD/HH-LOG-PARTITION-FIRST-LAST-HASH.avro. Its name says which offsets it
-// holds and vouches for its bytes, so a listing shows gaps, and no two different files share a name.
+// holds and gives the hash of its bytes, so a listing shows gaps, and no two different files share a name.
 import { createHash } from 'node:crypto'
 import { isEventType } from '../../schemas/events.ts'
 import type { Partition } from '../log/event-log.ts'

@@ -24,14 +24,14 @@ export class S3Store implements ObjectStore {
   constructor(url: string, endpoint?: string) {
     const [bucket, ...folders] = url.slice('s3://'.length).split('/').filter(Boolean)
     if (!bucket) throw new UsageError('an archive URL must be s3://BUCKET/PREFIX')
-    setMaxListeners(0, this.closed.signal) // each request in flight listens
+    setMaxListeners(0, this.closed.signal) // each request in flight adds a listener
     this.bucket = bucket
     this.prefix = folders.map((folder) => `${folder}/`).join('')
     this.location = `s3://${[bucket, ...folders].join('/')}`
-    // The SDK would print this as plain text among the JSON lines of the log. Its version is pinned.
+    // The SDK would print its warning about Node 20 as plain text among the log's JSON lines. Its version is pinned.
     process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true'
     this.client = new S3Client({
-      maxAttempts: 2, // callers do the patient retrying
+      maxAttempts: 2, // callers retry for longer
       requestHandler: { connectionTimeout: 5000, socketTimeout: 20_000 },
       ...(endpoint && {
         endpoint,

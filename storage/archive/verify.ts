@@ -108,7 +108,7 @@ export function findGaps(files: ArchiveFile[], committed: Committed[]): Pick<Ver
     if (range.first > next) {
       const beginsHere = range.first <= (checkpoints.get(where)?.since ?? Infinity)
       if (next === 0 && beginsHere && (reached.get(partitionName(range)) ?? 0) >= range.first) {
-        // As when Kafka forgot an idle group's commits, after the log was trimmed.
+        // This happens when Kafka expires an idle group's commits after the log was trimmed.
         notices.push(`${where} starts at offset ${range.first}: ${missing} are under an earlier log id`)
       } else {
         const lost = checkpoints.get(where)?.lost

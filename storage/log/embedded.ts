@@ -23,7 +23,7 @@ import {
 } from './event-log.ts'
 import { marker, toRecord } from './record.ts'
 
-/** How often a reader looks for what another process appended. Its own process wakes it at once. */
+/** How often a reader looks for what another process appended. An append in its own process wakes it at once. */
 const pollMilliseconds = 50
 /** About how long a header is. */
 const headerBytes = 100
@@ -40,7 +40,7 @@ export const tableEncodings = {
 export class EmbeddedLog implements EventLog {
   private readonly headerTable
   private readonly blockTable
-  /** Kept apart from the records, which may all have been trimmed. */
+  /** Each partition's first and next offset. The records cannot give these, as they may all have been trimmed. */
   private readonly extentTable
   private readonly checkpointTable
   private readonly appended = new EventEmitter()
@@ -123,7 +123,7 @@ export class EmbeddedLog implements EventLog {
     return this.readRange(range, maxBytes)
   }
 
-  /** One member has all the partitions. The others wait for its lock, which its death releases. */
+  /** One member has all the partitions. The others wait for its lock, which the kernel releases if it dies. */
   join(consumer: ConsumerName): Member {
     let lock: Lock | undefined
     return {
@@ -240,7 +240,7 @@ export class EmbeddedLog implements EventLog {
   }
 
   private commit(consumer: ConsumerName, checkpoints: Checkpoint[]): Promise<void> {
-    this.store.readerCheck() // or a killed process's last read would keep trimmed pages from being reused
+    this.store.readerCheck() // frees a killed process's read lock, which keeps pages from being reused
     return this.write(() => {
       for (const checkpoint of checkpoints) {
         this.checkpointTable.putSync([consumer, checkpoint.type], checkpoint)

@@ -32,7 +32,7 @@ export type TypedRecord = Pick<LogRecord, 'type' | 'header' | 'block'>
 
 /** How far a consumer has come in a partition. `offset` is the first that it has not stored. */
 export interface Checkpoint extends Position {
-  /** Tells these offsets from those of a partition that started again from 0. */
+  /** A random id that changes when the partition's offsets are reset, so that old and new ones are never mixed up. */
   logId: string
   /** The offset at which the consumer began to count. */
   since: number
@@ -45,14 +45,14 @@ export interface Checkpoint extends Position {
 export interface EventLog {
   /** Resolves once all the batches are durable. After a rejection, any of them may still be in the log. */
   append(batches: ReceivedBatch[]): Promise<void>
-  /** Like `append`, for records as some log stored them. */
+  /** Like `append`, for records that were read from another log. */
   appendRecords(records: TypedRecord[]): Promise<void>
   /** Appends an empty record to each partition, which asks the archive to seal all that is before it. */
   mark(partitions: Partition[]): Promise<void>
   extents(): Promise<Extent[]>
   /** A partition that the consumer never committed, or whose topic was made anew, has none. */
   checkpoints(consumer: ConsumerName): Promise<Checkpoint[]>
-  /** The headers of a range, or as many of the first as reading about `maxBytes` gives: at least one. */
+  /** The headers of a range. It stops after reading about `maxBytes`, but gives at least one. */
   headers(range: Extent, maxBytes: number): Promise<string[]>
   /** The same, for whole records. */
   records(range: Extent, maxBytes: number): Promise<LogRecord[]>
@@ -71,10 +71,10 @@ export interface Member {
 
 export interface Assignment {
   owns(partition: Partition): boolean
-  /** Whether the partitions were shared out anew. Then ask for the next assignment. */
+  /** Whether the group has rebalanced. If so, ask for the next assignment. */
   isOver(): boolean
   /**
-   * Some of the records at these positions, in order within a partition. With none there, it waits for one,
+   * Some of the records at these positions, in order within a partition. If there are none, it waits for one,
    * but for no longer than `milliseconds`. Throws for a position outside its partition.
    */
   read(from: Position[], milliseconds: number): Promise<LogRecord[]>
@@ -84,7 +84,7 @@ export interface Assignment {
 /** About how much one `read` returns at most, from each server. */
 export const readBytes = 16_000_000
 
-/** Where a consumer begins in a partition that it knows nothing of. */
+/** The checkpoint of a consumer that has never committed in this partition. */
 export function firstCheckpoint(position: Position): Checkpoint {
   return { ...position, logId: randomBytes(6).toString('hex'), since: position.offset, events: 0, lost: 0 }
 }

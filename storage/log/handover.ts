@@ -1,4 +1,4 @@
-// A move from the embedded log to Kafka.
+// Moves the embedded log's remaining records to Kafka.
 import type { Logger } from '../../runtime/logger.ts'
 import { retryUntilAborted } from '../../runtime/retry.ts'
 import { consumerNames, type EventLog, firstCheckpoint } from './event-log.ts'
@@ -17,7 +17,7 @@ export async function handOver(old: EventLog, log: EventLog, logger: Logger, sig
         const records = await assignments[0]!.read([{ ...partition, offset }], 0)
         await log.appendRecords(records)
         offset = (records.at(-1)?.offset ?? end - 1) + 1
-        // The archive lacks these offsets, so a consumer that ever comes back here must take a new log id.
+        // The archive lacks these offsets, so a consumer that ever returns to this log must use a new log id.
         const checkpoint = firstCheckpoint({ ...partition, offset })
         for (const assignment of assignments) await assignment.commit([checkpoint])
       }

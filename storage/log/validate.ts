@@ -1,4 +1,4 @@
-// Parts the sound events of a record from whatever can never be stored. ClickHouse would silently clamp
+// Separates a record's valid events from those that can never be stored. ClickHouse would silently clamp
 // some bad values, and one bad byte would make an archive file unreadable from there on.
 import type { ReceivedBatch } from '../../schemas/batch.ts'
 import { checkEvent, endOfEvent } from '../../schemas/check.ts'
@@ -32,11 +32,11 @@ export function validateRecord({ type, header, block }: TypedRecord): Validated 
   return batch.checked ? { batch: upgrade(batch), rejects: [] } : validateBatch(batch)
 }
 
-/** Works out `hasParts` for itself. */
+/** Checks each event. It sets `hasParts` from what it finds. */
 export function validateBatch(batch: ReceivedBatch): Validated {
   const { type, version, block } = batch
   const rejects: Reject[] = []
-  const sound: Buffer[] = []
+  const validRuns: Buffer[] = []
   let [count, runStart, hasParts] = [0, 0, false]
   for (let start = 0, end; start < block.length; start = end) {
     try {
@@ -45,12 +45,12 @@ export function validateBatch(batch: ReceivedBatch): Validated {
       count++
     } catch (error) {
       if (!(error instanceof InvalidEvent)) throw error
-      // Where its end cannot be found, nothing after it can be read either.
+      // If the event's end cannot be found, nothing after it can be read either.
       const found = endOfEvent(type, block, start, version)
       end = found ?? block.length
       const events = found ? 1 : Math.max(batch.count - count - rejects.length, 1)
       rejects.push(reject({ ...batch, count: events, block: block.subarray(start, end) }, error.message))
-      sound.push(block.subarray(runStart, start))
+      validRuns.push(block.subarray(runStart, start))
       runStart = end
     }
   }
@@ -58,6 +58,6 @@ export function validateBatch(batch: ReceivedBatch): Validated {
   if (total !== batch.count) {
     return { rejects: [reject(batch, `the record does not hold the ${batch.count} events that it should`)] }
   }
-  const kept = rejects.length === 0 ? block : Buffer.concat([...sound, block.subarray(runStart)])
+  const kept = rejects.length === 0 ? block : Buffer.concat([...validRuns, block.subarray(runStart)])
   return { batch: count > 0 ? upgrade({ ...batch, count, hasParts, block: kept }) : undefined, rejects }
 }

@@ -25,16 +25,20 @@ export interface DeadLetter {
   bytes?: string
 }
 
-type Found<T> = T & { origin: string }
+type WithOrigin<T> = T & { origin: string }
 
 /** Lands what it can of records of one type, and sets the rest aside. Returns how many letters that made. */
-export async function landOrDeadLetter(warehouse: Warehouse, type: EventType, records: Found<Validated>[]) {
+export async function landOrDeadLetter(
+  warehouse: Warehouse,
+  type: EventType,
+  records: WithOrigin<Validated>[],
+) {
   const rejects = await landValid(warehouse, type, records)
   if (rejects.length > 0) await warehouse.insert('dead_letters', rejects.map(toRow))
   return rejects.length
 }
 
-async function landValid(warehouse: Warehouse, type: EventType, records: Found<Validated>[]) {
+async function landValid(warehouse: Warehouse, type: EventType, records: WithOrigin<Validated>[]) {
   const batches = records.flatMap(({ batch, origin }) => (batch ? [{ ...batch, origin }] : []))
   return [
     ...records.flatMap(({ rejects, origin }) => rejects.map((rejected) => ({ ...rejected, origin }))),
@@ -42,12 +46,12 @@ async function landValid(warehouse: Warehouse, type: EventType, records: Found<V
   ]
 }
 
-/** Halves what ClickHouse refuses, down to the single events that are to blame, and returns those. */
+/** Lands batches. If ClickHouse refuses them, it bisects down to the single events at fault, and returns those. */
 async function landByHalves(
   warehouse: Warehouse,
   type: EventType,
-  batches: Found<ReceivedBatch>[],
-): Promise<Found<Reject>[]> {
+  batches: WithOrigin<ReceivedBatch>[],
+): Promise<WithOrigin<Reject>[]> {
   const [first] = batches
   if (!first) return []
   try {
@@ -79,7 +83,7 @@ function halve<T extends ReceivedBatch>(batch: T): T[] {
   ]
 }
 
-function toRow({ type, header, block, reason, origin }: Found<Reject>) {
+function toRow({ type, header, block, reason, origin }: WithOrigin<Reject>) {
   const { received = Date.now(), count = 0 } = readHeader(header) ?? {}
   return {
     id: createHash('sha256').update(type).update(block).digest('hex').slice(0, 16),
@@ -112,7 +116,7 @@ export function listDeadLetters(warehouse: Warehouse, withBytes = false): Promis
 }
 
 /** The letters of these ids, or all of them. */
-async function choose(warehouse: Warehouse, ids: string[] | 'all'): Promise<string[]> {
+async function openIds(warehouse: Warehouse, ids: string[] | 'all'): Promise<string[]> {
   const known = new Set((await warehouse.select<{ id: string }>(sql`SELECT id ${open}`)).map(({ id }) => id))
   if (ids === 'all') return [...known]
   const unknown = ids.find((id) => !known.has(id))
@@ -135,7 +139,7 @@ export interface Outcome {
 
 /** Gives up on letters. Their bytes stay in the table. */
 export async function dismissDeadLetters(warehouse: Warehouse, ids: string[] | 'all'): Promise<Outcome[]> {
-  const chosen = await choose(warehouse, ids)
+  const chosen = await openIds(warehouse, ids)
   await resolve(warehouse, chosen, 'dismissed')
   return chosen.map((id) => ({ id, state: 'dismissed', reason: null }))
 }
@@ -143,7 +147,7 @@ export async function dismissDeadLetters(warehouse: Warehouse, ids: string[] | '
 /** Tries to land letters again. One that is still refused stays open. */
 export async function replayDeadLetters(warehouse: Warehouse, ids: string[] | 'all'): Promise<Outcome[]> {
   const outcomes: Outcome[] = []
-  for (const id of await choose(warehouse, ids)) {
+  for (const id of await openIds(warehouse, ids)) {
     const [letter] = await warehouse.select<StoredLetter>(
       sql`SELECT id, type, origin, reason, header, bytes ${open} AND id = ${id}`,
     )

@@ -78,7 +78,7 @@ export class History {
     return id
   }
 
-  /** Pushes a list of `[ref, rev]` under a name of its own. Whatever else is failing, that must work in silence. */
+  /** Pushes a list of `[ref, rev]` under a name of its own. Whatever else is failing, the push must succeed and print no error. */
   async push(targets, { from = this.local, args, hookless } = {}) {
     args ??= targets.map(([ref, rev]) => `+${rev === zero ? '' : rev}:${ref}`)
     const pusher = `pusher-${++this.made}`
@@ -100,7 +100,7 @@ export class History {
     await this.push([[this.fresh('heads/huge'), id]])
   }
 
-  /** Does one thing that people do. */
+  /** Takes one random step, such as a push or a rewind. */
   async step() {
     const { random, model, tip } = this
     if (random.oneIn(60)) return this.pushHuge()

@@ -12,7 +12,7 @@ const clickhouseError = (code, name) =>
 
 const always = (answer) => () => answer
 
-/** The broker itself finds the checksum wrong. */
+/** Corrupts a request, so that the broker itself refuses its checksum. */
 const corrupted = ({ body, forward }) =>
   forward(Buffer.concat([body.subarray(0, -1), Buffer.of(~body.at(-1))]))
 
@@ -54,7 +54,7 @@ export const services = {
   },
 }
 
-/** Pushes on until each handler has met a request, in turn. */
+/** Keeps pushing until each handler in turn has had a request. */
 export async function meddle({ proxies, traffic }, service, pattern, handlers) {
   let [begun, done] = [0, 0]
   const rule = proxies[service].meddle(pattern, async (exchange) => {

@@ -1,5 +1,5 @@
-// What was pushed to one repository, worked out from what the test itself wrote. Of git it takes only the ids of
-// commits and tags, and of revtap nothing.
+// What was pushed to one repository, worked out from what the test itself wrote. It takes only the ids of commits
+// and tags from git, and nothing from revtap.
 import { createHash } from 'node:crypto'
 
 export const zero = '0'.repeat(40)

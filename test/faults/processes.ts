@@ -30,7 +30,7 @@ async function atWrite({ traffic }, proxy, service, written, work, writes = serv
   }
 }
 
-/** Puts a proxy before the embedded engine. The engine's next start takes it out again. */
+/** Puts a proxy in front of the embedded engine. The engine's next start takes it out again. */
 async function beforeEngine(site) {
   const file = join(site.server.dataDir, 'warehouse/engine.url')
   const url = readFileSync(file, 'utf8').trim()

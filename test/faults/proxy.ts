@@ -1,4 +1,4 @@
-// Proxies on loopback that stand before a real service, and meddle with the requests that a test names.
+// Proxies on loopback that stand in front of a real service, and interfere with the requests that a test names.
 import { once } from 'node:events'
 import { createServer as createHttpServer, request as httpRequest } from 'node:http'
 import { connect, createServer } from 'node:net'

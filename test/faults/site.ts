@@ -155,7 +155,7 @@ export class Site {
     return log.extents().finally(() => log.close())
   }
 
-  /** The last words of every process, to show beside a failure. */
+  /** The last lines that every process logged, to show beside a failure. */
   logs() {
     const tail = (text) => text.split('\n').slice(-15).join('\n')
     const servers = Object.entries(this.processes).map(([name, { log }]) => `${name}:\n${tail(log)}`)

@@ -1,4 +1,4 @@
-// The people and tools that go on working through every fault.
+// Makes the pushes and custom events that keep coming during every fault.
 import pLimit from 'p-limit'
 import { pause } from '../../runtime/retry.ts'
 import { History } from './history.ts'

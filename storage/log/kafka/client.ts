@@ -1,4 +1,4 @@
-// A kafkajs client whose sockets are ours, so that it can always be ended, even beside a silent broker.
+// A kafkajs client that keeps track of its sockets, so that it can be closed even when a broker does not answer.
 import { readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { connect, isIP, type Socket } from 'node:net'
@@ -8,7 +8,7 @@ import type { Settings } from '../../../runtime/settings.ts'
 
 export type KafkaSettings = Pick<Settings, Extract<keyof Settings, `kafka${string}`>>
 
-// kafkajs looks for queued requests on a timer that it sets again at once, whether or not any are queued.
+// kafkajs polls its request queue about 1,000 times a second, even when it is empty. This stops the idle polling.
 const { prototype: requestQueue } = createRequire(import.meta.url)('kafkajs/src/network/requestQueue') as {
   prototype: { pending: unknown[]; scheduleCheckPendingRequests: () => void }
 }
@@ -17,7 +17,7 @@ requestQueue.scheduleCheckPendingRequests = function () {
   if (this.pending.length > 0) schedule.call(this)
 }
 
-/** How every kafkajs consumer is made. One that may create topics would give them a week's retention. */
+/** Options for every kafkajs consumer. If one could create topics, they would get Kafka's retention of a week. */
 export const consumerDefaults = { allowAutoTopicCreation: false, metadataMaxAge: 5000, readUncommitted: true }
 
 export function createClient(settings: KafkaSettings) {
@@ -43,7 +43,7 @@ export function createClient(settings: KafkaSettings) {
     socketFactory,
     connectionTimeout: 3000,
     requestTimeout: 30_000,
-    // Enough to try each broker once. Callers do the patient retrying.
+    // Enough to try each broker once. Callers retry for longer.
     retry: { retries: Math.max(kafkaBrokers.length, 2), initialRetryTime: 20, maxRetryTime: 100 },
     logLevel: kafkajs.logLevel.NOTHING,
   })

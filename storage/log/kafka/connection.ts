@@ -20,7 +20,7 @@ interface FetchAnswer {
   }[]
 }
 
-/** One connection, which knows every topic. */
+/** One connection to the cluster, with the metadata of every topic. */
 export class Session {
   users = 0
   readonly cluster: Cluster
@@ -69,7 +69,7 @@ export class Session {
         const type = this.type(topicName)
         const wanted = from.find((position) => position.type === type && position.partition === partition)!
         return messages
-          .filter(({ offset }) => Number(offset) >= wanted.offset) // Kafka sends its own batches whole
+          .filter(({ offset }) => Number(offset) >= wanted.offset) // a batch from Kafka can start earlier
           .map(({ offset, value, headers }) => {
             const header = headers?.[headerKey]
             const block = value ?? Buffer.alloc(0)
@@ -105,7 +105,7 @@ export class Connection {
 
   constructor(private readonly settings: KafkaSettings) {}
 
-  /** Fails after `seconds`: kafkajs would wait for a silent broker again on each of its retries. */
+  /** Fails after `seconds`. Otherwise kafkajs would wait for an unresponsive broker again on each of its retries. */
   async use<T>(work: (session: Session) => Promise<T>, seconds = 8): Promise<T> {
     if (this.closed) throw new Error('the log is closed')
     const session = (this.current ??= new Session(createClient(this.settings), this.settings))

@@ -1,4 +1,4 @@
-// The log on Kafka: one topic for each event type. This folder is all that knows of kafkajs.
+// The log on Kafka: one topic for each event type. Only this folder imports kafkajs.
 import pLimit from 'p-limit'
 import pMap from 'p-map'
 import pRetry from 'p-retry'
@@ -29,10 +29,10 @@ import { marker, parseJson, type RecordContent, toRecord } from '../record.ts'
 import { createClient, type KafkaSettings } from './client.ts'
 import { headerKey, Connection, type Session } from './connection.ts'
 import { KafkaMember } from './member.ts'
-import { groupName, weaknesses, withAdmin } from './topics.ts'
+import { groupName, findUnsafeSettings, withAdmin } from './topics.ts'
 
 const hour = 3_600_000
-/** How long a record stays after it came, once both consumers have it. */
+/** A record is trimmed once it is this old and both consumers have committed it. */
 const keepMilliseconds = 7 * 24 * hour
 
 const metadataSchema = z.object({
@@ -47,9 +47,9 @@ export class KafkaLog implements EventLog {
   private readonly closed = new AbortController()
   private readonly trimming
   private readonly handover
-  /** Keeps a wait for all that was accepted from overlooking what is still being handed over. */
-  private readonly settled
-  private turn = Math.floor(Math.random() * 1000)
+  /** `extents` waits for this, so that `status --wait` covers the records that are still being moved to Kafka. */
+  private readonly handoverWait
+  private roundRobin = Math.floor(Math.random() * 1000)
   /** Reading records one call at a time bounds memory, and kafkajs opens a connection for each parallel fetch. */
   private readonly oneAtATime = pLimit(1)
 
@@ -61,10 +61,10 @@ export class KafkaLog implements EventLog {
   ) {
     createClient(settings) // a missing certificate file is a mistake to report now
     this.connection = new Connection(settings)
-    this.trimming = setInterval(() => void this.trimQuietly(), hour).unref()
+    this.trimming = setInterval(() => void this.trimOldRecords(), hour).unref()
     this.handover = predecessor && handOver(predecessor, this, logger, this.closed.signal)
-    this.settled = this.handover && pTimeout(this.handover, { milliseconds: 10_000, message: false })
-    void this.inspect()
+    this.handoverWait = this.handover && pTimeout(this.handover, { milliseconds: 10_000, message: false })
+    void this.warnOfUnsafeTopics()
   }
 
   append(batches: ReceivedBatch[]) {
@@ -88,8 +88,8 @@ export class KafkaLog implements EventLog {
   }
 
   async extents() {
-    await this.settled
-    return this.persist(async (session) => {
+    await this.handoverWait
+    return this.withRetries(async (session) => {
       const starts = byPartition(await offsetsAt(session, { fromBeginning: true }))
       const ends = await offsetsAt(session, { fromBeginning: false })
       return ends.map(({ offset, ...at }) => ({
@@ -102,12 +102,12 @@ export class KafkaLog implements EventLog {
 
   checkpoints(consumer: ConsumerName) {
     const groupId = groupName(this.settings, consumer)
-    return this.persist(async (session) => {
+    return this.withRetries(async (session) => {
       const coordinator = await session.coordinator(groupId)
       const { responses } = await coordinator.offsetFetch({ groupId, topics: allTopics(session) })
       return responses.flatMap(({ topic, partitions }) =>
         partitions.flatMap((committed): Checkpoint[] => {
-          // A commit that revtap did not make, such as an offset set by hand, vouches for nothing.
+          // A commit that revtap did not make, such as an offset set by hand, does not show what was stored.
           const { data } = metadataSchema.safeParse(
             parseJson((committed as { metadata?: string }).metadata ?? ''),
           )
@@ -178,33 +178,33 @@ export class KafkaLog implements EventLog {
     }, 600)
   }
 
-  private trimQuietly(): Promise<void> {
+  private trimOldRecords(): Promise<void> {
     return this.trim(Date.now() - keepMilliseconds).catch((error: unknown) => {
       if (!this.closed.signal.aborted) this.logger.warn(`the log was not trimmed: ${errorMessage(error)}`)
     })
   }
 
-  /** Once Kafka answers, names the topics that are weaker than revtap would have made them. */
-  private async inspect(): Promise<void> {
+  /** Once Kafka answers, warns of each topic whose settings could lose or refuse events. */
+  private async warnOfUnsafeTopics(): Promise<void> {
     const { signal } = this.closed
     const onFailure = (error: Error, failures: number) => {
       if (failures === 1) this.logger.warn(`the topics cannot be checked yet: ${error.message}`)
     }
-    const check = () => this.connection.use((session) => weaknesses(session.client, this.settings))
+    const check = () => this.connection.use((session) => findUnsafeSettings(session.client, this.settings))
     for (const line of await retryUntilAborted(check, signal, onFailure).catch(() => []))
       this.logger.warn(line)
-    await this.trimQuietly()
+    await this.trimOldRecords()
   }
 
   private nextPartition(session: Session, type: EventType): Partition {
     const led = session.partitions(type).filter((partition) => session.leader(partition) !== '-1')
     if (led.length === 0) throw new Error(`no partition of ${session.topic(type)} has a leader`)
-    return led[this.turn++ % led.length]!
+    return led[this.roundRobin++ % led.length]!
   }
 
-  /** One record a request. kafkajs's `send` can lose records on a change of leader, and never splits a call. */
+  /** Sends one record in each request. kafkajs's `send` can lose records on a change of leader, and never splits a call. */
   private produce({ header, block }: RecordContent, choose: (session: Session) => Partition): Promise<void> {
-    return this.persist(async (session) => {
+    return this.withRetries(async (session) => {
       const target = choose(session)
       const broker = await session.cluster.findBroker({ nodeId: session.leader(target) })
       const messages = [{ value: block, headers: { [headerKey]: header } }]
@@ -218,8 +218,8 @@ export class KafkaLog implements EventLog {
     })
   }
 
-  /** Rides out a stale connection or a leader that just moved, and still fails within a second or so. */
-  private persist<T>(work: (session: Session) => Promise<T>): Promise<T> {
+  /** Retries long enough for a stale connection or a leader that just moved, and still fails within about a second. */
+  private withRetries<T>(work: (session: Session) => Promise<T>): Promise<T> {
     return pRetry(() => this.connection.use(work), {
       ...backoffOptions,
       maxRetryTime: 500,

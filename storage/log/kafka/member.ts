@@ -1,4 +1,4 @@
-// A member of a consumer group. kafkajs's consumer is kept paused, and only shares out partitions, sends
+// A member of a consumer group. kafkajs's consumer is kept paused, and only gets partitions assigned, sends
 // heartbeats and commits. Were it to fetch, it would skip missing offsets in silence and erase the
 // commit's metadata, and its heartbeats would stop during every long write.
 import type { Consumer } from 'kafkajs'
@@ -26,14 +26,14 @@ const longPollMilliseconds = 1000
 interface GroupSession {
   client: Client
   consumer: Consumer
-  /** The partitions of each topic. Undefined while they are being shared out. */
-  share?: Record<string, number[]>
+  /** The partitions of each topic. Undefined during a rebalance. */
+  assigned?: Record<string, number[]>
   failure?: Error
   clockWatch?: NodeJS.Timeout
 }
 
 export class KafkaMember implements Member {
-  /** Apart from the log's own, since a waiting fetch holds up its connection. */
+  /** The log's own connection is not used, since a long poll blocks the connection that it is on. */
   private readonly connection
   private groupSession?: GroupSession
 
@@ -46,22 +46,22 @@ export class KafkaMember implements Member {
 
   async assignment(signal: AbortSignal): Promise<Assignment> {
     if (this.groupSession?.failure) await this.endSession()
-    await this.connection.use(async () => {}) // makes the topics
+    await this.connection.use(async () => {}) // connecting creates the topics
     const groupSession = (this.groupSession ??= this.join())
-    while (!groupSession.share) {
+    while (!groupSession.assigned) {
       if (groupSession.failure) throw new Error(`Kafka: ${errorMessage(groupSession.failure)}`)
       await pause(20, signal)
       signal.throwIfAborted()
     }
-    const { share } = groupSession
-    const isOver = () => groupSession.share !== share
+    const { assigned } = groupSession
+    const isOver = () => groupSession.assigned !== assigned
     const fetches = new Map<string, Promise<[string, LogRecord[]]>>()
     return {
-      owns: ({ type, partition }) => share[topicName(this.settings, type)]?.includes(partition) ?? false,
+      owns: ({ type, partition }) => assigned[topicName(this.settings, type)]?.includes(partition) ?? false,
       isOver,
       read: (from, milliseconds) => this.read(fetches, from, milliseconds),
       commit: async (checkpoints) => {
-        // Kafka takes a commit for a partition that is another's, and kafkajs ignores one after a crash.
+        // Kafka accepts a commit for another member's partition, and kafkajs ignores one after a crash.
         if (!isOver()) await this.commit(groupSession, checkpoints)
         if (isOver()) throw new Error('the partitions were shared out anew')
       },
@@ -87,14 +87,14 @@ export class KafkaMember implements Member {
     })
     const groupSession: GroupSession = { client, consumer }
     const topics = eventTypes.map((type) => topicName(this.settings, type))
-    const fail = (failure: Error) => void Object.assign(groupSession, { failure, share: undefined })
-    // kafkajs times its heartbeats by the wall clock, and would send none until that had caught up.
+    const fail = (failure: Error) => void Object.assign(groupSession, { failure, assigned: undefined })
+    // kafkajs times its heartbeats by the wall clock, and would send none until the clock had caught up again.
     groupSession.clockWatch = whenClockGoesBack(() => fail(new Error('the clock was set back')))
     consumer.on(consumer.events.CRASH, ({ payload }) => fail(payload.error))
-    consumer.on(consumer.events.REBALANCING, () => (groupSession.share = undefined))
+    consumer.on(consumer.events.REBALANCING, () => (groupSession.assigned = undefined))
     consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
       consumer.pause(topics.map((topic) => ({ topic })))
-      groupSession.share = payload.memberAssignment
+      groupSession.assigned = payload.memberAssignment
     })
     consumer
       .connect()
@@ -109,7 +109,7 @@ export class KafkaMember implements Member {
     this.groupSession = undefined
     if (!groupSession) return
     clearInterval(groupSession.clockWatch)
-    // Leaving in good order spares the others a wait, but is not worth waiting long for.
+    // A clean leave saves the other members the session timeout, but is not worth waiting long for.
     await pTimeout(groupSession.consumer.disconnect(), { milliseconds: 2000 }).catch(() => {})
     groupSession.client.end()
   }
@@ -126,7 +126,7 @@ export class KafkaMember implements Member {
     } catch (error) {
       // kafkajs would notice this only at its next heartbeat.
       if (isKafkaError(error, 'UNKNOWN_MEMBER_ID'))
-        Object.assign(groupSession, { failure: error, share: undefined })
+        Object.assign(groupSession, { failure: error, assigned: undefined })
       throw error
     }
   }

@@ -1,4 +1,5 @@
-// Kafka's defaults drop records after a week, read or not, and acknowledge what one crash can lose.
+// Creates and checks the topics. Kafka's defaults would drop records after a week, read or not, and would
+// acknowledge writes that one crash can lose.
 import kafkajs, { type Admin } from 'kafkajs'
 import pRetry from 'p-retry'
 import { backoffOptions } from '../../../runtime/retry.ts'
@@ -51,7 +52,7 @@ export function createTopics(client: Client, settings: KafkaSettings): Promise<v
       const refused = errors.find(({ type }) => type !== 'TOPIC_ALREADY_EXISTS')
       throw refused ? new Error(`cannot create the topic ${refused.topic}: ${refused.message}`) : error
     })
-    // Brokers hear of a new topic a moment later.
+    // It takes a moment until every broker knows a new topic.
     await pRetry(() => admin.fetchTopicMetadata({ topics: names }), {
       ...backoffOptions,
       retries: 4,
@@ -61,7 +62,7 @@ export function createTopics(client: Client, settings: KafkaSettings): Promise<v
 }
 
 /** Says, a line for each topic, how the topics could lose or refuse a record. */
-export function weaknesses(client: Client, settings: KafkaSettings): Promise<string[]> {
+export function findUnsafeSettings(client: Client, settings: KafkaSettings): Promise<string[]> {
   return withAdmin(client, async (admin) => {
     const names = eventTypes.map((type) => topicName(settings, type))
     const wanted = await wantedReplicas(admin)

@@ -24,7 +24,7 @@ const damaged = (bytes) =>
       return copy.subarray(0, length)
     })
 
-describe('sifting', () => {
+describe('validation', () => {
   test.each([
     ['commit', [commitEvent(1), commitEvent(2), commitEvent(3)]],
     ['custom', [customEvent('a'), customEvent('b'), customEvent('c')]],
