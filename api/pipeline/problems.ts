@@ -3,13 +3,12 @@ import pMemoize from 'p-memoize'
 import pTimeout from 'p-timeout'
 import { errorMessage, HttpError } from '../../runtime/errors.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
-import { findMissing } from '../../storage/archive/verify.ts'
+import { type Fault, findMissing } from '../../storage/archive/verify.ts'
 import type { EventLog } from '../../storage/log/event-log.ts'
 import { type Loss, lossBatches, lossId, resendRemedy } from '../../storage/log/loss.ts'
 import { findShortfall, refillReason } from '../../storage/warehouse/completeness.ts'
 import { readLosses } from '../../storage/warehouse/losses.ts'
-import { errorType } from '../../storage/warehouse/refusals.ts'
-import { isScrubbed } from '../../storage/warehouse/scrub.ts'
+import { isScrubbed, suggestsDamage } from '../../storage/warehouse/scrub.ts'
 import { countWaiting } from '../../storage/warehouse/staged-events.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import type { Problem } from './stages.ts'
@@ -68,14 +67,30 @@ export function createProblemFinder(log: EventLog, warehouse: Warehouse, store?:
   return {
     async find(): Promise<{ problems: Problem[]; notices: string[] }> {
       const [logFailure, found] = await Promise.all([
-        log.check().catch((error: unknown) => cannotCheck('the log', 'failing', error)),
+        // The first try may fail on a connection that has gone stale.
+        log
+          .check()
+          .catch(() => log.check())
+          .catch((error: unknown) => cannotCheck('the log', 'failing', error)),
         inStores(AbortSignal.timeout(patienceMilliseconds)).catch((error: unknown) => {
           // A warehouse that is down loses nothing. One that answers and cannot read its own tables may have.
-          const state = errorType(error) ? 'failing' : 'pending'
+          const state = suggestsDamage(error) ? 'failing' : 'pending'
           return { problems: [cannotCheck('the warehouse', state, error)], notices: [] }
         }),
       ])
       return { ...found, problems: logFailure ? [logFailure, ...found.problems] : found.problems }
+    },
+
+    /** Keeps the damaged files that a verify has found, since the listing that `find` goes by cannot show them. */
+    async noteDamagedFiles(faults: Fault[]): Promise<void> {
+      const losses = faults
+        .filter(({ kind, type }) => kind === 'damaged' && type)
+        .map(({ type, where, detail }) => ({
+          id: lossId(where, detail),
+          detail: `the archive file ${where} ${detail}`,
+          remedy: `if there is a good copy, put it there and dismiss this; otherwise ${resendRemedy(type)}`,
+        }))
+      if (losses.length > 0) await log.append(lossBatches(losses))
     },
 
     /** Accepts losses for good. The dismissal counts once it has landed. */

@@ -215,7 +215,11 @@ export function pipelineRoutes(app: App, { log, store, warehouse }: PipelinePart
     },
     async (_, reply) => {
       const committed = await unlessDown(log.checkpoints('archive'))
-      return unlessDown(verifyArchive(store, committed, abortOnDisconnect(reply, stopping.signal)))
+      const verdict = await unlessDown(
+        verifyArchive(store, committed, abortOnDisconnect(reply, stopping.signal)),
+      )
+      await unlessDown(finder.noteDamagedFiles(verdict.faults))
+      return verdict
     },
   )
 

@@ -1,5 +1,5 @@
 // Finds and removes the parts of ClickHouse's tables that are damaged on disk.
-import { unlessDenied } from './refusals.ts'
+import { errorType, unlessDenied } from './refusals.ts'
 import { Sql, sql } from './sql.ts'
 import type { Warehouse } from './warehouse.ts'
 
@@ -25,12 +25,19 @@ export const setAsideParts = async (warehouse: Warehouse, signal?: AbortSignal) 
     ),
   )) ?? []
 
+const readErrors =
+  /CHECKSUM|CORRUPT|COMPRESS|CODEC|DATA_PART|FILE_DOESNT_EXIST|CANNOT_OPEN_FILE|CANNOT_READ_(ALL|FROM_FILE)|AFTER_EOF/
+
+/** Whether a query of revtap's own tables failed because they are damaged or gone, and not in an outage. */
+export const suggestsDamage = (error: unknown) =>
+  readErrors.test(errorType(error)) || /^UNKNOWN_(TABLE|DATABASE)$/.test(errorType(error))
+
 /** How often a read or a merge has met what may be damage, since ClickHouse started. */
 export async function countReadErrors(warehouse: Warehouse): Promise<number> {
   const rows = await unlessDenied(
     warehouse.select<{ count: number }>(sql`
       SELECT sum(value) AS count FROM system.errors
-      WHERE match(name, 'CHECKSUM|CORRUPT|COMPRESS|CODEC|DATA_PART|FILE_DOESNT_EXIST|CANNOT_OPEN_FILE|CANNOT_READ_(ALL|FROM_FILE)|AFTER_EOF')`),
+      WHERE match(name, ${readErrors.source})`),
   )
   return rows?.[0]?.count ?? 0
 }

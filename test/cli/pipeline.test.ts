@@ -3,6 +3,7 @@ import { cpSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { batchesOf, customs, eventually, openLog } from '../storage/log/support.ts'
+import { flipByte } from '../support/damage.ts'
 import { customEvent } from '../support/events.ts'
 import { scratchFolder } from '../support/folders.ts'
 import { Installation } from '../support/server.ts'
@@ -114,6 +115,19 @@ describe('an installation', () => {
       1,
       expect.stringContaining(`offsets ${newest.first} to ${newest.last} are in no file`),
     ])
+  })
+
+  test('status fails for a missing file and for a damaged one that verify found, until they are dismissed', async () => {
+    flipByte(join(revtap.dataDir, 'archive', (await revtap.api('/v1/archive')).rows[0].file))
+    await revtap.api('/v1/archive/verify', {})
+    await revtap.api('/v1/status/wait', {})
+    expect(await revtap.try('status')).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/lacks events[^]*does not match the hash.*revtap status dismiss/),
+    })
+    await expect(revtap.api('/v1/status/dismiss', { ids: ['x'] })).rejects.toThrow('answered 404')
+    expect(await revtap.rows('status dismiss --all')).toHaveLength(2)
+    expect((await revtap.api('/v1/status')).problems).toEqual([])
   })
 
   test('status says when a record waits for a newer revtap', async () => {
