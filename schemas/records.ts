@@ -86,6 +86,8 @@ export interface Ref {
   rev?: string | null
   /** What rev peels to, if that is a commit. */
   commit?: string | null
+  /** For a tag, git's creatordate: the tagger's time, or the committer's if the tag is lightweight. */
+  created?: number | null
 }
 
 /** Where refs stood when they were read, and which was the default. */

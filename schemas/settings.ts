@@ -9,6 +9,10 @@ export const settingKinds = {
   hooked: 'ingest',
   /** A backfill's completion mark, as JSON. */
   backfilled: 'ingest',
+  /** The commits that blame found as the cause of the fix whose id is `name`, as ids with spaces between them. */
+  causes: 'ingest',
+  /** The tips behind which blame was run on every fix, as JSON. */
+  blamed: 'ingest',
   /** The text of `.mailmap` on the default branch. */
   mailmap: 'ingest',
   /** Set when the repository is gone from its git server, and null if it came back. */

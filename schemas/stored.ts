@@ -23,6 +23,8 @@ export interface StoredRepo {
   /** Whether a list of all its refs and one of its whole default branch have landed. */
   listed: boolean
   holdsCommits: boolean
+  /** How many of its tags are stored without a date. */
+  undatedTags?: number
   /** The last backfill's completion mark, as it was sent. */
   mark: string | null
 }
@@ -42,7 +44,7 @@ export interface Home {
 }
 
 export interface StoredState {
-  refs: { ref: string; rev: string; commit: string | null; is_default: boolean }[]
+  refs: { ref: string; rev: string; commit: string | null; is_default: boolean; created?: number | null }[]
   /** The commits that count as on the default branch. */
   on_default_branch: string[]
 }

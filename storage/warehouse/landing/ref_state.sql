@@ -1,5 +1,5 @@
 INSERT INTO ref_rows
-SELECT repo_key, state.ref, stamp, state.rev, state.commit
+SELECT repo_key, state.ref, stamp, state.rev, state.commit, fromUnixTimestamp64Milli(state.created, 'UTC')
 FROM events ARRAY JOIN refs AS state;
 
 -- Only now that its refs are in may a list's part count as landed.

@@ -96,7 +96,7 @@ test('each view shows an event as hex ids and UTC times', async () => {
     { push_id, source: 'hook' },
   ])
   expect(await warehouse.select('SELECT * FROM refs')).toEqual([
-    { repo: 'shop', ref: 'refs/heads/main', rev: oid(1), commit: oid(1), is_default: true },
+    { repo: 'shop', ref: 'refs/heads/main', rev: oid(1), commit: oid(1), is_default: true, created: null },
   ])
   expect(await warehouse.select('SELECT * EXCEPT received FROM custom_events')).toEqual([
     {
