@@ -1,12 +1,13 @@
 import type { Command } from 'commander'
+import { repoMatcher } from '../runtime/repo-glob.ts'
+import type { TokenInfo } from '../runtime/tokens.ts'
 import { callApi } from './api.ts'
 import { type Format, formatOption } from './options.ts'
 import { notice, printRows } from './output.ts'
 
 export function repoCommand(program: Command): void {
   const repo = program.command('repo').description('list, rename and hide repositories')
-  const change = (action: string, body: object) =>
-    callApi<{ first_name: string }>(repo, 'POST', `/v1/repos/${action}`, { body })
+  const change = (action: string, body: object) => callApi(repo, 'POST', `/v1/repos/${action}`, { body })
 
   repo
     .command('list')
@@ -31,14 +32,18 @@ export function repoCommand(program: Command): void {
     .argument('<name>')
     .argument('<new-name>')
     .action(async (name: string, to: string) => {
-      const { first_name } = await change('rename', { name, to })
-      const [first, now] = [first_name, to].map((text) => JSON.stringify(text))
-      notice(`renamed ${JSON.stringify(name)} to ${now}`)
-      if (first === now) return
-      notice(
-        `a read token's --repos must now match ${now}. An ingest token's is still matched against the first ` +
-          `name, ${first}: the hook keeps working, and any token that covers that name can still write here`,
-      )
+      await change('rename', { name, to })
+      notice(`renamed ${JSON.stringify(name)} to ${JSON.stringify(to)}`)
+      const { rows: tokens } = await callApi<{ rows: TokenInfo[] }>(repo, 'GET', '/v1/tokens')
+      for (const { id, role, repos } of tokens) {
+        const covers = repoMatcher(repos ?? '*')
+        if (!covers(name) || covers(to)) continue
+        const remedy =
+          ': a hook that has it keeps these pushes in its spool until `revtap hook config` gives it another'
+        notice(
+          `the ${role} token ${id} is limited to ${JSON.stringify(repos)}, and no longer covers it${role === 'ingest' ? remedy : ''}`,
+        )
+      }
     })
 
   repo

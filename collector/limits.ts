@@ -18,6 +18,6 @@ export const limits = {
   gitHosts: 500,
   gitHostsOfLimitedToken: 50,
   /** What tokens with the same `--repos` may store, since all questions read the list of repositories and settings. */
-  reposInScope: 10_000,
+  reposInScope: 5000,
   settingBytesInScope: 16 * 2 ** 20,
 }

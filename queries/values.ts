@@ -42,12 +42,14 @@ function valueSchema(option: OptionDefinition, isTyped: boolean): z.ZodType {
 }
 
 /** Several choices may be given as one text, with commas between them. */
-const splitChoices = (given: unknown) =>
-  [given ?? []]
-    .flat()
-    .flatMap((item) =>
-      typeof item === 'string' ? item.split(',', limits.repeats + 1).map((choice) => choice.trim()) : item,
-    )
+function splitChoices(given: unknown): unknown {
+  const texts = [given ?? []].flat()
+  if (texts.length === 0 || texts.some((text) => typeof text !== 'string')) return given
+  return texts
+    .join()
+    .split(',', limits.repeats + 1)
+    .map((choice) => choice.trim())
+}
 
 /**
  * In a URL every value is text. In JSON a value has its own type, and a list holds the words that were typed for

@@ -123,6 +123,8 @@ export class Warehouse {
         clickhouse_settings: { ...reading, ...settings },
       })
       stream.on('error', () => {}) // Its reader sees an error too, but there may be no reader yet.
+      // A sort has spilled to disk by now, and would lack rows if the embedded engine had passed over a write.
+      await this.confirmWrites(url)
       return Object.assign(stream, { format: response_headers['x-clickhouse-format'] as string | undefined })
     })
   }

@@ -125,7 +125,10 @@ test('every route answers a limited token the same, whether or not other reposit
 
 test("a repository that is renamed out of a token's scope is out of its reach, and nothing is a dead letter", async () => {
   await store(eventsOf('team/a', 4))
-  await revtap.api('/v1/repos/rename', { name: 'team/a', to: 'secret/a' })
+  const { stderr } = await revtap.run('repo rename team/a secret/a')
+  expect(stderr).toContain(
+    `the ingest token ${ingest.split('_')[1]} is limited to "team/*", and no longer covers it`,
+  )
   for (const event of [
     ...eventsOf('team/a', 5),
     setting('team/a', 'name', 'team/a'),
@@ -172,7 +175,7 @@ test('a limited token may store only so many repositories and mailmaps, and its 
   const named = (count) => Array.from({ length: count }, (_, n) => setting(`many/${n}`, 'name', `many/${n}`))
   await store(named(2))
   const tooMany = await post(token, named(limits.reposInScope + 1).slice(2))
-  expect(tooMany).toEqual({ status: 403, text: expect.stringContaining('10,000 repositories') })
+  expect(tooMany).toEqual({ status: 403, text: expect.stringContaining('5,000 repositories') })
 
   const mailmaps = (from) =>
     Array.from({ length: 8 }, (_, n) => setting(`many/${from + n}`, 'mailmap', '#'.repeat(800_000)))
