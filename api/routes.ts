@@ -6,6 +6,7 @@ import type { RepoScope } from '../storage/warehouse/repo-scope.ts'
 import { aliasRoutes } from './aliases.ts'
 import { exportRoutes } from './export.ts'
 import { catalogRoutes, type QuestionParts, questionRoutes } from './questions.ts'
+import { causesRoutes } from './repos/causes-routes.ts'
 import { nameRoutes } from './repos/name-routes.ts'
 import { repoRoutes } from './repos/routes.ts'
 import { verifyRoutes } from './repos/verify-routes.ts'
@@ -36,6 +37,7 @@ export function apiRoutes(app: App, parts: QuestionParts & { scope: RepoScope })
       repoRoutes,
       nameRoutes,
       verifyRoutes,
+      causesRoutes,
     ]) {
       addRoutes(app, parts)
     }

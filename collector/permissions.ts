@@ -24,7 +24,8 @@ export const needsPermission = (caller: Caller, type: EventType) =>
 export function checkPermission(caller: Caller, event: Event, place: Place, writes: Writes): void {
   if (event.type === 'setting') {
     checkSetting(caller, event)
-    writes.settings.push(event)
+    // There is one of these for each fix, so they are history, as commits are.
+    if (event.kind !== 'causes') writes.settings.push(event)
   }
   if (caller.repos === null) return
   if (event.type === 'membership' && event.home) {
@@ -54,10 +55,21 @@ export async function checkScope(caller: Caller, { keys }: Writes, scope: RepoSc
   await caller.share.inTurns(check())
 }
 
+const commitId = /^([0-9a-f]{40}|[0-9a-f]{64})$/
+
 function checkSetting(caller: Caller, { kind, repo_key, name, value }: Event<'setting'>): void {
   if (!Object.hasOwn(settingKinds, kind)) throw new TooNew(`the setting ${JSON.stringify(kind)}`)
   if (caller.role !== 'admin' && (settingKinds[kind as SettingKind] === 'admin' || !repo_key)) {
     throw new HttpError(403, `the setting ${JSON.stringify(kind)} needs an admin token`)
+  }
+  if (
+    kind === 'causes' &&
+    !(
+      commitId.test(name ?? '') &&
+      (!value || value.split(' ', 101).every((id, index) => index < 100 && commitId.test(id)))
+    )
+  ) {
+    throw new InvalidEvent("must have a commit's id as its name, and up to 100 ids as its value")
   }
   if (kind !== 'name') return
   // A repository has one name, so a second one under another `name` could not be told from it.

@@ -15,7 +15,9 @@ export interface Asked {
 type Row = Omit<StoredRepo, 'holdsCommits' | 'mark'> & { key: string }
 
 export async function lookUpFor(caller: Caller, asked: Asked[], select: Select, scope: RepoScope) {
-  const [lookups, coversKey] = await Promise.all([lookUp(select, asked), scope.of(caller)])
+  const lookups = await lookUp(select, asked)
+  // The scope is read last, so that it knows every rename that the lookups show.
+  const coversKey = await scope.of(caller)
   const refused = { error: notCovered(caller).message }
   return lookups.map(({ key, stored }, index): Lookup | { error: string } => {
     const { name, key: askedKey } = asked[index]!
@@ -43,9 +45,9 @@ async function lookUp(select: Select, asked: Asked[]): Promise<Lookup[]> {
     candidates.find((row) => (key === undefined ? row.name === name : row.key === key)),
   )
   const keys = found.flatMap((row) => row?.key ?? [])
-  const [holders, marks] =
+  const [holders, marks, undated] =
     keys.length === 0
-      ? [[], []]
+      ? [[], [], []]
       : await Promise.all([
           select<{ key: string }>(
             sql`SELECT DISTINCT repo_key AS key FROM memberships WHERE repo_key IN ${keys}`,
@@ -53,6 +55,11 @@ async function lookUp(select: Select, asked: Asked[]): Promise<Lookup[]> {
           select<{ key: string; mark: string | null }>(sql`
             SELECT repo_key AS key, value AS mark FROM facts FINAL
             WHERE kind = 'backfilled' AND repo_key IN ${keys} AND name = ''`),
+          select<{ name: string; count: number }>(sql`
+            SELECT repo AS name, count() AS count FROM refs
+            WHERE repo IN ${found.flatMap((row) => row?.name ?? [])} AND created IS NULL
+              AND match(ref, '^(refs/namespaces/[^/]+/)*refs/tags/')
+            GROUP BY repo`),
         ])
 
   const used = new Set(candidates.map((row) => row.key))
@@ -60,7 +67,9 @@ async function lookUp(select: Select, asked: Asked[]): Promise<Lookup[]> {
     if (!found[index]) return { key: askedKey ?? unusedKey(name, used), stored: null }
     const { key, ...row } = found[index]
     const mark = marks.find((other) => other.key === key)?.mark ?? null
-    return { key, stored: { ...row, mark, holdsCommits: holders.some((other) => other.key === key) } }
+    const holdsCommits = holders.some((other) => other.key === key)
+    const undatedTags = undated.find((other) => other.name === row.name)?.count
+    return { key, stored: { ...row, mark, holdsCommits, undatedTags } }
   })
 }
 

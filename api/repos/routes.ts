@@ -20,6 +20,7 @@ const stored = z.object({
   stamp: z.number(),
   listed: flag,
   holdsCommits: flag,
+  undatedTags: z.number().optional(),
   mark: text.nullable(),
 })
 

@@ -24,7 +24,13 @@ export function verifyRoutes(app: App, { warehouse }: { warehouse: Warehouse }):
         response: {
           200: z.object({
             refs: z.array(
-              z.object({ ref: text, rev: text, commit: text.nullable(), is_default: z.boolean() }),
+              z.object({
+                ref: text,
+                rev: text,
+                commit: text.nullable(),
+                is_default: z.boolean(),
+                created: z.number().nullish(),
+              }),
             ),
             on_default_branch: texts,
           }),
@@ -36,7 +42,9 @@ export function verifyRoutes(app: App, { warehouse }: { warehouse: Warehouse }):
       const select = selectFor(warehouse, reply)
       const [refs, onBranch] = await Promise.all([
         select<StoredState['refs'][number]>(
-          sql`SELECT ref, rev, commit, is_default FROM refs WHERE repo = ${query.name}`,
+          sql`
+          SELECT ref, rev, commit, is_default, toUnixTimestamp64Milli(toDateTime64(r.created, 3)) AS created
+          FROM refs AS r WHERE repo = ${query.name}`,
         ),
         select<{ commit: string }>(
           sql`SELECT commit FROM commits WHERE repo = ${query.name} AND on_default_branch`,
