@@ -6,8 +6,9 @@ import type { Settings } from '../runtime/settings.ts'
 import { sql } from '../storage/warehouse/sql.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
 
-// Two sorts, since both spill, where a set of all the ids would have to fit in memory. Of a commit's rows, one
-// that forks may read stands, so that a limited token cannot change another repository's commit.
+// Duplicates are removed by a sort, which can spill to disk, while a set of all the ids would have to fit in memory.
+// Where a commit has several rows, one that forks may read is preferred, so that a limited token cannot change
+// another repository's commit.
 const distinctCommits = sql`
   WITH visible AS (SELECT repo_key FROM repos WHERE NOT hidden),
        hidden AS (SELECT repo_key FROM repos WHERE hidden)
@@ -44,14 +45,14 @@ export function exportRoutes(
       },
     },
     async ({ query: { memory } }, reply) => {
-      const share = (fraction: number) => String(Math.floor(memory * fraction))
+      const part = (fraction: number) => String(Math.floor(memory * fraction))
       const parquet = await warehouse.stream(distinctCommits, abortOnDisconnect(reply), {
         default_format: 'Parquet',
         output_format_parquet_compression_method: 'zstd',
-        output_format_parquet_row_group_size_bytes: share(0.03),
+        output_format_parquet_row_group_size_bytes: part(0.03),
         output_format_parquet_parallel_encoding: 0,
         max_memory_usage: String(memory),
-        max_bytes_before_external_sort: share(0.08),
+        max_bytes_before_external_sort: part(0.08),
         max_bytes_ratio_before_external_sort: 0,
         max_threads: Math.min(Math.floor(memory / 5e8), 8),
         max_block_size: '4096',

@@ -25,7 +25,7 @@ export async function save(
     SELECT time FROM facts FINAL
     WHERE kind IN ${changes.map(({ kind }) => kind)} AND concat(kind, '\n', repo_key, '\n', name) IN ${keys}`
 
-  // The latest stands, so this must be later than what is there, whatever the clocks say.
+  // The setting with the latest time wins, so the new one must be later than the stored one, whatever the clocks say.
   const time = (await select<{ time: number }>(stored)).reduce(
     (latest, row) => Math.max(latest, row.time + 1),
     Date.now(),

@@ -1,4 +1,4 @@
-// An admin's own SQL. ClickHouse itself holds it to reading, which no check of the text could do.
+// Runs an admin's own SQL. ClickHouse's read-only mode keeps it from writing, which no check of the text could do.
 import { Readable } from 'node:stream'
 import { ClickHouseError } from '@clickhouse/client'
 import { isSafeNumber, parse } from 'lossless-json'
@@ -12,7 +12,7 @@ import { notices, refusal, rowsOf, streamOf } from '../runtime/route-schemas.ts'
 import { Sql } from '../storage/warehouse/sql.ts'
 import { holdBack } from '../storage/warehouse/warehouse.ts'
 
-// Read-only mode still lets these through, or passes over them in silence.
+// Read-only mode would still run these statements, or ignore them without an error.
 const command = /^(?:\s|--.*\n|#.*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*(kill|system|backup|restore|set|use)\b/i
 
 export const answerOf = (columns: z.ZodRawShape) =>
@@ -86,7 +86,7 @@ async function runSql(
       some;
       some = (await lines.next()).value as string[] | undefined
     ) {
-      // What follows an empty line is the row of WITH TOTALS. An error's text is no JSON, and ends the answer.
+      // What follows an empty line is the row of WITH TOTALS. An error's text fails to parse, which ends the answer.
       const end = some.indexOf('')
       yield (end < 0 ? some : some.slice(0, end)).map(toObject)
       if (end >= 0) return

@@ -20,8 +20,8 @@ export function exportCommand(program: Command): void {
       const settings = settingsOf(command)
       let bytes = 0
 
-      /** A failure half way must leave no file, and ClickHouse can only tell of one by stopping short. */
-      async function* whole(parquet: AsyncIterable<Buffer>) {
+      /** When ClickHouse fails half way the stream just stops, so a file is kept only if it has Parquet's last bytes. */
+      async function* checkedEnd(parquet: AsyncIterable<Buffer>) {
         let tail = Buffer.alloc(0)
         for await (const chunk of parquet) {
           tail = Buffer.concat([tail, chunk.subarray(-4)]).subarray(-4)
@@ -33,7 +33,7 @@ export function exportCommand(program: Command): void {
       }
 
       let save = (parquet: AsyncIterable<Buffer>) =>
-        writeDurably(target, whole(parquet), 0o666 & ~process.umask())
+        writeDurably(target, checkedEnd(parquet), 0o666 & ~process.umask())
       if (/^\w+:\/\//.test(target)) {
         const [, folder, key] = /^(s3:\/\/.+)\/([^/]+)$/.exec(target) ?? []
         if (!key) throw new UsageError('give a file, or s3://BUCKET/KEY')
@@ -42,7 +42,7 @@ export function exportCommand(program: Command): void {
           settings.s3Endpoint,
         )
         await store.check()
-        save = (parquet) => store.upload(key, Readable.from(whole(parquet))).finally(() => store.close())
+        save = (parquet) => store.upload(key, Readable.from(checkedEnd(parquet))).finally(() => store.close())
       }
       await call(await connect(settings, 'api'), 'GET', '/v1/export', { query: { memory }, timeout: 0, save })
       notice(`wrote ${(bytes / 1e6).toFixed(1)} MB to ${target}`)

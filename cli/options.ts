@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander'
 import { parseWholeNumber, wholeNumberRange } from '../runtime/parse.ts'
 import { readSettings, type Settings } from '../runtime/settings.ts'
 
-/** The settings from the environment, with `--data-dir` and `--hook-dir` over them. */
+/** Reads the settings from the environment. `--data-dir` and `--hook-dir` override their variables. */
 export function settingsOf(command: Command): Settings {
   const { dataDir, hookDir } = command.optsWithGlobals<{ dataDir?: string; hookDir?: string }>()
   return readSettings({

@@ -9,7 +9,7 @@ const shortEscapes: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '
 const escapeOf = (char: string) =>
   shortEscapes[char] ?? `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`
 
-/** One line that a terminal only shows. In JSON text, the result is JSON with the same meaning. */
+/** Escapes whatever a terminal would obey, line ends included. JSON text stays JSON with the same meaning. */
 export const printable = (text: string) => text.replace(unprintable, escapeOf)
 
 export const printableLines = (text: string) => text.split('\n').map(printable).join('\n')
@@ -21,7 +21,7 @@ export function notice(text: string): void {
 export const counted = (count: number, thing: string) =>
   `${count.toLocaleString('en-US')} ${count === 1 ? thing : `${thing.replace(/y$/, 'ie')}s`}`
 
-/** Prints rows. `columns` gives their order, and a header where there are no rows. */
+/** Prints rows. `columns` gives the order of the columns, and the header when there are no rows. */
 export function printRows(rows: object[], format: Format, columns = Object.keys(rows[0] ?? {})): void {
   process.stdout.write(renderRows(rows as Record<string, unknown>[], format, columns))
 }
@@ -52,7 +52,7 @@ function cellText(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value)
 }
 
-/** Loading the library takes a fifth of a command's start, so that waits for text that needs it. */
+/** Loading string-width takes a fifth of a command's start, so it is loaded only for text that is not ASCII. */
 function widthOf(text: string): number {
   if (/^[ -~]*$/.test(text)) return text.length
   // eslint-disable-next-line @typescript-eslint/no-require-imports

@@ -16,7 +16,7 @@ function parseRoles(list: string): ServerRole[] {
   throw new InvalidArgumentError(`It must list some of ${serverRoles.join(', ')}.`)
 }
 
-/** Names the mistakes in the variables together with those in the files and the port. */
+/** Throws one error that lists every mistake: in the variables, in the files that they name, and in the port. */
 async function checkedSettings(command: Command, host: string, port: number): Promise<Settings> {
   let settings: Settings
   const mistakes: string[] = []

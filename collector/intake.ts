@@ -1,4 +1,4 @@
-// From a request's body to batches for the log. One bad event refuses the whole body, and is named.
+// Turns a request's body into batches for the log. If one event is bad, the whole body is refused and that event named.
 // The functions are generators that yield after each event, so that a large body can be taken a turn at a time.
 import { HttpError, TooNew } from '../runtime/errors.ts'
 import type { Caller } from '../runtime/caller.ts'
@@ -16,8 +16,8 @@ export interface Intake {
   batches: ReceivedBatch[]
 }
 
-/** Says where an error arose. `permanent` tells revtap's sender that sending again cannot help. */
-function located(error: unknown, at: Place): unknown {
+/** Adds to an error which event caused it. `permanent` tells revtap's sender that sending again cannot help. */
+function withPlace(error: unknown, at: Place): unknown {
   const where = at.event === undefined ? '' : `event ${at.event + 1}: `
   if (error instanceof HttpError) return new HttpError(error.status, where + error.message, at)
   if (error instanceof InvalidEvent)
@@ -45,7 +45,7 @@ export function* takeJson(body: Buffer, caller: Caller, writes: Writes): Generat
       if (!places.has(event.type)) places.set(event.type, [])
       for (let encoded = batcher.add(event); encoded > 0; encoded--) places.get(event.type)!.push(place)
     } catch (error) {
-      throw located(error, { event: place })
+      throw withPlace(error, { event: place })
     }
     yield
   }
@@ -71,7 +71,7 @@ export function* takeBatches(body: Buffer, caller: Caller, writes: Writes): Gene
       batches.push(yield* accept(batch, caller, writes, (event) => ({ batch: batches.length, event })))
     }
   } catch (error) {
-    throw error instanceof InvalidEvent ? located(error, {}) : error
+    throw error instanceof InvalidEvent ? withPlace(error, {}) : error
   }
   return { events: batches.reduce((sum, batch) => sum + batch.count, 0), batches }
 }
@@ -106,7 +106,7 @@ function* accept(
       yield
     }
   } catch (error) {
-    throw located(error, placeOf(index))
+    throw withPlace(error, placeOf(index))
   }
   if (index === 0 || index !== batch.count)
     throw new InvalidEvent(`a batch of ${index} events says it has ${batch.count}`)

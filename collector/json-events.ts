@@ -36,7 +36,7 @@ export function toEvent(type: EventType, fields: Record<string, unknown>): Event
     Object.assign(fields, { timestamp: parseTimestamp(fields.timestamp), received: nextReceived() })
     for (const name of ['dimensions', 'measures']) fields[name] = withoutNulls(fields[name] ?? {})
   }
-  // Without a hook avsc checks much faster, so the cause is looked for only once there is one.
+  // avsc checks much faster without an `errorHook`, so only an event that has failed is checked again with one.
   if (!avroType(type).isValid(fields, { noUndeclaredFields: true })) {
     avroType(type).isValid(fields, { noUndeclaredFields: true, errorHook: explain })
     throw new InvalidEvent(`is not a valid ${schemas[type].name}`)
@@ -87,5 +87,5 @@ function parseTimestamp(value: unknown): number {
 
 let lastReceived = 0
 
-/** Microseconds that always rise, so that of two copies in one body the first stands. */
+/** The time in microseconds. It never repeats, so of two copies of an event in one body, the first one wins. */
 const nextReceived = () => (lastReceived = Math.max(Date.now() * 1000, lastReceived + 1))

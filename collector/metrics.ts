@@ -29,7 +29,7 @@ export function trackGitHosts(app: FastifyInstance, registry: Registry): void {
     labelNames: ['host'],
     registers: [registry],
   })
-  // None is dropped to make room, as the one that has been silent longest matters most.
+  // No host is dropped to make room for a new one, because the host that has been silent longest matters most.
   const known = new Set<string>()
   const namedBy = new Map<string, number>()
   app.addHook('onResponse', async ({ headers, caller }, reply) => {

@@ -72,7 +72,7 @@ function checkSetting(caller: Caller, { kind, repo_key, name, value }: Event<'se
     throw new InvalidEvent("must have a commit's id as its name, and up to 100 ids as its value")
   }
   if (kind !== 'name') return
-  // A repository has one name, so a second one under another `name` could not be told from it.
+  // The field `name` tells apart several settings of one kind, and a repository may have only one of this kind.
   if (name) throw new InvalidEvent('must be empty for this kind of setting', ['name'])
   if (typeof value !== 'string') return checkCovers(caller, firstName(repo_key ?? ''))
   const fault = nameFault(value)

@@ -73,7 +73,7 @@ export class Quotas {
     usage.add(keys, settings)
   }
 
-  /** While the warehouse is down, what this collector knows has to do. */
+  /** While the warehouse is down, the limits are applied to what this collector already knows. */
   private async reread(glob: string, usage: Usage): Promise<void> {
     if (!usage.reading || performance.now() - usage.reading.started > rereadMilliseconds) {
       const done = pTimeout(this.read(glob, usage), { milliseconds: 2000 }).catch(() => {})

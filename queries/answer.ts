@@ -51,12 +51,12 @@ export interface QueryParts {
 }
 
 const querySettings: ClickHouseSettings = {
-  compile_expressions: 0, // compiling takes longer than most questions do
+  compile_expressions: 0, // Compiling takes longer than most questions do.
   compile_aggregate_expressions: 0,
   compile_sort_description: 0,
-  enable_positional_arguments: 0, // a condition to sort by may come down to a constant
-  use_query_condition_cache: 0, // it would hash each lookup, and does nothing under FINAL
-  enable_extended_results_for_datetime_functions: 1, // or dates outside 1970 to 2106 would wrap
+  enable_positional_arguments: 0, // A sort key that reduces to a constant would be taken for a column's number.
+  use_query_condition_cache: 0, // It would hash each long constant in a query, and does nothing under FINAL.
+  enable_extended_results_for_datetime_functions: 1, // Without it, dates outside 1970 to 2106 would wrap.
   output_format_json_named_tuples_as_objects: 1,
 }
 
@@ -89,7 +89,7 @@ export async function begin(options: SharedValues, parts: QueryParts) {
     rows: (query) => run(sql`${query} LIMIT ${context.wanted}`, answerLimits),
     notice: (text) => void notices.push(text),
     meanwhile(check) {
-      check.catch(() => {}) // it is awaited with the answer, unless that fails first
+      check.catch(() => {}) // The answer awaits the check later, unless it fails first.
       checks.push(check)
     },
     ifEmpty: (explain) => void explanations.push(explain),
@@ -161,7 +161,7 @@ async function streamed(
     ...holdBack(16e6),
     default_format: 'JSONEachRow',
     output_format_json_array_of_rows: 1,
-    // These sort subjects and not whole messages, and spill to disk early.
+    // With these, a sort holds subjects instead of whole messages, and spills to disk early.
     query_plan_execute_functions_after_sorting: 0,
     max_bytes_before_external_sort: '120000000',
     max_bytes_ratio_before_external_sort: 0,
@@ -186,7 +186,7 @@ async function streamed(
 async function* rowsOfArray(stream: Readable): AsyncGenerator<string[]> {
   let last: string | undefined
   for await (const lines of linesIn(stream)) {
-    if (lines.some((line) => line.endsWith('\r'))) break // Only the error's lines end so.
+    if (lines.some((line) => line.endsWith('\r'))) break // No row ends in CR, and the error's first line does.
     const rows = rowsAmong(lines)
     if (rows.length > 0) yield rows
     last = lines.at(-1)

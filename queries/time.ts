@@ -26,6 +26,6 @@ function fromSpan(text: string, now: Date): Date | undefined {
   if (minutes) return new Date(now.getTime() - Number(digits) * minutes * 60_000)
   const time = new Date(now)
   time.setUTCMonth(now.getUTCMonth() - Number(digits) * (unit.startsWith('y') ? 12 : 1))
-  if (time.getUTCDate() !== now.getUTCDate()) time.setUTCDate(0) // that month is shorter
+  if (time.getUTCDate() !== now.getUTCDate()) time.setUTCDate(0) // That month has no such day, so its last is taken.
   return time
 }

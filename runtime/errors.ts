@@ -17,7 +17,7 @@ export class UsageError extends HttpError {
   }
 }
 
-/** The event has something that only a later revtap knows. Its sender keeps it, so that no field is ever dropped. */
+/** The event is of a type or version that only a later revtap knows. Its sender keeps it, so that no field is ever dropped. */
 export class TooNew extends HttpError {
   constructor(what: string) {
     super(409, `this collector does not know ${what}: upgrade it, then send again`)

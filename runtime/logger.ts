@@ -3,12 +3,12 @@ import pino from 'pino'
 export type Logger = pino.Logger
 
 /**
- * JSON lines on stderr, since stdout is for results. `onProblem` hears of each warning and error, whatever
- * the level, with the fields that its logger is bound to.
+ * Logs JSON lines to stderr, since stdout is for results. `onProblem` is called with the logger's bound fields for
+ * each warning and error, even one that `level` keeps out of the log.
  */
 export function createLogger(level: string, onProblem?: (bindings: pino.Bindings) => void): Logger {
   const destination = pino.destination({ dest: 2, sync: true, maxLength: 1 << 20 })
-  destination.on('error', () => {}) // a full disk under the log file must not end the program
+  destination.on('error', () => {}) // A full disk under the log file must not end the program.
   const [least, warn] = [pino.levels.values[level] ?? Infinity, pino.levels.values.warn!]
   return pino(
     {

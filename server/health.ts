@@ -6,7 +6,7 @@ import type { App } from '../runtime/http-server.ts'
 import type { Logger } from '../runtime/logger.ts'
 import { ok, refusal } from '../runtime/route-schemas.ts'
 
-/** Each throws while its dependency is unusable. */
+/** A check for each dependency, by name. It throws while that dependency is unusable. */
 export type Checks = Record<string, () => Promise<unknown>>
 
 /** Tells which dependencies are up. */
@@ -14,7 +14,7 @@ export type Probe = () => Promise<{ name: string; up: boolean }[]>
 
 const deadline = { milliseconds: 4000, message: 'no answer in 4 s' }
 
-/** It logs a cause only when that changes, since probes come every few seconds. */
+/** The probe logs why a dependency is down only when the cause changes, since it runs every few seconds. */
 export function createProbe(checks: Checks, logger: Logger): Probe {
   const probes = Object.entries(checks).map(([name, check]) => {
     const run = pMemoize(check, { cache: false })

@@ -5,7 +5,7 @@ import { version } from '../package.json'
 import type { App } from '../runtime/http-server.ts'
 import type { Probe } from './health.ts'
 
-/** Adds what is true at the moment of a scrape. What cannot be found out is left out, never left stale. */
+/** Adds what is true at the moment of a scrape. A value that cannot be read is left out, so none is ever stale. */
 export type MetricsReader = (registry: Registry) => Promise<void>
 
 /** One series: its value, after its labels if it has any. */
@@ -29,7 +29,7 @@ export function createMetrics(roles: string[]) {
     labelNames: ['source'],
     registers: [registry],
   })
-  // A series that first appears with its first error would show no increase.
+  // Each series starts at 0, because Prometheus shows no increase for one that first appears with the value 1.
   for (const source of ['server', ...roles.filter((role) => role === 'archive' || role === 'warehouse')]) {
     errors.inc({ source }, 0)
   }
@@ -59,7 +59,7 @@ export function metricsRoutes(app: App, registry: Registry, readers: MetricsRead
     registers: [registry],
   })
   app.addHook('onResponse', async (request, reply) => {
-    // The route's pattern and not the path, which callers choose freely.
+    // The label is the route's pattern. Callers choose the path freely, and could make any number of series.
     const route = request.routeOptions.url ?? 'unknown'
     requests.inc({ route, status: reply.statusCode })
     durations.observe({ route }, reply.elapsedTime / 1000)

@@ -36,7 +36,7 @@ export async function findMistakes(settings: Settings, host: string, port: numbe
     await access(dirname(path))
     await new TokenFile(path).list()
   })
-  // A bare name is for PATH to find.
+  // A name without a slash is looked for on PATH when it is run.
   await check('clickhouseBin', async (path) => path.includes('/') && access(path, constants.X_OK))
   await check('kafkaCaFile', readCertificate)
   const certificate = await check('tlsCertFile', readCertificate)

@@ -47,22 +47,22 @@ export async function runServer(options: ServerOptions): Promise<void> {
   const { registry, countProblem } = createMetrics([...roles])
   const logger = createLogger(settings.logLevel, countProblem)
 
-  // Leaving at any moment is safe: only what is durable has been acknowledged or committed.
-  const leaveInTime = () => {
-    const leave = () => {
+  // Exiting at any moment is safe: only what is durable has been acknowledged or committed.
+  const exitAfterDeadline = () => {
+    const exit = () => {
       logger.error(`still busy after ${settings.shutdownSeconds} s: the rest is left to the next start`)
       process.exit(1)
     }
-    setTimeout(leave, settings.shutdownSeconds * 1000).unref()
+    setTimeout(exit, settings.shutdownSeconds * 1000).unref()
   }
   if (signal.aborted) return
-  signal.addEventListener('abort', leaveInTime)
+  signal.addEventListener('abort', exitAfterDeadline)
 
   const closers: (() => Promise<void>)[] = []
   try {
     await serve({ ...options, logger, registry }, (close) => closers.unshift(close))
   } finally {
-    leaveInTime()
+    exitAfterDeadline()
     for (const close of closers) await close().catch((error: unknown) => logger.error(errorMessage(error)))
   }
 }
@@ -149,11 +149,11 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
     consuming.abort()
     await Promise.allSettled(consumers)
   })
-  // Requests get less than half of the time, and the consumers the rest.
+  // Requests in flight get 40% of the time for shutting down, and the consumers get the rest.
   onClose(() => closeServer(app, settings.shutdownSeconds * 400))
 
   const url = urlOf(app.server.address() as AddressInfo, host, Boolean(settings.tlsCertFile))
-  // The certificate names the server as others know it, so commands on this folder go by its fingerprint.
+  // The certificate names the server as others know it, so local commands check its fingerprint instead.
   const pin = settings.tlsCertFile
     ? `#sha256=${(await readCertificate(settings.tlsCertFile)).fingerprint256}`
     : ''

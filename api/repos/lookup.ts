@@ -73,7 +73,7 @@ async function lookUp(select: Select, asked: Asked[]): Promise<Lookup[]> {
   })
 }
 
-/** The same for all who ask, so that two first backfills of one repository meet under one key. */
+/** Every caller gets the same key, so that two first backfills of one repository store it only once. */
 function unusedKey(name: string, used: Set<string>): string {
   let key = name
   for (let number = 2; used.has(key); number++) key = suffixedKey(name, String(number))

@@ -1,4 +1,4 @@
-// Lists, renames and hides repositories. A name and a hiding are `setting` events, so a replay keeps them.
+// Lists, renames and hides repositories. Each change is a `setting` event, so a replay of the archive keeps it.
 import pLimit from 'p-limit'
 import * as z from 'zod'
 import { HttpError, UsageError } from '../../runtime/errors.ts'
@@ -57,7 +57,7 @@ export function nameRoutes(app: App, { log, warehouse }: { log: EventLog; wareho
     async ({ caller }, reply) => {
       const covered = sql`NOT hidden AND match(repo, ${repoPattern(caller.repos ?? '*')})`
       const visible = await list(selectFor(warehouse, reply), caller.role === 'admin' ? sql`true` : covered)
-      // A first name may lie outside a limited token's repositories.
+      // The name that a repository was first recorded under may be one that the token does not cover.
       const rows = visible.map(({ key, ...row }) => ({
         ...row,
         first_name: caller.covers(firstName(key)) ? firstName(key) : null,
@@ -66,10 +66,10 @@ export function nameRoutes(app: App, { log, warehouse }: { log: EventLog; wareho
     },
   )
 
-  // One at a time, and each with all that was accepted before it in sight, so that no name is given twice.
-  const inTurn = pLimit(1)
+  // Changes run one at a time, and each first waits for earlier events to land, so that no name is given twice.
+  const oneAtATime = pLimit(1)
   const change = (name: string, decide: (repo: Listed, all: Listed[]) => Omit<Change, 'repo_key'>) =>
-    inTurn(async () => {
+    oneAtATime(async () => {
       await waitForWarehouse(log, AbortSignal.timeout(30_000))
       const select: Select = (query) => warehouse.select(query)
       const all = await list(select, sql`true`)

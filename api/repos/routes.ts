@@ -1,4 +1,4 @@
-// What is stored of a repository: the questions that let backfill keep no state.
+// Tells backfill what is already stored of a repository, so that backfill needs to keep no state of its own.
 import * as z from 'zod'
 import { notCovered } from '../../runtime/caller.ts'
 import type { App } from '../../runtime/http-server.ts'

@@ -1,4 +1,4 @@
-// What `verify` compares with git. It is read through the views, so that it is what analysts see.
+// Gives `verify` the stored refs and commits to compare with git. They come from the views, as analysts see them.
 import * as z from 'zod'
 import { withinShare } from '../../queries/limits.ts'
 import { checkCovers } from '../../runtime/caller.ts'
@@ -73,7 +73,7 @@ export function verifyRoutes(app: App, { warehouse }: { warehouse: Warehouse }):
     },
     async ({ caller, body: { name, commits } }, reply) => {
       checkCovers(caller, name)
-      // ClickHouse's own JSON, whose `data` holds the rows as `StoredCommit`, goes on unparsed.
+      // ClickHouse's JSON is passed on without being parsed. Its `data` holds the rows, each a `StoredCommit`.
       const query = sql`
          SELECT commit AS id, arrayMap(parent -> lower(hex(parent)), c.parents) AS parents, message,
                 author_name, author_email, toUnixTimestamp64Milli(c.author_time) AS author_time, author_offset,

@@ -1,5 +1,5 @@
 // Builds SQL from fragments and values. A value only ever becomes a literal, so users' text stays text.
-// ClickHouse's own placeholders travel in the URL, 128 KB at most each, which a few thousand names exceed.
+// ClickHouse's own placeholders are not used: each holds at most 128 KB, which a few thousand names exceed.
 
 export class Sql {
   constructor(readonly text: string) {}

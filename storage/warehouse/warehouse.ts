@@ -1,4 +1,4 @@
-// The one way to ClickHouse, for the embedded engine and for a server alike.
+// The client for ClickHouse. It reaches the embedded engine and a server in the same way.
 import { Readable } from 'node:stream'
 import { text } from 'node:stream/consumers'
 import {
@@ -31,7 +31,7 @@ export interface SelectOptions {
   onBytes?: (bytes: number) => void
 }
 
-// Pinned, since a server's profile or a later release may have other defaults that change what SQL means.
+// These are set on every request, since a server's profile or a later release may have other defaults that change what SQL means.
 const sessionSettings: ClickHouseSettings = {
   async_insert: 0,
   join_use_nulls: 0,
@@ -42,7 +42,8 @@ const sessionSettings: ClickHouseSettings = {
   output_format_json_escape_forward_slashes: 0,
 }
 
-// Values are in a statement's text. An INSERT with data goes without, as ClickHouse would buffer that much of it.
+// Values are part of a statement's text, so it may be long. An INSERT with data does not get these settings,
+// because ClickHouse would then buffer that much of the data.
 const longStatements: ClickHouseSettings = {
   max_query_size: '1000000000',
   max_ast_elements: '5000000',
@@ -183,7 +184,7 @@ export class Warehouse {
     const current = this.current
     current.migrated ??= this.prepare(url, current.client).catch((error: unknown) => {
       current.migrated = undefined
-      throw new Error(errorMessage(error), { cause: error }) // no fault of the caller's statement
+      throw new Error(errorMessage(error), { cause: error }) // The caller's statement is not to blame.
     })
     await current.migrated
     return current
@@ -192,7 +193,7 @@ export class Warehouse {
   private async prepare(url: string, client: ClickHouseClient): Promise<void> {
     const outside = this.connect(url, 'system')
     try {
-      // Asked first, since a user who was given the database need not have the right to create it.
+      // A user who was given the database may lack the right to create it, so it is looked for first.
       const database = identifier(databaseOf(url))
       const found = await outside.query({ query: sql`EXISTS DATABASE ${database}`.text })
       if ((await found.json<{ result: number }>()).data[0]?.result !== 1) {
@@ -218,7 +219,7 @@ export class Warehouse {
       application: 'revtap',
       max_open_connections: 256, // Tokens' shares bound the queries, so none need wait for another's connection.
       request_timeout: seconds * 1000,
-      log: { level: ClickHouseLogLevel.OFF }, // errors are thrown, and its log would go to stdout
+      log: { level: ClickHouseLogLevel.OFF }, // Errors are thrown anyway, and this log would go to stdout.
       clickhouse_settings: sessionSettings,
     })
   }
