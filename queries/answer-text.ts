@@ -19,7 +19,7 @@ export async function* answerText({ columns, notices }: Omit<Answer, 'rows'>, ro
 }
 
 /** Gives the lines of a stream, some at a time. A last line that has no end is left out. */
-export async function* linesIn(bytes: AsyncIterable<Buffer>): AsyncGenerator<string[]> {
+export async function* linesIn(bytes: AsyncIterable<Buffer>): AsyncGenerator<string[], undefined> {
   let pending: Buffer[] = []
   for await (const chunk of bytes) {
     const end = chunk.lastIndexOf('\n')

@@ -3,7 +3,6 @@ import { Readable } from 'node:stream'
 import { text } from 'node:stream/consumers'
 import {
   type ClickHouseClient,
-  ClickHouseError,
   ClickHouseLogLevel,
   type ClickHouseSettings,
   createClient,
