@@ -42,6 +42,9 @@ export const settingsSchema = z.object({
     .default([])
     .describe('Further refs to read commits from, besides branches and tags, as prefixes: `refs/pull/`.'),
   lineStats: flag.default(false).describe('Whether to count changed lines. Also `backfill --line-stats`.'),
+  causes: flag
+    .default(false)
+    .describe('Whether to run blame to find the cause of each fix. Also `--causes`.'),
   cloneSeconds: wholeNumber(1, 86_400)
     .default(120)
     .describe("How long a URL's host may stay silent in a backfill."),
