@@ -53,7 +53,7 @@ export async function findExcludedCommits(
   const byPattern = refExcluder(decision.rules.excludeRefs)
   const { excludes } = filterByName(decision)
   const all = [...standing, ...passing]
-  const tips = [...remembered, ...all.filter(([ref]) => byPattern(ref))]
+  const tips = [...remembered, ...decision.originsExcludedTips, ...all.filter(([ref]) => byPattern(ref))]
   const found = await findPrivate(repo, {
     privateTips: tips.map(([, rev]) => rev),
     publicTips: tipsOf(

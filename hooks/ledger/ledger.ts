@@ -82,6 +82,7 @@ const fileOf = (gitDir: string) => versionedFile<Ledger>(join(ledgerFolder(gitDi
  * The repository's ledger. If the repository is a copy of another, the ledger that was copied with it does not count.
  */
 export async function readLedger(gitDir: string): Promise<Ledger | undefined> {
+  if (!existsSync(ledgerFolder(gitDir))) return undefined
   const ledger = await fileOf(gitDir).read()
   if (!ledger || ledger.gitDir === gitDir) return ledger
   const original = await fileOf(ledger.gitDir).read()

@@ -45,8 +45,9 @@ export const mergeRules = (sources: (Partial<Rules> | undefined)[]): Rules => ({
 export const policyFileName = 'revtap-policy.json'
 const folderPolicyPath = (folder: string) => join(folder, `.${policyFileName}`)
 
+// Most repositories have no such file, and a read that fails costs many times more than a look.
 const read = async (path: string): Promise<Policy> =>
-  withoutDefaults((await versionedFile<Policy>(path, 1).read()) ?? {})
+  statSync(path, { throwIfNoEntry: false }) ? withoutDefaults((await versionedFile<Policy>(path, 1).read()) ?? {}) : {}
 
 async function write(path: string, policy: Policy): Promise<void> {
   const kept = withoutDefaults(policy)

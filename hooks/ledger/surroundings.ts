@@ -102,6 +102,7 @@ export async function readSurroundings(
     policy,
     host,
     origins,
+    originsExcludedTips: originFiles.flatMap((files) => files.policy.excludedTips ?? []),
     name: ledger?.name ?? nameFromPath(gitDir, root) ?? folderName(gitDir),
     folders: states.filter((state) => state.settings).map((state) => state.folder),
     ...namesOf(

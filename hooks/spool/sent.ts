@@ -2,6 +2,7 @@
 import { mkdir, rename, stat, statfs } from 'node:fs/promises'
 import { join } from 'node:path'
 import pMap from 'p-map'
+import { errorCode } from '../../runtime/errors.ts'
 import { syncFolder, unlessMissing } from '../../runtime/files.ts'
 import { spooledAt } from './entry.ts'
 import { historySuffix, type Spool } from './spool.ts'
@@ -10,8 +11,8 @@ const hour = 3_600_000
 const keptMilliseconds = 30 * 24 * hour
 
 export class SentFiles {
-  /** How many bytes may be kept, and until when, before the folder has to be measured again. */
-  private allowance = { bytes: 0, until: 0 }
+  /** The size of the folder as this process last measured it, plus what it has added since. */
+  private measured = { bytes: 0, at: -Infinity }
   private readonly path
 
   constructor(
@@ -23,14 +24,24 @@ export class SentFiles {
 
   /** Moves a file of `size` bytes here from the events that wait. */
   async keep(name: string, size: number): Promise<void> {
-    await mkdir(this.path, { recursive: true, mode: 0o700 })
-    await unlessMissing(rename(join(this.spool.path, 'events', name), join(this.path, name)))
-    this.allowance.bytes -= Math.max(size, 4096)
+    try {
+      await mkdir(this.path, { recursive: true, mode: 0o700 })
+      await unlessMissing(rename(join(this.spool.path, 'events', name), join(this.path, name)))
+      this.measured.bytes += Math.max(size, 4096)
+    } catch (error) {
+      if (errorCode(error) !== 'ENOSPC') throw error
+      await this.spool.remove('events', name)
+    }
   }
 
   /** Removes what is older than 30 days, and then the oldest events while the rest is over the size cap. */
   async trim(): Promise<void> {
-    if (this.allowance.bytes > 0 && performance.now() < this.allowance.until) return
+    // New pushes need the disk more than old ones do.
+    const { bavail, bsize } = await statfs(this.spool.path)
+    const capFor = (kept: number) => Math.min(this.mostBytes, (bavail * bsize + kept) / 4)
+    const { bytes, at } = this.measured
+    if (bytes <= capFor(bytes) && performance.now() - at < hour) return
+
     const files = await pMap(
       await this.spool.names('sent'),
       async (name) => ({
@@ -40,16 +51,14 @@ export class SentFiles {
       { concurrency: 16 },
     )
     let total = files.reduce((sum, { size }) => sum + size, 0)
-    // New pushes need the disk more than old ones do.
-    const { bavail, bsize } = await statfs(this.spool.path)
-    const cap = Math.min(this.mostBytes, (bavail * bsize + total) / 4)
+    const cap = capFor(total)
     for (const { name, size } of files) {
       const expired = Date.now() - spooledAt(name) > keptMilliseconds
       if (!expired && (total <= 0.9 * cap || name.endsWith(historySuffix))) continue
       await this.spool.remove('sent', name)
       total -= size
     }
-    this.allowance = { bytes: cap - total, until: performance.now() + hour }
+    this.measured = { bytes: total, at: performance.now() }
   }
 
   /** Queues all kept events again, and the backfills that ran at or after `since`. */

@@ -122,7 +122,10 @@ test.concurrent(
     const onTop = app.commit({ review: '1' })
     app.git('push -q origin HEAD:refs/merge-requests/3/merge :refs/heads/embargo/x')
     await site.sync()
+    const mirror = join(site.base, 'mirror.git')
+    app.git(['clone', '-q', '--mirror', site.path('app'), mirror])
     await site.asAdmin('backfill', site.root, '--full')
+    await site.asAdmin('backfill', mirror, '--name', `mirror-of-${site.team}`)
     await site.asAdmin('verify', '--repair', site.root)
     const secrets = ['embargo', 'cve.c', fix, onTop, app.git(`rev-parse ${fix}:cve.c`)]
     expect(site.sent(...secrets, innocent)).toEqual([innocent])
