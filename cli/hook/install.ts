@@ -8,7 +8,7 @@ import type { NewRepoOptions } from '../../hooks/install/new-repos.ts'
 import type { Opened } from '../../hooks/ledger/identity.ts'
 import type { Root, Roots } from '../../hooks/hosts/roots.ts'
 import { call, isTransient } from '../../runtime/client.ts'
-import { errorMessage, UsageError } from '../../runtime/errors.ts'
+import { errorCode, errorMessage, UsageError } from '../../runtime/errors.ts'
 import { type Settings, variableName } from '../../runtime/settings.ts'
 import { backfill } from '../backfill.ts'
 import { reportFailure } from '../failures.ts'
@@ -172,8 +172,15 @@ async function installOnFolder(
       : (options.host ?? (earlier && earlier.host !== 'plain' ? earlier.host : detected))
   const { folderBackfills } = await new hooks.Gate(folder, { readOnly: true }).decide(join(path, 'new.git'))
   const root = { path, host, backfill: options.backfill ?? folderBackfills }
-  // A rerun without options leaves a server-wide hook as it is.
-  if (earlier?.serverWide && !options.serverWide && !options.hooksPath) return root
+  // A rerun without options keeps a server-wide hook where it is, and only brings its launcher up to date.
+  if (earlier?.serverWide && !options.serverWide && !options.hooksPath) {
+    const file = earlier.launcher
+    await perform(file ? await hooks.planInstall({ file }, folder.path) : []).catch((error: unknown) => {
+      if (errorCode(error) !== 'EACCES') throw error
+      notice(`${file} is out of date, and only root may write there: install again with --hooks-path`)
+    })
+    return root
+  }
   const { edits, ...provided } = await hooks.installForNewRepos(folder, root, options)
   await perform(edits)
   if (host === 'gitea' && !provided.gitConfig && !provided.launcher) {

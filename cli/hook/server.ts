@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs'
 import { hostname } from 'node:os'
 import type { Address } from '../../hooks/spool/address.ts'
 import type { HookFolder, HookSettings } from '../../hooks/spool/hook-folder.ts'
-import { call, connect, type Connection, readLine } from '../../runtime/client.ts'
+import { call, connect, type Connection, isTransient, readLine } from '../../runtime/client.ts'
 import { dataFolder } from '../../runtime/data-folder.ts'
 import { HttpError, UsageError } from '../../runtime/errors.ts'
 import { isLoopback, proxyFor } from '../../runtime/proxy.ts'
@@ -59,7 +59,14 @@ export async function serverToSave(
     return {
       collector: saved.collector,
       api: settings.apiUrl ? { url: settings.apiUrl } : saved.api,
-      token: await ingestToken(settings, { ...(await folder.connection()), ...route }, saved.token),
+      token: await folder
+        .connection()
+        .then((collector) => ingestToken(settings, { ...collector, ...route }, saved.token))
+        .catch((error: unknown) => {
+          // The hook can be installed while its server is down, unless a new token has to be checked.
+          if (!isTransient(error) || (settings.token ?? saved.token) !== saved.token) throw error
+          return saved.token
+        }),
       ...route,
     }
   }

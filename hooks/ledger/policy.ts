@@ -47,7 +47,9 @@ const folderPolicyPath = (folder: string) => join(folder, `.${policyFileName}`)
 
 // Most repositories have no such file, and a read that fails costs many times more than a look.
 const read = async (path: string): Promise<Policy> =>
-  statSync(path, { throwIfNoEntry: false }) ? withoutDefaults((await versionedFile<Policy>(path, 1).read()) ?? {}) : {}
+  statSync(path, { throwIfNoEntry: false })
+    ? withoutDefaults((await versionedFile<Policy>(path, 1).read()) ?? {})
+    : {}
 
 async function write(path: string, policy: Policy): Promise<void> {
   const kept = withoutDefaults(policy)

@@ -134,10 +134,10 @@ test.concurrent(
 
     const findings = async () => (await site.machine.try(['hook', 'status', site.root])).stdout
     expect(await findings()).not.toContain('post-receive')
-    await site.run('hook', 'uninstall', site.path('app'))
-    await site.install(site.path('app'))
     rmSync(join(hooks, 'post-receive.d/revtap'))
     expect(await findings()).toContain('post-receive.d/revtap is missing')
+    await site.install()
+    expect(await findings()).not.toContain('post-receive')
   },
 )
 

@@ -1,7 +1,9 @@
 // After a restore the worker sends again what the backup lacks, and never what was excluded in the meantime.
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { drainRepository } from '../../../hooks/record/drain.ts'
+import { HookFolder } from '../../../hooks/spool/hook-folder.ts'
 import { SentFiles } from '../../../hooks/spool/sent.ts'
 import { Spool } from '../../../hooks/spool/spool.ts'
 import { TokenFile } from '../../../runtime/tokens.ts'
@@ -9,10 +11,14 @@ import { scratchFolder } from '../../support/folders.ts'
 import { startInstallation } from '../../support/server.ts'
 import { startSite } from '../site.ts'
 
+let first, restored
+beforeAll(
+  async () => void ([first, restored] = await Promise.all([startInstallation(), startInstallation()])),
+)
+afterAll(() => Promise.all([first.stop(), restored.stop()]))
+
 test('pushes, pushers and backfills come back, without what has been excluded since', async (context) => {
-  const [lost, restored] = await Promise.all([startInstallation(), startInstallation()])
-  context.onTestFinished(() => Promise.all([lost.stop(), restored.stop()]))
-  const site = await startSite(lost, context)
+  const site = await startSite(first, context)
   const [app, vault] = [site.create('app', { history: '1' }), site.create('vault')]
   const since = Date.now()
   await site.install()
@@ -32,7 +38,7 @@ test('pushes, pushers and backfills come back, without what has been excluded si
 
   // The second server stands for one that was restored from a backup made before the install.
   const tokens = new TokenFile(join(restored.dataDir, 'tokens.json'))
-  await tokens.restore(await new TokenFile(join(lost.dataDir, 'tokens.json')).backUp(), since)
+  await tokens.restore(await new TokenFile(join(first.dataDir, 'tokens.json')).backUp(), since)
   writeFileSync(join(restored.dataDir, 'admin.token'), await tokens.create('admin'))
   site.server = restored
   site.forgetSent()
@@ -44,6 +50,22 @@ test('pushes, pushers and backfills come back, without what has been excluded si
   site.forgetSent()
   await site.sync()
   expect(site.sent('/v1/events')).toEqual([])
+})
+
+test('what waits in the spool through an outage is dropped once it is excluded', async (context) => {
+  const site = await startSite(first, context)
+  const vault = site.create('vault')
+  await site.install()
+  site.down = true
+  vault.git(`push -q origin ${vault.commit({ plans: '1' })}:main`)
+  await drainRepository(new HookFolder(site.hookDir), site.path('vault'))
+  expect(await new Spool(join(site.hookDir, 'spool')).names('events')).toHaveLength(1)
+  expect(await site.run('hook', 'install', site.root, '--exclude-repo', '*/vault')).toContain(
+    'once it is back',
+  )
+  site.down = false
+  await site.sync()
+  expect(site.sent('plans')).toEqual([])
 })
 
 test('what was sent is kept for 30 days, and the oldest goes first once it is over the size cap', async () => {
