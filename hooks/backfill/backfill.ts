@@ -7,7 +7,7 @@ import type { Lookup } from '../../schemas/stored.ts'
 import { extractCommits } from '../git/commits.ts'
 import { hasEditedRename } from '../git/diffs.ts'
 import { readMailmap } from '../git/mailmap.ts'
-import { tipsOf } from '../git/refs.ts'
+import { isTag, tipsOf } from '../git/refs.ts'
 import { branchOf, refStateEvents, stampEvents } from '../git/ref-snapshot.ts'
 import { countCommits, walk } from '../git/walk.ts'
 import { type ExtractionSettings, HookFolder } from '../spool/hook-folder.ts'
@@ -120,6 +120,7 @@ class HistorySender {
   private readonly rereading = new Set<string>()
   /** Commits whose edited renames a later backfill must look for. */
   private readonly pending = new Set<string>()
+  private undatedTags
   private readonly detail
   private readonly branch
   private readonly tips
@@ -132,6 +133,7 @@ class HistorySender {
     private readonly reader: Reader,
     private readonly task?: Task,
   ) {
+    this.undatedTags = plan.refState ? 0 : (lastMark?.undatedTags ?? 0)
     this.detail = run.settings.lineStats ? ('line_counts' as const) : ('plain' as const)
     this.branch = branchOf(plan.repo, plan.refs)
     this.tips = [...new Set([...this.branch.tips, ...tipsOf(plan.refs.revs, run.settings.commitRefs)])]
@@ -192,7 +194,10 @@ class HistorySender {
       this.outcome.warning = warning
       await uploader.writeAll(events)
     }
-    await uploader.writeAll(refStateEvents(plan))
+    for await (const event of refStateEvents(plan)) {
+      this.undatedTags += event.refs.filter(({ ref, created }) => isTag(ref) && created === null).length
+      await uploader.write(event)
+    }
     // The new stamp must be stored before any commit that carries it. A run after a crash then sees that the stored
     // stamp is not the mark's, and sends the whole default branch again.
     if (lookup.stored) await uploader.acknowledged()
@@ -282,6 +287,7 @@ class HistorySender {
       if (counted) mark.tips.line_counts = mark.tips.plain
       mark.covers = { refs, detail: counted ? 'line_counts' : 'plain' }
     }
+    if (this.undatedTags > 0) mark.undatedTags = this.undatedTags
     if (plan.refState && branch.tips.length <= maxIds) mark.stated = { stamp: plan.stamp, refs, branch }
     if (!isDeepStrictEqual(JSON.parse(JSON.stringify(mark)), lastMark)) {
       const value = JSON.stringify(mark)

@@ -18,11 +18,18 @@ export interface Plan extends RefSnapshot {
   }
 }
 
+/** Whether more tags are stored without a date than git explains. 0.1.0 sent no dates. */
+const lacksTagDates = ({ stored }: Lookup, mark: Mark | undefined) =>
+  (stored?.undatedTags ?? 0) > (mark?.undatedTags ?? 0)
+
 /**
- * The refs that the last finished backfill sent. Undefined if another has begun since, as it may have been cut short.
+ * The refs that the last finished backfill sent. Undefined if another has begun since, as it may have been cut short,
+ * or if their tags lack dates.
  */
-export const lastStated = ({ stored }: Lookup, mark: Mark | undefined) =>
-  stored?.listed && mark?.stated?.stamp === stored.stamp ? mark.stated : undefined
+export const lastStated = (lookup: Lookup, mark: Mark | undefined) =>
+  lookup.stored?.listed && mark?.stated?.stamp === lookup.stored.stamp && !lacksTagDates(lookup, mark)
+    ? mark.stated
+    : undefined
 
 type Mode = 'missing' | 'full' | 'repair'
 
@@ -34,7 +41,7 @@ export async function plan(
   mode: Mode,
 ): Promise<Plan> {
   try {
-    if (ledger) return await planWithLedger(repo, lookup, mode)
+    if (ledger) return await planWithLedger(repo, lookup, mark, mode)
   } catch (error) {
     if (!['EACCES', 'EROFS'].includes(errorCode(error) ?? '')) throw error
     // A user who may not write the ledger reads the repository like any other clone.
@@ -50,7 +57,8 @@ export async function plan(
 }
 
 /** The ledger's lock orders this stamp with the worker's stamps. It is released before sending, so no push waits. */
-function planWithLedger(repo: Repository, { key, stored }: Lookup, mode: Mode): Promise<Plan> {
+function planWithLedger(repo: Repository, lookup: Lookup, mark: Mark | undefined, mode: Mode): Promise<Plan> {
+  const { key, stored } = lookup
   return withLedger(repo.gitDir, async (saved) => {
     if (!saved) throw new Error('its hook was removed meanwhile')
     const ledger = mode === 'repair' && stored ? withoutFutureTimes(saved, stored) : saved
@@ -62,7 +70,8 @@ function planWithLedger(repo: Repository, { key, stored }: Lookup, mode: Mode): 
     }
     const sameTips = sameBranch(branchOf(repo, snapshot.refs), ledger.branch)
     const current = sameTips && movesSince(ledger, repo, snapshot.refs).length === 0
-    if (mode === 'missing' && current && stored?.listed && stored.stamp === ledger.stamp) return snapshot
+    const isStored = stored?.listed && stored.stamp === ledger.stamp && !lacksTagDates(lookup, mark)
+    if (mode === 'missing' && current && isStored) return snapshot
     // The worker cannot know whether this backfill finishes. If the branch has moved, the ledger forgets it, so that
     // the worker sends the whole branch next time.
     await writeLedger(repo.gitDir, {

@@ -68,11 +68,13 @@ async function compareRefs(
   const left = new Map(stored.refs.map((row) => [row.ref, row]))
   let count = 0
   for await (const { refs } of refStateEvents(snapshot)) {
-    for (const { ref, rev, commit } of refs) {
+    for (const { ref, rev, commit, created } of refs) {
       const row = left.get(ref)
       if (!row) differs(ref, 'is missing')
       else if (row.rev !== rev) differs(ref, `is at ${rev}, and stored at ${row.rev}`)
       else if (row.commit !== commit) differs(ref, `peels to ${commit}, and is stored with ${row.commit}`)
+      // A tag that 0.1.0 stored has no date until the next backfill, which is no fault.
+      else if ((row.created ?? created) !== created) differs(ref, 'is stored with another date')
       left.delete(ref)
       count++
     }

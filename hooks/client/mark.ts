@@ -26,6 +26,8 @@ const markSchema = z.object({
     .optional(),
   /** The `refsDigest` of the refs that were read, and the highest detail at which their whole history is stored. */
   covers: z.object({ refs: z.string(), detail: z.enum(['plain', 'line_counts']) }).optional(),
+  /** How many tags git had no date for, when a backfill last sent the refs. */
+  undatedTags: z.number().optional(),
   /** The refs and the default branch, if a backfill, and not the hook, sent them. */
   stated: z
     .object({

@@ -34,6 +34,12 @@ export function parseCommit(object: Buffer): ParsedCommit {
   }
 }
 
+/** Git's `creatordate` of a tag object or a commit: the tagger's time, or the committer's. */
+export function creatorTime(object: Buffer): number | null {
+  const { header } = splitCommit(object.toString('latin1'))
+  return parsePerson(headerValue(header, header.startsWith('object ') ? '\ntagger ' : '\ncommitter ')).time
+}
+
 const parentLine = /parent ([0-9a-fA-F]{40}(?:[0-9a-fA-F]{24})?)\n/y
 
 /** Like git, this takes as parents only the lines that directly follow the tree. */

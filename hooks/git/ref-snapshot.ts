@@ -8,9 +8,11 @@ import { maxBlockBytes } from '../../schemas/batch.ts'
 import type { Event } from '../../schemas/events.ts'
 import { eventId } from '../../schemas/ids.ts'
 import type { Ref } from '../../schemas/records.ts'
-import { peel } from './objects.ts'
-import type { Refs } from './refs.ts'
+import { peel, readObjects } from './objects.ts'
+import { creatorTime } from './parse-commit.ts'
+import { isTag, type Refs } from './refs.ts'
 import type { Repository } from './repository.ts'
+import { eachOf } from './run.ts'
 import { reachesAll, walk } from './walk.ts'
 
 /** The default branch at one moment. */
@@ -52,6 +54,12 @@ export async function* refStateEvents({ repo, key, stamp, refs }: RefSnapshot, m
     repo,
     [...named].flatMap((ref) => (!isBranch(ref) && revOf(ref)) || []),
   )
+  // A tag that names a tree or a blob directly has no date.
+  const tagged = [...named].flatMap((ref) => (isTag(ref) && revOf(ref)) || [])
+  const dates = await readCreatorTimes(
+    repo,
+    tagged.filter((rev) => peeled.get(rev)!.type === 'tag' || peeled.get(rev)!.type === 'commit'),
+  )
 
   const parts: Ref[][] = [[]]
   let bytes = 0
@@ -62,7 +70,8 @@ export async function* refStateEvents({ repo, key, stamp, refs }: RefSnapshot, m
       bytes = size
     }
     const rev = revOf(ref)
-    parts.at(-1)!.push({ ref, rev, commit: rev && !isBranch(ref) ? peeled.get(rev)!.commit : rev })
+    const commit = rev && !isBranch(ref) ? peeled.get(rev)!.commit : rev
+    parts.at(-1)!.push({ ref, rev, commit, created: rev && isTag(ref) ? (dates.get(rev) ?? null) : null })
   }
   for (const [part, some] of parts.entries()) {
     yield {
@@ -75,6 +84,16 @@ export async function* refStateEvents({ repo, key, stamp, refs }: RefSnapshot, m
       ...(!moved && { list_part: part, list_parts: parts.length }),
     } satisfies Event
   }
+}
+
+/** The date is in the first lines of an object, and a message or a signature may be huge. */
+const maxHeaderBytes = 2 ** 16
+
+async function readCreatorTimes(repo: Repository, ids: string[]): Promise<Map<string, number | null>> {
+  const times: (number | null)[] = []
+  if (ids.length > 0)
+    for await (const object of eachOf(readObjects(repo, ids, maxHeaderBytes))) times.push(creatorTime(object))
+  return new Map(ids.map((id, index) => [id, times[index]!]))
 }
 
 /** Stamps the commits that a fast-forward from `previous` added, or else the whole default branch. */

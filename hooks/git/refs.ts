@@ -72,6 +72,8 @@ async function listingArguments({ gitDir, filter }: Repository): Promise<string[
 
 export const isBranchOrTag = (stored: string) => /^refs\/(heads|tags)\//.test(splitNamespace(stored).ref)
 
+export const isTag = (stored: string) => splitNamespace(stored).ref.startsWith('refs/tags/')
+
 /** The name under which git stores a ref that was pushed within GIT_NAMESPACE. */
 export function storedName(namespace: string | null, ref: string): string {
   const levels = namespace?.split('/').filter(Boolean) ?? []
