@@ -48,7 +48,7 @@ export async function allowedSources<Source extends FleetSource>(
     const { path, name } = source
     if ('repo' in source) return gate.decideFully(source.repo, [name, resolve(path)])
     const gitDir = hooks.localGitDirOf(path)
-    return gitDir ? gate.decide(gitDir, [name]) : gate.decideByName(name)
+    return gitDir ? gate.decide(gitDir, [name]) : gate.decideByName(name, path)
   }
   async function allowed(source: Source): Promise<Source[]> {
     const { path, name } = source

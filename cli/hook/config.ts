@@ -2,16 +2,16 @@
 import { resolve } from 'node:path'
 import { type Address, addressUrl } from '../../hooks/spool/address.ts'
 import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
+import { version } from '../../package.json'
 import { call } from '../../runtime/client.ts'
 import { errorMessage, UsageError } from '../../runtime/errors.ts'
 import { proxyFor } from '../../runtime/proxy.ts'
 import { type Settings, settingsSchema } from '../../runtime/settings.ts'
 import { tokenId } from '../../runtime/token-text.ts'
 import { readText } from '../api.ts'
-import { reportFailure } from '../failures.ts'
 import type { Format } from '../options.ts'
 import { notice, printable, printRows } from '../output.ts'
-import { reportRules, ruleChangeOf, type RuleOptions } from './rules.ts'
+import { reportRules, type RuleOptions, saveRules } from './rules.ts'
 import { ingestToken, type SavedServer } from './server.ts'
 import { findTargets, folderInUse, type Hooks, loadHooks } from './targets.ts'
 
@@ -32,6 +32,13 @@ export async function configureHook(settings: Settings, paths: string[], options
   const folder = await folderInUse(hooks, settings, targets)
   const saved = await folder.settings()
 
+  const { excludeRepo, excludeRef, includeRepo, includeRef, exclude } = options
+  const changesRules = !exclude || (excludeRepo ?? excludeRef ?? includeRepo ?? includeRef)
+  if (changesRules && saved.version !== version)
+    throw new UsageError(
+      'the hook is of another release, which may not follow these rules: give them to `revtap hook install`',
+    )
+
   const { url, apiUrl, caFile, tokenFile } = options
   const changesServer = [url, apiUrl, caFile, tokenFile].some((option) => option !== undefined)
   const server = changesServer && (await changedServer(settings, saved, options))
@@ -42,17 +49,9 @@ export async function configureHook(settings: Settings, paths: string[], options
     hooks.wakeWorker(folder)
     notice('saved the new settings, which the worker uses from now on')
   }
-  const { excludeRepo, excludeRef, includeRepo, includeRef, exclude } = options
-  if (!exclude || (excludeRepo ?? excludeRef ?? includeRepo ?? includeRef)) {
-    const scope = new Map(targets.map(({ gitDir }) => [gitDir, undefined]))
-    const update = await hooks.planRules(folder, ruleChangeOf(options), scope, [])
-    await folder.settingsFile.write({ ...(await folder.settings()), ...update.after })
-    const applying = {
-      ...(await folder.roots()),
-      server: await folder.quickClient(),
-      onFailure: reportFailure,
-    }
-    const { decisions } = await hooks.applyRules(update, applying)
+  if (changesRules) {
+    const gitDirs = targets.map(({ gitDir }) => gitDir)
+    const { update, decisions } = await saveRules(hooks, folder, options, gitDirs)
     await reportRules(hooks, update, decisions)
     // A sync finds only what the ledger lacks, and not the events that were dropped from the spool.
     for (const { gitDir, excluded, ledger, policy } of decisions.values()) {

@@ -7,9 +7,10 @@ import type { ExtractionSettings, HookFolder, HookSettings } from '../../hooks/s
 import type { User } from '../../hooks/hosts/owner.ts'
 import { dataFolder } from '../../runtime/data-folder.ts'
 import { UsageError } from '../../runtime/errors.ts'
-import { writeDurably } from '../../runtime/files.ts'
+import { unlessMissing, writeDurably } from '../../runtime/files.ts'
 import { type Settings, variableName } from '../../runtime/settings.ts'
 import { eventId } from '../../schemas/ids.ts'
+import { notice } from '../output.ts'
 import { serverToSave } from './server.ts'
 import type { Hooks } from './targets.ts'
 
@@ -54,19 +55,28 @@ export function extractionSettings(settings: Settings, was: HookSettings | undef
   return { commitRefs: kept('commitRefs'), lineStats: kept('lineStats') }
 }
 
-/** Does the steps that may need root, and returns a function that does the rest as the folder's owner. */
+/**
+ * Does the steps that may need root, and returns a function that does the rest as the folder's owner. `savedIn` has the
+ * settings to keep: the folder itself, or the one that it takes over from.
+ */
 export async function prepareFolder(
   hooks: Hooks,
   settings: Settings,
   folder: HookFolder,
-  { user, pushers, bundle, ...options }: Users & { spoolOnly?: boolean; bundle: URL },
+  {
+    user,
+    pushers,
+    bundle,
+    savedIn,
+    ...options
+  }: Users & { savedIn: HookFolder; spoolOnly?: boolean; bundle: URL },
 ): Promise<(extraction: ExtractionSettings) => Promise<void>> {
   const data = dataFolder(settings)
-  const was = await folder.settingsFile.read()
+  const was = await savedIn.settingsFile.read()
   if (!settings.hookDir) await mkdir(settings.dataDir, { recursive: true, mode: 0o700 })
 
-  const server = await serverToSave(settings, folder, !user || hooks.hasAccess(user, settings.dataDir))
-  if (!was) {
+  const server = await serverToSave(settings, savedIn, !user || hooks.hasAccess(user, settings.dataDir))
+  if (!(await folder.settingsFile.read())) {
     await mkdir(folder.path, { recursive: true })
     if (user) await chown(folder.path, user.uid, user.groups[0]!)
   }
@@ -80,6 +90,10 @@ export async function prepareFolder(
   const program = await readFile(bundle)
   return async (extraction) => {
     if (nodeToCopy) await writeDurably(node!, await buffer(createReadStream('', { fd: nodeToCopy })), 0o755)
+    const replaced = await unlessMissing(readFile(folder.program))
     await folder.setUp({ ...server, ...extraction, node, pushers: pushers ?? was?.pushers }, program)
+    if (replaced && !replaced.equals(program)) await hooks.restartWorker(folder)
+    if ((await hooks.serviceState(folder)) === 'other release')
+      notice('restart the worker service: until then it runs the release that it started with')
   }
 }

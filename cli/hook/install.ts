@@ -14,6 +14,7 @@ import { backfill } from '../backfill.ts'
 import { reportFailure } from '../failures.ts'
 import { counted, notice } from '../output.ts'
 import { chooseFolder, extractionSettings, prepareFolder } from './folder.ts'
+import { formerFolders, retire, takeOver } from './move.ts'
 import { leftOutLine, reportRules, ruleChangeOf, type RuleOptions } from './rules.ts'
 import { findTargets, folderInUse, type Hooks, loadHooks, editRunner, type Target } from './targets.ts'
 
@@ -56,24 +57,33 @@ export async function installHooks(
   const perform = editRunner(options.dryRun)
   const users = { user, pushers: [...groups][0] }
   const folder = chooseFolder(hooks, settings, await folderInUse(hooks, settings, targets), users)
+  const former = await formerFolders(hooks, folder, targets, user?.uid)
+  const savedIn = (await folder.settingsFile.read()) ? folder : (former[0] ?? folder)
   const sendMailmap = process.env[variableName('sendMailmap')] ? settings.sendMailmap : undefined
   const scope = new Map(targets.map(({ gitDir, name }) => [gitDir, name]))
   const update = await hooks.planRules(folder, { ...ruleChangeOf(options), sendMailmap }, scope, folders)
-  const extraction = { ...extractionSettings(settings, await folder.settingsFile.read()), ...update.after }
+  const extraction = { ...extractionSettings(settings, await savedIn.settingsFile.read()), ...update.after }
   const finishFolder = options.dryRun
     ? async () => {}
-    : await prepareFolder(hooks, settings, folder, { ...options, ...users })
+    : await prepareFolder(hooks, settings, folder, { ...options, ...users, savedIn })
 
   // Root writes only to a location that the admin gave. One that the owner's files name is written as the owner.
   const givenLocation = options.serverWide ? options.gitConfig : options.hooksPath
+  const formerRoots = (await Promise.all(former.map((other) => other.roots()))).flatMap(({ roots }) => roots)
+  const optionsFor = (path: string) =>
+    withSetupOf(
+      formerRoots.find((root) => root.path === path),
+      options,
+    )
   const provide = () =>
-    pMap(folders, (path) => installOnFolder(hooks, folder, path, targets, options, perform), {
+    pMap(folders, (path) => installOnFolder(hooks, folder, path, targets, optionsFor(path), perform), {
       concurrency: 1,
     })
   const early =
     givenLocation && user && !hooks.hasAccess(user, givenLocation, 2) ? await provide() : undefined
   hooks.switchToUser(user)
   await perform([{ text: `set up the hook's folder ${folder.path}`, apply: () => finishFolder(extraction) }])
+  for (const other of options.dryRun ? [] : former) await takeOver(folder, other)
   const added = early ?? (await provide())
   // Installing on a folder does not undo an uninstall from one of its repositories. Naming the repository does.
   const named = new Set(targets.flatMap(({ gitDir, isArgument }) => (isArgument ? gitDir : [])))
@@ -135,6 +145,7 @@ export async function installHooks(
   if (options.dryRun) return
   // The roots are saved last. Otherwise a worker could adopt a repository that is about to get its name from a list.
   await folder.changeRoots(withNewRoots)
+  for (const other of former) await retire(hooks, other, folders, (await folder.settings()).token)
 
   // A repository that had a ledger may have changed while it had no working hook.
   const resumed = sources.flatMap(({ ledger, repo }) => (ledger ? repo.gitDir : []))
@@ -154,6 +165,14 @@ export async function installHooks(
 /** A repository needs `backfill: true` in its policy only to overrule an earlier `--no-backfill` on its folder. */
 const backfillAfter = (given: boolean | undefined, saved: boolean | undefined) =>
   given === undefined || (given && saved === undefined) ? saved : given
+
+/** A folder of repositories that moves to another hook folder is set up there as it was, unless the options differ. */
+const withSetupOf = (former: Root | undefined, options: InstallOptions): InstallOptions => ({
+  ...options,
+  host: options.host ?? (former?.host === 'plain' ? undefined : former?.host),
+  serverWide: options.serverWide ?? (former?.serverWide && !former.launcher),
+  gitConfig: options.gitConfig ?? former?.gitConfig,
+})
 
 async function installOnFolder(
   hooks: Hooks,

@@ -4,6 +4,7 @@ import pMap from 'p-map'
 import type { RuleUpdate } from '../../hooks/install/rules.ts'
 import type { Decision } from '../../hooks/ledger/decision.ts'
 import type { RuleChange } from '../../hooks/ledger/policy-change.ts'
+import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
 import { repoMatcher } from '../../runtime/repo-glob.ts'
 import { reportFailure } from '../failures.ts'
 import { counted, notice } from '../output.ts'
@@ -44,6 +45,15 @@ export const ruleChangeOf = (options: RuleOptions): RuleChange => ({
   includeRefs: options.includeRef ?? [],
   liftAll: !options.exclude,
 })
+
+/** Applies the options to the hook's folder and its repositories, with no install. */
+export async function saveRules(hooks: Hooks, folder: HookFolder, options: RuleOptions, gitDirs: string[]) {
+  const scope = new Map(gitDirs.map((gitDir) => [gitDir, undefined]))
+  const update = await hooks.planRules(folder, ruleChangeOf(options), scope, [])
+  await folder.settingsFile.write({ ...(await folder.settings()), ...update.after })
+  const applying = { ...(await folder.roots()), server: await folder.quickClient(), onFailure: reportFailure }
+  return { update, ...(await hooks.applyRules(update, applying)) }
+}
 
 const mostListed = 20
 

@@ -43,14 +43,19 @@ export async function folderInUse(
 ) {
   const usual = defaultFolder(hooks, settings)
   if (settings.hookDir) return usual
-  const named = new Set((await hookFoldersOf(hooks, targets)).values())
-  const inUse = [...named].filter((path) => existsSync(join(path, 'settings.json')))
+  const inUse = await foldersInUse(hooks, targets)
   if (inUse.length === 0 || inUse.includes(usual.path)) return usual
   if (inUse.length === 1) return new hooks.HookFolder(inUse[0]!)
   if (!mustBeOne) return usual
   throw new UsageError(
     `these repositories use the hook folders ${inUse.join(' and ')}: choose one with --hook-dir`,
   )
+}
+
+/** The hook's folders that these repositories name, and that still exist. */
+export async function foldersInUse(hooks: Hooks, targets: { gitDir: string }[]): Promise<string[]> {
+  const named = new Set((await hookFoldersOf(hooks, targets)).values())
+  return [...named].filter((path) => existsSync(join(path, 'settings.json')))
 }
 
 /** The hook's folder that each repository names, by its git folder. One that cannot be read is reported later. */

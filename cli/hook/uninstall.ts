@@ -8,6 +8,7 @@ import type { Settings } from '../../runtime/settings.ts'
 import { tokenId } from '../../runtime/token-text.ts'
 import { reportFailure } from '../failures.ts'
 import { notice } from '../output.ts'
+import { saveRules } from './rules.ts'
 import { findServed, folderInUse, type Hooks, loadHooks, editRunner } from './targets.ts'
 
 export async function uninstallHooks(settings: Settings, paths: string[], dryRun?: boolean): Promise<void> {
@@ -36,6 +37,8 @@ export async function uninstallHooks(settings: Settings, paths: string[], dryRun
 
   for (const { folder, gitDirs } of dryRun ? [] : groups) {
     if (!(await folder.settingsFile.read())) continue
+    // The rules must outlast the hook's folder, which may be the only place that has them.
+    await saveRules(hooks, folder, { exclude: true }, gitDirs)
     const kept = { roots: (await folder.roots()).roots.filter((root) => !isRemoved(root)) }
     // The worker would otherwise take a repository in a hooked folder for a new one.
     for (const gitDir of gitDirs.filter((gitDir) => hooks.rootOf(kept, gitDir)))
@@ -69,8 +72,8 @@ export async function uninstallHooks(settings: Settings, paths: string[], dryRun
   }
 }
 
-/** After the last repository, says what is left to do by hand. */
-async function explainRemoval(hooks: Hooks, folder: HookFolder): Promise<void> {
+/** After the last repository, says what is left to do by hand. Another folder may have taken over the token. */
+export async function explainRemoval(hooks: Hooks, folder: HookFolder, tokenInUse?: string): Promise<void> {
   if ((await hooks.servedBy(folder)).size > 0) return
   const { spool, path } = folder
   const [root] = (await folder.roots()).roots
@@ -88,5 +91,7 @@ async function explainRemoval(hooks: Hooks, folder: HookFolder): Promise<void> {
   notice(
     `${path} serves no repository now, and its spool is empty. To finish, stop any worker service, and run:`,
   )
-  notice(`  revtap token revoke ${tokenId((await folder.settings()).token)}\n  rm -r ${quoted(path)}`)
+  const { token } = await folder.settings()
+  if (token !== tokenInUse) notice(`  revtap token revoke ${tokenId(token)}`)
+  notice(`  rm -r ${quoted(path)}`)
 }

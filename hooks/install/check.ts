@@ -4,9 +4,9 @@ import { existsSync, statSync } from 'node:fs'
 import { readFile, statfs } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
+import { version } from '../../package.json'
 import { call } from '../../runtime/client.ts'
 import { errorMessage, HttpError } from '../../runtime/errors.ts'
-import { tryLock } from '../../runtime/lock.ts'
 import { ApiClient } from '../client/api-client.ts'
 import type { Repository } from '../git/repository.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
@@ -16,6 +16,7 @@ import { isLauncher } from '../hosts/launcher.ts'
 import { hasAccess, memberOf, ownerOf, sharingGroup } from '../hosts/owner.ts'
 import { rootOf, type Roots } from '../hosts/roots.ts'
 import { quoted } from '../hosts/script.ts'
+import { serviceState } from '../worker/release.ts'
 
 export interface Finding {
   subject: string
@@ -88,18 +89,20 @@ export interface Reported {
 export async function checkFolder(folder: HookFolder, repos: Reported[]): Promise<Finding[]> {
   const findings: Finding[] = []
   const found = (finding: string, remedy: string) => findings.push({ subject: folder.path, finding, remedy })
-  const [{ node, pushers }, roots] = [await folder.settings(), await folder.roots()]
+  const [{ node, pushers, version: installed }, roots] = [await folder.settings(), await folder.roots()]
 
-  const free = await tryLock(folder.serviceLock)
-  await free?.release()
+  const service = await serviceState(folder)
+  if (installed !== version)
+    found("the hook's program is of another release than this command", `${reinstall}, with the newer one`)
+  else if (service === 'other release') found('the worker service runs another release', 'restart it')
   const startService = `run \`revtap hook worker --hook-dir ${quoted(folder.path)}\` as a service`
   const needsService = [
     node === null && 'the launcher only spools',
     pushers !== undefined && "other users' launchers only spool",
     ...repos.map(({ gitDir }) => hostOf(gitDir, rootOf(roots, gitDir)).needsService),
   ].find(Boolean)
-  if (free && needsService) found(`no worker runs, and ${needsService}`, startService)
-  else if (free && node && !(await runsNode(existsSync(node) ? node : 'node')))
+  if (service === 'stopped' && needsService) found(`no worker runs, and ${needsService}`, startService)
+  else if (service === 'stopped' && node && !(await runsNode(existsSync(node) ? node : 'node')))
     found(`Node 20.19 or later is neither at ${node} nor on PATH`, `${reinstall}, or ${startService}`)
   if (!(await versionOf(process.execPath, folder.program)))
     found(`the hook's program ${folder.program} is missing or damaged`, reinstall)

@@ -1,8 +1,9 @@
 // Makes a host run the launcher in repositories that do not exist yet.
-import { join } from 'node:path'
+import { existsSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { UsageError } from '../../runtime/errors.ts'
 import { gitLines } from '../git/run.ts'
-import type { HookFolder } from '../spool/hook-folder.ts'
+import { HookFolder } from '../spool/hook-folder.ts'
 import type { Root } from '../hosts/roots.ts'
 import { quoted } from '../hosts/script.ts'
 import { planConfigEdit } from '../hosts/git-config.ts'
@@ -53,7 +54,9 @@ export async function installForNewRepos(
     '--path',
     'init.templateDir',
   ])
-  if (template && template !== folder.template) return inSlot({ file: join(template, giteaDropIn) })
+  // The template of a hook folder that was used before is replaced, as that folder may be removed.
+  const isOwn = template === folder.template || existsSync(new HookFolder(dirname(template ?? '')).program)
+  if (template && !isOwn) return inSlot({ file: join(template, giteaDropIn) })
   return { gitConfig, edits: await planConfigEdit(gitConfig, '[init]', { templateDir: folder.template }) }
 }
 

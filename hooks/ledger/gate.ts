@@ -8,6 +8,7 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { ApiClient } from '../client/api-client.ts'
 import { readRefs, type RefFilter } from '../git/refs.ts'
+import { remoteName } from '../git/remote.ts'
 import type { Repository } from '../git/repository.ts'
 import type { Range } from '../git/walk.ts'
 import type { Root } from '../hosts/roots.ts'
@@ -17,7 +18,7 @@ import { findForkOrigin, rememberCommits } from './fork-check.ts'
 import { Neighbours } from './neighbours.ts'
 import { mergeRules, type Policy, readPolicy, type Rules, union, updatePolicy } from './policy.ts'
 import { nextPolicy, patternsMatching, type RuleChange } from './policy-change.ts'
-import { type FolderState, readSurroundings } from './surroundings.ts'
+import { type FolderState, namesOfPath, readSurroundings } from './surroundings.ts'
 
 /** The repository must not be sent. The message says why. */
 export class Excluded extends Error {}
@@ -96,10 +97,15 @@ export class Gate {
   }
 
   /** For a repository that is not on this machine: one given by URL, or one that was deleted. */
-  async decideByName(name: string): Promise<Pick<Decision, 'excluded' | 'rules' | 'commitRefs'>> {
+  async decideByName(
+    name: string,
+    url?: string,
+  ): Promise<Pick<Decision, 'excluded' | 'rules' | 'commitRefs'>> {
     const sources = [(await this.stateOf(this.folder.path)).settings, this.options.given]
     const rules = mergeRules(sources)
-    const excludedBy = patternsMatching(rules.excludeRepos, { names: [name], pathEndings: [] })
+    const ofUrl = url === undefined ? undefined : namesOfPath(`/${remoteName({ url })}`)
+    const repo = { names: union([name], ofUrl?.names), pathEndings: union(ofUrl?.pathEndings) }
+    const excludedBy = patternsMatching(rules.excludeRepos, repo)
     return {
       excluded: exclusionReason({ excludedBy }),
       rules,

@@ -125,15 +125,18 @@ function namesOf(
   folders: string[],
 ): RepoNames {
   if (isTemporaryClone(gitDir)) return { names: [], pathEndings: [] }
-  const segments = folders.length > 0 ? [] : gitDir.split('/').slice(1)
+  const { names, pathEndings } =
+    folders.length === 0
+      ? namesOfPath(gitDir)
+      : { names: [gitDir, ...folders.map((folder) => relative(folder, gitDir))], pathEndings: [] }
+  return { names: [...names, ledger?.name, hostName].filter((name) => name !== undefined), pathEndings }
+}
+
+/** What a full path goes by where no hooked folder says from which level its name is counted. */
+export function namesOfPath(path: string): RepoNames {
+  const segments = path.split('/').slice(1)
   return {
-    names: [
-      gitDir,
-      ledger?.name,
-      hostName,
-      folders.length === 0 ? folderName(gitDir) : undefined,
-      ...folders.map((folder) => relative(folder, gitDir)),
-    ].filter((name) => name !== undefined),
+    names: [path, folderName(path)],
     pathEndings: segments.map((_, index) => segments.slice(index).join('/')),
   }
 }

@@ -11,6 +11,7 @@ import { drainRepository } from '../record/drain.ts'
 import { sendHistory } from './history.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
 import { Jobs } from './jobs.ts'
+import { announceService } from './release.ts'
 import { checkForRestore } from './restore.ts'
 import { sendSpooled } from './sender.ts'
 import { syncAll, syncedPath } from '../record/sync.ts'
@@ -57,6 +58,7 @@ async function asService(options: Options): Promise<void> {
   const ended = new AbortController()
   const signal = AbortSignal.any([options.signal, ended.signal])
 
+  await announceService(folder)
   // Two workers at once do no harm. These locks only keep launchers from starting more, and tell `hook status` that
   // a service runs.
   const locks = [folder.workerLock, folder.serviceLock].map(async (path) => {

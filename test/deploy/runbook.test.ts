@@ -78,7 +78,7 @@ describeWithJava('the runbook', () => {
   const tokens = async () => (await revtap.api('/v1/tokens')).rows
 
   test("Keep the hook's folder apart", async () => {
-    await follow("Keep the hook's folder apart")
+    expect(await follow("Keep the hook's folder apart")).toContain('its spool is empty')
     expect(existsSync(join(site.variables.HOOK_DIR, 'settings.json'))).toBe(true)
   })
 

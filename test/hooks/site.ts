@@ -1,9 +1,11 @@
 // A git server of one test's own, which reports to a revtap server that the tests of a file share. All its requests
 // pass a proxy that keeps them, so a test can see what has left the git server. No worker runs unless a test syncs.
+// Its commands run on the oldest git that revtap supports.
 import { once } from 'node:events'
 import { createServer, request } from 'node:http'
 import { join } from 'node:path'
 import { scratchFolder } from '../support/folders.ts'
+import { gitsWithOldest } from '../support/gits.ts'
 import { TestRepo, workRepo } from '../support/repo.ts'
 import { Installation } from '../support/server.ts'
 
@@ -22,7 +24,7 @@ export async function startSite(server, { onTestFinished }) {
   await once(proxy.listen(0, '127.0.0.1'), 'listening')
   onTestFinished(() => void proxy.close().closeAllConnections())
 
-  const machine = new Installation()
+  const machine = new Installation({ PATH: gitsWithOldest[0].PATH })
   const [base, team] = [scratchFolder(), `team${sites++}`]
   const root = join(base, 'git')
   const login = {

@@ -22,7 +22,7 @@ function cachedGit(folder, spec) {
 
 export const gits = [gitOn(process.env.PATH), ...cachedGit('git', 'git>=2.54')]
 
-/** For the tests of reading history, where the oldest git differs. */
+/** The oldest git comes first. */
 export const gitsWithOldest = [...cachedGit('git-oldest', 'git=2.31'), ...gits]
 
 export const isRecent = ({ version }) => version.localeCompare('2.54', 'en', { numeric: true }) >= 0

@@ -55,9 +55,9 @@ test.concurrent(
   async (context) => {
     const site = await startSite(server, context)
     site.create('secret/vault')
-    expect(await site.asAdmin('backfill', site.path('secret/vault'), '--exclude-repo', 'secret/*')).toContain(
-      'left out',
-    )
+    const byUrl = [`${site.login.REVTAP_URL}/git/secret/vault.git`, '--name', 'another']
+    for (const source of [[site.path('secret/vault')], byUrl])
+      expect(await site.asAdmin('backfill', ...source, '--exclude-repo', 'secret/*')).toContain('left out')
     expect(site.sent('vault')).toEqual([])
   },
 )
@@ -189,21 +189,32 @@ test.concurrent(
   },
 )
 
-test.concurrent('the patterns that 0.1.0 saved carry over', async (context) => {
-  const { site, leaks } = await withVault(context)
-  // 0.1.0 kept them only in the hook's settings.
-  for (const file of readdirSync(site.root, { recursive: true }))
-    if (file.endsWith('revtap-policy.json')) rmSync(join(site.root, file))
-  rmSync(join(site.hookDir, 'excluded'), { recursive: true })
-  const { version, ...settings } = JSON.parse(readFileSync(join(site.hookDir, 'settings.json'), 'utf8'))
-  writeFileSync(join(site.hookDir, 'settings.json'), JSON.stringify(settings))
+test.concurrent.for(['a move', 'an uninstall'])(
+  'the patterns that 0.1.0 saved outlast %s',
+  async (step, context) => {
+    const { site, leaks } = await withVault(context)
+    // 0.1.0 kept them only in the hook's settings.
+    for (const file of readdirSync(site.root, { recursive: true }))
+      if (file.endsWith('revtap-policy.json')) rmSync(join(site.root, file))
+    rmSync(join(site.hookDir, 'excluded'), { recursive: true })
+    const { version, ...settings } = JSON.parse(readFileSync(join(site.hookDir, 'settings.json'), 'utf8'))
+    writeFileSync(join(site.hookDir, 'settings.json'), JSON.stringify(settings))
 
-  site.clone('secret/vault', 'fork')
-  expect(await site.asAdmin('backfill', site.path('secret/vault'))).toContain('left out')
-  site.hookDir = join(site.base, 'other')
-  await site.install()
-  expect([await site.repos(), leaks('fork')]).toEqual([['app'], []])
-})
+    site.clone('secret/vault', 'fork')
+    expect(await site.asAdmin('backfill', site.path('secret/vault'))).toContain('left out')
+    expect((await site.machine.try(['hook', 'status', site.root])).stdout).toContain('of another release')
+    await expect(site.run('hook', 'config', site.root, '--exclude-repo', 'app')).rejects.toThrow(
+      'another release',
+    )
+    if (step === 'an uninstall') {
+      await site.run('hook', 'uninstall', site.root)
+      rmSync(site.hookDir, { recursive: true })
+    }
+    site.hookDir = join(site.base, 'other')
+    await site.install()
+    expect([await site.repos(), leaks('fork')]).toEqual([['app'], []])
+  },
+)
 
 test.concurrent(
   '--no-backfill, a withheld .mailmap and an uninstall outlast the next install',
