@@ -16,16 +16,24 @@ import {
 
 /** Asks about stored repositories. */
 export class ApiClient {
+  private outage?: Error
+
   constructor(
     private readonly api: Connection,
     private readonly signal?: AbortSignal,
-    /** `impatient` turns retries off and waits only two seconds, for callers that must not hold up a push. */
+    /** An `impatient` client waits ten seconds, and after one transient failure asks no more. */
     private readonly options: { impatient?: boolean } = {},
   ) {}
 
-  private post<T>(path: string, body?: object): Promise<T> {
-    if (this.options.impatient) return call<T>(this.api, 'POST', path, { body, timeout: 2000 })
-    return retryTransient(() => call<T>(this.api, 'POST', path, { body, signal: this.signal }), this.signal)
+  private async post<T>(path: string, body?: object): Promise<T> {
+    const request = { body, signal: this.signal }
+    if (!this.options.impatient)
+      return retryTransient(() => call<T>(this.api, 'POST', path, request), this.signal)
+    if (this.outage) throw this.outage
+    return call<T>(this.api, 'POST', path, { ...request, timeout: 10_000 }).catch((error: unknown) => {
+      if (isTransient(error)) this.outage = error as Error
+      throw error
+    })
   }
 
   /** Finds a repository by its key if that is given, else by its name. */

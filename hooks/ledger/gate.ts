@@ -35,6 +35,8 @@ export interface GateOptions {
   changing?: { change: RuleChange; before: Rules; roots: Root[] }
   /** Asked for a repository's current name, which `repo rename` may have changed. */
   server?: ApiClient
+  /** Fails if the server does not answer. Otherwise only the names that are known here count. */
+  needsServer?: boolean
 }
 
 export class Gate {
@@ -51,7 +53,7 @@ export class Gate {
   }
 
   async decide(gitDir: string, otherNames: OtherNames = []): Promise<Decision> {
-    const { given, changing, server } = this.options
+    const { given, changing, server, needsServer } = this.options
     const around = await readSurroundings(gitDir, this.folder.path, (path) => this.stateOf(path))
     const { ledger } = around
     const repo = {
@@ -78,8 +80,9 @@ export class Gate {
       offline.excludeRepos?.length &&
       (changing?.change.includeRepos.length || !exclusionReason(offline))
     ) {
-      // Without an answer, the names that are known here still hold.
-      const lookup = await server.lookUp(ledger.name, ledger.key).catch(() => undefined)
+      const lookup = await server.lookUp(ledger.name, ledger.key).catch((error: unknown) => {
+        if (needsServer) throw error
+      })
       if (lookup?.stored) repo.names.push(lookup.stored.name)
     }
     const policy = await this.save(gitDir, around.policy, next, ledger?.key)

@@ -21,7 +21,8 @@ const nothing = Buffer.alloc(0)
 
 /** Returns a function that gives what may be sent of a spooled file, which may be nothing. */
 export async function spoolScreen(folder: HookFolder) {
-  const gate = new Gate(folder, { server: await folder.quickClient() })
+  // A repository may have been renamed to an excluded name, so its events wait until the server can tell.
+  const gate = new Gate(folder, { server: await folder.quickClient(), needsServer: true })
   const locate = keyLocator(folder)
 
   return async (name: string, body: Buffer): Promise<Buffer> => {

@@ -23,7 +23,10 @@ export async function sendSpooled(folder: HookFolder, signal?: AbortSignal): Pro
 
   // A failure that concerns only one file must not hold up the others: a repository that cannot be read or that the
   // token does not cover, or a schema that the collector does not know yet.
-  const leave = (error: unknown) => void (refusal = error as Error)
+  function leave(error: unknown) {
+    if (isTransient(error)) throw error
+    refusal = error as Error
+  }
   async function send(name: string) {
     const spooled = await folder.spool.read('events', name)
     const body = spooled && (await screen(name, spooled).catch(leave))

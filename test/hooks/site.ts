@@ -17,7 +17,8 @@ export async function startSite(server, { onTestFinished }) {
     const { method, headers, url } = incoming
     const chunks = [Buffer.from(decodeURIComponent(url))]
     incoming.on('data', (chunk) => chunks.push(chunk)).on('end', () => bodies.push(Buffer.concat(chunks)))
-    if (site.down) return outgoing.writeHead(503).end('{"error":"down for the test"}')
+    if (site.down && url.startsWith(site.down))
+      return outgoing.writeHead(503).end('{"error":"down for the test"}')
     const forward = (answer) => answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers))
     incoming.pipe(request(site.server.read('collector.url') + url, { method, headers }, forward))
   })
@@ -40,7 +41,8 @@ export async function startSite(server, { onTestFinished }) {
     /** The first part of the names of this site's repositories. */
     team,
     hookDir: join(base, 'hook'),
-    down: false,
+    /** Requests whose path starts with this get a 503. */
+    down: undefined,
     path: (name) => join(root, team, `${name}.git`),
 
     /** Makes a repository with one commit, and returns a work tree whose `origin` it is. */

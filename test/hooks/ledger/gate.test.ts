@@ -181,6 +181,10 @@ test.concurrent(
     await rename('late')
     for (const work of [early, late])
       work.git(`push -q origin ${work.commit({ afterwards: work.path })}:main`)
+    // While the server cannot say what a repository is called now, its events wait.
+    site.down = '/v1/repos/lookup'
+    await expect(site.sync()).rejects.toThrow('safe in the spool')
+    site.down = undefined
     await site.sync()
     expect(site.sent('vault', 'afterwards')).toEqual([])
     expect((await site.machine.rows(['hook', 'config', site.root]))[0].excluded).toEqual(

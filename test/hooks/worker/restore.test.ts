@@ -56,14 +56,14 @@ test('what waits in the spool through an outage is dropped once it is excluded',
   const site = await startSite(first, context)
   const vault = site.create('vault')
   await site.install()
-  site.down = true
+  site.down = '/'
   vault.git(`push -q origin ${vault.commit({ plans: '1' })}:main`)
   await drainRepository(new HookFolder(site.hookDir), site.path('vault'))
   expect(await new Spool(join(site.hookDir, 'spool')).names('events')).toHaveLength(1)
   expect(await site.run('hook', 'install', site.root, '--exclude-repo', '*/vault')).toContain(
     'once it is back',
   )
-  site.down = false
+  site.down = undefined
   await site.sync()
   expect(site.sent('plans')).toEqual([])
 })
