@@ -1,10 +1,12 @@
 // GET /v1/export: every distinct commit once, as Parquet. ClickHouse sorts, spills to disk, and writes the format.
 import * as z from 'zod'
+import { parquetSettings } from '../queries/parquet.ts'
 import { abortOnDisconnect, type App } from '../runtime/http-server.ts'
 import { streamOf, wholeNumberText } from '../runtime/route-schemas.ts'
 import type { Settings } from '../runtime/settings.ts'
 import { sql } from '../storage/warehouse/sql.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
+import { parquetType } from './formats.ts'
 
 // Duplicates are removed by a sort, which can spill to disk, while a set of all the ids would have to fit in memory.
 // Where a commit has several rows, one that forks may read is preferred, so that a limited token cannot change
@@ -24,8 +26,6 @@ const distinctCommits = sql`
         ORDER BY id, precedence DESC LIMIT 1 BY id) AS c
   ORDER BY author_email, sort_time, id`
 
-const mediaType = 'application/vnd.apache.parquet'
-
 export function exportRoutes(
   app: App,
   { warehouse, settings }: { warehouse: Warehouse; settings: Settings },
@@ -40,15 +40,14 @@ export function exportRoutes(
             .default(1e9)
             .describe('the bytes that the sort may take before it spills to disk'),
         }),
-        produces: [mediaType],
+        produces: [parquetType],
         response: { 200: streamOf(z.string().meta({ format: 'binary' })) },
       },
     },
     async ({ query: { memory } }, reply) => {
       const part = (fraction: number) => String(Math.floor(memory * fraction))
       const parquet = await warehouse.stream(distinctCommits, abortOnDisconnect(reply), {
-        default_format: 'Parquet',
-        output_format_parquet_compression_method: 'zstd',
+        ...parquetSettings,
         output_format_parquet_row_group_size_bytes: part(0.03),
         output_format_parquet_parallel_encoding: 0,
         max_memory_usage: String(memory),
@@ -62,7 +61,7 @@ export function exportRoutes(
       reply.raw
         .on('timeout', () => (reply.raw.writableNeedDrain ? reply.raw.destroy() : undefined))
         .setTimeout(settings.querySeconds * 1000)
-      return reply.type(mediaType).send(parquet)
+      return reply.type(parquetType).send(parquet)
     },
   )
 }

@@ -2,14 +2,9 @@
 import { Readable } from 'node:stream'
 import type { FastifyReply } from 'fastify'
 import * as z from 'zod'
-import { answer } from '../queries/answer.ts'
-import {
-  type ColumnType,
-  describeQuestions,
-  type Question,
-  type QuestionName,
-  questions,
-} from '../queries/catalog.ts'
+import { answer, answerAsParquet } from '../queries/answer.ts'
+import { describeQuestions, type Question, type QuestionName, questions } from '../queries/catalog.ts'
+import { type ColumnType, typeOf } from '../queries/columns.ts'
 import type { SharedValues } from '../queries/options.ts'
 import { optionsSchema } from '../queries/values.ts'
 import { HttpError } from '../runtime/errors.ts'
@@ -18,6 +13,7 @@ import { checkInput, quoted, refusal, rowsOf, streamOf, timeText } from '../runt
 import type { Settings } from '../runtime/settings.ts'
 import type { EventLog } from '../storage/log/event-log.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
+import { formatDescription, formats, sendParquet } from './formats.ts'
 import { answerOf, pastQueryLimit } from './sql.ts'
 
 export interface QuestionParts {
@@ -36,6 +32,8 @@ const columnSchemas: Record<ColumnType, z.ZodType> = {
   list: z.array(z.string()),
   table: z.array(z.looseObject({})),
 }
+
+const format = { type: 'choice', choices: formats, default: 'json', description: formatDescription } as const
 
 const config = { access: ['read' as const] }
 
@@ -72,7 +70,7 @@ export function catalogRoutes(app: App): void {
 export function questionRoutes(app: App, parts: QuestionParts): void {
   for (const [name, question] of Object.entries<Question>(questions)) {
     const columns = Object.entries(question.columns).map(
-      ([column, type]) => [column, columnSchemas[type].nullish()] as const,
+      ([column, type]) => [column, columnSchemas[typeOf(type)].nullish()] as const,
     )
     const schema = {
       summary: question.summary.replace(/^./, (letter) => letter.toUpperCase()),
@@ -86,12 +84,15 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
     const route = { config, validatorCompiler: checkInput('--') }
     const ask = async (options: unknown, reply: FastifyReply) => {
       const asking = { ...parts, caller: reply.request.caller, signal: abortOnDisconnect(reply) }
-      const text = await answer(name as QuestionName, options as SharedValues, asking, reply.request.notices)
+      const asked = [name as QuestionName, options as SharedValues, asking, reply.request.notices] as const
+      if ((options as { format: string }).format === 'parquet')
+        return sendParquet(reply, await answerAsParquet(...asked))
+      const text = await answer(...asked)
       return reply.type('application/json; charset=utf-8').send(Readable.from(text))
     }
     const [querystring, body] = [
-      optionsSchema(question.options, 'url'),
-      optionsSchema(question.options, 'json'),
+      optionsSchema({ ...question.options, format }, 'url'),
+      optionsSchema({ ...question.options, format }, 'json'),
     ]
     const path = `/v1/queries/${name}`
     app.get(path, { ...route, schema: { ...schema, querystring } }, ({ query }, reply) => ask(query, reply))

@@ -12,6 +12,7 @@ import { repoRoutes } from './repos/routes.ts'
 import { verifyRoutes } from './repos/verify-routes.ts'
 import { ruleRoutes } from './rules.ts'
 import { sqlRoutes } from './sql.ts'
+import { teamRoutes } from './teams.ts'
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -34,6 +35,7 @@ export function apiRoutes(app: App, parts: QuestionParts & { scope: RepoScope })
       sqlRoutes,
       ruleRoutes,
       aliasRoutes,
+      teamRoutes,
       repoRoutes,
       nameRoutes,
       verifyRoutes,

@@ -1,16 +1,18 @@
 // Runs an admin's own SQL. ClickHouse's read-only mode keeps it from writing, which no check of the text could do.
 import { Readable } from 'node:stream'
-import { ClickHouseError } from '@clickhouse/client'
+import { ClickHouseError, type ClickHouseSettings } from '@clickhouse/client'
 import { isSafeNumber, parse } from 'lossless-json'
 import * as z from 'zod'
 import type { QueryParts } from '../queries/answer.ts'
 import { answerText, linesIn } from '../queries/answer-text.ts'
 import { answerLimits, limitMet, withinShare } from '../queries/limits.ts'
+import { parquetSettings } from '../queries/parquet.ts'
 import { UsageError } from '../runtime/errors.ts'
 import { abortOnDisconnect, type App } from '../runtime/http-server.ts'
 import { notices, refusal, rowsOf, streamOf } from '../runtime/route-schemas.ts'
 import { Sql } from '../storage/warehouse/sql.ts'
 import { holdBack } from '../storage/warehouse/warehouse.ts'
+import { formatDescription, formats, sendParquet } from './formats.ts'
 
 // Read-only mode would still run these statements, or ignore them without an error.
 const command = /^(?:\s|--.*\n|#.*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*(kill|system|backup|restore|set|use)\b/i
@@ -26,7 +28,10 @@ export function sqlRoutes(app: App, parts: Pick<QueryParts, 'warehouse' | 'setti
     {
       schema: {
         summary: 'Run one read-only SELECT',
-        body: z.strictObject({ sql: z.string().trim().min(1) }),
+        body: z.strictObject({
+          sql: z.string().trim().min(1),
+          format: z.enum(formats).default('json').describe(formatDescription),
+        }),
         response: {
           200: streamOf(answerOf({}).extend({ rows: z.array(z.looseObject({})) })),
           400: refusal('ClickHouse refuses the statement.'),
@@ -35,7 +40,14 @@ export function sqlRoutes(app: App, parts: Pick<QueryParts, 'warehouse' | 'setti
       },
     },
     async ({ body, caller, notices }, reply) => {
-      const text = await runSql(body.sql, notices, { ...parts, caller, signal: abortOnDisconnect(reply) })
+      const run = (format: ClickHouseSettings) =>
+        runSql(body.sql, format, { ...parts, caller, signal: abortOnDisconnect(reply) })
+      if (body.format === 'parquet') return sendParquet(reply, { bytes: await run(parquetSettings), notices })
+      const text = await asAnswer(
+        await run({ default_format: 'JSONCompactEachRowWithNamesAndTypes' }),
+        notices,
+        caller,
+      )
       return reply.type('application/json; charset=utf-8').send(Readable.from(text, { objectMode: false }))
     },
   )
@@ -43,7 +55,7 @@ export function sqlRoutes(app: App, parts: Pick<QueryParts, 'warehouse' | 'setti
 
 async function runSql(
   text: string,
-  notices: string[],
+  format: ClickHouseSettings,
   parts: Pick<QueryParts, 'warehouse' | 'settings' | 'caller' | 'signal'>,
 ) {
   const { warehouse, settings, caller, signal } = parts
@@ -52,7 +64,7 @@ async function runSql(
     ...warehouse.limits,
     ...answerLimits,
     ...holdBack(256e6),
-    default_format: 'JSONCompactEachRowWithNamesAndTypes',
+    ...format,
     // Level 1 also keeps the query from lifting its limits, and from table functions that reach outside.
     readonly: '1',
   })
@@ -64,7 +76,10 @@ async function runSql(
   if (stream.format !== limits.settings.default_format) {
     throw new UsageError('give one SELECT, with no FORMAT clause (see --format)')
   }
+  return stream
+}
 
+async function asAnswer(stream: Readable, notices: string[], caller: QueryParts['caller']) {
   const lines = linesIn(stream)
   let first: string[] = []
   while (first.length < 2) {

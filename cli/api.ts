@@ -1,4 +1,5 @@
 // What the commands that talk to the `api` role share.
+import { isUtf8 } from 'node:buffer'
 import { readFileSync } from 'node:fs'
 import type { Command } from 'commander'
 import { call, connect } from '../runtime/client.ts'
@@ -15,12 +16,18 @@ export async function callApi<T>(
   return call<T>(await connect(settingsOf(command), 'api'), method, path, { timeout: 3_600_000, ...request })
 }
 
-/** Reads a file that a user wrote, or stdin for "-". */
-export function readText(file: string): string {
+/** Reads a file, or stdin for "-". */
+export function readBytes(file: string): Buffer {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file === '-' ? 0 : file))
+    return readFileSync(file === '-' ? 0 : file)
   } catch (error) {
-    const cause = error instanceof TypeError ? 'it is not UTF-8 text: save it as that' : errorMessage(error)
-    throw new UsageError(`cannot read ${file}: ${cause}`)
+    throw new UsageError(`cannot read ${file}: ${errorMessage(error)}`)
   }
+}
+
+/** The same, for a file that a user wrote. */
+export function readText(file: string): string {
+  const bytes = readBytes(file)
+  if (!isUtf8(bytes)) throw new UsageError(`cannot read ${file}: it is not UTF-8 text: save it as that`)
+  return new TextDecoder().decode(bytes)
 }

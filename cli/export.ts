@@ -5,6 +5,7 @@ import { UsageError } from '../runtime/errors.ts'
 import { writeDurably } from '../runtime/files.ts'
 import { settingsOf } from './options.ts'
 import { notice } from './output.ts'
+import { wholeParquet } from './parquet.ts'
 
 export function exportCommand(program: Command): void {
   const command = program
@@ -20,16 +21,15 @@ export function exportCommand(program: Command): void {
       const settings = settingsOf(command)
       let bytes = 0
 
-      /** When ClickHouse fails half way the stream just stops, so a file is kept only if it has Parquet's last bytes. */
+      /** A failure half way must leave no file. */
       async function* checkedEnd(parquet: AsyncIterable<Buffer>) {
-        let tail = Buffer.alloc(0)
-        for await (const chunk of parquet) {
-          tail = Buffer.concat([tail, chunk.subarray(-4)]).subarray(-4)
+        for await (const chunk of wholeParquet(
+          parquet,
+          'the export stopped short: give it more --memory, or disk',
+        )) {
           bytes += chunk.length
           yield chunk
         }
-        if (tail.toString() !== 'PAR1')
-          throw new Error('the export stopped short: give it more --memory, or disk')
       }
 
       let save = (parquet: AsyncIterable<Buffer>) =>

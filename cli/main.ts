@@ -16,6 +16,7 @@ import { rulesCommand } from './rules.ts'
 import { serveCommand } from './serve.ts'
 import { sqlCommand } from './sql.ts'
 import { statusCommand } from './status.ts'
+import { teamsCommand } from './teams.ts'
 import { tokenCommand } from './token.ts'
 import { verifyCommand } from './verify.ts'
 
@@ -27,6 +28,7 @@ await run('revtap', [
   sqlCommand,
   rulesCommand,
   aliasCommand,
+  teamsCommand,
   statusCommand,
   verifyCommand,
   archiveCommand,

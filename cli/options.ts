@@ -18,6 +18,9 @@ export type Format = (typeof formats)[number]
 export const formatOption = () =>
   new Option('--format <format>', 'how to print the rows').choices(formats).default('table')
 
+/** Questions and SQL can also be had as Parquet. */
+export const answerFormatOption = () => formatOption().choices([...formats, 'parquet'])
+
 /** Parses an option's value as a whole number in a range. */
 export function wholeNumber(minimum: number, maximum = Number.MAX_SAFE_INTEGER) {
   return (value: string): number => {

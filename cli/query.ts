@@ -1,22 +1,25 @@
+import { createHash } from 'node:crypto'
 import { type Command, Option } from 'commander'
 import { readAnswerText } from '../queries/answer-text.ts'
 import { type Answer, type Question, questions } from '../queries/catalog.ts'
 import type { OptionDefinition } from '../queries/options.ts'
 import { UsageError } from '../runtime/errors.ts'
-import { callApi, readText } from './api.ts'
-import { type Format, formatOption } from './options.ts'
+import { callApi, readBytes, readText } from './api.ts'
+import { type Format, answerFormatOption } from './options.ts'
 import { csvText, notice, printable, printRows } from './output.ts'
+import { printParquet } from './parquet.ts'
 
 export function queryCommand(program: Command): void {
   const query = program
     .command('query')
     .description('ask a named question, or list them')
     .usage('[question] [options]')
-    .addOption(formatOption())
+    .addOption(answerFormatOption())
     .allowExcessArguments()
-    .action(({ format }: { format: Format }) => {
+    .action(({ format }: { format: Format | 'parquet' }) => {
       const [unknown] = query.args
       if (unknown) throw new UsageError(`there is no question "${unknown}": \`revtap query\` lists them`)
+      if (format === 'parquet') throw new UsageError('name a question to have as Parquet')
       printRows(
         Object.entries(questions).map(([name, { summary }]) => ({ name, summary })),
         format,
@@ -28,6 +31,15 @@ export function queryCommand(program: Command): void {
 function addQuestion(query: Command, name: string, question: Question): void {
   const command = query.command(name).description(question.summary).allowExcessArguments(false)
   const readers = Object.entries(question.options).map(([name, definition]) => {
+    if (definition.orFile) {
+      command.argument(`[${name}]`, definition.description).option('--file <file>', definition.orFile)
+      return () => {
+        const [id, { file }] = [command.args[0], command.opts<{ file?: string }>()]
+        if ((id === undefined) === (file === undefined))
+          throw new UsageError(`give either the ${name} or --file`)
+        return [name, id ?? blobIds(readBytes(file!)).join()] as const
+      }
+    }
     if (definition.argument) {
       command.argument(`<${name}>`, definition.description)
       return () => [name, command.args[0]] as const
@@ -42,13 +54,20 @@ function addQuestion(query: Command, name: string, question: Question): void {
 
   command.action(async () => {
     const body = Object.fromEntries<unknown>(readers.map((read) => read()))
-    const { format } = query.opts<{ format: Format }>()
+    const { format } = query.opts<{ format: Format | 'parquet' }>()
+    if (format === 'parquet') return printParquet(command, `/v1/queries/${name}`, body)
     await callApi(command, 'POST', `/v1/queries/${name}`, {
       body,
       save: (bytes) => printAnswer(bytes, format),
     })
   })
 }
+
+/** The ids that git gives this content, under each of its two hash functions. */
+const blobIds = (content: Buffer) =>
+  ['sha1', 'sha256'].map((name) =>
+    createHash(name).update(`blob ${content.length}\0`).update(content).digest('hex'),
+  )
 
 /** Prints rows as they come. Only a table has to see them all first. */
 async function printAnswer(bytes: AsyncIterable<Buffer>, format: Format): Promise<void> {
@@ -84,10 +103,9 @@ function toOption(name: string, definition: OptionDefinition): Option {
     definition.default && `default: ${definition.default}`,
   ].filter(Boolean)
   const help = notes.length > 0 ? `${description} (${notes.join('; ')})` : description
-  return new Option(`--${name} <${value}>`, help).argParser((text, earlier: string[] = []) => [
-    ...earlier,
-    text,
-  ])
+  return new Option(definition.alone ? `--${name} [${value}]` : `--${name} <${value}>`, help).argParser(
+    (text, earlier: string[] = []) => [...earlier, text],
+  )
 }
 
 /** A row that holds tables is too wide for a line: its fields go one below another, and its tables after them. */
@@ -97,11 +115,10 @@ function printRecord(row: Record<string, unknown>, columns: Answer['columns']): 
     fields.map(({ name }) => ({ field: name, value: row[name] })),
     'table',
   )
-  const message = String(row.message)
-    .trimEnd()
-    .split('\n')
-    .map((line) => `    ${printable(line)}\n`)
-  process.stdout.write(`\n${message.join('')}\n`)
+  const message = typeof row.message === 'string' ? row.message.trimEnd().split('\n') : []
+  process.stdout.write(
+    `\n${message.map((line) => `    ${printable(line)}\n`).join('')}${message.length > 0 ? '\n' : ''}`,
+  )
   for (const { name } of columns.filter(({ type }) => type === 'table')) {
     const inner = row[name] as object[]
     printRows(inner, 'table')

@@ -2,13 +2,14 @@
 // leaves earlier numbers, and with them earlier rows, as they are.
 import { hash } from 'node:crypto'
 import type { StoredCommit } from './history.ts'
+import type { BranchPush } from './landed.ts'
 import type { Model } from './model.ts'
 import type { Identity } from './people/mailmap.ts'
 
 /** The columns of each table after `chunk` and `repo_key`, in the order in which a row gives them. */
 export const columns = {
   model_commits: `number, hex_id, home, seconds, parents, depth, on_default_branch, on_first_parent, author, co_authors,
-                  paths, files, components, merge_paths, has_lines, lines_added, lines_deleted`,
+                  paths, files, components, merge_paths, has_lines, lines_added, lines_deleted, landed_by, landed_ms`,
   model_paths: 'number, path, file, file_path, living, component, rule_component, kind',
   model_signatures: 'signature, author_name, author_email, name, email, weight, first_seen',
   model_people: 'signature, person, name, email, bot, fleet_person, fleet_name, fleet_email',
@@ -25,6 +26,8 @@ interface Choices {
   /** The repository's key. */
   key: string
   mailmap: (identity: Identity) => Identity
+  /** The push that put each commit on the default branch, where one did. */
+  landed: Map<number, BranchPush>
   /** The component of each path, where the repository has a saved rule set as its default. */
   savedComponents?: Map<number, string>
 }
@@ -47,7 +50,7 @@ interface Signature {
 }
 
 /** Read `commits` to its end first: the paths and signatures are gathered on the way. */
-export function rowsOf(model: Model, { key, mailmap, savedComponents }: Choices) {
+export function rowsOf(model: Model, { key, mailmap, landed, savedComponents }: Choices) {
   const { history, pathOf, fileOf } = model
   const places: Place[] = []
   const placesAt = history.paths.map((): Place[] => [])
@@ -90,6 +93,7 @@ export function rowsOf(model: Model, { key, mailmap, savedComponents }: Choices)
     }
     const author = signatureOf(people.author, time)
     author.commits++
+    const [landedAt = null, , , pusher = null] = landed.get(number) ?? []
     return [
       number,
       id,
@@ -108,6 +112,8 @@ export function rowsOf(model: Model, { key, mailmap, savedComponents }: Choices)
       lines !== null,
       lines?.added ?? [],
       lines?.deleted ?? [],
+      pusher,
+      landedAt,
     ]
   }
 

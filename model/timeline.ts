@@ -14,6 +14,8 @@ export interface Branch {
 export interface Timeline {
   /** Oldest first. A commit is its index here. */
   commits: StoredCommit[]
+  /** The number of each id. */
+  numbers: Map<string, number>
   graph: Graph
   roots: Int32Array
   depths: Int32Array
@@ -39,5 +41,5 @@ export function timelineOf(history: History, branch: Branch): Timeline {
 
   const onLine = new Uint8Array(commits.length)
   firstParents(graph, tips, onLine)
-  return { commits, graph, roots, depths, tips, onBranch, onLine }
+  return { commits, numbers, graph, roots, depths, tips, onBranch, onLine }
 }

@@ -6,22 +6,29 @@ import type { Caller } from '../runtime/http-server.ts'
 import type { Settings } from '../runtime/settings.ts'
 import { holdBack, type Warehouse } from '../storage/warehouse/warehouse.ts'
 import { activity } from './answers/activity.ts'
+import { blob } from './answers/blob.ts'
 import { changedFiles } from './answers/changed-files.ts'
 import { commit } from './answers/commit.ts'
+import { commits, whoTouched } from './answers/commits.ts'
 import { components } from './answers/components.ts'
 import { coupling } from './answers/coupling.ts'
 import { crossComponent } from './answers/cross-component.ts'
 import { fixRate } from './answers/fix-rate.ts'
+import { fixes } from './answers/fixes.ts'
 import { hotspots } from './answers/hotspots.ts'
 import { isolation } from './answers/isolation.ts'
 import { authors, ownership } from './answers/people.ts'
 import { forcePushes, pushes } from './answers/pushes.ts'
-import { whoTouched } from './answers/who-touched.ts'
+import { push } from './answers/push.ts'
+import { releases } from './answers/releases.ts'
+import { typeOf } from './columns.ts'
+import { compare } from './compare.ts'
 import type { Answerer, QueryContext, Rows } from './context.ts'
 import { answerText, linesIn, rowsAmong } from './answer-text.ts'
 import { type Question, type QuestionName, questions } from './catalog.ts'
 import { answerLimits, limitMet, withinShare } from './limits.ts'
 import type { SharedValues } from './options.ts'
+import { parquetSettings, typedQuery } from './parquet.ts'
 import { findRepos } from './scope/repos.ts'
 import { Sql, sql } from '../storage/warehouse/sql.ts'
 
@@ -30,15 +37,20 @@ const answerers: { [Name in QuestionName]: Answerer<Name> } = {
   components,
   isolation,
   coupling,
+  fixes,
   'fix-rate': fixRate,
   hotspots,
   authors,
   ownership,
   'who-touched': whoTouched,
+  commits,
+  releases,
   'changed-files': changedFiles,
   activity,
   pushes,
   'force-pushes': forcePushes,
+  push,
+  blob,
   commit,
 }
 
@@ -97,6 +109,62 @@ export async function begin(options: SharedValues, parts: QueryParts) {
   return { context, notices, checks, explanations }
 }
 
+/** Finds the rows, or the query that gives them. `gatherNotices` waits for the checks that run beside them. */
+async function ask(name: QuestionName, options: SharedValues, parts: QueryParts, firstNotices: string[]) {
+  const question: Question = questions[name]
+  const { context, notices, checks, explanations } = await begin(options, parts)
+  notices.push(...firstNotices)
+  if (context.repos.length === 0)
+    context.notice('No repository is recorded yet (see `revtap hook install` and `revtap backfill`).')
+
+  const answerer = answerers[name] as (context: QueryContext) => Promise<Sql>
+  let found: Sql | Rows = await (options.compare
+    ? compare(context, question.columns, answerer)
+    : answerer(context))
+  if (found instanceof Sql && context.wanted <= fewRows + 1) found = await context.rows(found)
+
+  async function gatherNotices(isEmpty: boolean): Promise<string[]> {
+    if (isEmpty) checks.push(...explanations.map((explain) => explain()))
+    const late = (await Promise.all(checks)).flatMap((texts) => texts ?? [])
+    return [...new Set([...notices, ...late])]
+  }
+  return { question, context, found, gatherNotices }
+}
+
+const moreRows = ({ limit }: SharedValues) => `There are more rows than the ${limit} given (see --limit).`
+
+/** Gives the answer as Parquet, which has no place for the notices. */
+export async function answerAsParquet(
+  name: QuestionName,
+  options: SharedValues,
+  parts: QueryParts,
+  firstNotices: string[],
+) {
+  const { question, context, found, gatherNotices } = await ask(name, options, parts, firstNotices)
+  const limit = options.limit || 1e15
+  const [columns, count] =
+    found instanceof Sql
+      ? await Promise.all([
+          columnsOf(context, found),
+          countRows(context, sql`${found} LIMIT ${options.limit + 1}`),
+        ])
+      : [found.columns, found.rows.length]
+  const notices = [...(await gatherNotices(count === 0)), ...(count > limit ? [moreRows(options)] : [])]
+  const shown =
+    found instanceof Sql ? sql`${found} LIMIT ${limit}` : { columns, rows: found.rows.slice(0, limit) }
+  const query = typedQuery(
+    shown,
+    columns.map((name) => [name, question.columns[name]!]),
+  )
+  return { bytes: await stream(query, parts, parquetSettings), notices }
+}
+
+const columnsOf = async ({ select }: QueryContext, query: Sql) =>
+  (await select<{ name: string }>(sql`DESCRIBE (${query})`)).map(({ name }) => name)
+
+const countRows = async ({ select }: QueryContext, query: Sql) =>
+  (await select<{ count: number }>(sql`SELECT count() AS count FROM (${query})`))[0]!.count
+
 /** Gives the answer as `answerText`. */
 export async function answer(
   name: QuestionName,
@@ -104,19 +172,10 @@ export async function answer(
   parts: QueryParts,
   firstNotices: string[] = [],
 ) {
-  const question: Question = questions[name]
-  const { context, notices, checks, explanations } = await begin(options, parts)
-  notices.push(...firstNotices)
-  if (context.repos.length === 0)
-    context.notice('No repository is recorded yet (see `revtap hook install` and `revtap backfill`).')
-
-  const found = await (answerers[name] as (context: QueryContext) => Promise<Sql | Rows>)(context)
+  const { question, context, found, gatherNotices } = await ask(name, options, parts, firstNotices)
   const { columns, rows, isEmpty } =
-    found instanceof Sql && context.wanted > fewRows + 1
-      ? await streamed(context, found, parts)
-      : gathered(found instanceof Sql ? await context.rows(found) : found, question)
-  if (isEmpty) checks.push(...explanations.map((explain) => explain()))
-  notices.push(...(await Promise.all(checks)).flatMap((texts) => texts ?? []))
+    found instanceof Sql ? await streamed(context, found, parts) : gathered(found)
+  const notices = await gatherNotices(isEmpty)
 
   // One row more than the limit was asked for, which tells whether any were left out.
   async function* withinLimit() {
@@ -124,57 +183,50 @@ export async function answer(
     for await (const texts of rows) {
       yield texts.slice(0, room)
       room -= texts.length
-      if (room < 0)
-        return void notices.push(`There are more rows than the ${options.limit} given (see --limit).`)
+      if (room < 0) return void notices.push(moreRows(options))
       await parts.caller.share.nextTurn()
     }
   }
   return answerText(
-    { columns: columns.map((name) => ({ name, type: question.columns[name]! })), notices },
+    { columns: columns.map((name) => ({ name, type: typeOf(question.columns[name]!) })), notices },
     withinLimit(),
   )
 }
 
-function gathered(found: Rows, question: Question) {
-  // A query may select more than its question shows, for a notice.
-  const columns = found.columns.filter((column) => column in question.columns)
-  for (const column of found.columns)
-    if (!columns.includes(column)) found.rows.forEach((row) => delete row[column])
+function gathered(found: Rows) {
   function* rows() {
     for (let start = 0; start < found.rows.length; start += fewRows) {
       yield found.rows.slice(start, start + fewRows).map((row) => JSON.stringify(row))
     }
   }
-  return { columns, rows: rows(), isEmpty: found.rows.length === 0 }
+  return { columns: found.columns, rows: rows(), isEmpty: found.rows.length === 0 }
 }
 
-/** Passes on ClickHouse's own text of each row, however many there are. */
-async function streamed(
-  context: QueryContext,
-  query: Sql,
-  { warehouse, settings, caller, signal }: QueryParts,
-) {
-  const limited = context.options.limit === 0 ? query : sql`${query} LIMIT ${context.wanted}`
+function stream(query: Sql, { warehouse, settings, caller, signal }: QueryParts, format: ClickHouseSettings) {
   const options = withinShare(caller, signal, {
     ...warehouse.limits,
     ...querySettings,
     ...holdBack(16e6),
-    default_format: 'JSONEachRow',
-    output_format_json_array_of_rows: 1,
+    ...format,
     // With these, a sort holds subjects instead of whole messages, and spills to disk early.
     query_plan_execute_functions_after_sorting: 0,
     max_bytes_before_external_sort: '120000000',
     max_bytes_ratio_before_external_sort: 0,
     prefer_external_sort_block_bytes: '2000000',
   })
-  const stream = await warehouse.stream(limited, signal, options.settings).catch((error: unknown) => {
+  return warehouse.stream(query, signal, options.settings).catch((error: unknown) => {
     throw limitMet(error, settings) ?? error
   })
-  const batches = rowsOfArray(stream)
+}
+
+/** Passes on ClickHouse's own text of each row, however many there are. */
+async function streamed(context: QueryContext, query: Sql, parts: QueryParts) {
+  const limited = context.options.limit === 0 ? query : sql`${query} LIMIT ${context.wanted}`
+  const batches = rowsOfArray(
+    await stream(limited, parts, { default_format: 'JSONEachRow', output_format_json_array_of_rows: 1 }),
+  )
   const first = (await batches.next()).value as string[] | undefined
-  const columns = first
-    ? Object.keys(JSON.parse(first[0]!) as object)
-    : (await context.select<{ name: string }>(sql`DESCRIBE (${query})`)).map(({ name }) => name)
+  const columns = first ? Object.keys(JSON.parse(first[0]!) as object) : await columnsOf(context, query)
   async function* rows() {
     if (first) yield first
     yield* batches

@@ -1,7 +1,10 @@
 // The named questions. The command line, the HTTP API and the page's forms are all made from these
 // definitions, so this file imports no server code. answers/ holds the SQL of each.
+import { type Column, typeOf, withCompared } from './columns.ts'
 import {
   botsOption,
+  compareOption,
+  filterOptions,
   historyOptions,
   mergesOption,
   type OptionDefinitions,
@@ -10,14 +13,11 @@ import {
   timeOptions,
 } from './options.ts'
 
-/** `percent` runs from 0 to 100, `list` is an array of text, and `table` an array of objects. */
-export type ColumnType = 'text' | 'commit' | 'time' | 'number' | 'percent' | 'flag' | 'list' | 'table'
-
 export interface Question {
   summary: string
   options: OptionDefinitions
   /** All that it can give. Options such as `by` choose among them. */
-  columns: Record<string, ColumnType>
+  columns: Record<string, Column>
 }
 
 export interface Answer {
@@ -37,6 +37,23 @@ const numbers = <Name extends string>(...names: Name[]) =>
 const componentOptions = { ...historyOptions, ...ruleOptions }
 const person = { author: 'text', author_email: 'text', bot: 'flag' } as const
 const push = { on_default_branch: 'flag', pusher: 'text', pushed_at: 'time' } as const
+const landed = { landed_by: 'text', landed_at: 'time' } as const
+const listedCommit = {
+  repo: 'text',
+  commit: 'commit',
+  ...person,
+  committer_time: 'time',
+  ...push,
+  subject: 'text',
+} as const
+const refMove = { ref: 'text', action: 'text', old_rev: 'commit', new_rev: 'commit' } as const
+const inOption = { type: 'text', value: 'component', description: 'only this component' } as const
+const tags = {
+  type: 'text',
+  value: 'glob',
+  repeats: true,
+  description: 'only these tags are releases',
+} as const
 const lines = numbers('lines_added', 'lines_deleted')
 const refUpdates = {
   options: {
@@ -44,6 +61,18 @@ const refUpdates = {
     ...timeOptions,
     'exclude-author': historyOptions['exclude-author'],
     'exclude-bots': historyOptions['exclude-bots'],
+    ref: {
+      type: 'text',
+      value: 'glob',
+      repeats: true,
+      description: 'only these refs, by a short or a full name',
+    },
+    pusher: {
+      type: 'text',
+      value: 'name',
+      repeats: true,
+      description: 'only their pushes, where * stands for anything',
+    },
   },
   columns: {
     time: 'time',
@@ -54,6 +83,7 @@ const refUpdates = {
     source: 'text',
     old_rev: 'commit',
     new_rev: 'commit',
+    push_id: 'text',
   },
 } as const
 
@@ -90,16 +120,18 @@ export const questions = {
       ...componentOptions,
       ...mergesOption,
       ...botsOption,
-      by: by('month', 'day', 'week', 'quarter', 'year', 'component', 'author', 'repo'),
+      by: by('month', 'day', 'week', 'quarter', 'year', 'total', 'component', 'author', 'team', 'repo'),
+      ...compareOption,
     },
-    columns: {
+    columns: withCompared({
       period: 'time',
       repo: 'text',
       component: 'text',
+      team: 'text',
       ...person,
       ...numbers('commits', 'crossing'),
       share: 'percent',
-    },
+    }),
   },
   coupling: {
     summary: 'the components or files that change together, and in which direction',
@@ -114,16 +146,39 @@ export const questions = {
         description: 'leave out commits of more than N files, or none with 0 (default with --files: 30)',
       },
       'max-components': count('leave out commits of more than N components'),
+      'cross-team': { type: 'flag', description: 'only pairs whose sides different teams own' },
+      across: {
+        type: 'choice',
+        choices: ['ticket', 'topic', 'day'],
+        description:
+          'pair components of different repositories, by a ticket, a pushed branch, or an author and day',
+      },
+      'ticket-pattern': {
+        type: 'text',
+        value: 'regex',
+        description: 'what a ticket looks like, if not like SHOP-12',
+      },
+      ...compareOption,
     },
-    columns: {
+    columns: withCompared({
       repo: 'text',
+      repo_a: 'text',
       a: 'text',
+      repo_b: 'text',
       b: 'text',
       ...numbers('shared', 'commits_a', 'commits_b'),
       degree: 'percent',
       a_to_b: 'percent',
       b_to_a: 'percent',
-    },
+      team_a: 'text',
+      team_b: 'text',
+      cross_team: 'flag',
+    }),
+  },
+  fixes: {
+    summary: 'each link from a fix to a commit that caused it, newest first',
+    options: historyOptions,
+    columns: { repo: 'text', fix: 'commit', cause: 'commit', signal: 'text' },
   },
   'fix-rate': {
     summary: 'whether commits that span components need more fixes than others of their size',
@@ -136,7 +191,10 @@ export const questions = {
     columns: {
       signal: 'text',
       band: 'text',
-      ...numbers('crossing', 'crossing_fixed', 'single', 'single_fixed', 'ratio', 'low', 'high'),
+      ...numbers('crossing', 'crossing_fixed', 'single', 'single_fixed'),
+      ratio: 'fraction',
+      low: 'fraction',
+      high: 'fraction',
       ...numbers('mentions', 'linked'),
       coverage: 'percent',
       verdict: 'text',
@@ -144,8 +202,8 @@ export const questions = {
   },
   hotspots: {
     summary: 'the most changed files or components, following renames',
-    options: { ...componentOptions, ...mergesOption, by: by('file', 'component') },
-    columns: {
+    options: { ...componentOptions, ...mergesOption, by: by('file', 'component'), ...compareOption },
+    columns: withCompared({
       repo: 'text',
       path: 'text',
       component: 'text',
@@ -153,35 +211,44 @@ export const questions = {
       ...lines,
       last_change: 'time',
       living: 'flag',
-    },
+    }),
   },
   authors: {
     summary: 'the most active people',
-    options: { ...historyOptions, ...botsOption },
-    columns: {
+    options: { ...historyOptions, ...botsOption, by: by('author', 'team'), ...compareOption },
+    columns: withCompared({
+      team: 'text',
       ...person,
       ...numbers('commits', 'repos'),
       ...lines,
       first_commit: 'time',
       last_commit: 'time',
       co_authored: 'number',
-    },
+    }),
   },
   ownership: {
-    summary: 'who knows each component, and its bus factor',
+    summary: 'who knows each component, its bus factor, and how much was written by people who left',
     options: {
       ...componentOptions,
       ...botsOption,
-      in: { type: 'text', value: 'component', description: 'only this component' },
-      by: by('component', 'author'),
+      in: inOption,
+      'active-within': {
+        type: 'time',
+        description: 'people with no commit in this span, such as 2y, have left (default: 12mo)',
+      },
+      by: by('component', 'author', 'team'),
     },
     columns: {
       repo: 'text',
       component: 'text',
       ...numbers('commits', 'authors', 'bus_factor'),
+      team: 'text',
       ...person,
       share: 'percent',
       last_commit: 'time',
+      active: 'flag',
+      active_owner: 'text',
+      departed_share: 'percent',
     },
   },
   'who-touched': {
@@ -192,16 +259,47 @@ export const questions = {
       by: by('commit', 'author'),
     },
     columns: {
-      repo: 'text',
-      commit: 'commit',
-      ...person,
-      committer_time: 'time',
-      ...push,
-      subject: 'text',
+      ...listedCommit,
       paths: 'list',
       commits: 'number',
       last_commit: 'time',
       pushers: 'list',
+      ...landed,
+    },
+  },
+  commits: {
+    summary: 'any commits, newest first, with who pushed and who landed each',
+    options: {
+      ...componentOptions,
+      ...mergesOption,
+      path: {
+        type: 'text',
+        value: 'glob',
+        repeats: true,
+        description: 'only those that change this file or folder',
+      },
+      in: inOption,
+      grep: {
+        type: 'text',
+        value: 'regex',
+        description: 'only those whose message matches, in any letter case',
+      },
+    },
+    columns: { ...listedCommit, components: 'list', ...landed },
+  },
+  releases: {
+    summary: 'each tag, oldest first, with the commits that no earlier tag has',
+    options: { ...repoOptions, ...timeOptions, ...filterOptions, ...ruleOptions, tags },
+    columns: {
+      repo: 'text',
+      release: 'text',
+      date: 'time',
+      commit: 'commit',
+      ...numbers('commits', 'authors'),
+      components: 'list',
+      crossing: 'number',
+      share: 'percent',
+      median_days: 'fraction',
     },
   },
   'changed-files': {
@@ -223,7 +321,60 @@ export const questions = {
     columns: { period: 'time', ...numbers('pushes', 'pushers', 'commits', 'authors') },
   },
   pushes: { summary: 'the latest ref updates: who moved which ref, and from where to where', ...refUpdates },
-  'force-pushes': { summary: 'rewritten and deleted refs: who, when, and the old tip', ...refUpdates },
+  'force-pushes': {
+    summary: 'rewritten and deleted refs: who, when, the old tip, and how many commits were dropped',
+    options: refUpdates.options,
+    columns: { ...refUpdates.columns, dropped: 'number' },
+  },
+  push: {
+    summary: 'one push: its refs, commits, components and paths',
+    options: {
+      id: { type: 'text', value: 'id', argument: true, description: 'its push_id' },
+      ...repoOptions,
+      ...ruleOptions,
+    },
+    columns: {
+      repo: 'text',
+      push_id: 'text',
+      time: 'time',
+      pusher: 'text',
+      components: 'list',
+      paths: 'list',
+      refs: refMove,
+      commits: {
+        commit: 'commit',
+        author_email: 'text',
+        committer_time: 'time',
+        subject: 'text',
+        components: 'list',
+        ...landed,
+      },
+    },
+  },
+  blob: {
+    summary: 'every repository, path and commit that has had some content, and whether it is still there',
+    options: {
+      id: {
+        type: 'text',
+        value: 'id',
+        argument: true,
+        description: 'its blob id, as git hash-object prints it',
+        orFile: 'a file with that content, which is hashed here and not sent',
+      },
+      ...repoOptions,
+    },
+    columns: {
+      repo: 'text',
+      path: 'text',
+      commit: 'commit',
+      ...person,
+      committer_time: 'time',
+      ...push,
+      present: 'flag',
+      branches: 'list',
+      ...landed,
+    },
+  },
   commit: {
     summary: 'one commit in each repository that holds it: its changes, its push, and events that name it',
     options: {
@@ -235,6 +386,7 @@ export const questions = {
       },
       ...repoOptions,
       ...ruleOptions,
+      tags,
     },
     columns: {
       repo: 'text',
@@ -248,10 +400,17 @@ export const questions = {
       subject: 'text',
       components: 'list',
       message: 'text',
-      /** path, status, component, renamed_from, lines_added, lines_deleted */
-      changes: 'table',
-      /** timestamp, app, event_type, id, dimensions, measures */
-      events: 'table',
+      changes: { path: 'text', status: 'text', component: 'text', renamed_from: 'text', ...lines },
+      events: {
+        timestamp: 'time',
+        app: 'text',
+        event_type: 'text',
+        id: 'text',
+        dimensions: 'texts',
+        measures: 'measures',
+      },
+      release: 'text',
+      ...landed,
     },
   },
 } as const satisfies Record<string, Question>
@@ -264,5 +423,5 @@ export const describeQuestions = () =>
     name,
     summary,
     options: Object.entries(options).map(([name, option]) => ({ name, ...option })),
-    columns: Object.entries(columns).map(([name, type]) => ({ name, type })),
+    columns: Object.entries(columns).map(([name, column]) => ({ name, type: typeOf(column) })),
   }))

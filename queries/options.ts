@@ -14,6 +14,10 @@ export interface OptionDefinition {
   maximum?: number
   /** It is required, and the command line takes it as an argument. */
   argument?: true
+  /** The argument is a blob id, which the command line can also work out from `--file`. This describes that. */
+  orFile?: string
+  /** It can also be given as a flag is, and then has this value. */
+  alone?: string
 }
 
 export type OptionDefinitions = Record<string, OptionDefinition>
@@ -41,16 +45,18 @@ export const timeOptions = {
   until: { type: 'time', description: 'up to this time, which is not included' },
 } as const satisfies OptionDefinitions
 
-export const historyOptions = {
-  ...repoOptions,
-  ...timeOptions,
-  rev: { type: 'text', value: 'range', description: 'a branch, tag or range, as git rev-list takes it' },
-  'all-branches': { type: 'flag', description: 'all that was ever pushed, not only the default branch' },
+export const filterOptions = {
   author: {
     type: 'text',
     value: 'person',
     repeats: true,
     description: 'only commits by this name or email, where * stands for anything',
+  },
+  team: {
+    type: 'text',
+    value: 'name',
+    repeats: true,
+    description: 'only commits by people of this saved team',
   },
   'exclude-author': { type: 'text', value: 'person', repeats: true, description: 'leave out their commits' },
   'exclude-bots': { type: 'flag', description: 'leave out the commits of bots' },
@@ -62,12 +68,30 @@ export const historyOptions = {
   },
 } as const satisfies OptionDefinitions
 
+export const historyOptions = {
+  ...repoOptions,
+  ...timeOptions,
+  rev: { type: 'text', value: 'range', description: 'a branch, tag or range, as git rev-list takes it' },
+  'all-branches': { type: 'flag', description: 'all that was ever pushed, not only the default branch' },
+  ...filterOptions,
+} as const satisfies OptionDefinitions
+
 export const mergesOption = {
   merges: { type: 'flag', description: 'count each merged branch as one change, in place of its commits' },
 } as const satisfies OptionDefinitions
 
 export const botsOption = {
   'include-bots': { type: 'flag', description: 'rank bots among people' },
+} as const satisfies OptionDefinitions
+
+export const compareOption = {
+  compare: {
+    type: 'text',
+    value: 'range',
+    alone: 'previous',
+    description:
+      'put the figures of another range beside each, or with no range those of the previous period',
+  },
 } as const satisfies OptionDefinitions
 
 export const ruleOptions = {
@@ -92,4 +116,4 @@ export const ruleOptions = {
 
 /** The options that the code shared by all questions reads. */
 export type SharedValues = Values<typeof repoOptions> &
-  Partial<Values<typeof historyOptions & typeof mergesOption & typeof ruleOptions>>
+  Partial<Values<typeof historyOptions & typeof mergesOption & typeof ruleOptions & typeof compareOption>>

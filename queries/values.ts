@@ -68,6 +68,9 @@ function optionSchema(option: OptionDefinition, source: 'url' | 'json'): z.ZodTy
       if (error) context.addIssue(error.issues[0]!.message)
       return data
     }
+    const isFlag = typeof given === 'boolean' ? given : flagTexts.get([given].flat().join())
+    if (option.alone && isFlag !== undefined)
+      return isFlag && [given ?? []].flat().length > 0 ? option.alone : undefined
     const input = option.repeats && option.choices ? splitChoices(given) : given
     const values = Array.isArray(input)
       ? (parse(words, input) ?? []).flatMap((text) => parse(typed, text) ?? [])

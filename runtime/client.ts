@@ -1,5 +1,6 @@
 // How commands and the hook talk to a revtap server.
 import { readFile } from 'node:fs/promises'
+import type { IncomingMessage } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { promisify } from 'node:util'
 import { gzip } from 'node:zlib'
@@ -31,7 +32,7 @@ export interface Request {
   timeout?: number
   signal?: AbortSignal
   /** Receives the body of a 200 answer as a stream, in place of it being parsed as JSON. */
-  save?: (bytes: AsyncIterable<Buffer>) => Promise<void>
+  save?: (answer: AsyncIterable<Buffer> & Pick<IncomingMessage, 'headers'>) => Promise<void>
 }
 
 /** The server could not be reached, or stopped answering. */

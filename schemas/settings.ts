@@ -27,6 +27,8 @@ export const settingKinds = {
   alias: 'admin',
   /** The email in `name`, in lower case, is joined with no other by a guess. */
   split: 'admin',
+  /** The members of all teams, as a JSON array of `team`, `name` and `email`. */
+  teams: 'admin',
   /** Events that were lost for good, under the loss's id, as JSON. It also says whether an admin dismissed it. */
   loss: 'admin',
 } as const

@@ -1,19 +1,14 @@
 // Reads a list of sources, typed or saved from a spreadsheet: a source and an optional name on each line.
 import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { CsvError, parse } from 'csv-parse/sync'
 import { UsageError } from '../../runtime/errors.ts'
+import { columnOf, readSheet } from '../../runtime/sheet.ts'
 import { nameFault } from '../../schemas/repo-key.ts'
 import { isUrl } from '../git/remote.ts'
 
 export interface Listed {
   source: string
   name?: string
-}
-
-interface Row {
-  line: number
-  cells: string[]
 }
 
 const sourceHeadings = [
@@ -24,7 +19,7 @@ const nameHeadings = [/^(full |repo(sitory)? )?name$/, /^(repo|repository)$/]
 
 export function parseList(bytes: Buffer, file: string): Listed[] {
   const fail = (line: number, cause: string) => new UsageError(`${file}, line ${line}: ${cause}`)
-  const rows = readRows(bytes, fail)
+  const rows = readSheet(bytes, ({ cells }) => cells.some(isSource), fail)
   // Whatever stands above a header is a title.
   const headerAt = rows.findIndex((row) => !row.cells.some(isSource) && columnOf(row, sourceHeadings) >= 0)
   const header = rows[headerAt]
@@ -60,49 +55,6 @@ export function parseList(bytes: Buffer, file: string): Listed[] {
   })
   if (listed.length === 0) throw new UsageError(`${file} lists no source`)
   return listed
-}
-
-/** The rows that hold anything, split by the first separator that the list uses. */
-function readRows(bytes: Buffer, fail: (line: number, cause: string) => Error): Row[] {
-  let fault: CsvError | undefined
-  let unsplit: Row[] | undefined
-  for (const delimiter of ['\t', ';', ',']) {
-    try {
-      const rows: Row[] = []
-      parse(bytes, {
-        ...{
-          delimiter,
-          bom: true,
-          comment: '#',
-          comment_no_infix: true,
-          record_delimiter: ['\r\n', '\n', '\r'],
-        },
-        ...{ relax_column_count: true, trim: true },
-        on_record: (cells: string[], { lines }) =>
-          void rows.push({ line: lines, cells: cells.map((cell) => cell.replace(/\s+#.*/, '').trim()) }),
-      })
-      const filled = rows.filter(
-        ({ cells }) => cells.some(Boolean) && !/^(#|sep=)/.test(cells.find(Boolean)!),
-      )
-      if (filled.some(({ cells }) => cells.length > 1 && cells.some(isSource))) return filled
-      unsplit = filled
-    } catch (error) {
-      if (!(error instanceof CsvError)) throw error
-      fault = error
-    }
-  }
-  if (unsplit) return unsplit
-  // The parser's message would quote the line, which may hold a password.
-  throw fail(Number(fault!.lines), 'its quotes do not match')
-}
-
-function columnOf({ cells }: Row, headings: RegExp[], besides?: number): number {
-  const words = cells.map((cell, index) =>
-    index === besides ? '' : cell.toLowerCase().replace(/[\s_-]+/g, ' '),
-  )
-  return (
-    headings.map((heading) => words.findIndex((word) => heading.test(word))).find((index) => index >= 0) ?? -1
-  )
 }
 
 const expandHome = (path: string) => path.replace(/^~(?=\/|$)/, homedir())

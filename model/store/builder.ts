@@ -6,11 +6,12 @@ import { pathMatches } from '../components/glob.ts'
 import { parseRules } from '../components/rules-file.ts'
 import { missing } from '../graph.ts'
 import type { History } from '../history.ts'
+import { type BranchPush, landedBy } from '../landed.ts'
 import { buildModel, type Model } from '../model.ts'
 import { mailmapOf } from '../people/mailmap.ts'
 import { fingerprint, rowsOf } from '../rows.ts'
 import { ChunkWriter, type Draft } from './chunks.ts'
-import { readOtherCommits, readRepoFacts, type RepoFacts } from './facts.ts'
+import { readBranchPushes, readOtherCommits, readRepoFacts, type RepoFacts } from './facts.ts'
 import { Histories } from './histories.ts'
 import { peopleRows } from './people.ts'
 import { Schedule } from './schedule.ts'
@@ -75,14 +76,21 @@ export class Builder {
     // A repository that has a model already is being pushed to.
     const loaded = await this.histories.read(repos, (key) => progress.stateOf(key).commits > 0)
     // After the rows, or a commit that landed in between would pass for one of the default branch.
-    const [others] = await Promise.all([
+    const [others, pushes] = await Promise.all([
       readOtherCommits(this.warehouse, repos),
+      readBranchPushes(this.warehouse, repos),
       writer.reuse([...repos.map(({ key }) => key), wholeServer]),
     ])
 
     const drafts: Draft[] = []
     for (const repo of repos) {
-      const draft = await this.draft(writer, repo, loaded.get(repo.key)!.history, others.get(repo.key) ?? [])
+      const draft = await this.draft(
+        writer,
+        repo,
+        loaded.get(repo.key)!.history,
+        others.get(repo.key),
+        pushes.get(repo.key),
+      )
       drafts.push(draft)
       progress.states.set(repo.key, draft)
     }
@@ -107,7 +115,8 @@ export class Builder {
     writer: ChunkWriter,
     repo: RepoFacts,
     history: History,
-    others: string[],
+    others: string[] = [],
+    pushes: BranchPush[] = [],
   ): Promise<Draft> {
     const model = buildModel(history, {
       tips: repo.tips,
@@ -127,7 +136,12 @@ export class Builder {
       fell_back: model.fellBack,
     }
     const savedComponents = repo.rules ? await this.applyRules(model, repo.rules) : undefined
-    const rows = rowsOf(model, { key: repo.key, mailmap: mailmapOf(repo.mailmap), savedComponents })
+    const rows = rowsOf(model, {
+      key: repo.key,
+      mailmap: mailmapOf(repo.mailmap),
+      landed: landedBy(model, pushes),
+      savedComponents,
+    })
     await writer.write(draft, 'model_commits', rows.commits())
     const paths = rows.paths()
     await writer.write(draft, 'model_paths', paths)

@@ -3,6 +3,7 @@ import { createInterface } from 'node:readline'
 import { mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import type { History } from '../history.ts'
+import type { BranchPush } from '../landed.ts'
 import { parseCoAuthor } from '../people/co-authors.ts'
 import { inKeys } from './state.ts'
 
@@ -16,6 +17,7 @@ export interface RepoFacts {
   unstamped: boolean
   /** A commit with an older stamp is no longer on the default branch. */
   branchStamp: number
+  defaultRef: string | null
   tips: string[]
   /** How many commits it holds, and how many of its default branch have no row yet. */
   commits: number
@@ -72,6 +74,7 @@ export async function readRepoFacts(warehouse: Warehouse, keys: string[]): Promi
       headless: head === null && stamp > 0,
       unstamped: stamp === 0 && held.every(([, stamp]) => stamp === 0),
       branchStamp,
+      defaultRef: head,
       tips: live?.map(([, , tip]) => tip) ?? [],
       commits: count(held),
       awaited: count(held.filter(([home, stamp]) => home === '' && stamp >= branchStamp)),
@@ -201,4 +204,17 @@ export async function readOtherCommits(
     SELECT repo_key AS key, groupArray(lower(hex(id))) AS ids FROM memberships FINAL
     WHERE ${inKeys(repos.map(({ key }) => key))} AND stamp < ${mapped(sql`repo_key`, stamps, 0)} GROUP BY key`)
   return new Map(rows.map(({ key, ids }) => [key, ids]))
+}
+
+/** The pushes to each repository's default branch, oldest first. */
+export async function readBranchPushes(warehouse: Warehouse, repos: RepoFacts[]) {
+  const branches = repos.map(({ key, defaultRef }) => [key, defaultRef ?? ''] as const)
+  const rows = await warehouse.select<{ key: string; pushes: BranchPush[] }>(sql`
+    SELECT repo_key AS key, arraySort(groupArray(
+             (toUnixTimestamp64Milli(time), if(action = 'create', '', lower(hex(old_rev))), lower(hex(new_rev)), pusher))) AS pushes
+    FROM ref_update_rows FINAL
+    WHERE ${inKeys(repos.map(({ key }) => key))} AND ref = ${mapped(sql`repo_key`, branches, '')}
+      AND source = 'hook' AND namespace IS NULL
+    GROUP BY key`)
+  return new Map(rows.map(({ key, pushes }) => [key, pushes]))
 }

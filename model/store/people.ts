@@ -1,5 +1,6 @@
 // Who each signature is. Within a repository that depends on its own signatures alone, so that no push elsewhere
 // changes its answers. Totals across repositories join the signatures of them all.
+import { groupBy } from '../../runtime/group.ts'
 import { sql } from '../../storage/warehouse/sql.ts'
 import { joinPeople, type Signature } from '../people/join.ts'
 import type { Identity } from '../people/mailmap.ts'
@@ -29,10 +30,7 @@ export async function readSignatures(select: Select, states: State[]) {
 /** The rows of `model_people` for the signatures of these models. */
 export async function peopleRows(select: Select, states: State[]): Promise<Row[]> {
   const { signatures, choices } = await readSignatures(select, states)
-  const byRepo = new Map<string, StoredSignature[]>()
-  for (const signature of signatures) {
-    if (!byRepo.get(signature.repo)?.push(signature)) byRepo.set(signature.repo, [signature])
-  }
+  const byRepo = groupBy(signatures, ({ repo }) => repo)
   const inRepo = new Map(
     [...byRepo.values()].flatMap((own) =>
       joinPeople(own, choices).people.map((person, at) => [own[at]!, person] as const),

@@ -11,6 +11,8 @@ export const activity: Answerer<'activity'> = async (context) => {
   const period = periodOf(by, sql`time`)
   const pushes = sql`(SELECT * FROM ${refUpdates(context)} WHERE source = 'hook')`
   context.meanwhile(saySincePushes(context))
+  if (context.options.team.length > 0)
+    context.notice('--team chooses among the commits. The pushes are those of everyone.')
 
   // Every period gets a row: from --since or the first event, up to --until or the last one. --since runs to now.
   const [span] = await context.select<{ first: string | null; last: string | null }>(sql`

@@ -37,7 +37,7 @@ export const changedFiles: Answerer<'changed-files'> = async (context) => {
   const paths = sql`SELECT repo_key, place, cityHash64(toString(repo_key), path) AS member, component FROM ${rule.paths}`
   const members = mapPaths(repos, sql`SELECT place, member AS value FROM (${paths})`, sql`toUInt64(0)`)
   // A filter on commits keeps the files that those commits changed.
-  const filters = [options.author, options['exclude-author'], options['exclude-commit']].some(
+  const filters = [options.author, options.team, options['exclude-author'], options['exclude-commit']].some(
     ({ length }) => length > 0,
   )
   const needsCommit =

@@ -10,6 +10,7 @@ import { peopleOfEach } from '../scope/people.ts'
 import { saySincePushes, withPushes } from '../scope/pushes.ts'
 import { inRepos } from '../scope/repos.ts'
 import { idStartsWith } from '../scope/revisions.ts'
+import { markReleases, readReleases } from './releases.ts'
 
 export const commit: Answerer<'commit'> = async (everywhere) => {
   const digits = commitDigits(everywhere.options.id.trim(), 'the id')
@@ -38,10 +39,11 @@ export const commit: Answerer<'commit'> = async (everywhere) => {
     WHERE arrayExists(value -> length(value) >= 7 AND startsWith(${id}, lower(value)), mapValues(dimensions))
     ORDER BY timestamp, app, id`)
   const modelled = sql`(
-    SELECT repo_key, repo, home, sort_time, time, id, author, on_default_branch, ${pathComponents({ repos }, rule)} AS named
+    SELECT repo_key, repo, home, sort_time, time, id, number, author, on_default_branch, landed_by, landed_at,
+           ${pathComponents({ repos }, rule)} AS named
     FROM ${commitRows(repos)} WHERE id = unhex(${id}))`
   const facts = sql`parents, message, paths, statuses, renamed_from, lines_added, lines_deleted`
-  const rows = context.rows<{ repo: string }>(sql`
+  const rows = context.rows<{ repo: string; number: number; landed_by: unknown; landed_at: unknown }>(sql`
     SELECT repo, lower(hex(id)) AS commit, arrayMap(p -> lower(hex(p)), c.parents) AS parents,
            name AS author, email AS author_email, bot, time AS committer_time, on_default_branch,
            pusher, pushed_at, nullIf(c.push_id, '') AS push_id, pushed_refs, ${subject},
@@ -49,16 +51,23 @@ export const commit: Answerer<'commit'> = async (everywhere) => {
            CAST(arrayZip(paths, statuses, arrayMap(text -> nullIf(text, ''), arrayResize(named, length(paths))),
                          renamed_from, lines_added, lines_deleted)
              AS Array(Tuple(path String, status String, component Nullable(String), renamed_from Nullable(String),
-                            lines_added Nullable(UInt32), lines_deleted Nullable(UInt32)))) AS changes
+                            lines_added Nullable(UInt32), lines_deleted Nullable(UInt32)))) AS changes,
+           number, landed_by, landed_at
     FROM ${withPushes(repos, sql`SELECT * FROM ${withFacts(repos, modelled, facts, repos.length)}`)} AS c
     LEFT JOIN ${peopleOfEach(repos, progress).rows} AS p ON p.signature = c.author
     ORDER BY repo`)
 
-  const [answer, named] = await Promise.all([rows, events])
-  const eventsOf = (repo: string) =>
-    named.filter((row) => row.anywhere || row.repo === repo).map(({ event }) => event)
+  const [answer, named, releases] = await Promise.all([rows, events, readReleases(context, repos)])
+  const marks = await markReleases(context, repos, releases)
+  const keys = new Map(repos.map(({ name, key }) => [name, key]))
   return {
-    columns: [...answer.columns, 'events'],
-    rows: answer.rows.map((row) => ({ ...row, events: eventsOf(row.repo) })),
+    columns: [...answer.columns.slice(0, -3), 'events', 'release', 'landed_by', 'landed_at'],
+    rows: answer.rows.map(({ number, landed_by, landed_at, ...row }) => ({
+      ...row,
+      events: named.filter(({ anywhere, repo }) => anywhere || repo === row.repo).map(({ event }) => event),
+      release: releases[(marks.get(keys.get(row.repo)!)?.[number] ?? 0) - 1]?.name ?? null,
+      landed_by,
+      landed_at,
+    })),
   }
 }

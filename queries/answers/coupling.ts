@@ -1,7 +1,11 @@
+import { UsageError } from '../../runtime/errors.ts'
 import { allOf, percent, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { type ComponentScope, componentScopeOf, filesOf } from '../components/scope.ts'
 import { type Answerer, counted } from '../context.ts'
+import { lookUp } from '../scope/models.ts'
 import { repoName } from '../scope/repos.ts'
+import { readMembers, teamsOf } from '../scope/teams.ts'
+import { pairsAcross } from './across.ts'
 
 type Context = Parameters<Answerer<'coupling'>>[0]
 
@@ -9,16 +13,29 @@ type Context = Parameters<Answerer<'coupling'>>[0]
 const largeCommit = 30
 
 export const coupling: Answerer<'coupling'> = async (context) => {
-  const scope = await componentScopeOf(context)
-  const {
-    files,
-    'max-files': maxFiles = files ? largeCommit : 0,
-    'max-components': maxComponents,
-  } = context.options
+  const { files, across, 'max-components': maxComponents, 'cross-team': crossTeam } = context.options
+  const { 'max-files': maxFiles = files ? largeCommit : 0, 'min-shared': least = 1 } = context.options
+  if (files && across) throw new UsageError('--across pairs components, and cannot be used with --files')
+  if (context.options['ticket-pattern'] && across !== 'ticket')
+    throw new UsageError('--ticket-pattern is for --across ticket')
+  const scope = await componentScopeOf(context, { acrossRepos: across === 'day' })
+  const members = files ? filesOf(context, scope) : sql`components`
   const all = sql`(
-    SELECT repo_key, slot, number, ${files ? filesOf(context, scope) : sql`components`} AS members, length(files) AS size
+    SELECT *, ${members} AS members, length(files) AS size
     FROM ${scope.commits} WHERE ${allOf(maxComponents && sql`length(components) <= ${maxComponents}`)})`
   const changes = maxFiles ? sql`(SELECT * FROM ${all} WHERE size <= ${maxFiles})` : all
+
+  const hasTeams = crossTeam === true || (await readMembers(context)).length > 0
+  const owned = (pairs: Sql, repoA: Sql, repoB: Sql) =>
+    hasTeams ? withTeams(context, scope, pairs, repoA, repoB) : pairs
+  const teams = hasTeams ? sql`, team_a, team_b, cross_team` : sql``
+  const isWanted = allOf(sql`shared >= ${least}`, crossTeam && sql`cross_team`)
+  if (across) {
+    return sql`
+      SELECT repo_a, a, repo_b, b, shared ${teams}
+      FROM ${await owned(await pairsAcross(context, scope, changes), sql`repo_a`, sql`repo_b`)}
+      WHERE ${isWanted} ORDER BY shared DESC, repo_a, a, repo_b, b`
+  }
 
   const isDefault = files && context.options['max-files'] === undefined
   context.meanwhile(isDefault ? sayLeftOut(context, all) : sayLargeShare(context, changes))
@@ -26,9 +43,36 @@ export const coupling: Answerer<'coupling'> = async (context) => {
   return sql`
     SELECT repo, a, b, shared, commits_a, commits_b,
            ${percent(sql`2 * shared`, sql`commits_a + commits_b`)} AS degree,
-           ${percent(sql`shared`, sql`commits_a`)} AS a_to_b, ${percent(sql`shared`, sql`commits_b`)} AS b_to_a
-    FROM ${pairs} WHERE shared >= ${context.options['min-shared'] ?? 1}
+           ${percent(sql`shared`, sql`commits_a`)} AS a_to_b, ${percent(sql`shared`, sql`commits_b`)} AS b_to_a ${teams}
+    FROM ${await owned(pairs, sql`repo`, sql`repo`)} WHERE ${isWanted}
     ORDER BY ${files ? sql`false` : sql`${scope.isGone(sql`a`)} OR ${scope.isGone(sql`b`)}`}, shared DESC, repo, a, b`
+}
+
+/** Adds the team that owns each side, which is the one that made the most commits there. */
+async function withTeams(
+  context: Context,
+  scope: ComponentScope,
+  pairs: Sql,
+  repoA: Sql,
+  repoB: Sql,
+): Promise<Sql> {
+  const team = (await teamsOf(context)).teamOf(sql`author`)
+  const owners = (members: Sql) => sql`(
+    SELECT any(repo) AS repo, member, argMin(team, (-commits, team)) AS owner
+    FROM (SELECT slot, any(repo) AS repo, member, ${team} AS team, count() AS commits
+          FROM ${scope.byAnyone} ARRAY JOIN ${members} AS member WHERE team != '' GROUP BY slot, member, team)
+    GROUP BY slot, member)`
+  const named = context.options.files
+    ? sql`SELECT p.repo AS repo, file_path AS name, owner
+          FROM ${owners(sql`arrayMap(f -> slot + f, files)`)} AS o JOIN ${scope.rule.paths} AS p ON p.place = o.member`
+    : sql`SELECT repo, toString(member) AS name, owner FROM ${owners(sql`components`)}`
+  const keyed = sql`SELECT cityHash64(toString(repo), name) AS key, owner AS value FROM (${named})`
+  const size = context.options.files ? scope.repos.reduce((sum, { paths }) => sum + paths, 1) : 1
+  const ownerOf = (repo: Sql, name: Sql) =>
+    sql`nullIf(${lookUp(sql`cityHash64(toString(${repo}), toString(${name}))`, keyed, sql`''`, size)}, '')`
+  return sql`(
+    SELECT *, ${ownerOf(repoA, sql`a`)} AS team_a, ${ownerOf(repoB, sql`b`)} AS team_b, toBool(ifNull(team_a != team_b, false)) AS cross_team
+    FROM ${pairs})`
 }
 
 /** Makes a row of each two of a commit's `members`, in their order: `a` and `b`. */
@@ -50,10 +94,12 @@ const pairsOfComponents = ({ repos }: ComponentScope, changes: Sql) => sql`(
 async function pairsOfFiles(context: Context, { rule }: ComponentScope, changes: Sql): Promise<Sql> {
   const countPairs = (commits: Sql) => sql`(
     SELECT slot + least(a, b) AS one, greatest(a, b) AS other, count() AS shared FROM ${eachPair(commits)} GROUP BY one, other)`
+  // Any pair may be the next that crosses teams.
+  const wanted = context.options['cross-team'] ? 1e9 : context.wanted
   // The last row wanted shares at least as many commits as it does among the small ones alone.
   const [last] = await context.select<{ shared: number }>(sql`
     SELECT shared FROM ${countPairs(sql`(SELECT * FROM ${changes} WHERE length(members) <= 5)`)}
-    ORDER BY shared DESC LIMIT 1 OFFSET ${context.wanted - 1}`)
+    ORDER BY shared DESC LIMIT 1 OFFSET ${wanted - 1}`)
   const least = Math.max(context.options['min-shared'] ?? 1, last?.shared ?? 1)
 
   // Files that only ever changed together tie in all their pairs, so only the first few of them can be shown.
@@ -62,7 +108,7 @@ async function pairsOfFiles(context: Context, { rule }: ComponentScope, changes:
     FROM (SELECT slot + file AS key, count() AS commits, sum(cityHash64(slot + number)) AS history
           FROM ${changes} ARRAY JOIN members AS file GROUP BY key HAVING commits >= ${least}) AS c
     JOIN (SELECT place AS key, repo, file_path FROM ${rule.paths} WHERE number = file) AS p USING (key)
-    ORDER BY file_path LIMIT ${context.wanted + 1} BY history)`
+    ORDER BY file_path LIMIT ${wanted + 1} BY history)`
   const kept = sql`(SELECT slot, arrayFilter(f -> slot + f IN (SELECT key FROM ${files}), c.members) AS members FROM ${changes} AS c)`
   return sql`(
     WITH x.file_path < y.file_path AS in_order

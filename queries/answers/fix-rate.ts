@@ -59,11 +59,11 @@ export const fixRate: Answerer<'fix-rate'> = async (context) => {
       single_fixed: fixed(single),
     }
   }
-  const rows = signals.flatMap((signal, index): Record<string, unknown>[] => {
+  const rows = coverage.flatMap(({ mentions, linked }, index): Record<string, unknown>[] => {
+    const signal = signals[index]
     const banded = bands.map((_, band) => countsOf(index, band))
     if (by === 'band')
       return banded.map((counts, band) => ({ signal, band: bands[band], ...counts, ...riskRatio([counts]) }))
-    const { mentions, linked } = coverage[index]!
     const share = mentions > 0 ? Math.round((10_000 * linked) / mentions) / 100 : null
     const { verdict, ...estimate } = riskRatio(banded)
     return [{ signal, ...countsOf(index), ...estimate, mentions, linked, coverage: share, verdict }]

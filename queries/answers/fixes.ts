@@ -1,10 +1,12 @@
-// Links each fix to the commits that it fixes, by what its message says.
+// Links each fix to the commits that it fixes, by what its message says and by what blame found.
+import { groupBy } from '../../runtime/group.ts'
 import { firstParents, type Graph, parentOf, reachable, walk } from '../../model/graph.ts'
 import { joined, type Sql, sql } from '../../storage/warehouse/sql.ts'
-import type { QueryContext } from '../context.ts'
-import type { Scope } from '../scope/commits.ts'
+import type { Answerer, QueryContext } from '../context.ts'
+import { type Scope, scopeOf } from '../scope/commits.ts'
 import { factRows } from '../scope/facts.ts'
-import { commitRows, isMarked, mapGraphs } from '../scope/models.ts'
+import { commitRows, isMarked, mapGraphs, type ModelledRepo } from '../scope/models.ts'
+import { inRepos, namesOf, repoName } from '../scope/repos.ts'
 import { mentionsInMessage, messageWithoutListings, signalOfText, signals } from './mentions.ts'
 
 interface Link {
@@ -18,8 +20,61 @@ interface Link {
 export interface Fixes {
   /** For a commit's row, a bit for each signal by which it was fixed within the window. */
   fixedBy: Sql
-  /** For each signal, the commits that carry it, and how many of those name a commit of the history. */
+  /** For each signal that is known, the commits that carry it, and how many of those name a commit of the history. */
   coverage: { mentions: number; linked: number }[]
+}
+
+const startOf = (hex: Sql) => sql`reinterpretAsUInt32(unhex(concat(left(${hex}, 7), '0')))`
+// In running text, a run of digits alone, or of letters, is taken for an id only if a commit starts with it.
+const looksLikeId = sql`(signal != 2 OR match(digits, '[0-9].*[a-f]|[a-f].*[0-9]'))`
+
+/** A row for each id that one of the commits `fixes` gives as a cause. It `is_linked` if it names one commit. */
+function linksOf(repos: ModelledRepo[], fixes: Sql): Sql {
+  const all = commitRows(repos)
+  const mentions = sql`
+    SELECT DISTINCT home, id, signal, digits
+    FROM (SELECT repo_key AS home, id, message, ${signalOfText} AS signal, extract(text, '[0-9a-f]*$') AS digits
+          FROM (SELECT * FROM ${factRows(repos)} AND NOT is_merge) ARRAY JOIN ${mentionsInMessage} AS text
+          WHERE ${looksLikeId} OR ${startOf(sql`digits`)} IN (SELECT ${startOf(sql`commit`)} FROM ${all}))
+    WHERE signal < 2 OR position(${messageWithoutListings}, digits) > 0`
+  const blamed = sql`
+    SELECT repo_key, fix AS id, toUInt8(${signals.indexOf('blame')}) AS signal, lower(hex(cause)) AS digits
+    FROM fix_causes LEFT ARRAY JOIN causes AS cause WHERE ${inRepos(repos)}`
+  const columns = sql`slot + ${startOf(sql`digits`)} AS start, repo_key, id, number, sort_time, signal, digits`
+  return sql`(
+    WITH digits != '' AND startsWith(c.commit, digits) AND c.number != m.number AS names_it
+    SELECT m.repo_key AS repo_key, m.id AS id, m.number AS fix, any(m.sort_time) AS fixed_at, signal, digits,
+           countIf(names_it) = 1 AS is_linked, anyIf(c.number, names_it) AS cause, anyIf(c.commit, names_it) AS cause_id,
+           anyIf(c.is_merge, names_it) AS is_merge, anyIf(dateDiff('second', c.sort_time, m.sort_time), names_it) AS seconds
+    FROM (SELECT slot + ${startOf(sql`commit`)} AS start, commit, number, is_merge, sort_time FROM ${all}) AS c
+    RIGHT JOIN (SELECT ${columns} FROM ${fixes} AS f JOIN (${mentions}) AS m USING (home, id)
+                UNION ALL
+                SELECT ${columns} FROM ${fixes} AS f JOIN (${blamed}) AS m USING (repo_key, id)) AS m ON c.start = m.start
+    GROUP BY m.repo_key, m.id, m.number, signal, digits
+    SETTINGS query_plan_join_swap_table = 'false')`
+}
+
+/** Says which repositories blame has not run on, and gives whether it has on any. */
+async function sayUnblamed({ select, notice }: QueryContext, repos: ModelledRepo[]): Promise<boolean> {
+  const marks = await select<{ repo_key: string; finished: number }>(sql`
+    SELECT repo_key, max(kind = 'blamed') AS finished FROM facts
+    WHERE kind IN ('blamed', 'causes') AND ${inRepos(repos)} GROUP BY repo_key`)
+  const finished = new Set(marks.filter(({ finished }) => finished).map(({ repo_key }) => repo_key))
+  const lacking = repos.filter(({ key }) => !finished.has(key))
+  if (lacking.length > 0)
+    notice(
+      `The causes that blame finds are missing for ${namesOf(lacking)} (see \`revtap backfill --causes\`).`,
+    )
+  return marks.length > 0
+}
+
+export const fixes: Answerer<'fixes'> = async (context) => {
+  const { repos, commits } = await scopeOf(context)
+  await sayUnblamed(context, repos)
+  return sql`
+    SELECT ${repoName(repos)} AS repo, lower(hex(id)) AS fix, cause_id AS cause, ${signals}[l.signal + 1] AS signal
+    FROM ${linksOf(repos, commits)} AS l WHERE is_linked GROUP BY repo_key, id, cause_id, l.signal
+    ORDER BY any(fixed_at) DESC, repo, fix, l.signal, cause`
 }
 
 export async function findFixes(
@@ -28,17 +83,9 @@ export async function findFixes(
   days: number,
 ): Promise<Fixes> {
   const { rev, merges } = context.options
-  const all = commitRows(repos)
-  const startOf = (hex: Sql) => sql`reinterpretAsUInt32(unhex(concat(left(${hex}, 7), '0')))`
-  // A run of digits alone, or of letters, is taken for an id only if a commit starts with it.
-  const looksLikeId = sql`(signal < 2 OR match(digits, '[0-9].*[a-f]|[a-f].*[0-9]'))`
-  const mentions = sql`
-    SELECT DISTINCT home, id, signal, digits
-    FROM (SELECT repo_key AS home, id, message, ${signalOfText} AS signal, extract(text, '[0-9a-f]*$') AS digits
-          FROM (SELECT * FROM ${factRows(repos)} AND NOT is_merge) ARRAY JOIN ${mentionsInMessage} AS text
-          WHERE ${looksLikeId} OR ${startOf(sql`digits`)} IN (SELECT ${startOf(sql`commit`)} FROM ${all}))
-    WHERE signal < 2 OR position(${messageWithoutListings}, digits) > 0`
-
+  const isBlamed = await sayUnblamed(context, repos)
+  const bySignal = (condition: Sql) =>
+    sql`uniqExactResample(0, ${signals.length}, 1)(id, if(${condition}, signal, ${signals.length}))`
   // A fix may come after a range's end, and under --merges it is one of the commits that were merged.
   const [found] = await context.select<{
     links: (Link & { repo_key: string })[]
@@ -46,33 +93,22 @@ export async function findFixes(
     linked: number[]
   }>(sql`
     SELECT groupArrayIf(CAST((repo_key, signal, fix, cause, is_merge)
-                             AS Tuple(repo_key String, signal UInt8, fix UInt32, cause UInt32, is_merge Bool)), is_linked AND in_window) AS links,
-           uniqExactResample(0, 3, 1)(id, if(is_linked OR ${looksLikeId}, signal, 3)) AS mentions,
-           uniqExactResample(0, 3, 1)(id, if(is_linked, signal, 3)) AS linked
-    FROM (
-      WITH digits != '' AND startsWith(c.commit, digits) AND c.number != m.number AS names_it
-      SELECT m.repo_key AS repo_key, m.id AS id, m.number AS fix, signal, digits, countIf(names_it) = 1 AS is_linked,
-             anyIf(c.number, names_it) AS cause, anyIf(c.is_merge, names_it) AS is_merge,
-             anyIf(dateDiff('second', c.sort_time, m.sort_time), names_it) BETWEEN 0 AND ${days * 86_400} AS in_window
-      FROM (SELECT slot + ${startOf(sql`commit`)} AS start, commit, number, is_merge, sort_time FROM ${all}) AS c
-      RIGHT JOIN (SELECT slot + ${startOf(sql`digits`)} AS start, repo_key, id, number, sort_time, signal, digits
-                  FROM ${rev || merges ? all : history} AS f JOIN (${mentions}) AS m USING (home, id)) AS m ON c.start = m.start
-      GROUP BY m.repo_key, m.id, m.number, signal, digits)
-    SETTINGS query_plan_join_swap_table = 'false'`)
+                             AS Tuple(repo_key String, signal UInt8, fix UInt32, cause UInt32, is_merge Bool)),
+                        is_linked AND seconds BETWEEN 0 AND ${days * 86_400}) AS links,
+           ${bySignal(sql`is_linked OR ${looksLikeId}`)} AS mentions, ${bySignal(sql`is_linked`)} AS linked
+    FROM ${linksOf(repos, rev || merges ? commitRows(repos) : history)}`)
 
-  const linksOf = new Map<string, Link[]>()
-  for (const link of found!.links)
-    if (!linksOf.get(link.repo_key)?.push(link)) linksOf.set(link.repo_key, [link])
-  const linked = repos.filter(({ key }) => linksOf.has(key))
+  const linksIn = groupBy(found!.links, ({ repo_key }) => repo_key)
+  const linked = repos.filter(({ key }) => linksIn.has(key))
   const blamed = await mapGraphs(context, linked, (graph, { key, tips }) =>
-    blame(graph, tips, linksOf.get(key)!, merges),
+    blame(graph, tips, linksIn.get(key)!, merges),
   )
   const bits = signals.map(
     (_, signal) => sql`${1 << signal} * ${isMarked(repos, (key) => blamed.get(key)?.[signal])}`,
   )
   return {
     fixedBy: joined(bits, sql` + `),
-    coverage: signals.map((_, signal) => ({
+    coverage: signals.slice(0, isBlamed ? undefined : -1).map((_, signal) => ({
       mentions: found!.mentions[signal]!,
       linked: found!.linked[signal]!,
     })),

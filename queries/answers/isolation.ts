@@ -2,12 +2,13 @@ import { percent, sql } from '../../storage/warehouse/sql.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import type { Answerer } from '../context.ts'
 import { oncePerCommit } from '../scope/models.ts'
+import { teamsOf } from '../scope/teams.ts'
 import { byPeople, periodOf } from './shared.ts'
 
 const counts = sql`count() AS commits, countIf(length(components) > 1) AS crossing, ${percent(sql`crossing`, sql`commits`)} AS share`
 
 export const isolation: Answerer<'isolation'> = async (context) => {
-  const { by, 'include-bots': includeBots } = context.options
+  const { by, compare, 'include-bots': includeBots } = context.options
   const scope = await componentScopeOf(context, { acrossRepos: by !== 'repo' && by !== 'component' })
   const touching = sql`(SELECT * FROM ${scope.commits} WHERE notEmpty(components))`
   // Two forks' rules can differ. Their commit crosses if it does in either.
@@ -20,13 +21,18 @@ export const isolation: Answerer<'isolation'> = async (context) => {
         SELECT repo, component, ${counts} FROM ${touching} ARRAY JOIN components AS component
         GROUP BY repo_key, repo, component ORDER BY ${scope.isGone(sql`component`)}, commits DESC, repo, component`
     case 'author':
+    case 'team': {
+      const who = by === 'team' ? await teamsOf(context) : scope.people
       return sql`
-        SELECT author, author_email, bot, commits, crossing, share
-        FROM (SELECT ${scope.people.personOf(sql`author`)} AS person, ${counts}
+        SELECT ${who.shown}, commits, crossing, share
+        FROM (SELECT ${who.personOf(sql`author`)} AS person, ${counts}
               FROM ${byPeople(context, includeBots, scope, distinct)} GROUP BY person) AS c
-        LEFT JOIN ${scope.people.persons} AS p USING (person)
+        LEFT JOIN ${who.persons} AS p USING (person)
         ORDER BY commits DESC, lower(author_email), author`
+    }
     default:
+      // Two periods have no month in common, so they are compared whole.
+      if (by === 'total' || compare) return sql`SELECT ${counts} FROM ${distinct}`
       return sql`SELECT ${periodOf(by, sql`time`)} AS period, ${counts} FROM ${distinct} GROUP BY period ORDER BY period DESC`
   }
 }

@@ -5,12 +5,16 @@ import { componentScopeOf } from '../components/scope.ts'
 import type { Answerer } from '../context.ts'
 import { scopeOf } from '../scope/commits.ts'
 import { oncePerCommit } from '../scope/models.ts'
+import { peopleOfServer } from '../scope/people.ts'
 import { repoName } from '../scope/repos.ts'
+import { teamsOf } from '../scope/teams.ts'
+import { parseTime } from '../time.ts'
 import { byPeople, sayLineCounts } from './shared.ts'
 
 export const authors: Answerer<'authors'> = async (context) => {
   const scope = await scopeOf(context, { acrossRepos: true })
-  const { repos, people } = scope
+  const { repos } = scope
+  const people = context.options.by === 'team' ? await teamsOf(context) : scope.people
   const includeBots = context.options['include-bots']
   const commits = byPeople(context, includeBots, scope, scope.commits)
   sayLineCounts(context, commits)
@@ -24,7 +28,7 @@ export const authors: Answerer<'authors'> = async (context) => {
            ${personOf(sql`author`)} AS main
     FROM ${scope.byAnyone} WHERE notEmpty(co_authors))`
   return sql`
-    SELECT author, author_email, bot, commits, repos, lines_added, lines_deleted, first_commit, last_commit, co_authored
+    SELECT ${people.shown}, commits, repos, lines_added, lines_deleted, first_commit, last_commit, co_authored
     FROM (
       SELECT person, sum(own) AS commits, uniqExact(holder) AS repos, sum(added) AS lines_added, sum(deleted) AS lines_deleted,
              min(first) AS first_commit, max(last) AS last_commit, sum(helped) AS co_authored
@@ -52,28 +56,40 @@ export const ownership: Answerer<'ownership'> = async (context) => {
   if (only !== undefined) context.ifEmpty(() => checkComponents(context, scope.rule, [only]))
   const commits = sql`(SELECT * FROM ${scope.commits} WHERE ${allOf(only !== undefined && sql`has(components, ${only})`)})`
 
+  const who = by === 'team' ? await teamsOf(context) : scope.people
+  const since = context.options['active-within'] ?? (parseTime('12mo') as Date)
+  const active = (await peopleOfServer(context)).isActive(sql`signature`, since)
+  const persons = sql`(
+    SELECT * FROM ${who.persons} AS p JOIN (SELECT person, toBool(max(${active})) AS active FROM ${who.rows} GROUP BY person) AS a USING (person))`
+
   const people = sql`
-    SELECT repo_key, ${repoName(scope.repos)} AS repo, component, own, last_commit, author, author_email, bot,
+    SELECT repo_key, ${repoName(scope.repos)} AS repo, component, own, last_commit, author, author_email, bot, active,
            ${scope.isGone(sql`component`)} AS gone,
            sum(own) OVER (PARTITION BY repo_key, component) AS total, ${percent(sql`own`, sql`total`)} AS share,
            sum(own) OVER (PARTITION BY repo_key, component ORDER BY own DESC, lower(author_email), author, person) - own AS ahead
-    FROM (SELECT repo_key, component, ${scope.people.personOf(sql`author`)} AS person, sum(commits) AS own, max(last) AS last_commit
+    FROM (SELECT repo_key, component, ${who.personOf(sql`author`)} AS person, sum(commits) AS own, max(last) AS last_commit
           FROM (SELECT repo_key, component, author, count() AS commits, max(time) AS last
                 FROM ${byPeople(context, includeBots, scope, commits)} ARRAY JOIN components AS component
                 WHERE ${allOf(only !== undefined && sql`component = ${only}`)} GROUP BY repo_key, component, author)
           GROUP BY repo_key, component, person) AS c
-    LEFT JOIN ${scope.people.persons} AS p USING (person)`
-  if (by === 'author') {
+    LEFT JOIN ${persons} AS p USING (person)`
+  if (by !== 'component') {
     return sql`
-      SELECT repo, component, own AS commits, author, author_email, bot, share, last_commit FROM (${people})
+      SELECT repo, component, own AS commits, ${who.shown}, share, last_commit, active FROM (${people})
       ORDER BY gone, total DESC, repo, component, ahead`
   }
   context.notice(
     'The bus factor is the fewest people who made over half of the commits. The author made the most.',
   )
+  context.notice(
+    `People with no commit since ${since.toISOString().slice(0, 10)} count as departed (see --active-within).`,
+  )
   return sql`
-    SELECT repo, component, total AS commits, authors, bus_factor, author, author_email, bot, share, last_commit
-    FROM (SELECT *, count() OVER component_people AS authors, countIf(2 * ahead <= total) OVER component_people AS bus_factor
+    SELECT repo, component, total AS commits, authors, bus_factor, author, author_email, bot, share, last_commit,
+           active_owner, ${percent(sql`departed`, sql`total`)} AS departed_share
+    FROM (SELECT *, count() OVER component_people AS authors, countIf(2 * ahead <= total) OVER component_people AS bus_factor,
+                 argMinIf(toNullable(author), ahead, active) OVER component_people AS active_owner,
+                 sumIf(own, NOT active) OVER component_people AS departed
           FROM (${people}) WINDOW component_people AS (PARTITION BY repo_key, component))
     WHERE ahead = 0 ORDER BY gone, total DESC, repo, component`
 }

@@ -20,10 +20,11 @@ export async function componentScopeOf(
 ): Promise<ComponentScope> {
   const scope = await scopeOf(context, choices)
   const rule = await ruleOf(context, scope.repos)
-  const commits =
+  const byRule = (rows: Sql) =>
     rule.isStored && !context.options['exclude-path']?.length
-      ? scope.commits
-      : sql`(SELECT * REPLACE (${distinctComponents(pathComponents(scope, rule))} AS components) FROM ${scope.commits})`
+      ? rows
+      : sql`(SELECT * REPLACE (${distinctComponents(pathComponents(scope, rule))} AS components) FROM ${rows})`
+  const commits = byRule(scope.commits)
 
   const sayShare = () => sayShareTouching(context, commits)
   if (rule.byDefault.length > 0) context.meanwhile(sayShare())
@@ -32,7 +33,7 @@ export async function componentScopeOf(
   const isGone = (component: Sql) => sql`(repo_key, ${component}) IN (
     SELECT repo_key, component FROM ${rule.paths} WHERE ${inRepos(rule.byDefault)}
     GROUP BY repo_key, component HAVING NOT max(${isLiving}))`
-  return { ...scope, commits, rule, isGone }
+  return { ...scope, commits, byAnyone: byRule(scope.byAnyone), rule, isGone }
 }
 
 /** For a commit's row, the component of each of its paths, or ''. */

@@ -7,6 +7,7 @@ import { linesOf } from '../../runtime/parse.ts'
 import { isSelected } from './history.ts'
 import { commitRows, type ModelledRepo, modelsOf, pathRows, undated } from './models.ts'
 import { type People, peopleOfAll, peopleOfEach } from './people.ts'
+import { teamsOf } from './teams.ts'
 
 export interface Scope {
   repos: ModelledRepo[]
@@ -15,7 +16,7 @@ export interface Scope {
   history: Sql
   /** Those that pass every filter, without the paths that are excluded. */
   commits: Sql
-  /** The same, whatever --author says. */
+  /** The same, whatever --author and --team say. */
   byAnyone: Sql
   /** Whether the filters on people let a signature pass. */
   isWanted(signature: Sql): Sql
@@ -32,15 +33,20 @@ export async function scopeOf(
   context: QueryContext,
   { acrossRepos, mergeChanges }: Choices = {},
 ): Promise<Scope> {
-  const { since, until, merges, author = [], 'exclude-author': notAuthor = [] } = context.options
+  const { since, until, merges, author = [], team = [], 'exclude-author': notAuthor = [] } = context.options
   const { repos, progress } = await modelsOf(context)
   const people = acrossRepos ? await peopleOfAll(context, repos, progress) : peopleOfEach(repos, progress)
+  const teams = team.length > 0 && (await teamsOf(context))
   const history = sql`(SELECT * FROM ${commitRows(repos)} WHERE ${await isSelected(context, repos)})`
 
   const changes = mergeChanges
     ? sql`(SELECT * REPLACE (if(is_merge, merge_paths, paths) AS paths) FROM ${history})`
     : sql`(SELECT * FROM ${history} WHERE ${merges ?? false} OR NOT is_merge)`
-  const isNamed = (signature: Sql) => author.length > 0 && people.isOneOf(signature, author)
+  const isNamed = (signature: Sql) =>
+    allOf(
+      author.length > 0 && people.isOneOf(signature, author),
+      teams && sql`lowerUTF8(${teams.teamOf(signature)}) IN ${team.map((name) => name.toLowerCase())}`,
+    )
   const isNotExcluded = (signature: Sql) =>
     allOf(
       notAuthor.length > 0 && sql`NOT ${people.isOneOf(signature, notAuthor)}`,

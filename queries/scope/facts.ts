@@ -1,5 +1,8 @@
 // Messages and blob ids stay in `commit_rows`. A question fetches them for the commits that it needs.
+import { ClickHouseError } from '@clickhouse/client'
+import { UsageError } from '../../runtime/errors.ts'
 import { isIn, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import type { QueryContext } from '../context.ts'
 import type { ModelledRepo } from './models.ts'
 
 /** Up to here, ClickHouse finds each row by its key sooner than it reads them all. */
@@ -20,6 +23,30 @@ export function withFacts(repos: ModelledRepo[], commits: Sql, columns: Sql, cou
     SELECT * EXCEPT fact_key FROM (SELECT ${keyOf(sql`repo_key`)}, ${columns} FROM ${factRows(repos)} AND ${near}) AS f
     JOIN (SELECT *, ${keyOf(sql`home`)} FROM ${commits}) AS c USING (fact_key)
     SETTINGS query_plan_join_swap_table = 'false')`
+}
+
+/** Refuses a regular expression that is not valid, or that could take long on each character. */
+export async function checkPattern(
+  { select }: QueryContext,
+  option: string,
+  pattern: string,
+): Promise<string> {
+  const repeats = [...pattern.matchAll(/\{(?:\d+,)?(\d+),?\}/g)].reduce(
+    (all, [, count]) => all * (Number(count) || 1),
+    1,
+  )
+  if (pattern.length > 300 || repeats > 200) {
+    throw new UsageError(
+      `${option} is too large a pattern: give up to 250 characters, and counts that multiply to 200`,
+    )
+  }
+  await select(sql`SELECT match(materialize('text'), ${pattern})`).catch((error: unknown) => {
+    if (!(error instanceof ClickHouseError && error.type === 'CANNOT_COMPILE_REGEXP')) throw error
+    throw new UsageError(
+      `${option} is not a regular expression in RE2's syntax: write \\ before a bracket that stands for itself`,
+    )
+  })
+  return pattern
 }
 
 // The pattern alone would do, but takes ten times as long as finding that the first line is all of it.

@@ -11,6 +11,14 @@ export type ModelledRepo = Repo & State
 /** A push is in the model within moments, and its pusher expects to see it. A backfill is not waited for. */
 const waitMilliseconds = 3000
 
+const isBuilt = (repo: ModelledRepo) => repo.clock >= 0 && !repo.hidden
+
+/** The models that are published now, of those repositories that have any commit. */
+export const modelsIn = (repos: Repo[], progress: Progress): ModelledRepo[] =>
+  repos
+    .map((repo) => ({ ...repo, ...progress.stateOf(repo.key) }))
+    .filter((repo) => isBuilt(repo) && repo.commits > 0)
+
 /** The repositories of the question that have any commit. */
 export async function modelsOf(
   context: QueryContext,
@@ -19,7 +27,6 @@ export async function modelsOf(
   const { progress, behind } = await waitForModel(context.select, AbortSignal.timeout(waitMilliseconds), keys)
   const all = context.repos.map((repo) => ({ ...repo, ...progress.stateOf(repo.key) }))
 
-  const isBuilt = (repo: ModelledRepo) => repo.clock >= 0 && !repo.hidden
   const behindKeys = new Set(behind)
   const late = all.filter(({ key }) => behindKeys.has(key))
   const [stale, unbuilt] = [late.filter(isBuilt), late.filter((repo) => !isBuilt(repo))]
@@ -32,7 +39,7 @@ export async function modelsOf(
     const count = awaiting.reduce((sum, repo) => sum + repo.awaited, 0)
     context.notice(`Left out: ${counted(count, 'commit')} of ${namesOf(awaiting)} not yet in the warehouse.`)
   }
-  return { repos: all.filter((repo) => isBuilt(repo) && repo.commits > 0), progress }
+  return { repos: modelsIn(context.repos, progress), progress }
 }
 
 export const undated = sql`toDateTime64('1900-01-01', 0, 'UTC')`
@@ -109,17 +116,23 @@ export function isMarked(repos: ModelledRepo[], marksOf: (key: string) => Uint8A
   return sql`bitTest(reinterpretAsUInt8(substring(unhex(${bits.toString('hex')}), ${at}, 1)), number % 8)`
 }
 
-/** Keeps one row of a commit that several of the repositories hold: the first by `order`. */
-export function oncePerCommit(repos: ModelledRepo[], rows: Sql, order: Sql): Sql {
+/** A condition that the row of a commit meets if several of the repositories hold it, or nothing if none can be. */
+export function mayRepeat(repos: ModelledRepo[]): Sql | undefined {
   // Comparing ids is costly, and only repositories with a root in common can share a commit, unless one lacks its roots.
   const holders = new Map<string, number>()
   for (const root of repos.flatMap(({ roots }) => roots)) holders.set(root, (holders.get(root) ?? 0) + 1)
   const forks = repos.filter(({ roots }) => roots.some((root) => holders.get(root)! > 1))
   const partial = repos.length > 1 ? repos.filter(({ is_whole }) => !is_whole) : []
-  if (forks.length + partial.length === 0) return rows
-  const mayRepeat = sql`(${inChunks(forks)} OR id IN (SELECT id FROM model_commits WHERE ${inChunks(partial)}))`
+  if (forks.length + partial.length === 0) return undefined
+  return sql`(${inChunks(forks)} OR id IN (SELECT id FROM model_commits WHERE ${inChunks(partial)}))`
+}
+
+/** Keeps one row of a commit that several of the repositories hold: the first by `order`. */
+export function oncePerCommit(repos: ModelledRepo[], rows: Sql, order: Sql): Sql {
+  const repeats = mayRepeat(repos)
+  if (!repeats) return rows
   return sql`(
-    SELECT * FROM ${rows} WHERE NOT ${mayRepeat}
+    SELECT * FROM ${rows} WHERE NOT ${repeats}
     UNION ALL
-    SELECT * FROM (SELECT * FROM ${rows} WHERE ${mayRepeat} ORDER BY id, ${order}, repo_key LIMIT 1 BY id))`
+    SELECT * FROM (SELECT * FROM ${rows} WHERE ${repeats} ORDER BY id, ${order}, repo_key LIMIT 1 BY id))`
 }

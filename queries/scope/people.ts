@@ -1,16 +1,20 @@
 // Who a commit's `author` and `co_authors` are. They are signatures, and the model says whose each one is.
 import { textMatches } from '../../model/components/glob.ts'
 import { peopleRows } from '../../model/store/people.ts'
-import { inChunks, type Progress, wholeServer } from '../../model/store/state.ts'
-import { anyOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { inChunks, Progress, wholeServer } from '../../model/store/state.ts'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
-import { lookUp, type ModelledRepo } from './models.ts'
+import { lookUp, type ModelledRepo, modelsIn } from './models.ts'
+import { findRepos } from './repos.ts'
 
 export class People {
+  /** The columns of `persons` that an answer shows. */
+  readonly shown = sql`author, author_email, bot`
+
   /** `rows` have `signature`, `person`, `name`, `email` and `bot`. */
   constructor(
     readonly rows: Sql,
-    private readonly repos: ModelledRepo[],
+    readonly repos: ModelledRepo[],
   ) {}
 
   /** One row for each `person`, with the columns that answers name people by. */
@@ -21,7 +25,7 @@ export class People {
 
   /** A number that is the same for all of one person's signatures. */
   personOf(signature: Sql): Sql {
-    return lookUp(signature, sql`SELECT signature AS key, person AS value FROM ${this.rows}`, signature)
+    return this.lookUp(signature, sql`person`, signature)
   }
 
   isBot(signature: Sql): Sql {
@@ -33,21 +37,29 @@ export class People {
     return sql`uniqExactIf(${this.personOf(sql`author`)}, NOT ${this.isBot(sql`author`)})`
   }
 
+  /** For each `signature`, its `person` and `bot`, and as `texts` every name and email that it goes by. */
+  get spellings(): Sql {
+    return sql`(
+      SELECT signature, p.person AS person, bot, [p.name, p.email, s.name, s.email, s.author_name, s.author_email] AS texts
+      FROM ${this.rows} AS p JOIN (SELECT * FROM model_signatures WHERE ${inChunks(this.repos)}) AS s USING (signature))`
+  }
+
   /** Whether a signature is that of someone who has ever had one of these names or emails. */
   isOneOf(signature: Sql, patterns: string[]): Sql {
-    const texts = [
-      sql`p.name`,
-      sql`p.email`,
-      sql`s.name`,
-      sql`s.email`,
-      sql`s.author_name`,
-      sql`s.author_email`,
-    ]
-    const own = sql`(
-      SELECT signature, p.person AS person, ${anyOf(texts.map((text) => textMatches(text, patterns)))} AS matches
-      FROM ${this.rows} AS p JOIN (SELECT * FROM model_signatures WHERE ${inChunks(this.repos)}) AS s USING (signature))`
     return sql`${signature} IN (
-      SELECT arrayJoin(groupArray(signature)) FROM ${own} GROUP BY person HAVING max(matches))`
+      SELECT arrayJoin(groupArray(signature)) FROM ${this.spellings} GROUP BY person
+      HAVING max(arrayExists(text -> ${textMatches(sql`text`, patterns)}, texts)))`
+  }
+
+  /** Whether a signature is that of someone who has made a commit since then, on any branch. */
+  isActive(signature: Sql, since: Date): Sql {
+    const recent = sql`SELECT DISTINCT author FROM model_commits WHERE ${inChunks(this.repos)} AND sort_time >= ${since}`
+    return sql`${signature} IN (
+      SELECT arrayJoin(groupArray(signature)) FROM ${this.rows} GROUP BY person HAVING max(signature IN (${recent})))`
+  }
+
+  protected lookUp(signature: Sql, column: Sql, otherwise: Sql): Sql {
+    return lookUp(signature, sql`SELECT signature AS key, ${column} AS value FROM ${this.rows}`, otherwise)
   }
 }
 
@@ -78,4 +90,13 @@ export async function peopleOfAll(
     sql`(SELECT signature, fleet_person AS person, fleet_name AS name, fleet_email AS email, bot FROM ${source})`,
     repos,
   )
+}
+
+/** People as all the repositories that the caller can see know them, whatever --repo says. */
+export async function peopleOfServer(context: QueryContext): Promise<People> {
+  const [repos, progress] = await Promise.all([
+    context.options.repo.length > 0 ? findRepos(context.select, context.caller, []) : context.repos,
+    Progress.read(context.select),
+  ])
+  return peopleOfAll(context, modelsIn(repos, progress), progress)
 }

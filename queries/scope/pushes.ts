@@ -23,13 +23,14 @@ export function refUpdates(context: QueryContext): Sql {
 /** Adds to commits the push that brought each: `push_id`, `pusher`, `pushed_at` and `pushed_refs`. */
 export const withPushes = (repos: Repo[], commits: Sql) => sql`(
   SELECT * FROM (
-    SELECT * FROM (${commits}) AS c
-    LEFT JOIN (SELECT repo_key, id, lower(hex(arrival)) AS push_id FROM memberships FINAL
-               WHERE ${inRepos(repos)} AND length(arrival) = 16) AS m USING (repo_key, id)) AS c
-  LEFT JOIN (SELECT repo_key, lower(hex(u.push_id)) AS push_id, any(u.pusher) AS pusher,
-                    min(toNullable(time)) AS pushed_at, arraySort(groupUniqArray(ref)) AS pushed_refs
-             FROM ref_update_rows AS u WHERE ${inRepos(repos)} AND u.push_id IS NOT NULL
-             GROUP BY repo_key, u.push_id) AS p USING (repo_key, push_id))`
+    SELECT repo_key, lower(hex(u.push_id)) AS push_id, any(u.pusher) AS pusher,
+           min(toNullable(time)) AS pushed_at, arraySort(groupUniqArray(ref)) AS pushed_refs
+    FROM ref_update_rows AS u WHERE ${inRepos(repos)} AND u.push_id IS NOT NULL GROUP BY repo_key, u.push_id) AS p
+  RIGHT JOIN (
+    SELECT * FROM (SELECT repo_key, id, lower(hex(arrival)) AS push_id FROM memberships FINAL
+                   WHERE ${inRepos(repos)} AND length(arrival) = 16) AS m
+    RIGHT JOIN (${commits}) AS c USING (repo_key, id)) AS c USING (repo_key, push_id)
+  SETTINGS query_plan_join_swap_table = 'false')`
 
 /** An answer about pushes knows nothing from before the hook. */
 export async function saySincePushes({ select, repos }: QueryContext): Promise<string[]> {

@@ -1,10 +1,11 @@
 // Reads --rev as git rev-list does, and finds its ends in each repository's graph.
+import { groupBy } from '../../runtime/group.ts'
 import { type Graph, parentOf, reachable, walk } from '../../model/graph.ts'
 import { inChunks } from '../../model/store/state.ts'
 import { HttpError, UsageError } from '../../runtime/errors.ts'
-import { anyOf, isIn, sql } from '../../storage/warehouse/sql.ts'
+import { anyOf, isIn, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
-import { mapGraphs, type ModelledRepo } from './models.ts'
+import { commitRows, mapGraphs, type ModelledRepo, undated } from './models.ts'
 import { inRepos, namesOf, perRepo } from './repos.ts'
 
 /** The commits that `from` reaches and `not` does not. */
@@ -37,31 +38,53 @@ function parseRev(rev: string) {
 const nameIn = (end: string) => end.split(/[~^]/)[0]!
 
 /** The refs that a name may mean, in git's order. */
-const refsFor = (name: string) =>
+export const refsFor = (name: string) =>
   ['', 'refs/', 'refs/tags/', 'refs/heads/', 'refs/remotes/'].map((start) => start + name)
 
+/** A ref that peels to a commit. Times are in seconds, and `commit` is null where the model lacks it. */
+interface Ref {
+  repo_key: string
+  ref: string
+  peeled: string
+  created: number | null
+  commit: number | null
+  committed: number | null
+}
+
+/** Each repository's refs that meet a condition, by name. */
+export async function readRefs({ select }: QueryContext, repos: ModelledRepo[], condition: Sql) {
+  const refs = await select<Ref>(sql`
+    SELECT repo_key, ref, lower(hex(id)) AS peeled, toUnixTimestamp64Second(r.created) AS created, commit, committed
+    FROM (SELECT repo_key, id, toNullable(number) AS commit, toUnixTimestamp64Second(nullIf(sort_time, ${undated})) AS committed
+          FROM model_commits WHERE ${inChunks(repos)}) AS c
+    RIGHT JOIN (SELECT repo_key, ref, assumeNotNull(peeled) AS id, created FROM ref_rows FINAL
+                WHERE ${inRepos(repos)} AND ${condition} AND peeled IS NOT NULL
+                  AND stamp >= ${perRepo(repos, ({ refsStamp }) => refsStamp)}) AS r USING (repo_key, id)
+    ORDER BY ref SETTINGS query_plan_join_swap_table = 'false'`)
+  return groupBy(refs, ({ repo_key }) => repo_key)
+}
+
 /** For each repository, the commits that each name may mean. */
-async function findNames({ select }: QueryContext, repos: ModelledRepo[], names: string[]) {
+async function findNames(context: QueryContext, repos: ModelledRepo[], names: string[]) {
   const prefixes = [
     ...new Set(names.filter((name) => /^[0-9a-f]{4,64}$/i.test(name)).map((name) => name.toLowerCase())),
   ]
-  const commits = sql`model_commits WHERE ${inChunks(repos)}`
-  const rows = await select<{ repo_key: string; name: string; number: number }>(sql`
-    SELECT repo_key, name, number FROM (SELECT repo_key, id, number FROM ${commits}) AS c
-    JOIN (SELECT repo_key, ref AS name, assumeNotNull(peeled) AS id FROM ref_rows FINAL
-          WHERE ${inRepos(repos)} AND ${isIn(sql`ref`, names.flatMap(refsFor))}
-            AND stamp >= ${perRepo(repos, ({ refsStamp }) => refsStamp)}) AS r USING (repo_key, id)
-    UNION ALL
-    SELECT repo_key, arrayJoin(arrayFilter(p -> startsWith(lower(hex(id)), p), CAST(${prefixes} AS Array(String)))), number
-    FROM ${commits} AND ${anyOf(prefixes.map(idStartsWith))}`)
-  const found = new Map<string, number[]>()
-  for (const { repo_key, name, number } of rows) {
-    if (!found.get(`${repo_key}\n${name}`)?.push(number)) found.set(`${repo_key}\n${name}`, [number])
-  }
-  return (repo: ModelledRepo, name: string): number[] => {
-    if ((name === 'HEAD' || name === '@') && repo.defaultRef) return repo.tips
-    const meanings = [...refsFor(name), name.toLowerCase()].slice(name.includes('/') ? 0 : 1)
-    return meanings.map((ref) => found.get(`${repo.key}\n${ref}`)).find(Boolean) ?? []
+  const [refsOf, started] = await Promise.all([
+    readRefs(context, repos, isIn(sql`ref`, names.flatMap(refsFor))),
+    context.select<{ repo_key: string; commit: string; number: number }>(
+      sql`SELECT repo_key, commit, number FROM ${commitRows(repos)} WHERE ${anyOf(prefixes.map(idStartsWith))}`,
+    ),
+  ])
+  const startedOf = groupBy(started, ({ repo_key }) => repo_key)
+  return ({ key, defaultRef, tips }: ModelledRepo, name: string): number[] => {
+    if ((name === 'HEAD' || name === '@') && defaultRef) return tips
+    for (const meaning of refsFor(name).slice(name.includes('/') ? 0 : 1)) {
+      const commit = refsOf.get(key)?.find(({ ref }) => ref === meaning)?.commit
+      if (typeof commit === 'number') return [commit]
+    }
+    const digits = name.toLowerCase()
+    const commits = prefixes.includes(digits) ? (startedOf.get(key) ?? []) : []
+    return commits.filter(({ commit }) => commit.startsWith(digits)).map(({ number }) => number)
   }
 }
 

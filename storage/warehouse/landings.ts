@@ -16,6 +16,7 @@ const heads: Partial<Record<EventType, avro.Type>> = {
   commit: headOf('commit', 'repo_key'),
   membership: headOf('membership', 'repo_key'),
   ref_state: headOf('ref_state', 'repo_key'),
+  ref_update: headOf('ref_update', 'repo_key'),
   setting: headOf('setting', 'kind'),
 }
 

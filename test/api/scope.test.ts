@@ -70,6 +70,9 @@ test('every route answers a limited token the same, whether or not other reposit
     '/v1/repos/commits': names.map((name) => ({ name, commits })),
     '/v1/rules': [{}, ...theirs],
     '/v1/queries/commit': commits.map((id) => ({ id })),
+    '/v1/queries/blob': [{ id: change('a/file').new_blob }],
+    '/v1/queries/push': [1, 2, 3].map((number) => ({ id: refUpdateEvent(number).push_id })),
+    '/v1/queries/coupling': [{}, ...['ticket', 'topic', 'day'].map((across) => ({ across }))],
     '/v1/queries/who-touched': [{ path: '**' }],
     '/v1/queries/components': [...theirs, { repo: 'team/hidden' }, { rev: oid(2) }, { rules: 'theirs' }],
   }

@@ -6,6 +6,7 @@ import { readAnswerText } from '../../queries/answer-text.ts'
 import { questions } from '../../queries/catalog.ts'
 import { shareLimits } from '../../runtime/shares.ts'
 import { commitEvent, membershipEvent, oid, refUpdateEvent } from '../support/events.ts'
+import { requiredOptions } from '../support/questions.ts'
 import { eventually, Installation, startInstallation } from '../support/server.ts'
 import { startWarehouse } from '../support/warehouse.ts'
 
@@ -113,12 +114,9 @@ test('an answer that is not read in time is cut, and cannot be taken for whole',
 
 test('with a user that may only SELECT, the api role answers, and names the grant for what it cannot do', async () => {
   const api = await readOnlyApi()
-  for (const [name, { options }] of Object.entries(questions)) {
-    await api.api(`/v1/queries/${name}`, {
-      ...(options.path && { path: 'src' }),
-      ...(options.id && { id: oid(1) }),
-    })
-  }
+  const required = requiredOptions({ commit: oid(1) })
+  for (const name of Object.keys(questions))
+    if (name !== 'push') await api.api(`/v1/queries/${name}`, required[name] ?? {})
   for (const command of [
     'status --wait',
     'dead-letters list',

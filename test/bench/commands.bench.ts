@@ -18,12 +18,19 @@ test('each question and command', async () => {
     await revtap.run('archive flush')
     row('  the first question, which works out the default rule', await run('query', 'cross-component'))
 
+    for (let back = 0; back < 500; back += 25) repo.git(`tag v${500 - back} HEAD~${back}`)
+    repo.git('push -q . HEAD~3:refs/heads/topic')
+    await revtap.settle()
     const subjects = {
       'who-touched': ['path', repo.lines('log -1 --no-merges --name-only --format=')[0]],
       commit: ['id', repo.git('rev-parse --short HEAD~9')],
+      blob: ['id', repo.git(`rev-parse HEAD:${repo.lines('ls-tree -r --name-only HEAD').at(-1)}`)],
+      push: ['id', (await revtap.column('SELECT push_id FROM ref_updates'))[0]],
     }
     const variants = [
       ['coupling', 'files', true],
+      ['coupling', 'across', 'ticket'],
+      ['commits', 'grep', 'leak'],
       ['cross-component', 'merges', true],
       ['cross-component', 'rev', 'HEAD~900..HEAD~300'],
     ]

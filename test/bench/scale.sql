@@ -25,7 +25,8 @@ SELECT concat('repo', toString(least(intDiv(number + 5005, 10005), 999))), subst
 FROM numbers({from:UInt64}, 250000);
 
 -- The two statements above run for each 250,000 commits, and those below once.
-INSERT INTO ref_rows SELECT repo_key, 'refs/heads/main', 1, argMax(id, sort_time) AS tip, tip FROM commit_rows GROUP BY repo_key;
+INSERT INTO ref_rows (repo_key, ref, stamp, rev, peeled)
+SELECT repo_key, 'refs/heads/main', 1, argMax(id, sort_time) AS tip, tip FROM commit_rows GROUP BY repo_key;
 
 INSERT INTO facts SELECT repo_key, fact.1, fact.2, fact.3, 1 FROM ref_rows
 ARRAY JOIN [('default_ref', '', 'refs/heads/main'), ('branch_list', '1/0', '1'), ('ref_list', '1/0', '1')] AS fact;

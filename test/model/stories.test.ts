@@ -2,6 +2,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { questions } from '../../queries/catalog.ts'
 import { scratchFolder } from '../support/folders.ts'
+import { requiredOptions } from '../support/questions.ts'
 import { TestRepo, workRepo } from '../support/repo.ts'
 import { startInstallation } from '../support/server.ts'
 
@@ -205,8 +206,9 @@ test('a repository whose refs have not landed, or whose commits form a circle, f
   })
   await revtap.api('/v1/events', [commit(one, [two, one]), commit(two, [one]), commit('c'.repeat(40), [one])])
   await revtap.api('/v1/status/wait', {})
-  for (const name of Object.keys(questions)) {
-    const { rows } = await answer(name, { 'who-touched': { path: 'a' }, commit: { id: one } }[name] ?? {})
-    if (!name.endsWith('pushes')) expect(rows, name).not.toEqual([])
+  const required = requiredOptions({ path: 'a', commit: one })
+  for (const name of Object.keys(questions).filter((name) => name !== 'push')) {
+    const { rows } = await answer(name, required[name] ?? {})
+    if (!/pushes|fixes|releases|blob/.test(name)) expect(rows, name).not.toEqual([])
   }
 })

@@ -7,6 +7,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest'
 import { riskRatio } from '../../queries/answers/risk-ratio.ts'
 import { questions } from '../../queries/catalog.ts'
 import { scratchFolder } from '../support/folders.ts'
+import { requiredOptions } from '../support/questions.ts'
 import { generateHistory } from '../support/history.ts'
 import { remoteAndWork, TestRepo, workRepo } from '../support/repo.ts'
 import { startInstallation } from '../support/server.ts'
@@ -30,17 +31,18 @@ test('every question answers with no repository, an empty one, and one that has 
     () => (repo.commit({}, 'nothing'), store(repo, 'empty')),
   ]) {
     await step()
-    for (const [name, { options }] of Object.entries(questions).filter(([name]) => name !== 'commit')) {
+    for (const [name, { options }] of Object.entries(questions)) {
+      if (name === 'commit' || name === 'push') continue
       const ways = [
         {},
-        ...(options.by?.choices ?? []).map((by) => ({ by })),
+        ...(options.by?.choices ?? []).flatMap((by) => (by === 'team' ? [] : { by })),
+        ...(options.across?.choices ?? []).map((across) => ({ across })),
+        ...(options.compare ? [{ compare: true, since: '1y' }] : []),
         ...['merges', 'files', 'all-branches'].flatMap((flag) => (options[flag] ? { [flag]: true } : [])),
       ]
       await Promise.all(
         ways.map(async (way) =>
-          expect((await answer(name, { ...way, ...(options.path && { path: 'a' }) })).columns).not.toEqual(
-            [],
-          ),
+          expect((await answer(name, { ...way, ...requiredOptions({})[name] })).columns).not.toEqual([]),
         ),
       )
     }
@@ -235,12 +237,12 @@ test('a read token for one repository learns nothing of another', async () => {
   const id = own.commit({ 'a/1': 'own', 'b/1': 'own' })
   await store(own, 'mine/app')
   const token = (await revtap.run('token create --role read --repos mine/*')).stdout.trim()
-  const extra = { 'who-touched': { path: '**' }, commit: { id } }
+  const extra = requiredOptions({ commit: id, blob: own.git('rev-parse HEAD:a/1') })
   const attempt = (promise) => promise.catch(({ message }) => message)
-  const secret = other.commit({ 'a/secret': '1', 'b/secret': '1' })
+  const secret = other.commit({ 'a/secret': 'own', 'b/secret': '1' })
   const everything = () =>
     Promise.all([
-      ...Object.keys(questions).map((name) => answer(name, extra[name], token)),
+      ...Object.keys(questions).flatMap((name) => (name === 'push' ? [] : answer(name, extra[name], token))),
       ...[{ repo: 'theirs' }, { rev: secret }, { rules: 'theirs' }].map((options) =>
         attempt(answer('coupling', options, token)),
       ),

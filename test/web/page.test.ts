@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest'
 import { questions } from '../../queries/catalog.ts'
 import { chromiumPath, startBrowser } from '../support/browser.ts'
 import { describeWith } from '../support/needs.ts'
+import { requiredOptions } from '../support/questions.ts'
 import { remoteAndWork, workRepo } from '../support/repo.ts'
 import { eventually, startInstallation } from '../support/server.ts'
 
@@ -88,9 +89,15 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
   })
 
   test('every question has a view, and a CSV in which a formula is text', async () => {
-    const given = { 'who-touched': 'path=api', commit: `id=${work.git('rev-parse HEAD')}` }
+    work.commit({ README: '1' }, `Fixes: ${work.git('rev-parse HEAD')}`)
+    work.git('tag v1')
+    work.git('push -q origin main v1')
+    await revtap.settle()
+    const [push] = await revtap.column('SELECT push_id FROM ref_updates')
+    const [commit, blob] = work.lines('rev-parse HEAD HEAD:api/1')
+    const given = requiredOptions({ commit, blob, push })
     for (const name of Object.keys(questions)) {
-      await page.goto(`${url}/#/${name}?${given[name] ?? ''}`)
+      await page.goto(`${url}/#/${name}?${new URLSearchParams(given[name])}`)
       await shows(name, 'h1')
       await shows(name === 'force-pushes' ? 'No rows' : 'Download all as CSV')
       expect(await page.locator('main tbody tr').count(), name).toBeGreaterThan(

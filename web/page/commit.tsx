@@ -1,25 +1,21 @@
-import type { Answer } from '../../queries/catalog.ts'
+import { type Answer, questions } from '../../queries/catalog.ts'
 import type { Row } from './api.ts'
-import { Table } from './table.tsx'
+import { columnsOf, Table } from './table.tsx'
 
-const columnsOf = (types: Record<string, string>) =>
-  Object.entries(types).map(([name, type]) => ({ name, type }))
-const changeColumns = columnsOf({
-  status: 'text',
-  path: 'text',
-  renamed_from: 'text',
-  lines_added: 'number',
-  lines_deleted: 'number',
-})
-const eventColumns = columnsOf({
-  timestamp: 'time',
-  app: 'text',
-  event_type: 'text',
-  id: 'text',
-  dimensions: 'map',
-  measures: 'map',
-})
-const holders = ['repo', 'on_default_branch', 'pusher', 'pushed_at', 'pushed_refs']
+const { changes: changeTable, events: eventTable } = questions.commit.columns
+const changeColumns = columnsOf(changeTable).filter(({ name }) => name !== 'component')
+const eventColumns = columnsOf(eventTable)
+const holders = [
+  'repo',
+  'on_default_branch',
+  'pusher',
+  'pushed_at',
+  'push_id',
+  'pushed_refs',
+  'release',
+  'landed_by',
+  'landed_at',
+]
 
 /** One commit: its files by component, and each repository that holds it. */
 export function Commit({ answer: { rows, columns }, params }: { answer: Answer; params: URLSearchParams }) {

@@ -30,17 +30,20 @@ export function Field({ name, option, params }: FieldProps) {
       <label title={description}>
         {labelOf(name)}
         <select
-          value={params.get(name) ?? choices[0]}
+          value={params.get(name) ?? option.default ?? ''}
           onChange={(event) => change({ [name]: event.currentTarget.value })}
         >
-          {choices.map((choice) => (
+          {[...(option.default ? [] : ['']), ...choices].map((choice) => (
             <option key={choice}>{choice}</option>
           ))}
         </select>
       </label>
     )
   }
-  const example = type === 'time' ? '2026-01-31, 2w' : (choices?.join(',') ?? option.default ?? option.value)
+  const example =
+    type === 'time'
+      ? '2026-01-31, 2w'
+      : (choices?.join(',') ?? option.default ?? option.alone ?? option.value)
   const lines = type === 'file' || (repeats && !choices)
   return (
     <label title={description}>

@@ -6,6 +6,7 @@ import { optionsFor, request, type Row, useRequest } from './api.ts'
 import { Chart, type Drawing, overTime, ranking } from './chart.tsx'
 import { Commit } from './commit.tsx'
 import { Fields } from './fields.tsx'
+import { Push } from './push.tsx'
 import { download, Panel, Table } from './table.tsx'
 
 const common = ['since', 'until', 'rev', 'limit']
@@ -13,12 +14,12 @@ const isRare = (key: string) => !common.includes(key) && (key in historyOptions 
 
 function chartOf(name: QuestionName, { rows }: Answer): Drawing | undefined {
   const [first] = rows
-  if (!first || rows.length < 2) return undefined
+  if (!first || rows.length < 2 || 'repo_a' in first) return undefined
   if ('period' in first) return overTime(rows, ['commits', name === 'isolation' ? 'share' : 'authors'])
   const inRepo = (row: Row, text: string) =>
     rows.some(({ repo }) => repo !== first.repo) ? `${row.repo as string}: ${text}` : text
   if (name === 'coupling') return ranking(rows, (row) => inRepo(row, [row.a, row.b].join(' + ')), 'shared')
-  const subject = ['path', 'component', 'author', 'repo'].find((column) => column in first)
+  const subject = ['path', 'component', 'author', 'team', 'release', 'repo'].find((column) => column in first)
   if (!subject || !('commits' in first) || name === 'ownership') return undefined
   return ranking(
     rows,
@@ -36,6 +37,7 @@ export function QuestionView({ name, params }: { name: QuestionName; params: URL
   const lacking = entries.find(([key, { argument }]) => argument && !params.has(key))
   const body = optionsFor(name, params)
   const loaded = useRequest<Answer>(lacking ? undefined : `queries/${name}`, body)
+  const Rows = name === 'commit' ? Commit : name === 'push' ? Push : Table
   const [failure, setFailure] = useState<string>()
   const save = () =>
     request<Answer>(`queries/${name}`, { ...body, limit: 0 }).then(
@@ -70,7 +72,7 @@ export function QuestionView({ name, params }: { name: QuestionName; params: URL
                 </button>
                 {failure && <p role="alert">{failure}</p>}
                 {chart && <Chart {...chart} />}
-                {name === 'commit' ? <Commit {...{ answer, params }} /> : <Table {...{ answer, params }} />}
+                <Rows {...{ answer, params }} />
               </>
             )
           }}

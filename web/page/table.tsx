@@ -13,6 +13,10 @@ interface TableProps {
   hide?: string[]
 }
 
+/** The columns of a table within a row. */
+export const columnsOf = (table: Record<string, string>) =>
+  Object.entries(table).map(([name, type]) => ({ name, type }))
+
 const isNumber = (type: string) => /^(number|percent)$|Int|Float/.test(type)
 
 export function Table({ answer: { rows, columns }, params, hide = [] }: TableProps) {
@@ -82,6 +86,7 @@ function cell(row: Row, name: string, type: string, params: URLSearchParams): Co
         {value}
       </span>
     )
+  if (name === 'push_id') return <a href={linkTo('push', [], { id: value })}>{value.slice(-8)}</a>
   if (type !== 'commit') return value
   if (/^0+$/.test(value)) return ''
   return (

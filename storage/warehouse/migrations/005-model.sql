@@ -80,6 +80,9 @@ CREATE TABLE IF NOT EXISTS model_commits (
   has_lines         Bool,
   lines_added       Array(Nullable(UInt32)),  -- beside paths, or empty where lines were not counted
   lines_deleted     Array(Nullable(UInt32)),
+  landed_by         LowCardinality(Nullable(String)),  -- whose push put it on the default branch
+  landed_ms         Nullable(Int64) EPHEMERAL,
+  landed_at         Nullable(DateTime64(3, 'UTC')) DEFAULT fromUnixTimestamp64Milli(landed_ms, 'UTC'),
   INDEX by_time sort_time TYPE minmax
 ) ENGINE = MergeTree ORDER BY (chunk, number)
 SETTINGS index_granularity = 4096, fsync_after_insert = 1, fsync_part_directory = 1;

@@ -1,0 +1,49 @@
+// Who is in which team. For admins only.
+import * as z from 'zod'
+import { teamKeys } from '../model/people/teams.ts'
+import { readMembers } from '../queries/scope/teams.ts'
+import { UsageError } from '../runtime/errors.ts'
+import type { App } from '../runtime/http-server.ts'
+import { listOf, nothing, rowsOf } from '../runtime/route-schemas.ts'
+import type { QuestionParts } from './questions.ts'
+import { openSaved } from './saved.ts'
+
+const text = z.string().trim().max(254)
+const member = z
+  .strictObject({ team: text.min(1), name: text.default(''), email: text.default('') })
+  .refine(({ name, email }) => name || email, 'must have a name or an email')
+
+export function teamRoutes(app: App, parts: QuestionParts): void {
+  app.get(
+    '/v1/teams',
+    {
+      schema: {
+        summary: 'List the members of the saved teams',
+        response: { 200: rowsOf({ team: z.string(), name: z.string(), email: z.string() }) },
+      },
+    },
+    async (_, reply) => ({ rows: await readMembers((await openSaved(parts, reply)).context) }),
+  )
+
+  app.put(
+    '/v1/teams',
+    {
+      schema: {
+        summary: 'Save the teams, in place of those saved before',
+        description: 'An empty list removes them.',
+        body: z.strictObject({ members: listOf(member, 10_000) }),
+        response: { 200: nothing },
+      },
+    },
+    async ({ body }, reply) => {
+      // A team is spelled as in its first row.
+      const spellings = new Map(body.members.toReversed().map(({ team }) => [team.toLowerCase(), team]))
+      const members = body.members.map((row) => ({ ...row, team: spellings.get(row.team.toLowerCase())! }))
+      teamKeys(members)
+      const value = members.length > 0 ? JSON.stringify(members) : null
+      if (value && Buffer.byteLength(value) > 800_000)
+        throw new UsageError('the teams must take at most 800 KB')
+      return (await openSaved(parts, reply)).save([{ kind: 'teams', value }])
+    },
+  )
+}

@@ -1,0 +1,36 @@
+import type { Command } from 'commander'
+import { callApi, readBytes } from './api.ts'
+import { type Format, formatOption } from './options.ts'
+import { counted, notice, printRows } from './output.ts'
+
+export function teamsCommand(program: Command): void {
+  const teams = program.command('teams').description('say who is in which team, in every repository')
+
+  teams
+    .command('save')
+    .description('save the teams from a spreadsheet, in place of those saved before')
+    .argument('<file>', 'CSV with the columns team, and email or name; or - for stdin')
+    .action(async (file: string) => {
+      const members = (await import('./teams-file.ts')).parseTeams(readBytes(file), file)
+      await callApi(teams, 'PUT', '/v1/teams', { body: { members } })
+      const count = new Set(members.map(({ team }) => team.toLowerCase())).size
+      notice(`saved ${counted(members.length, 'member')} of ${counted(count, 'team')}`)
+    })
+
+  teams
+    .command('list')
+    .description('list the members of the saved teams')
+    .addOption(formatOption())
+    .action(async ({ format }: { format: Format }) => {
+      const { rows } = await callApi<{ rows: object[] }>(teams, 'GET', '/v1/teams')
+      printRows(rows, format, ['team', 'name', 'email'])
+    })
+
+  teams
+    .command('remove')
+    .description('remove all teams')
+    .action(async () => {
+      await callApi(teams, 'PUT', '/v1/teams', { body: { members: [] } })
+      notice('removed the teams')
+    })
+}

@@ -1,0 +1,54 @@
+// Finds the commits of a range in time that grows with the range, and not with the history below it.
+import { type Graph, missing } from './graph.ts'
+
+/** For each commit, the length of its longest line of ancestors. So a commit ranks above all that it reaches. */
+function generationsOf(graph: Graph): Int32Array {
+  const generations = new Int32Array(graph.length)
+  const isOpened = new Uint8Array(graph.length)
+  const stack = [...graph.keys()].reverse()
+  for (let commit; (commit = stack.at(-1)) !== undefined;) {
+    const parents = graph[commit]!.filter((parent) => parent !== missing)
+    if (isOpened[commit]) {
+      generations[commit] ||= 1 + parents.reduce((most, parent) => Math.max(most, generations[parent]!), 0)
+      stack.pop()
+    } else {
+      isOpened[commit] = 1
+      for (const parent of parents) if (!isOpened[parent]) stack.push(parent)
+    }
+  }
+  return generations
+}
+
+/** Gives a function that lists what `git rev-list from ^not` would, in no order. */
+export function rangesIn(graph: Graph): (from: number, not: number[]) => number[] {
+  const generations = generationsOf(graph)
+  return (from, not) => {
+    const isExcluded = new Map<number, boolean>()
+    const waiting = new Map<number, number[]>()
+    /** How many of the waiting commits are in the range so far. */
+    let open = 0
+    function reach(commit: number, excluded: boolean) {
+      const before = isExcluded.get(commit)
+      if (commit === missing || before === true || before === excluded) return
+      isExcluded.set(commit, excluded)
+      open += excluded ? -Number(before === false) : 1
+      const generation = generations[commit]!
+      if (before === undefined && !waiting.get(generation)?.push(commit)) waiting.set(generation, [commit])
+    }
+    for (const commit of not) reach(commit, true)
+    reach(from, false)
+
+    const range: number[] = []
+    for (let generation = Math.max(...waiting.keys()); open > 0 && generation > 0; generation--) {
+      for (const commit of waiting.get(generation) ?? []) {
+        const excluded = isExcluded.get(commit)!
+        if (!excluded) {
+          range.push(commit)
+          open--
+        }
+        for (const parent of graph[commit]!) reach(parent, excluded)
+      }
+    }
+    return range
+  }
+}

@@ -1,0 +1,128 @@
+// `coupling --across`: components of different repositories whose commits have something in common, which is a link.
+import { UsageError } from '../../runtime/errors.ts'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import type { ComponentScope } from '../components/scope.ts'
+import { type Answerer, counted } from '../context.ts'
+import { checkPattern, factRows } from '../scope/facts.ts'
+import { markFirsts, withMarks } from '../scope/firsts.ts'
+import { commitRows, mayRepeat } from '../scope/models.ts'
+import { saySincePushes } from '../scope/pushes.ts'
+import { inRepos, perRepo } from '../scope/repos.ts'
+
+type Context = Parameters<Answerer<'coupling'>>[0]
+
+/** A link between more repositories is a sweep, which pairs everything with everything. */
+const mostRepos = 50
+
+/** Rows of `repo_a`, `a`, `repo_b`, `b` and `shared`. `commits` are those of the scope that are small enough. */
+export async function pairsAcross(context: Context, scope: ComponentScope, commits: Sql): Promise<Sql> {
+  const { repos } = scope
+  const { across } = context.options
+  if (repos.length < 2)
+    context.notice('--across pairs components of different repositories, so it needs two or more.')
+  const touching = sql`(SELECT * FROM ${commits} WHERE notEmpty(components))`
+  const linked = await { ticket: byTicket, topic: byTopic, day: byDay }[across!](context, scope, touching)
+
+  // A commit that forks share counts in one of them, and pairs with nothing in any.
+  const repeats = mayRepeat(repos)
+  const holders = sql`(
+    SELECT id, groupArray(slot) AS holders, argMin(slot, (home != repo_key, slot)) AS first
+    FROM ${commitRows(repos)} WHERE ${repeats ?? false} GROUP BY id HAVING count() > 1)`
+  const once = repeats
+    ? sql`(SELECT * FROM ${linked} AS c LEFT JOIN ${holders} AS h USING (id)
+           WHERE empty(holders) OR slot = first)`
+    : sql`(SELECT *, emptyArrayUInt64() AS holders FROM ${linked})`
+
+  // Most links stay in one repository, and dropping those first takes the least memory.
+  const spanning = sql`link IN (SELECT link FROM ${once} GROUP BY link HAVING min(slot) < max(slot))`
+  const links = sql`(
+    SELECT link, groupUniqArray((slot, toString(component), holders)) AS sides, arrayUniq(sides.1) AS repos
+    FROM (SELECT * FROM ${once} WHERE ${spanning}) ARRAY JOIN components AS component GROUP BY link)`
+  const wide = context.select<{ count: number }>(
+    sql`SELECT count() AS count FROM (SELECT link FROM ${once} WHERE ${spanning} GROUP BY link HAVING uniqExact(slot) > ${mostRepos})`,
+  )
+  context.meanwhile(
+    wide.then(([row]) =>
+      row!.count > 0
+        ? `Left out: ${counted(row!.count, across!)} in over ${mostRepos} repositories.`
+        : undefined,
+    ),
+  )
+
+  const nameOf = (slot: Sql) =>
+    sql`CAST(${repos.map(({ name }) => name)} AS Array(String))[bitShiftRight(${slot}, 32) + 1]`
+  const pairs = sql`arrayDistinct(arrayFlatten(arrayMap(x -> arrayMap(y -> (x.1, x.2, y.1, y.2),
+    arrayFilter(y -> x.1 < y.1 AND NOT has(x.3, y.1) AND NOT has(y.3, x.1), sides)), sides)))`
+  return sql`(
+    SELECT ${nameOf(sql`pair.1`)} AS repo_a, pair.2 AS a, ${nameOf(sql`pair.3`)} AS repo_b, pair.4 AS b, count() AS shared
+    FROM (SELECT arrayJoin(${pairs}) AS pair FROM ${links} WHERE repos <= ${mostRepos}) GROUP BY pair)`
+}
+
+/** What looks like a ticket, and names a standard, a licence or an algorithm. */
+const noProjects =
+  `AES AGPL ANSI APACHE ASCII BASE BSD CC CP CRC CVE CWE ECMA ES GB GCC GMT GPL HTTP IEC IEEE ISO JDK JSR KOI LATIN LGPL
+  MD MPL PEP PKCS POSIX RFC RSA SHA SHA2 SHA3 SSL TLS UCS UTC UTF WIN WINDOWS X86`.split(/\s+/)
+
+async function byTicket(context: Context, { repos }: ComponentScope, commits: Sql): Promise<Sql> {
+  const given = context.options['ticket-pattern']
+  // The tail is matched so that it can be refused, as in GPL-2.0 or CVE-2021-44228.
+  let tickets = sql`arrayFilter(
+    text -> match(text, '^[A-Z0-9]+-[1-9][0-9]*$') AND substringIndex(text, '-', 1) NOT IN ${noProjects},
+    extractAll(message, ${'\\b[A-Z][A-Z0-9]+-\\d+\\b(?:[-.]\\d+\\b)*'}))`
+  if (given !== undefined) {
+    // One search takes linear time, but a message is searched again after each match.
+    const pattern = await checkPattern(context, '--ticket-pattern', `(?m-s)(${given})`)
+    const [empty] = await context.select<{ matches: number }>(sql`SELECT match('', ${pattern}) AS matches`)
+    if (empty!.matches) throw new UsageError('--ticket-pattern must not match an empty text')
+    tickets = sql`arrayFlatten(arrayMap(line -> extractAll(left(line, 2000), ${pattern}), splitByChar('\n', message)))`
+  }
+  return sql`(
+    SELECT slot, id, components, link FROM ${commits} AS c
+    JOIN (SELECT repo_key AS home, id, cityHash64(arrayJoin(${tickets})) AS link FROM ${factRows(repos)}) AS t USING (home, id))`
+}
+
+async function byDay(_: Context, { people }: ComponentScope, commits: Sql): Promise<Sql> {
+  return sql`(
+    SELECT slot, id, components, cityHash64(${people.personOf(sql`author`)}, toDate32(sort_time)) AS link
+    FROM ${commits} WHERE time IS NOT NULL AND NOT ${people.isBot(sql`author`)})`
+}
+
+/** Branches that many repositories have, for no common reason. */
+const standingBranches = [
+  'main',
+  'master',
+  'trunk',
+  'develop',
+  'development',
+  'dev',
+  'next',
+  'staging',
+  'production',
+  'gh-pages',
+]
+
+/** A commit's topic is the branch that first brought it. Of one push's refs, the standing ones go first. */
+async function byTopic(context: Context, { repos }: ComponentScope, commits: Sql): Promise<Sql> {
+  context.meanwhile(saySincePushes(context))
+  const topic = sql`if(startsWith(ref, 'refs/heads/') AND ref != ${perRepo(repos, ({ defaultRef }) => defaultRef ?? '')}
+                       AND substring(ref, 12) NOT IN ${standingBranches}, ref, '')`
+  const updates = sql`(
+    SELECT repo_key, time, ref, new_rev, if(source = 'hook', ${topic}, '') AS topic FROM ref_update_rows FINAL
+    WHERE ${inRepos(repos)} AND action != 'delete')`
+  const common = sql`(SELECT topic FROM ${updates} WHERE topic != '' GROUP BY topic HAVING uniqExact(repo_key) > 1)`
+  const rows = await context.select<{ key: string; tips: [commit: number, topic: string][] }>(sql`
+    SELECT repo_key AS key, arrayMap(tip -> (tip.4, tip.5), arraySort(groupArray(
+             (u.time, topic != '' OR NOT startsWith(ref, 'refs/heads/'), ref, number, if(topic IN ${common}, topic, ''))))) AS tips
+    FROM (SELECT repo_key, id, number FROM ${commitRows(repos)}) AS c JOIN ${updates} AS u ON c.repo_key = u.repo_key AND c.id = u.new_rev
+    GROUP BY key HAVING max(topic IN ${common})`)
+
+  const marks = new Map([['', 0]])
+  const markOf = (topic: string) => marks.get(topic) ?? marks.set(topic, marks.size).get(topic)!
+  const tips = new Map(
+    rows.map(({ key, tips }) => [key, tips.map(([commit, topic]) => ({ commit, mark: markOf(topic) }))]),
+  )
+  const pushed = sql`(
+    SELECT slot, number, id, components FROM ${commits} WHERE cityHash64(toString(repo_key), id) IN (
+      SELECT cityHash64(toString(repo_key), id) FROM memberships FINAL WHERE ${inRepos(repos)} AND length(arrival) = 16))`
+  return sql`(SELECT slot, id, components, mark AS link FROM ${withMarks(repos, pushed, await markFirsts(context, repos, tips))})`
+}

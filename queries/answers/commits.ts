@@ -1,0 +1,94 @@
+// The questions that list commits with their pushes.
+import { pathMatches } from '../../model/components/glob.ts'
+import { allOf, anyOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { checkComponents } from '../components/rules.ts'
+import { componentScopeOf } from '../components/scope.ts'
+import type { Answerer, QueryContext } from '../context.ts'
+import { isKeptPath, type Scope, scopeOf } from '../scope/commits.ts'
+import { checkPattern, factRows, subject, withFacts } from '../scope/facts.ts'
+import { mapPaths, pathRows } from '../scope/models.ts'
+import { saySincePushes, withPushes } from '../scope/pushes.ts'
+import { firstRows } from './shared.ts'
+
+export const commits: Answerer<'commits'> = async (context) => {
+  const { path, grep } = context.options
+  const scope = await componentScopeOf(context)
+  const component = context.options.in?.replace(/\/$/, '')
+  if (component !== undefined) context.ifEmpty(() => checkComponents(context, scope.rule, [component]))
+  const pattern = grep !== undefined && (await checkPattern(context, '--grep', `(?im-s)${grep}`))
+  const found = sql`SELECT cityHash64(id) FROM ${factRows(scope.repos)} AND match(message, ${pattern})`
+  const conditions = allOf(
+    path.length > 0 && anyOf(path.map((glob) => touches(placesOf(context, scope, glob)))),
+    component !== undefined && sql`has(components, ${component})`,
+    pattern && sql`cityHash64(id) IN (${found})`,
+  )
+  context.meanwhile(saySincePushes(context))
+  return listOf(context, scope, conditions, sql`components`, sql`components`)
+}
+
+export const whoTouched: Answerer<'who-touched'> = async (context) => {
+  const { path, rev, by } = context.options
+  const everyBranch = { ...context, options: { ...context.options, ...(!rev && { 'all-branches': true }) } }
+  const scope = await scopeOf(everyBranch, { acrossRepos: by === 'author', mergeChanges: true })
+  const { repos, people } = scope
+  context.meanwhile(saySincePushes(context))
+  context.ifEmpty(async () => `No such commit changed a file that matches ${path}.`)
+
+  const places = placesOf(context, scope, path)
+  if (by === 'author') {
+    const touching = sql`SELECT repo_key, time, id, author FROM ${scope.commits} WHERE ${touches(places)}`
+    return sql`
+      SELECT author, author_email, bot, commits, last_commit, pushers
+      FROM (SELECT ${people.personOf(sql`author`)} AS person, uniqExact(id) AS commits, max(time) AS last_commit,
+                   arraySort(groupUniqArray(pusher)) AS pushers
+            FROM ${withPushes(repos, touching)} GROUP BY person) AS c
+      LEFT JOIN ${people.persons} AS p USING (person)
+      ORDER BY commits DESC, lower(author_email), author`
+  }
+  const names = mapPaths(repos, sql`SELECT place, path AS value FROM ${places}`, sql`''`)
+  return listOf(
+    context,
+    scope,
+    touches(places),
+    sql`arrayFilter(name -> name != '', ${names}) AS own`,
+    sql`own AS paths`,
+  )
+}
+
+/** The newest commits that meet a condition. `own` is a further column of a commit's row, and `shown` its last form. */
+function listOf(
+  context: QueryContext,
+  { repos, commits, people }: Scope,
+  condition: Sql,
+  own: Sql,
+  shown: Sql,
+): Sql {
+  const newestFirst = sql`sort_time DESC, repo_key, id`
+  const chosen = sql`
+    SELECT repo_key, repo, home, sort_time, time, id, author, on_default_branch, landed_by, landed_at, ${own}
+    FROM ${commits} WHERE ${condition}`
+  const rows = withFacts(repos, firstRows(context, chosen, newestFirst), sql`message`, context.wanted)
+  return sql`
+    SELECT repo, lower(hex(id)) AS commit, name AS author, email AS author_email, bot, time AS committer_time,
+           on_default_branch, pusher, pushed_at, subject, ${shown}, landed_by, landed_at
+    FROM ${withPushes(repos, sql`SELECT * EXCEPT message, ${subject} FROM ${rows}`)} AS c
+    LEFT JOIN ${people.rows} AS p ON p.signature = c.author
+    ORDER BY ${newestFirst}`
+}
+
+const touches = (places: Sql) => sql`arrayExists(p -> slot + p IN (SELECT place FROM ${places}), paths)`
+
+/**
+ * The rows of paths whose changes count. A path stands for one file under all its names: the file that goes by it,
+ * or else those that once did. A folder or glob stands for the files in it, and for those that left while they were in it.
+ */
+function placesOf(context: QueryContext, { repos }: Scope, glob: string): Sql {
+  const paths = pathRows(repos)
+  const exact = glob.replace(/^\.?\//, '')
+  const named = sql`(
+    SELECT slot + file FROM ${paths} WHERE path = ${exact}
+    AND (file_path = path OR slot NOT IN (SELECT slot FROM ${paths} WHERE file_path = ${exact})))`
+  return sql`(
+    SELECT * FROM ${paths} WHERE ${isKeptPath(context, sql`file_path`)}
+    AND (slot + file IN ${named} OR ${pathMatches(sql`file_path`, glob)} OR path != ${exact} AND ${pathMatches(sql`path`, glob)}))`
+}

@@ -1,0 +1,54 @@
+import { HttpError, UsageError } from '../../runtime/errors.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
+import { ruleOf } from '../components/rules.ts'
+import { distinctComponents, pathComponents } from '../components/scope.ts'
+import type { Answerer } from '../context.ts'
+import { subject, withFacts } from '../scope/facts.ts'
+import { commitRows, modelsOf } from '../scope/models.ts'
+import { peopleOfEach } from '../scope/people.ts'
+import { inRepos } from '../scope/repos.ts'
+
+export const push: Answerer<'push'> = async (everywhere) => {
+  const id = everywhere.options.id.trim().toLowerCase()
+  if (!/^[0-9a-f]{32}$/.test(id))
+    throw new UsageError(`"${id}" is not a push id, which has 32 hex digits: \`pushes\` lists them`)
+  const [found] = await everywhere.select<{ repo_key: string; time: string; pusher: string | null }>(sql`
+    SELECT repo_key, time, pusher FROM ref_update_rows WHERE push_id = unhex(${id}) AND ${inRepos(everywhere.repos)} LIMIT 1`)
+  if (!found) throw new HttpError(404, `no push has the id ${id}`)
+  const context = { ...everywhere, repos: everywhere.repos.filter(({ key }) => key === found.repo_key) }
+  const { repos, progress } = await modelsOf(context)
+  const rule = await ruleOf(context, repos)
+
+  const updates = sql`ref_update_rows AS u FINAL WHERE repo_key = ${found.repo_key} AND time = ${new Date(found.time)} AND push_id = unhex(${id})`
+  const brought = sql`(
+    SELECT * FROM ${commitRows(repos)}
+    WHERE id IN (SELECT id FROM memberships FINAL WHERE repo_key = ${found.repo_key} AND arrival = unhex(${id})))`
+  const described = sql`(
+    SELECT home, sort_time, time, id, author, landed_by, landed_at, ${distinctComponents(pathComponents({ repos }, rule))} AS components
+    FROM ${brought})`
+  const [refs, commits, [changed]] = await Promise.all([
+    context.select(sql`
+      SELECT ref, action, lower(hex(u.old_rev)) AS old_rev, lower(hex(u.new_rev)) AS new_rev FROM ${updates} ORDER BY ref`),
+    context.select(sql`
+      SELECT lower(hex(id)) AS commit, email AS author_email, time AS committer_time, ${subject}, components, landed_by, landed_at
+      FROM ${withFacts(repos, described, sql`message`)} AS c
+      LEFT JOIN ${peopleOfEach(repos, progress).rows} AS p ON p.signature = c.author
+      ORDER BY sort_time DESC, id`),
+    // A push that moves a branch to commits that came earlier brings none, and still changes that branch's paths.
+    context.select<object>(sql`
+      SELECT ${distinctComponents(sql`groupUniqArray(toString(component))`)} AS components, arraySort(groupUniqArray(path)) AS paths
+      FROM ${rule.paths}
+      WHERE number IN (SELECT arrayJoin(if(is_merge, merge_paths, paths)) FROM ${brought})
+         OR path IN (SELECT arrayJoin(paths) FROM ${updates} AND action IN ('update', 'force'))`),
+  ])
+  const row = {
+    repo: context.repos[0]!.name,
+    push_id: id,
+    time: found.time,
+    pusher: found.pusher,
+    ...changed,
+    refs,
+    commits,
+  }
+  return { rows: [row], columns: Object.keys(row) }
+}

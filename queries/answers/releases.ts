@@ -1,0 +1,93 @@
+import { groupBy } from '../../runtime/group.ts'
+import { inChunks } from '../../model/store/state.ts'
+import { repoPattern } from '../../runtime/repo-glob.ts'
+import { UsageError } from '../../runtime/errors.ts'
+import { allOf, anyOf, percent, sql } from '../../storage/warehouse/sql.ts'
+import { componentScopeOf } from '../components/scope.ts'
+import type { Answerer, QueryContext } from '../context.ts'
+import { markFirsts, withMarks } from '../scope/firsts.ts'
+import type { ModelledRepo } from '../scope/models.ts'
+import { namesOf } from '../scope/repos.ts'
+import { readRefs } from '../scope/revisions.ts'
+
+interface Release {
+  repo: ModelledRepo
+  name: string
+  /** In seconds. */
+  date: number | null
+  id: string
+  commit: number | null
+}
+
+type Context = QueryContext<QueryContext['options'] & { tags: string[] }>
+
+/** The tags that are releases, by repository and then as `git tag --sort=creatordate` lists them. */
+export async function readReleases(context: Context, repos: ModelledRepo[]): Promise<Release[]> {
+  const patterns = context.options.tags.map((glob) =>
+    repoPattern(`refs/tags/${glob.replace(/^refs\/tags\//, '')}`),
+  )
+  const isRelease = allOf(
+    sql`startsWith(ref, 'refs/tags/')`,
+    patterns.length > 0 && anyOf(patterns.map((pattern) => sql`match(ref, ${pattern})`)),
+  )
+  const tagsOf = await readRefs(context, repos, isRelease)
+  const undated = repos.filter(({ key }) => tagsOf.get(key)?.some(({ created }) => created === null))
+  if (undated.length > 0) {
+    context.notice(
+      `Some tags of ${namesOf(undated)} have no date stored, and go by their commit's. The next \`revtap backfill\` or \`revtap hook install\` reads the dates.`,
+    )
+  }
+  return repos.flatMap((repo) =>
+    (tagsOf.get(repo.key) ?? [])
+      .map(({ ref, peeled: id, commit, created, committed }) => ({
+        repo,
+        name: ref.slice('refs/tags/'.length),
+        date: created ?? committed,
+        id,
+        commit,
+      }))
+      .sort((a, b) => (a.date ?? 0) - (b.date ?? 0)),
+  )
+}
+
+/** Marks each commit with the first of the releases that has it, counted from 1. */
+export function markReleases(context: QueryContext, repos: ModelledRepo[], releases: Release[]) {
+  const tips = releases.flatMap(({ repo, commit }, index) =>
+    commit === null ? [] : { key: repo.key, commit, mark: index + 1 },
+  )
+  return markFirsts(
+    context,
+    repos,
+    groupBy(tips, ({ key }) => key),
+  )
+}
+
+export const releases: Answerer<'releases'> = async (context) => {
+  const { since, until, ...options } = context.options
+  if (since && until && since >= until) throw new UsageError('--since must be before --until')
+  const [from, to] = [since ? since.getTime() / 1000 : -Infinity, until ? until.getTime() / 1000 : Infinity]
+  const scope = await componentScopeOf({ ...context, options: { ...options, 'all-branches': true } })
+  const all = await readReleases(context, scope.repos)
+  const shown = all.filter(({ date }) => (date ?? 0) >= from && (date ?? 0) < to).slice(0, context.wanted)
+  context.ifEmpty(async () => (all.length > 0 ? 'No release is from that time.' : 'There is no such tag.'))
+
+  const needed = new Set(shown.map(({ repo }) => repo))
+  const counted = all.filter(({ repo }) => needed.has(repo))
+  const commits = sql`(SELECT slot, number, time, author, components FROM ${scope.commits} WHERE ${inChunks([...needed])})`
+  const marked = withMarks(scope.repos, commits, await markReleases(context, scope.repos, counted))
+  const marks = new Map(counted.map((release, index) => [release, index + 1]))
+  const lines = shown.map((one) =>
+    JSON.stringify([marks.get(one), one.repo.name, one.name, one.date, one.id]),
+  )
+  const types = 'mark UInt32, repo String, release String, seconds Nullable(Int64), commit String'
+  return sql`
+    SELECT repo, release, toDateTime64(fromUnixTimestamp64Milli(seconds * 1000, 'UTC'), 0, 'UTC') AS date, commit, commits, authors, components, crossing,
+           ${percent(sql`crossing`, sql`touching`)} AS share, if(commits > 0, round((seconds - middle) / 86400, 2), NULL) AS median_days
+    FROM format(JSONCompactEachRow, ${types}, ${['[0,"","",0,""]', ...lines].join('\n')}) AS r
+    LEFT JOIN (SELECT mark, count() AS commits, ${scope.people.countAuthors} AS authors,
+                      arraySort(groupUniqArrayArray(CAST(c.components AS Array(String)))) AS components,
+                      countIf(length(c.components) > 1) AS crossing, countIf(notEmpty(c.components)) AS touching,
+                      quantileExactInclusive(0.5)(toUnixTimestamp64Second(time)) AS middle
+               FROM ${marked} AS c GROUP BY mark) AS c USING (mark)
+    WHERE mark > 0 ORDER BY mark`
+}

@@ -1,0 +1,47 @@
+// An answer as Parquet. ClickHouse writes the format, with the types that the catalog gives the columns.
+import type { ClickHouseSettings } from '@clickhouse/client'
+import { identifier, joined, Sql, sql } from '../storage/warehouse/sql.ts'
+import type { Column } from './columns.ts'
+import type { Rows } from './context.ts'
+
+export const parquetSettings: ClickHouseSettings = {
+  default_format: 'Parquet',
+  output_format_parquet_compression_method: 'zstd',
+  output_format_parquet_row_group_size_bytes: '64000000',
+}
+
+const types = {
+  text: 'Nullable(String)',
+  commit: 'Nullable(String)',
+  time: "Nullable(DateTime64(3, 'UTC'))",
+  number: 'Nullable(Int64)',
+  fraction: 'Nullable(Float64)',
+  percent: 'Nullable(Float64)',
+  flag: 'Nullable(Bool)',
+  list: 'Array(String)',
+  texts: 'Map(String, String)',
+  measures: 'Map(String, Float64)',
+}
+
+type Field = [name: string, column: Column | keyof typeof types]
+
+const storedType = (column: Field[1]): string =>
+  typeof column === 'object' ? `Array(Tuple(${structureOf(Object.entries(column))}))` : types[column]
+
+const structureOf = (fields: Field[]) =>
+  fields.map(([name, column]) => `${identifier(name).text} ${storedType(column)}`).join(', ')
+
+/** The query that gives these columns of an answer, each with its type. */
+export function typedQuery(found: Sql | Rows, fields: Field[]): Sql {
+  if (found instanceof Sql) {
+    const casts = fields.map(
+      ([name, column]) => sql`CAST(a.${identifier(name)}, ${storedType(column)}) AS ${identifier(name)}`,
+    )
+    return sql`SELECT ${joined(casts)} FROM (${found}) AS a`
+  }
+  // ClickHouse cannot read an empty text, so an empty row goes first.
+  const lines = [{}, ...found.rows].map((row) => JSON.stringify(row)).join('\n')
+  return sql`
+    SELECT * FROM format(JSONEachRow, ${structureOf(fields)}, ${lines}) LIMIT ${found.rows.length} OFFSET 1
+    SETTINGS date_time_input_format = 'best_effort', max_threads = 1`
+}

@@ -1,0 +1,10 @@
+/** The options without which some questions cannot be asked, by question. */
+export const requiredOptions = ({ path = '**', commit, blob = '1'.repeat(40), push }) => ({
+  'who-touched': { path },
+  commit: { id: commit },
+  blob: { id: blob },
+  push: { id: push },
+})
+
+/** The values of some columns in each row. */
+export const pick = (rows, ...names) => rows.map((row) => names.map((name) => row[name]))
