@@ -104,7 +104,7 @@ const standingBranches = [
 /** A commit's topic is the branch that first brought it. Of one push's refs, the standing ones go first. */
 async function byTopic(context: Context, { repos }: ComponentScope, commits: Sql): Promise<Sql> {
   context.meanwhile(saySincePushes(context))
-  const topic = sql`if(startsWith(ref, 'refs/heads/') AND ref != ${perRepo(repos, ({ defaultRef }) => defaultRef ?? '')}
+  const topic = sql`if(startsWith(ref, 'refs/heads/') AND ref != ${perRepo(repos, ({ defaultRef }) => defaultRef ?? '', '')}
                        AND substring(ref, 12) NOT IN ${standingBranches}, ref, '')`
   const updates = sql`(
     SELECT repo_key, time, ref, new_rev, if(source = 'hook', ${topic}, '') AS topic FROM ref_update_rows FINAL

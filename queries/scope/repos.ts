@@ -45,14 +45,14 @@ export const inRepos = (repos: Repo[]) =>
     repos.map(({ key }) => key),
   )
 
-/** A value of the repository that a row's `repo_key` names. */
+/** A value of the repository that a row's `repo_key` names. `none` gives the type where there is no repository. */
 export function perRepo<R extends Repo>(
   repos: R[],
   valueOf: (repo: R, index: number) => string | number,
+  none: string | number = 0,
 ): Sql {
   const pairs = repos.map((repo, index) => [repo.key, valueOf(repo, index)] as const)
-  if (pairs.length <= 1) return sql`${pairs[0]?.[1] ?? 0}`
-  return mapped(sql`repo_key`, pairs, typeof pairs[0]![1] === 'number' ? 0 : '')
+  return pairs.length <= 1 ? sql`${pairs[0]?.[1] ?? none}` : mapped(sql`repo_key`, pairs, none)
 }
 
-export const repoName = (repos: Repo[]) => (repos.length === 0 ? sql`''` : perRepo(repos, ({ name }) => name))
+export const repoName = (repos: Repo[]) => perRepo(repos, ({ name }) => name, '')

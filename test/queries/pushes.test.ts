@@ -35,7 +35,7 @@ beforeAll(async () => {
   shop.git('merge -q --no-ff --no-edit coupons')
   const merge = shop.git('rev-parse HEAD')
   push(shop, 'second', 'main')
-  const removal = shop.commit({ 'cart/key': null }, 'Remove the key')
+  const removal = shop.commit({ 'cart/key': null }, `Remove the key\n\nFixes: ${leak}`)
   push(shop, 'second', 'main')
 
   shop.git('checkout -q -b draft')
@@ -51,6 +51,7 @@ beforeAll(async () => {
   api.commit({ 'routes/coupons': '1' })
   push(api, 'first', 'coupons')
   push(api, 'second', 'coupons:main')
+  push(api, 'second', 'main:refs/tags/v1')
   await revtap.settle()
 })
 afterAll(() => revtap.stop())
@@ -160,7 +161,7 @@ test('as Parquet, each answer has the same rows, and its columns keep their type
   const textOf = (rows) => JSON.stringify(rows).replaceAll('.000Z', 'Z')
   for (const name of Object.keys(questions)) {
     for (const limit of [2, 0]) {
-      const options = { ...required[name], limit }
+      const options = { ...required[name], limit, ...(questions[name].options.depth && { depth: 1 }) }
       const rows = await warehouse.select(`SELECT * FROM ${await parquet(`/v1/queries/${name}`, options)}`)
       expect(textOf(rows), name).toBe(textOf(await ask(name, options)))
     }
