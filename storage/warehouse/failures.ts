@@ -4,6 +4,7 @@ import { ClickHouseError } from '@clickhouse/client'
 import { dataFolder } from '../../runtime/data-folder.ts'
 import { errorMessage, HttpError } from '../../runtime/errors.ts'
 import type { Settings } from '../../runtime/settings.ts'
+import { MissingGrant } from './refusals.ts'
 
 /** What the embedded engine reports after a write that failed. It does not say that the disk is full. */
 const fileErrors =
@@ -15,7 +16,7 @@ export async function explain(error: unknown, settings: Settings): Promise<unkno
   const type = error instanceof ClickHouseError ? (error.type ?? '') : undefined
   if (type === 'ACCESS_DENIED') {
     const grant = /the grant (.+?)\.?(?: \(|\s*$)/.exec(errorMessage(error))?.[1]?.replace(/\([^()]*\)/g, '')
-    if (grant) return new HttpError(403, `this server's ClickHouse user lacks the grant ${grant}`)
+    return new MissingGrant(grant ?? `for this: ${errorMessage(error)}`)
   }
   const mayBeTheDisk = !settings.clickhouseUrl && (type === undefined || fileErrors.test(type))
   if (type === 'NOT_ENOUGH_SPACE' || (mayBeTheDisk && (await isFull(dataFolder(settings).warehouse)))) {

@@ -1,6 +1,6 @@
 // Sorts ClickHouse's refusals: an insert that can never succeed, a lack of memory or of rights, or an outage.
 import { ClickHouseError } from '@clickhouse/client'
-import { errorMessage } from '../../runtime/errors.ts'
+import { errorMessage, HttpError } from '../../runtime/errors.ts'
 import { InvalidEvent } from '../../schemas/events.ts'
 
 const dataErrors =
@@ -18,9 +18,15 @@ export const lacksMemory = (error: unknown) => errorType(error) === 'MEMORY_LIMI
 /** The reason to store with a dead letter. ClickHouse's message can quote a whole value. */
 export const reasonOf = (error: unknown) => errorMessage(error).slice(0, 1000)
 
+export class MissingGrant extends HttpError {
+  constructor(grant: string) {
+    super(403, `this server's ClickHouse user lacks the grant ${grant}`)
+  }
+}
+
 /** Gives undefined where a server's user lacks the right to run the query. */
 export const unlessDenied = <T>(answer: Promise<T>) =>
   answer.catch((error: unknown) => {
-    if (errorType(error) !== 'ACCESS_DENIED') throw error
+    if (!(error instanceof MissingGrant)) throw error
     return undefined
   })

@@ -13,7 +13,11 @@ import { startWarehouse } from '../support/warehouse.ts'
 vi.mock('../../storage/warehouse/engine-config.xml?raw', async (original) => {
   const grants = '<grants><query>GRANT SELECT ON revtap.*</query></grants>'
   const reader = `<reader><password>x</password><profile>default</profile>${grants}</reader>`
-  return { default: (await original()).default.replace('</users>', `${reader}</users>`) }
+  // A ClickHouse server has this on by default, and the embedded engine has it off.
+  const strict = `<access_control_improvements>
+    <select_from_system_db_requires_grant>true</select_from_system_db_requires_grant>
+  </access_control_improvements>`
+  return { default: (await original()).default.replace('</users>', `${reader}</users>${strict}`) }
 })
 
 let engine, revtap
@@ -114,6 +118,7 @@ test('an answer that is not read in time is cut, and cannot be taken for whole',
 
 test('with a user that may only SELECT, the api role answers, and names the grant for what it cannot do', async () => {
   const api = await readOnlyApi()
+  await expect(api.sql('SELECT name FROM system.parts')).rejects.toThrow('the grant SELECT ON system.parts')
   const required = requiredOptions({ commit: oid(1) })
   for (const name of Object.keys(questions))
     if (name !== 'push') await api.api(`/v1/queries/${name}`, required[name] ?? {})
