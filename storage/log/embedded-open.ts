@@ -64,14 +64,22 @@ async function requireRoom(folder: string): Promise<void> {
   await rm(room, { force: true })
 }
 
-/** Reads every record, and then starts a write, which reads the list of free pages, and takes it back. */
+/** Reads every record. Then it starts a write, which uses the free pages and each table's ends, and takes it back. */
 const probe = `
   const [library, options, encodings] = JSON.parse(process.argv[1])
   const { open, ABORT } = require(library)
   const store = open(options)
   const tables = Object.entries(encodings).map(([name, encoding]) => store.openDB(name, { encoding }))
   for (const table of tables) for (const { value } of table.getRange()) void value
-  store.transactionSync(() => (store.putSync('probe', Buffer.alloc(1 << 20)), ABORT))
+  store.transactionSync(() => {
+    store.putSync('probe', Buffer.alloc(1 << 20))
+    for (const table of tables) {
+      for (const reverse of [false, true]) {
+        for (const key of [...table.getKeys({ limit: 16, reverse })]) table.removeSync(key)
+      }
+    }
+    return ABORT
+  })
   process.exit(0)`
 
 /** LMDB trusts its file, and damage there kills the process that reads it. So a child process reads it first. */
