@@ -118,22 +118,26 @@ export const gitServerFaults = [
     { long: true },
   ),
 
-  fault(
-    "the git server's clock steps back",
-    async (site, history) => {
-      const clock = new Clock()
-      await site.drained()
-      await site.killWorker()
-      const worker = site.gitServer.spawn('hook worker --sync-seconds 1', clock.nodeEnv)
-      await history.advance()
-      clock.step(-2 * hour)
-      history.clockBehind = clock.shellEnv
-      for (let steps = 0; steps < 12; steps++) await history.step()
-      await site.drained()
-      history.clockBehind = undefined
-      await worker.stop()
-      await history.advance()
-    },
-    { long: true },
+  ...Object.entries({ 'steps back': -2 * hour, 'is a year ahead for a while': 365 * 24 * hour }).map(
+    ([what, milliseconds]) =>
+      fault(
+        `the git server's clock ${what}`,
+        async (site, history) => {
+          const clock = new Clock()
+          await site.drained()
+          await site.killWorker()
+          const worker = site.gitServer.spawn('hook worker --sync-seconds 1', clock.nodeEnv)
+          await history.advance()
+          clock.step(milliseconds)
+          history.wrongClock = clock.shellEnv
+          for (let steps = 0; steps < 12; steps++) await history.step()
+          await site.drained()
+          history.wrongClock = undefined
+          await worker.stop()
+          for (let steps = 0; steps < 6; steps++) await history.step()
+          await history.advance()
+        },
+        { long: true },
+      ),
   ),
 ]

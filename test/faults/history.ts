@@ -22,8 +22,8 @@ export function git(repo, args, { input, env } = {}) {
 
 export class History {
   made = 0
-  /** Set while the git server's clock is behind: the variables that give a push that clock. */
-  clockBehind
+  /** Set while the git server's clock is wrong: the variables that give a push that clock. */
+  wrongClock
 
   constructor(name, random) {
     this.random = random
@@ -82,10 +82,10 @@ export class History {
   async push(targets, { from = this.local, args, hookless } = {}) {
     args ??= targets.map(([ref, rev]) => `+${rev === zero ? '' : rev}:${ref}`)
     const pusher = `pusher-${++this.made}`
-    const env = { REMOTE_USER: pusher, ...this.clockBehind }
+    const env = { REMOTE_USER: pusher, ...this.wrongClock }
     const { stderr } = await git(from, ['push', '-q', this.remote.path, ...args], { env })
     expect(stderr).toBe('')
-    this.model.record(hookless ? null : pusher, targets, { backdated: Boolean(this.clockBehind) })
+    this.model.record(hookless ? null : pusher, targets, { backdated: Boolean(this.wrongClock) })
   }
 
   async advance() {
