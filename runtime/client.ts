@@ -8,6 +8,7 @@ import { dataFolder } from './data-folder.ts'
 import { errorCode, errorMessage, HttpError, UsageError } from './errors.ts'
 import { exchange } from './exchange.ts'
 import { unlessMissing } from './files.ts'
+import { parseJson } from './parse.ts'
 import { isLoopback, proxyFor } from './proxy.ts'
 import type { Settings } from './settings.ts'
 
@@ -75,22 +76,14 @@ export async function call<T>(connection: Connection, method: string, path: stri
   if (request.save && status === 200)
     return (await request.save(incoming).finally(() => incoming.destroy())) as T
   const answer = await text(incoming).catch(unreachable)
-  const parsed = parseObject(answer)
+  const parsed = parseJson(answer)
   // An answer that is not revtap's, such as a proxy's error page, counts as an outage and not as a refusal.
   if (status === 407) throw new Unreachable(`cannot reach revtap at ${server}: the proxy refuses the login`)
-  if (!parsed) throw new Unreachable(`${server} answered ${status}, but not as revtap does`)
+  if (!(parsed instanceof Object))
+    throw new Unreachable(`${server} answered ${status}, but not as revtap does`)
   if (status >= 200 && status < 300) return parsed as T
   const { error, ...details } = parsed as { error?: unknown }
   throw new HttpError(status, typeof error === 'string' ? error : `${server} answered ${status}`, details)
-}
-
-function parseObject(text: string): object | undefined {
-  try {
-    const value: unknown = JSON.parse(text)
-    return value instanceof Object ? value : undefined
-  } catch {
-    return undefined
-  }
 }
 
 function explain(error: unknown): string {

@@ -1,4 +1,4 @@
-// Reads numbers, times and lines from text, the same way in options, settings, URLs and events.
+// Reads numbers, times, JSON and lines from text, the same way in options, settings, URLs and events.
 
 /** Returns undefined unless the text is only digits, and the number is in the range. */
 export function parseWholeNumber(text: string, minimum: number, maximum: number): number | undefined {
@@ -28,6 +28,15 @@ export function parseIsoTime(text: string): { time: number; zone?: string } | un
   const digits = (zone ?? '').replace(/\D/g, '').padEnd(4, '0')
   const offset = `${zone?.startsWith('-') ? '-' : '+'}${digits.slice(0, 2)}:${digits.slice(2)}`
   return { time: Date.parse(`${date}T${clock}${seconds.replace(',', '.')}${offset}`), zone }
+}
+
+/** Returns undefined for text that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
 }
 
 /** The lines of a file that users type, without blank ones and comments. */

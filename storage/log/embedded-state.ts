@@ -4,9 +4,10 @@ import { closeSync, constants, openSync, writeSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import * as z from 'zod'
 import { unlessMissing } from '../../runtime/files.ts'
+import { parseJson } from '../../runtime/parse.ts'
 import { eventTypes } from '../../schemas/events.ts'
 import { consumerNames } from './event-log.ts'
-import { logFormat, parseJson } from './record.ts'
+import { logFormat } from './record.ts'
 import { sealedSchema } from './sealed.ts'
 
 const checkpoint = sealedSchema.element.extend({ events: z.int(), lost: z.int() })

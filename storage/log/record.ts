@@ -1,6 +1,7 @@
 // A log record is one Avro block, under a JSON header that says what the block holds.
 import { crc32 } from 'node:zlib'
 import * as z from 'zod'
+import { parseJson } from '../../runtime/parse.ts'
 import type { ReceivedBatch } from '../../schemas/batch.ts'
 import { type EventType, latestTime, schemas } from '../../schemas/events.ts'
 import type { LogRecord, TypedRecord } from './event-log.ts'
@@ -49,14 +50,6 @@ export function isDamaged({ header, block }: RecordContent): boolean {
 export function marker(type: EventType): RecordContent {
   const { version } = schemas[type]
   return toRecord({ type, version, count: 0, received: Date.now(), hasParts: false, block: Buffer.alloc(0) })
-}
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text)
-  } catch {
-    return undefined
-  }
 }
 
 /** Returns undefined for a header that this revtap cannot read. */

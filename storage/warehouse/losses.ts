@@ -1,8 +1,8 @@
 // A loss that cannot be mended, and an admin's dismissal of it, are `setting` events. So every role sees them, and
 // they outlast the warehouse.
 import * as z from 'zod'
+import { parseJson } from '../../runtime/parse.ts'
 import { type Loss, lossSchema } from '../log/loss.ts'
-import { parseJson } from '../log/record.ts'
 import { sql } from './sql.ts'
 import type { Warehouse } from './warehouse.ts'
 
