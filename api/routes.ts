@@ -1,8 +1,9 @@
 // The routes of the `api` role, and what must hold before one of them reads the warehouse.
-import type { FastifyRequest } from 'fastify'
+import { HttpError } from '../runtime/errors.ts'
 import { addQueryRoutes, type App } from '../runtime/http-server.ts'
 import { requireHistory } from '../storage/warehouse/completeness.ts'
 import type { RepoScope } from '../storage/warehouse/repo-scope.ts'
+import { suggestsDamage } from '../storage/warehouse/scrub.ts'
 import { aliasRoutes } from './aliases.ts'
 import { exportRoutes } from './export.ts'
 import { catalogRoutes, type QuestionParts, questionRoutes } from './questions.ts'
@@ -23,13 +24,20 @@ declare module 'fastify' {
 
 export function apiRoutes(app: App, parts: QuestionParts & { scope: RepoScope }): void {
   app.decorateRequest('notices')
-  const checkHistory = async (request: FastifyRequest) => {
-    request.notices = await requireHistory(parts.warehouse)
-  }
+  const needsHistory = (app: App) =>
+    app
+      .addHook('preHandler', async (request) => {
+        request.notices = await requireHistory(parts.warehouse)
+      })
+      .setErrorHandler((cause) => {
+        if (!suggestsDamage(cause)) throw cause
+        const message = 'history is missing, as the warehouse is damaged: see `revtap status`'
+        throw Object.assign(new HttpError(503, message), { cause })
+      })
 
   catalogRoutes(app)
   addQueryRoutes(app, parts.settings.querySeconds, (app) => {
-    app.addHook('preHandler', checkHistory)
+    needsHistory(app)
     for (const addRoutes of [
       questionRoutes,
       sqlRoutes,
@@ -45,5 +53,5 @@ export function apiRoutes(app: App, parts: QuestionParts & { scope: RepoScope })
     }
   })
   // An export may take hours, so it takes none of its token's places for questions.
-  void app.register(async (app: App) => exportRoutes(app.addHook('preHandler', checkHistory), parts))
+  void app.register(async (app: App) => exportRoutes(needsHistory(app), parts))
 }

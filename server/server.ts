@@ -2,6 +2,7 @@
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import type { AddressInfo } from 'node:net'
+import pTimeout from 'p-timeout'
 import type { Registry } from 'prom-client'
 import { collectorRoutes } from '../collector/routes.ts'
 import { ownTokenRoute, tokenRoutes } from '../api/tokens.ts'
@@ -79,7 +80,8 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
     logger.info(`wrote an admin token to ${folder.adminToken}`)
   })
 
-  if (roles.has('warehouse') && !settings.clickhouseUrl) {
+  const runsEngine = roles.has('warehouse') && !settings.clickhouseUrl
+  if (runsEngine) {
     const engine = await startEngine({ folder: folder.warehouse, program: settings.clickhouseBin, logger })
     onClose(() => engine.stop())
   }
@@ -93,6 +95,8 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
   const forLanding = openWarehouse()
   const forReadiness = openWarehouse()
   const forUpkeep = openWarehouse()
+  // Each connection migrates a warehouse that needs it, so one goes first. A failure shows again at the next use.
+  if (runsEngine) await pTimeout(forUpkeep.check(), { milliseconds: 15_000 }).catch(() => {})
   const log = await openEventLog(settings, logger)
   onClose(() => log.close())
   const store = await openObjectStore(settings)

@@ -8,7 +8,7 @@ import type { EventLog } from '../../storage/log/event-log.ts'
 import { type Loss, lossBatches, lossId, resendRemedy } from '../../storage/log/loss.ts'
 import { findShortfall, refillReason } from '../../storage/warehouse/completeness.ts'
 import { readLosses } from '../../storage/warehouse/losses.ts'
-import { isScrubbed, suggestsDamage } from '../../storage/warehouse/scrub.ts'
+import { hasUncheckedDamage, isScrubbed, suggestsDamage } from '../../storage/warehouse/scrub.ts'
 import { countWaiting } from '../../storage/warehouse/staged-events.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import type { Problem } from './stages.ts'
@@ -29,11 +29,13 @@ export function createProblemFinder(log: EventLog, warehouse: Warehouse, store?:
 
   async function inStores(signal: AbortSignal) {
     // In this order: a scrub ends by asking for a refill, and a refill by storing what it could not load.
-    const [scrubbed, waiting] = await Promise.all([
+    const [scrubbed, isDamaged, waiting] = await Promise.all([
       isScrubbed(warehouse, signal),
+      hasUncheckedDamage(warehouse, signal),
       countWaiting(warehouse, signal),
     ])
-    const reason = await whyIncomplete(log, warehouse, signal)
+    const reason =
+      (await whyIncomplete(log, warehouse, signal)) ?? (isDamaged && 'a read has met a damaged part')
     const { losses, notices } = await openLosses(signal)
     const problems: Problem[] = losses.map(({ id, detail, remedy }) => ({
       id,

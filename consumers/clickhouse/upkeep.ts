@@ -4,6 +4,7 @@ import { pause } from '../../runtime/retry.ts'
 import {
   advanceOffsets,
   findShortfall,
+  historyCheckMilliseconds,
   pendingRefills,
   requestRefill,
 } from '../../storage/warehouse/completeness.ts'
@@ -49,7 +50,10 @@ export async function runUpkeep(parts: UpkeepParts): Promise<void> {
     if (damaged.length === 0) return
     // The request is stored first, so that a crash cannot remove the part and forget its rows.
     const source = damaged.find(({ table }) => !isDerived(table))
-    if (source) await requestRefill(warehouse, `a part of the table ${source.table} was damaged`)
+    if (source) {
+      await requestRefill(warehouse, `a part of the table ${source.table} was damaged`)
+      await pause(historyCheckMilliseconds) // Until then, a question may go by an earlier check.
+    }
     if (damaged.some(({ table }) => isDerived(table)))
       await withoutBuilder(() => emptyDerivedTables(warehouse))
     await removeParts(warehouse, damaged)
@@ -77,7 +81,7 @@ export async function runUpkeep(parts: UpkeepParts): Promise<void> {
     const started = performance.now()
     if (sinceStart && started < scrubbed.at + rest) return
     await mend(await scrub(unlimitedWarehouse, signal))
-    if (!sinceStart) await noteScrub(warehouse)
+    if (!sinceStart || readErrors !== scrubbed.readErrors) await noteScrub(warehouse)
     scrubbed = { at: performance.now(), took: performance.now() - started, readErrors }
   }
 

@@ -75,11 +75,12 @@ export async function refillReason(warehouse: Warehouse, signal?: AbortSignal): 
 }
 
 /** How long a caller waits for a refill. That of a new or small warehouse is over by then. */
-const patienceMilliseconds = 3000
+const patienceMilliseconds = 5000
 
 async function checkHistory(warehouse: Warehouse): Promise<string[]> {
-  const deadline = performance.now() + patienceMilliseconds
+  let deadline
   while (await refillReason(warehouse)) {
+    deadline ??= performance.now() + patienceMilliseconds // The first query may have had to migrate.
     if (performance.now() > deadline) {
       throw new HttpError(503, 'history is missing until the warehouse is refilled: see `revtap status`')
     }
@@ -97,8 +98,14 @@ async function checkHistory(warehouse: Warehouse): Promise<string[]> {
     : []
 }
 
-/** Callers that overlap share one check, and its result serves the requests of the next moment too. */
-const recentChecks = new LRUCache<Warehouse, string[]>({ max: 16, ttl: 300, fetchMethod: checkHistory })
+/** Callers that overlap share one check, and its result also serves the requests that come within this time. */
+export const historyCheckMilliseconds = 300
+
+const recentChecks = new LRUCache<Warehouse, string[]>({
+  max: 16,
+  ttl: historyCheckMilliseconds,
+  fetchMethod: checkHistory,
+})
 
 /**
  * Call before answering from the warehouse. It throws a 503 while history is missing and could show what is hidden.

@@ -1,6 +1,7 @@
 // Runs ClickHouse as a child process that serves its usual HTTP interface on loopback.
 import { type ChildProcess, execFileSync, spawn } from 'node:child_process'
 import { createHash, randomBytes } from 'node:crypto'
+import { existsSync } from 'node:fs'
 import { mkdir, open, rm, writeFile } from 'node:fs/promises'
 import { get } from 'node:http'
 import { join } from 'node:path'
@@ -131,8 +132,10 @@ async function launch({ folder, program, logger }: EngineOptions) {
     throw error
   })
   const watch = async () => {
-    if (!(await hasLostWrite(url).catch(() => false))) return
-    cause = lostWrite
+    // An engine goes on running without its folder. One that starts on an empty folder is refilled.
+    if (![engineAddressFile(folder), join(data, 'status')].every(existsSync)) cause = 'its folder was deleted'
+    else if (await hasLostWrite(url).catch(() => false)) cause = lostWrite
+    else return
     child.kill('SIGKILL')
   }
   const watching = setInterval(() => void watch(), 1000)

@@ -1,6 +1,6 @@
 // Finds and removes the parts of ClickHouse's tables that are damaged on disk.
 import { errorType, unlessDenied } from './refusals.ts'
-import { Sql, sql } from './sql.ts'
+import { identifier, sql } from './sql.ts'
 import type { Warehouse } from './warehouse.ts'
 
 export interface DamagedPart {
@@ -9,8 +9,6 @@ export interface DamagedPart {
   /** Whether ClickHouse has already taken it out of its table. */
   detached?: boolean
 }
-
-const identifier = (name: string) => new Sql(`\`${name.replace(/[`\\]/g, '\\$&')}\``)
 
 /** The tables that the model's builder derives from the others. Emptying them all has it start again. */
 export const isDerived = (table: string) => table.startsWith('model_')
@@ -25,8 +23,11 @@ export const setAsideParts = async (warehouse: Warehouse, signal?: AbortSignal) 
     ),
   )) ?? []
 
-const readErrors =
-  /CHECKSUM|CORRUPT|COMPRESS|CODEC|DATA_PART|FILE_DOESNT_EXIST|CANNOT_OPEN_FILE|CANNOT_READ_(ALL|FROM_FILE)|AFTER_EOF/
+/** Changed bytes cause these. The other read errors also have harmless causes, such as a request that was cut off. */
+const corruption = /CHECKSUM|CORRUPT|COMPRESS|CODEC/
+const readErrors = new RegExp(
+  `${corruption.source}|DATA_PART|FILE_DOESNT_EXIST|CANNOT_OPEN_FILE|CANNOT_READ_(ALL|FROM_FILE)|AFTER_EOF`,
+)
 
 /** Whether a query of revtap's own tables failed because they are damaged or gone, and not in an outage. */
 export const suggestsDamage = (error: unknown) =>
@@ -84,6 +85,14 @@ export async function emptyDerivedTables(warehouse: Warehouse): Promise<void> {
 export async function isScrubbed(warehouse: Warehouse, signal?: AbortSignal): Promise<boolean> {
   const query = sql`SELECT 1 FROM scrubs WHERE time >= now64(3) - toIntervalSecond(uptime() + 1)`
   return (await warehouse.select(query, { signal })).length > 0
+}
+
+/** Whether a read has met changed bytes since the last scrub ended. The time of an error is in whole seconds. */
+export async function hasUncheckedDamage(warehouse: Warehouse, signal?: AbortSignal): Promise<boolean> {
+  const query = sql`
+    SELECT 1 FROM system.errors
+    WHERE match(name, ${corruption.source}) AND last_error_time > (SELECT max(time) FROM scrubs)`
+  return Boolean((await unlessDenied(warehouse.select(query, { signal })))?.length)
 }
 
 export const noteScrub = (warehouse: Warehouse) => warehouse.command(sql`INSERT INTO scrubs SELECT now64(3)`)

@@ -6,6 +6,7 @@ import { createProblemFinder } from '../../api/pipeline/problems.ts'
 import { flushArchive, waitForWarehouse } from '../../api/pipeline/wait.ts'
 import { runArchiveConsumer } from '../../consumers/archive/consumer.ts'
 import { runWarehouseConsumer } from '../../consumers/clickhouse/consumer.ts'
+import { pause } from '../../runtime/retry.ts'
 import { readSettings } from '../../runtime/settings.ts'
 import { settingEvent } from '../../schemas/settings.ts'
 import { openObjectStore } from '../../storage/archive/object-store.ts'
@@ -119,11 +120,15 @@ describe('the warehouse', () => {
     await expectWhole()
   })
 
-  test('refills when a question meets a flipped byte', async () => {
+  test('is red once a read has met a flipped byte, and refills', async () => {
+    await restart(undefined, [])
+    await pause(1000) // ClickHouse gives the time of an error in whole seconds.
     await warehouse.command(new Sql('OPTIMIZE TABLE commit_rows FINAL'))
     flipByte(await partFile(select, 'commit_rows'))
     const readAll = () => select('SELECT * FROM commit_rows')
     await expect(readAll()).rejects.toThrow()
+    expect(await problems()).toMatchObject([{ state: 'refilling' }])
+    await restart(undefined, [runWarehouseConsumer])
     await eventually(readAll)
     await expectWhole()
   })
