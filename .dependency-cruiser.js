@@ -5,7 +5,7 @@ const mayImport = {
   schemas: [],
   runtime: [],
   storage: ['schemas', 'runtime'],
-  hooks: ['schemas', 'runtime'],
+  hooks: ['schemas', 'runtime', 'model/components'],
   collector: ['schemas', 'runtime', 'storage'],
   model: ['schemas', 'runtime', 'storage'],
   consumers: ['schemas', 'runtime', 'storage', 'model'],

@@ -3,7 +3,7 @@ import { availableParallelism } from 'node:os'
 import { buffer } from 'node:stream/consumers'
 import { type Command, InvalidArgumentError } from 'commander'
 import type { Backfill, Outcome } from '../hooks/backfill/backfill.ts'
-import type { FleetSource } from '../hooks/backfill/fleet.ts'
+import type { Fleet, FleetSource } from '../hooks/backfill/fleet.ts'
 import type { Shard } from '../hooks/backfill/gather.ts'
 import { call } from '../runtime/client.ts'
 import { errorMessage, UsageError } from '../runtime/errors.ts'
@@ -23,6 +23,7 @@ interface Options {
   jobs?: number
   shard?: Shard
   lineStats?: boolean
+  causes?: boolean
   full?: boolean
   excludeRepo?: string[]
   excludeRef?: string[]
@@ -45,10 +46,11 @@ export function backfillCommand(program: Command): void {
     )
     .option('--shard <i/n>', 'take only the i-th of n shares of the repositories', parseShard)
     .option('--line-stats', 'also count lines, in what is already stored too')
+    .option('--causes', 'also run blame to find the cause of each fix')
     .option('--full', 'also send what is already stored')
     .addOption(hookDirOption())
   addExclusionOptions(command).action(async (given: string[], options: Options) => {
-    const { jobs, shard, lineStats, full } = options
+    const { jobs, shard, lineStats, causes, full } = options
     const settings = settingsOf(command)
     const hooks = await loadHooks()
     const listed = await listedSources(given, options)
@@ -65,6 +67,7 @@ export function backfillCommand(program: Command): void {
     const route = { collector: await connectTo('collector'), api: await connectTo('api'), gate }
     await backfill({ ...settings, lineStats: lineStats ?? settings.lineStats }, route, sources, {
       jobs,
+      causes: causes ?? settings.causes,
       mode: full ? 'full' : 'missing',
     })
   })
@@ -97,7 +100,11 @@ export async function backfill(
   settings: Pick<Settings, 'lineStats' | 'cloneSeconds'>,
   { collector, api, gate }: Pick<Backfill, 'collector' | 'api' | 'gate'>,
   sources: FleetSource[],
-  { jobs = defaultJobs, mode = 'missing' }: Partial<Pick<Backfill, 'jobs' | 'mode'>> = {},
+  {
+    jobs = defaultJobs,
+    mode = 'missing',
+    causes = false,
+  }: Partial<Pick<Fleet, 'jobs' | 'mode' | 'causes'>> = {},
 ) {
   if (sources.length === 0) return
   const { backfillFleet, Excluded, Progress, warningsOf } = await loadHooks()
@@ -113,6 +120,7 @@ export async function backfill(
     api,
     gate,
     lineStats: settings.lineStats,
+    causes,
     jobs,
     mode,
     signal,
@@ -135,7 +143,7 @@ export async function backfill(
     notice(`finished ${sources.length - failures.size} of ${sources.length} repositories`)
 }
 
-function summary({ sent, shared, uncounted, filledIn }: Outcome, seconds: number): string {
+function summary({ sent, shared, uncounted, filledIn, blamed }: Outcome, seconds: number): string {
   return [
     `sent ${counted(sent, 'commit')} in ${seconds.toFixed(1)} s`,
     ...(uncounted > 0
@@ -143,5 +151,6 @@ function summary({ sent, shared, uncounted, filledIn }: Outcome, seconds: number
       : []),
     ...(shared > 0 ? [`and shares ${counted(shared, 'commit')} with other repositories`] : []),
     ...(filledIn > 0 ? [`and added edited renames to ${counted(filledIn, 'stored commit')}`] : []),
+    ...(blamed ? [`and ran blame on ${counted(blamed, 'fix')}`] : []),
   ].join(', ')
 }

@@ -27,6 +27,8 @@ export const hookCommand = (bundle: URL) => (program: Command) => {
     .option('--from-list <file>', 'also read a repository and its name from each line of a file')
     .option('--backfill', 'send the history after all, despite an earlier --no-backfill')
     .option('--no-backfill', 'record only what is pushed from now on')
+    .option('--causes', 'have the worker run blame to find the cause of each fix')
+    .option('--no-causes', 'undo that')
     .addOption(
       new Option('--host <host>', 'what serves the folder (default: told from its files)').choices(hostKinds),
     )

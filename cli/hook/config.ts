@@ -119,6 +119,7 @@ async function show(hooks: Hooks, folder: HookFolder, format: Format): Promise<v
     excluded: (await hooks.excludedOnDisk(folder)).sort(),
     send_mailmap: saved.sendMailmap,
     line_stats: saved.lineStats,
+    causes: saved.causes ?? false,
     commit_refs: saved.commitRefs,
     spool_only: saved.node === null,
   }

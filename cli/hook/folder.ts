@@ -49,10 +49,10 @@ export function chooseFolder(
 }
 
 /** What an earlier install saved stays, unless its variable is set again. */
-export function extractionSettings(settings: Settings, was: HookSettings | undefined) {
-  const kept = <Name extends 'commitRefs' | 'lineStats'>(name: Name) =>
+export function extractionSettings(settings: Settings, was: HookSettings | undefined, causes?: boolean) {
+  const kept = <Name extends 'commitRefs' | 'lineStats' | 'causes'>(name: Name) =>
     was && !process.env[variableName(name)] ? was[name] : settings[name]
-  return { commitRefs: kept('commitRefs'), lineStats: kept('lineStats') }
+  return { commitRefs: kept('commitRefs'), lineStats: kept('lineStats'), causes: causes ?? kept('causes') }
 }
 
 /**

@@ -22,6 +22,7 @@ export interface InstallOptions extends RuleOptions, NewRepoOptions {
   name?: string
   /** Undefined keeps what an earlier install was told. */
   backfill?: boolean
+  causes?: boolean
   spoolOnly?: boolean
   host?: HostKind | 'forgejo'
   dryRun?: boolean
@@ -62,7 +63,10 @@ export async function installHooks(
   const sendMailmap = process.env[variableName('sendMailmap')] ? settings.sendMailmap : undefined
   const scope = new Map(targets.map(({ gitDir, name }) => [gitDir, name]))
   const update = await hooks.planRules(folder, { ...ruleChangeOf(options), sendMailmap }, scope, folders)
-  const extraction = { ...extractionSettings(settings, await savedIn.settingsFile.read()), ...update.after }
+  const extraction = {
+    ...extractionSettings(settings, await savedIn.settingsFile.read(), options.causes),
+    ...update.after,
+  }
   const finishFolder = options.dryRun
     ? async () => {}
     : await prepareFolder(hooks, settings, folder, { ...options, ...users, savedIn })
@@ -160,6 +164,10 @@ export async function installHooks(
   await hooks.sendAll(folder)
   const connections = { collector: await folder.connection('collector'), api: await folder.connection('api') }
   await backfill({ ...settings, ...extraction }, { ...connections, gate: new hooks.Gate(folder) }, toBackfill)
+  if (!extraction.causes) return
+  for (const { repo } of sources) await folder.spool.addCauses(repo.gitDir, ['repair'])
+  hooks.wakeWorker(folder)
+  notice('the worker finds the causes of fixes in the background')
 }
 
 /** A repository needs `backfill: true` in its policy only to overrule an earlier `--no-backfill` on its folder. */

@@ -1,4 +1,5 @@
 import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
+import { tryLock } from '../../runtime/lock.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { reportFailure } from '../failures.ts'
 import { counted, notice } from '../output.ts'
@@ -9,7 +10,21 @@ export async function syncHooks(settings: Settings, paths: string[]): Promise<vo
   const { groups, unserved, user } = await findServed(hooks, settings, paths)
   hooks.switchToUser(user)
   for (const gitDir of unserved) reportFailure(gitDir, 'it has no hook: run `revtap hook install`')
-  for (const { folder, gitDirs } of groups) await syncFolder(hooks, folder, gitDirs)
+  for (const { folder, gitDirs } of groups) {
+    await syncFolder(hooks, folder, gitDirs)
+    await sendCauses(hooks, folder)
+  }
+}
+
+/** Blame can take hours, so a sync leaves it to the worker. It runs here only where no worker is going to. */
+async function sendCauses(hooks: Hooks, folder: HookFolder): Promise<void> {
+  const gitDirs = new Set((await folder.spool.requests('causes')).map(({ gitDir }) => gitDir))
+  if (gitDirs.size === 0) return
+  if ((await folder.settings()).node) return hooks.wakeWorker(folder)
+  const lock = await tryLock(folder.workerLock)
+  for (const gitDir of lock ? gitDirs : [])
+    await hooks.sendQueuedCauses(folder, gitDir).catch((error: unknown) => reportFailure(gitDir, error))
+  await lock?.release()
 }
 
 /** Returns once the collector has acknowledged what these repositories hold, and everything in the spool. */

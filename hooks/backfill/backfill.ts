@@ -15,6 +15,7 @@ import type { HistoryFlag } from '../spool/spool.ts'
 import type { Gate } from '../ledger/gate.ts'
 import { checkIdentity, type Opened } from '../ledger/identity.ts'
 import { introductionEvents } from '../ledger/ledger.ts'
+import type { CausesOutcome } from './causes.ts'
 import { Forks, membershipEvents, type Reader } from './forks.ts'
 import { type Mark, maxMarkedIds, parseMark, refsDigest } from '../client/mark.ts'
 import type { Task } from './progress.ts'
@@ -46,7 +47,7 @@ export interface Run extends Backfill {
   sharesProcesses?: boolean
 }
 
-export interface Outcome {
+export interface Outcome extends Partial<CausesOutcome> {
   sent: number
   /** Commits that another repository stores, so that only their ids were sent. */
   shared: number

@@ -10,6 +10,7 @@ import { listRemote, type Remote, removeAbandonedClones, withClone } from '../gi
 import { Excluded } from '../ledger/gate.ts'
 import { NameTaken, type Opened } from '../ledger/identity.ts'
 import { type Backfill, emptyOutcome, type Outcome, readHistory, type Run } from './backfill.ts'
+import { readCausesMark, sendCauses } from './causes.ts'
 import { Forks } from './forks.ts'
 import { parseMark, refsDigest } from '../client/mark.ts'
 import type { Progress, Task } from './progress.ts'
@@ -26,6 +27,8 @@ export interface RemoteSource extends Pick<Opened, 'path' | 'name' | 'named'> {
 export type FleetSource = Opened | RemoteSource
 
 export interface Fleet extends Backfill {
+  /** Also finds the cause of each fix. */
+  causes: boolean
   cloneSeconds: number
   progress: Progress
   onDone(source: FleetSource, outcome: Outcome, seconds: number): void
@@ -62,7 +65,7 @@ export async function backfillFleet(
         const run = { ...common, sharesProcesses, uploader: uploader() }
         return 'remote' in source
           ? readRemote(run, source, lookup, task)
-          : readHistory(run, source, lookup, task)
+          : readRepository(run, source, lookup, task)
       })
       fleet.onDone(source, await acknowledged, (performance.now() - started) / 1000)
       failures.delete(source)
@@ -99,9 +102,17 @@ export async function backfillFleet(
   return failures
 }
 
+/** Reads the history and then, if asked to, the causes of its fixes. */
+async function readRepository(run: Run & Fleet, source: Opened, lookup: Lookup, task: Task) {
+  const history = await readHistory(run, source, lookup, task)
+  if (!run.causes) return history
+  const outcome = { ...(await history.acknowledged), ...(await sendCauses(run, source, lookup, task)) }
+  return { acknowledged: Promise.resolve(outcome) }
+}
+
 /** Clones and reads a URL, unless a finished backfill already covers its refs. */
 async function readRemote(run: Run & Fleet, source: RemoteSource, lookup: Lookup, task: Task) {
-  const { lineStats } = run
+  const { lineStats, causes } = run
   const { commitRefs, rules } = await run.gate.decideByName(source.name)
   const fetchOptions = {
     commitRefs,
@@ -113,12 +124,15 @@ async function readRemote(run: Run & Fleet, source: RemoteSource, lookup: Lookup
   const hasAllRenames = mark?.renames?.pending.length === 0
   if (mark?.covers && (mark.covers.detail === 'line_counts' || (!lineStats && hasAllRenames))) {
     const refs = refsDigest(await listRemote(source.remote, fetchOptions))
-    if (refs === mark.covers.refs && (lookup.stored?.hooked || lastStated(lookup, mark)?.refs === refs)) {
+    const blamed = causes ? await readCausesMark(run.apiClient, lookup.key) : undefined
+    const hasCauses = !causes || (blamed?.refs === refs && blamed.since === 0 && !blamed.unknown)
+    const hasRefs = lookup.stored?.hooked || lastStated(lookup, mark)?.refs === refs
+    if (refs === mark.covers.refs && hasRefs && hasCauses) {
       return { acknowledged: Promise.resolve(emptyOutcome()) }
     }
   }
   const { path, name, named } = source
-  return withClone(source.remote, { ...fetchOptions, blobs: lineStats }, (repo) =>
-    readHistory(run, { path, name, named, repo, ledger: undefined }, lookup, task),
+  return withClone(source.remote, { ...fetchOptions, blobs: lineStats || causes }, (repo) =>
+    readRepository(run, { path, name, named, repo, ledger: undefined }, lookup, task),
   )
 }

@@ -5,6 +5,9 @@ export interface Task {
   /** `total` counts the commits. That takes an extra walk, so it is called only for a slow repository. */
   begin(total: () => Promise<number>): void
   advance(commits: number): void
+  /** Blame is about to run on this many fixes, and has run on one more. */
+  blame(fixes: number): void
+  blamed(): void
   end(): void
 }
 
@@ -33,6 +36,7 @@ export class Progress {
   private readonly bar
   private readonly timer
   private commits = 0
+  private readonly fixes = { total: 0, blamed: 0 }
 
   constructor(
     private readonly repositories: number,
@@ -64,6 +68,8 @@ export class Progress {
         task.commits += commits
         this.commits += commits
       },
+      blame: (fixes) => void (this.fixes.total += fixes),
+      blamed: () => void this.fixes.blamed++,
       end: () => {
         this.running.delete(task)
         this.ended.add(name)
@@ -96,11 +102,14 @@ export class Progress {
   private update(): void {
     let finished = this.ended.size
     for (const { commits, total } of this.running) if (total) finished += Math.min(1, commits / total)
-    const share = Math.min(1, finished / this.repositories)
+    const { total, blamed } = this.fixes
+    // Blame takes far longer than reading the commits does.
+    const share = Math.min(1, finished / this.repositories, total > 0 ? blamed / total : 1)
     const seconds = (performance.now() - this.started) / 1000
     const figures = [
       `${formatCount(this.commits)} commits`,
       `${formatCount(this.commits / seconds)}/s`,
+      ...(total > 0 ? [`${formatCount(blamed)} of ${formatCount(total)} fixes`] : []),
       ...(this.repositories > 1
         ? [`${formatCount(this.ended.size)} of ${formatCount(this.repositories)} repositories`]
         : []),

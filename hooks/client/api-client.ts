@@ -57,6 +57,11 @@ export class ApiClient {
       : this.post('/v1/repos/missing', { key, detail, commits })
   }
 
+  /** Which of these fixes have no stored result of blame, and the mark of the last search for causes. */
+  unblamed(key: string, fixes: string[]): Promise<{ unblamed: string[]; mark: string | null }> {
+    return this.post('/v1/repos/unblamed', { key, fixes })
+  }
+
   /** Finds which of the commits other repositories store. Only repositories that hold a probe are searched. */
   readonly homes = coalesce(
     async (asked: { detail: Detail; probes: string[]; commits: string[] }[]) => {

@@ -40,14 +40,33 @@ const markSchema = z.object({
 
 export type Mark = z.infer<typeof markSchema>
 
+/** The last event of a search for the causes of fixes. */
+const causesMarkSchema = z.object({
+  /** Blame has run on each fix behind these. */
+  tips: ids,
+  /** The `refsDigest` of the refs that were read. */
+  refs: z.string(),
+  /** The fixes that were committed before this time were left out. */
+  since: z.number(),
+  /** Some fixes have no result, because git lacked an object. */
+  unknown: z.boolean(),
+})
+
+export type CausesMark = z.infer<typeof causesMarkSchema>
+
 /** The server keeps whatever text a sender gave it. Text that is not a valid mark counts as no mark. */
-export function parseMark(text: string | null | undefined): Mark | undefined {
-  try {
-    return text ? markSchema.parse(JSON.parse(text)) : undefined
-  } catch {
-    return undefined
+const parserOf =
+  <T>(schema: z.ZodType<T>) =>
+  (text: string | null | undefined): T | undefined => {
+    try {
+      return text ? schema.parse(JSON.parse(text)) : undefined
+    } catch {
+      return undefined
+    }
   }
-}
+
+export const parseMark = parserOf(markSchema)
+export const parseCausesMark = parserOf(causesMarkSchema)
 
 export const refsDigest = ({ revs, aliases, head }: Refs) =>
   eventId(head, [...revs].sort().join(), [...aliases].join())

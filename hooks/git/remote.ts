@@ -86,17 +86,22 @@ export const isTemporaryClone = (gitDir: string) => basename(dirname(gitDir)).st
  * Clones bare into a temporary folder, runs `work` on the clone, and deletes it. Without `blobs`, the clone
  * starts with none, and fetches only those that it is asked for.
  */
-export async function withClone<T>(
+export function withClone<T>(
   remote: Remote,
   options: FetchOptions & { blobs: boolean },
   work: (repo: Repository) => Promise<T>,
 ): Promise<T> {
+  return withTemporaryGitDir(async (gitDir) => {
+    const repo = await clone(remote, options, gitDir)
+    return work(options.blobs ? repo : repo.withBlobSource(blobFetcher(remote, options, repo)))
+  })
+}
+
+/** Gives `work` a path at which to make a git folder, and deletes that afterwards. */
+export async function withTemporaryGitDir<T>(work: (gitDir: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), clonePrefix))
   try {
-    return await withLock(join(folder, 'lock'), async () => {
-      const repo = await clone(remote, options, join(folder, 'repo.git'))
-      return work(options.blobs ? repo : repo.withBlobSource(blobFetcher(remote, options, repo)))
-    })
+    return await withLock(join(folder, 'lock'), () => work(join(folder, 'repo.git')))
   } finally {
     await rm(folder, { recursive: true, force: true, maxRetries: 3 })
   }

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path'
 import { unlessMissing } from '../../runtime/files.ts'
 import { nameText } from './names.ts'
 import type { RefFilter } from './refs.ts'
-import { GitError, gitLines, gitOutput } from './run.ts'
+import { type GitCall, GitError, gitLines, gitOutput } from './run.ts'
 
 export class NotARepository extends Error {}
 
@@ -22,7 +22,7 @@ export class Repository {
     /** The commits whose parents a shallow clone lacks. */
     readonly boundary: Set<string>,
     readonly filter?: RefFilter,
-    private readonly env?: Record<string, string>,
+    private readonly call?: Pick<GitCall, 'env' | 'background'>,
     /** Fetches those of the blobs that it lacks. Only revtap's own temporary clones have this. */
     readonly fetchBlobs?: (ids: string[]) => Promise<void>,
   ) {}
@@ -32,19 +32,33 @@ export class Repository {
 
   /** The same repository, without the refs that the filter leaves out. */
   filtered(filter: RefFilter): Repository {
-    return new Repository(this.gitDir, this.zero, this.boundary, filter, this.env, this.fetchBlobs)
+    return new Repository(this.gitDir, this.zero, this.boundary, filter, this.call, this.fetchBlobs)
   }
 
   /** The same repository, with a way to fetch the blobs that it lacks. */
   withBlobSource(fetchBlobs: Repository['fetchBlobs']): Repository {
-    return new Repository(this.gitDir, this.zero, this.boundary, this.filter, this.env, fetchBlobs)
+    return new Repository(this.gitDir, this.zero, this.boundary, this.filter, this.call, fetchBlobs)
   }
 
   /** The same repository, in which git also finds the objects of these others. */
   withObjectsOf(others: Repository[]): Repository {
     const folders = others.map(({ gitDir }) => JSON.stringify(join(gitDir, 'objects')))
     const env = { GIT_ALTERNATE_OBJECT_DIRECTORIES: folders.join(':') }
-    return new Repository(this.gitDir, this.zero, this.boundary, this.filter, env)
+    return new Repository(this.gitDir, this.zero, this.boundary, this.filter, { env })
+  }
+
+  /** The same repository, in which git writes to this folder of objects and leaves its own alone. */
+  writingObjectsTo(folder: string): Repository {
+    const env = { ...this.withObjectsOf([this]).call?.env, GIT_OBJECT_DIRECTORY: folder }
+    return new Repository(this.gitDir, this.zero, this.boundary, this.filter, { ...this.call, env })
+  }
+
+  /** The same repository, in which git runs at a low priority. */
+  inBackground(): Repository {
+    return new Repository(this.gitDir, this.zero, this.boundary, this.filter, {
+      ...this.call,
+      background: true,
+    })
   }
 
   /** Whether its packs hold so few objects that its history must be short. */
@@ -96,10 +110,10 @@ export class Repository {
   }
 
   output(args: string[], input?: string[]): AsyncGenerator<Buffer> {
-    return gitOutput([`--git-dir=${this.gitDir}`, ...args], { input, env: this.env })
+    return gitOutput([`--git-dir=${this.gitDir}`, ...args], { input, ...this.call })
   }
 
   lines(args: string[], input?: string[]): Promise<string[]> {
-    return gitLines([`--git-dir=${this.gitDir}`, ...args], { input, env: this.env })
+    return gitLines([`--git-dir=${this.gitDir}`, ...args], { input, ...this.call })
   }
 }

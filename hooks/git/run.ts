@@ -1,5 +1,6 @@
 // Every git process starts here, in a fixed environment, so that no setting or caller changes what it prints.
 import { spawn } from 'node:child_process'
+import { constants, setPriority } from 'node:os'
 
 const asFlags = (settings: string[]) => settings.flatMap((setting) => ['-c', setting])
 
@@ -47,6 +48,8 @@ export interface GitCall {
   /** Lines for its stdin. */
   input?: string[]
   env?: Record<string, string>
+  /** Lets other processes have the processor first. */
+  background?: boolean
   /** Lets git reach other hosts. Git is killed when it has printed nothing for that long, or when `signal` aborts. */
   network?: { silenceSeconds: number; signal?: AbortSignal }
 }
@@ -54,7 +57,7 @@ export interface GitCall {
 /** Streams a git command's output, and throws if git fails. Leaving the loop early ends the process. */
 export async function* gitOutput(
   args: string[],
-  { input, env, network }: GitCall = {},
+  { input, env, background, network }: GitCall = {},
 ): AsyncGenerator<Buffer> {
   network?.signal?.throwIfAborted()
   const fixed = network ? networked : local
@@ -66,6 +69,7 @@ export async function* gitOutput(
     env: { ...inherited, ...fixed.env, GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C', ...env },
     detached: Boolean(network), // ssh then has no terminal to prompt on, and git's helpers can be ended with it
   })
+  if (background && child.pid) lowerPriority(child.pid)
 
   let stderrTail = ''
   let running = true
@@ -105,6 +109,14 @@ export async function* gitOutput(
 }
 
 const withoutProgress = (stderr: string) => stderr.replace(/^(Cloning into .*\n|.*\r)/gm, '').trim()
+
+function lowerPriority(pid: number): void {
+  try {
+    setPriority(pid, constants.priority.PRIORITY_BELOW_NORMAL)
+  } catch {
+    // It has just ended, or its priority is lower already.
+  }
+}
 
 function killGroup(leader: number): void {
   try {

@@ -1,12 +1,22 @@
+const counted = (count: number, one: string, many: string) =>
+  `${count.toLocaleString('en-US')} ${count === 1 ? one : many}`
+
 /** What an admin should hear of after commits were read. `warning` is the one that reading the `.mailmap` gave. */
 export function warningsOf({
-  renamesUnknown,
+  renamesUnknown = 0,
+  causesUnknown = 0,
   warning,
 }: {
-  renamesUnknown: number
+  renamesUnknown?: number
+  causesUnknown?: number
   warning?: string
 }): string[] {
-  const commits = `${renamesUnknown.toLocaleString('en-US')} ${renamesUnknown === 1 ? 'commit' : 'commits'}`
-  const renames = `only exact renames were found in ${commits}, as git lacks a blob: backfill from a complete clone to find the rest`
-  return [...(renamesUnknown > 0 ? [renames] : []), ...(warning ? [warning] : [])]
+  const remedy = 'backfill from a complete clone to find the rest'
+  const renames = `only exact renames were found in ${counted(renamesUnknown, 'commit', 'commits')}, as git lacks a blob: ${remedy}`
+  const causes = `blame gave no result for ${counted(causesUnknown, 'fix', 'fixes')}, as git lacks an object: ${remedy}`
+  return [
+    ...(renamesUnknown > 0 ? [renames] : []),
+    ...(causesUnknown > 0 ? [causes] : []),
+    ...(warning ? [warning] : []),
+  ]
 }

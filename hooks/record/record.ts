@@ -127,6 +127,7 @@ export async function recordEntry(
     recording.folder.onWarning(`${repo.gitDir}: ${warning}`)
   const made = source === 'sync' ? syncRowsOf(entry, moves, ledger) : rests
   await saveSyncRows(repo.gitDir, made, [...syncRows.values()])
+  if (settings.causes) await recording.folder.spool.addCauses(repo.gitDir)
 }
 
 /** Ref updates that take their ids and times from a sync's rows. */

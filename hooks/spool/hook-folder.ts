@@ -24,7 +24,9 @@ import { Spool } from './spool.ts'
 import wake from './wake.sh?raw'
 
 /** What is read from a repository. */
-export type ExtractionSettings = Pick<Settings, 'commitRefs' | 'lineStats' | 'sendMailmap'> & Exclusions
+export type ExtractionSettings = Pick<Settings, 'commitRefs' | 'lineStats' | 'sendMailmap'> &
+  Partial<Pick<Settings, 'causes'>> &
+  Exclusions
 
 /** Hosts filter a hook's environment, so the worker's settings are a file. */
 export interface HookSettings extends ExtractionSettings, Pick<Connection, 'token' | 'caFile' | 'proxy'> {

@@ -2,6 +2,7 @@
 //   pushes/      what launchers and syncs wrote, waiting to be read from git
 //   events/      request bodies, waiting for the collector
 //   histories/   repositories that wait for a backfill
+//   causes/      repositories whose fixes wait for blame
 //   sent/        what the collector has accepted, kept in case the server is restored from a backup
 //   dead/        what can never be sent, with the reason
 import { randomBytes } from 'node:crypto'
@@ -21,7 +22,7 @@ export interface DeadLetter {
   base64: string
 }
 
-export type Queue = 'pushes' | 'events' | 'histories' | 'sent'
+export type Queue = 'pushes' | 'events' | 'histories' | 'causes' | 'sent'
 
 /** How a waiting backfill differs from a plain one. A `repair` trusts no completion mark. */
 export type HistoryFlag = 'repair' | 'line-stats'
@@ -30,14 +31,14 @@ export const historySuffix = '.history1'
 
 export class Spool {
   private entryCache = new Map<string, Entry>()
-  private historyCache = new Map<string, string>()
+  private readonly requestCache = new Map<Queue, Map<string, string>>()
 
   constructor(readonly path: string) {}
 
   /** Members of the group `pushers` may add pushes, and can neither list nor remove those of others. */
   async create(pushers?: number): Promise<void> {
     await mkdir(this.path, { recursive: true })
-    for (const folder of ['pushes', 'events', 'histories', 'sent', 'dead'])
+    for (const folder of ['pushes', 'events', 'histories', 'causes', 'sent', 'dead'])
       await mkdir(join(this.path, folder), { recursive: true, mode: 0o700 })
     if (pushers !== undefined) await chown(join(this.path, 'pushes'), -1, pushers)
     await chmod(join(this.path, 'pushes'), pushers === undefined ? 0o700 : 0o3730)
@@ -85,13 +86,21 @@ export class Spool {
     return this.write(queue, [newName(Date.now()), ...flags].join('.') + historySuffix, gitDir)
   }
 
-  async histories(): Promise<{ name: string; gitDir: string }[]> {
+  /** Asks the worker to find the causes of a repository's fixes. A `repair` also tries those that had no result. */
+  addCauses(gitDir: string, flags: 'repair'[] = []): Promise<void> {
+    return this.write('causes', [newName(Date.now()), ...flags, 'causes1'].join('.'), gitDir)
+  }
+
+  readonly histories = () => this.requests('histories')
+
+  /** The repositories that wait in a queue, each with its file's name. */
+  async requests(queue: 'histories' | 'causes'): Promise<{ name: string; gitDir: string }[]> {
     const found = new Map<string, string>()
-    for (const name of await this.names('histories')) {
-      const gitDir = this.historyCache.get(name) ?? (await this.read('histories', name))?.toString()
+    for (const name of await this.names(queue)) {
+      const gitDir = this.requestCache.get(queue)?.get(name) ?? (await this.read(queue, name))?.toString()
       if (gitDir) found.set(name, gitDir)
     }
-    this.historyCache = found
+    this.requestCache.set(queue, found)
     return [...found].map(([name, gitDir]) => ({ name, gitDir }))
   }
 

@@ -7,7 +7,7 @@ import type { Logger } from '../../runtime/logger.ts'
 import { backoff } from '../../runtime/retry.ts'
 import type { Failure, HookFolder } from '../spool/hook-folder.ts'
 
-const concurrency = { reading: 4, sending: 1, backfilling: 1, syncing: 1 }
+const concurrency = { reading: 4, sending: 1, backfilling: 1, blaming: 1, syncing: 1 }
 type Kind = keyof typeof concurrency
 
 /** Emits `change` when a job ends. */
@@ -41,7 +41,8 @@ export class Jobs extends EventEmitter {
       if (this.signal.aborted) return
       const [message, count] = [errorMessage(error), (failed?.count ?? 0) + 1]
       // A whole history is too much work to repeat every few seconds.
-      const wait = kind === 'backfilling' && !isTransient(error) && count > 5 ? 60_000 : backoff(count)
+      const isLong = kind === 'backfilling' || kind === 'blaming'
+      const wait = isLong && !isTransient(error) && count > 5 ? 60_000 : backoff(count)
       const since = failed?.since ?? new Date().toISOString()
       this.failing.set(job, { job, message, since, count, retryAt: performance.now() + wait })
       if (message === failed?.message) return // A failure is logged once, however long it lasts.

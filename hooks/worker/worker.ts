@@ -8,6 +8,7 @@ import { type Lock, tryLock } from '../../runtime/lock.ts'
 import { pause } from '../../runtime/retry.ts'
 import type { Logger } from '../../runtime/logger.ts'
 import { drainRepository } from '../record/drain.ts'
+import { sendQueuedCauses } from './causes.ts'
 import { sendHistory } from './history.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
 import { Jobs } from './jobs.ts'
@@ -101,11 +102,17 @@ async function runWorker({ folder, logger, idleMilliseconds, syncSeconds, signal
       for (const { name, gitDir } of histories) {
         if (!gitDirs.has(gitDir)) jobs.start('backfilling', gitDir, () => sendHistory(folder, name, signal))
       }
+      // Blame waits until a repository's pushes and history are read.
+      const unblamed = new Set((await spool.requests('causes')).map(({ gitDir }) => gitDir))
+      const unread = new Set([...gitDirs, ...histories.map(({ gitDir }) => gitDir)])
+      for (const gitDir of unblamed) {
+        if (!unread.has(gitDir)) jobs.start('blaming', gitDir, () => sendQueuedCauses(folder, gitDir, signal))
+      }
       if (syncs && performance.now() - syncedAt > syncSeconds * 1000) {
         syncedAt = performance.now()
         jobs.start('syncing', 'repositories', () => sync(folder, signal))
       }
-      if (gitDirs.size + unsent.length + histories.length > 0) busyAt = performance.now()
+      if (gitDirs.size + unsent.length + histories.length + unblamed.size > 0) busyAt = performance.now()
       // The timeout catches the end of a backoff, events that other processes spool, and file systems that report no
       // changes.
       if (!woken) await once(jobs, 'change', { signal: AbortSignal.timeout(250) }).catch(() => {})

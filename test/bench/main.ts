@@ -11,6 +11,7 @@ const groups = [
   'push',
   'commands',
   'fleet',
+  'causes',
   'collector',
   'perceval',
   'scale',
