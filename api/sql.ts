@@ -85,7 +85,7 @@ async function asAnswer(stream: Readable, notices: string[], caller: QueryParts[
   while (first.length < 2) {
     const { done, value } = await lines.next()
     if (done) throw new UsageError('give one SELECT')
-    first = first.concat(value as string[])
+    first = first.concat(value)
   }
   const [names, types] = first.splice(0, 2).map((line) => JSON.parse(line) as string[]) as [
     string[],
@@ -96,11 +96,7 @@ async function asAnswer(stream: Readable, notices: string[], caller: QueryParts[
     return JSON.stringify(Object.fromEntries(names.map((name, index) => [name, values[index]])))
   }
   async function* rows() {
-    for (
-      let some: string[] | undefined = first;
-      some;
-      some = (await lines.next()).value as string[] | undefined
-    ) {
+    for (let some: string[] | undefined = first; some; some = (await lines.next()).value) {
       // What follows an empty line is the row of WITH TOTALS. An error's text fails to parse, which ends the answer.
       const end = some.indexOf('')
       yield (end < 0 ? some : some.slice(0, end)).map(toObject)

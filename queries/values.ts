@@ -44,7 +44,7 @@ function valueSchema(option: OptionDefinition, isTyped: boolean): z.ZodType {
 /** Several choices may be given as one text, with commas between them. */
 function splitChoices(given: unknown): unknown {
   const texts = [given ?? []].flat()
-  if (texts.length === 0 || texts.some((text) => typeof text !== 'string')) return given
+  if (texts.length === 0 || !texts.every((text) => typeof text === 'string')) return given
   return texts
     .join()
     .split(',', limits.repeats + 1)

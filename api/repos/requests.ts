@@ -5,7 +5,7 @@ import { withinShare } from '../../queries/limits.ts'
 import { abortOnDisconnect } from '../../runtime/http-server.ts'
 import { listOf } from '../../runtime/route-schemas.ts'
 import { idsPerRequest } from '../../schemas/stored.ts'
-import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import type { Sql } from '../../storage/warehouse/sql.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 
 export const repoName = z.string().min(1).max(1024)

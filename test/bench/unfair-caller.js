@@ -1,12 +1,16 @@
 // Asks too much of the benchmark's own server in every way at once, until it is ended or its time is up.
 // It prints a line once each kind of request has been answered, with the statuses that it got.
+import { Buffer } from 'node:buffer'
+import console from 'node:console'
 import { request } from 'node:http'
+import process from 'node:process'
 import { setTimeout as pause } from 'node:timers/promises'
+import { URL } from 'node:url'
 import { gzipSync } from 'node:zlib'
 
 const { url, read, unread, ingest, seconds } = JSON.parse(process.env.UNFAIR)
 if (new URL(url).hostname !== '127.0.0.1') throw new Error('this is only for a server on loopback')
-setTimeout(() => process.exit(), seconds * 1000)
+void pause(seconds * 1000).then(() => process.exit())
 
 /** Resolves with the status. `stalls` sends one byte of the body, and `isUnread` reads nothing of the answer. */
 function send(token, path, body, { headers, stalls, isUnread } = {}) {
