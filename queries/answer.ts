@@ -66,6 +66,7 @@ const querySettings: ClickHouseSettings = {
   compile_expressions: 0, // Compiling takes longer than most questions do.
   compile_aggregate_expressions: 0,
   compile_sort_description: 0,
+  query_plan_merge_expressions: 0, // With it, planning copies the long strings of `mapPaths` many times.
   enable_positional_arguments: 0, // A sort key that reduces to a constant would be taken for a column's number.
   use_query_condition_cache: 0, // It would hash each long constant in a query, and does nothing under FINAL.
   enable_extended_results_for_datetime_functions: 1, // Without it, dates outside 1970 to 2106 would wrap.

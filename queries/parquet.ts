@@ -1,6 +1,6 @@
 // An answer as Parquet. ClickHouse writes the format, with the types that the catalog gives the columns.
 import type { ClickHouseSettings } from '@clickhouse/client'
-import { identifier, joined, Sql, sql } from '../storage/warehouse/sql.ts'
+import { identifier, inlineTable, joined, Sql, sql, tupleType } from '../storage/warehouse/sql.ts'
 import type { Column } from './columns.ts'
 import type { Rows } from './context.ts'
 
@@ -26,10 +26,10 @@ const types = {
 type Field = [name: string, column: Column | keyof typeof types]
 
 const storedType = (column: Field[1]): string =>
-  typeof column === 'object' ? `Array(Tuple(${structureOf(Object.entries(column))}))` : types[column]
+  typeof column === 'object' ? `Array(${tupleType(storedTypes(Object.entries(column)))})` : types[column]
 
-const structureOf = (fields: Field[]) =>
-  fields.map(([name, column]) => `${identifier(name).text} ${storedType(column)}`).join(', ')
+const storedTypes = (fields: Field[]) =>
+  Object.fromEntries(fields.map(([name, column]) => [name, storedType(column)]))
 
 /** The query that gives these columns of an answer, each with its type. */
 export function typedQuery(found: Sql | Rows, fields: Field[]): Sql {
@@ -39,9 +39,6 @@ export function typedQuery(found: Sql | Rows, fields: Field[]): Sql {
     )
     return sql`SELECT ${joined(casts)} FROM (${found}) AS a`
   }
-  // ClickHouse cannot read an empty text, so an empty row goes first.
-  const lines = [{}, ...found.rows].map((row) => JSON.stringify(row)).join('\n')
   return sql`
-    SELECT * FROM format(JSONEachRow, ${structureOf(fields)}, ${lines}) LIMIT ${found.rows.length} OFFSET 1
-    SETTINGS date_time_input_format = 'best_effort', max_threads = 1`
+    SELECT * FROM ${inlineTable(storedTypes(fields), found.rows)} SETTINGS date_time_input_format = 'best_effort', max_threads = 1`
 }

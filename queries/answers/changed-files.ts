@@ -30,12 +30,15 @@ export const changedFiles: Answerer<'changed-files'> = async (context) => {
   const contentOn = (side: number) => sql`
     if(countIf(side = ${side}) > 0, argMaxIf(new, depth, side = ${side}), argMinIf(old, depth, side = ${-side}))`
   const differences = sql`(
-    SELECT repo_key, path, cityHash64(toString(repo_key), path) AS member, ${contentOn(-1)} AS before, ${contentOn(1)} AS after
+    SELECT repo_key, path, cityHash64(toString(repo_key), path) AS key, ${contentOn(-1)} AS before, ${contentOn(1)} AS after
     FROM ${withFacts(repos, sides, facts)} ARRAY JOIN paths AS path, olds AS old, news AS new
     GROUP BY repo_key, path HAVING before != after AND ${isKeptPath(context, sql`path`)})`
 
-  const paths = sql`SELECT repo_key, place, cityHash64(toString(repo_key), path) AS member, component FROM ${rule.paths}`
-  const members = mapPaths(repos, sql`SELECT place, member AS value FROM (${paths})`, sql`toUInt64(0)`)
+  // Several files can have had one path in turn. The first of its rows stands for all of them.
+  const paths = sql`
+    SELECT repo_key, place, path, component, min(number) OVER (PARTITION BY slot, path) AS first, slot + first AS member
+    FROM ${rule.paths}`
+  const members = sql`arrayMap(first -> slot + first, ${mapPaths(repos, sql`(${paths})`, sql`first`)})`
   // A filter on commits keeps the files that those commits changed.
   const filters = [options.author, options.team, options['exclude-author'], options['exclude-commit']].some(
     ({ length }) => length > 0,
@@ -46,7 +49,8 @@ export const changedFiles: Answerer<'changed-files'> = async (context) => {
     SELECT ${repoName(repos)} AS repo, path, multiIf(before = 0, 'added', after = 0, 'deleted', 'modified') AS change,
            nullIf(named, '') AS component, commits, authors, lines_added, lines_deleted, last_change
     FROM (SELECT * FROM ${differences} AS d
-          LEFT JOIN (SELECT member, any(CAST(component AS String)) AS named FROM (${paths}) GROUP BY member) AS p USING (member)) AS d
+          LEFT JOIN (SELECT cityHash64(toString(repo_key), path) AS key, toNullable(member) AS member, CAST(component AS String) AS named
+                     FROM (${paths}) AS p WHERE place = p.member) AS p USING (key)) AS d
     LEFT JOIN (SELECT * EXCEPT repo_key FROM ${churnOf(scope, members, paths)}) AS c USING (member)
     WHERE (${!options.within} OR named != '') AND (${!needsCommit} OR commits > 0)
     ORDER BY commits DESC, repo, path`

@@ -40,7 +40,7 @@ export const commit: Answerer<'commit'> = async (everywhere) => {
     ORDER BY timestamp, app, id`)
   const modelled = sql`(
     SELECT repo_key, repo, home, sort_time, time, id, number, author, on_default_branch, landed_by, landed_at,
-           ${pathComponents({ repos }, rule)} AS named
+           ${pathComponents(repos, rule)} AS named
     FROM ${commitRows(repos)} WHERE id = unhex(${id}))`
   const facts = sql`parents, message, paths, statuses, renamed_from, lines_added, lines_deleted`
   const rows = context.rows<{ repo: string; number: number; landed_by: unknown; landed_at: unknown }>(sql`

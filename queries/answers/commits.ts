@@ -5,10 +5,10 @@ import { checkComponents } from '../components/rules.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import type { Answerer, QueryContext } from '../context.ts'
 import { isKeptPath, type Scope, scopeOf } from '../scope/commits.ts'
-import { checkPattern, factRows, subject, withFacts } from '../scope/facts.ts'
-import { mapPaths, pathRows } from '../scope/models.ts'
+import { checkPattern, factRows, subject } from '../scope/facts.ts'
+import { countPaths, lookUp, pathRows } from '../scope/models.ts'
 import { saySincePushes, withPushes } from '../scope/pushes.ts'
-import { firstRows } from './shared.ts'
+import { newest, newestFirst } from './shared.ts'
 
 export const commits: Answerer<'commits'> = async (context) => {
   const { path, grep } = context.options
@@ -45,34 +45,25 @@ export const whoTouched: Answerer<'who-touched'> = async (context) => {
       LEFT JOIN ${people.persons} AS p USING (person)
       ORDER BY commits DESC, lower(author_email), author`
   }
-  const names = mapPaths(repos, sql`SELECT place, path AS value FROM ${places}`, sql`''`)
-  return listOf(
-    context,
-    scope,
-    touches(places),
-    sql`arrayFilter(name -> name != '', ${names}) AS own`,
-    sql`own AS paths`,
-  )
+  const keyed = sql`SELECT place AS key, path AS value FROM ${places}`
+  const names = sql`arrayMap(p -> ${lookUp(sql`slot + p`, keyed, sql`''`, countPaths(repos))}, paths)`
+  return listOf(context, scope, touches(places), sql`arrayFilter(name -> name != '', ${names})`, sql`paths`)
 }
 
-/** The newest commits that meet a condition. `own` is a further column of a commit's row, and `shown` its last form. */
-function listOf(
+/** The newest commits that meet a condition. `texts` is a further column, which is shown as `name`. */
+async function listOf(
   context: QueryContext,
-  { repos, commits, people }: Scope,
+  scope: Scope,
   condition: Sql,
-  own: Sql,
-  shown: Sql,
-): Sql {
-  const newestFirst = sql`sort_time DESC, repo_key, id`
-  const chosen = sql`
-    SELECT repo_key, repo, home, sort_time, time, id, author, on_default_branch, landed_by, landed_at, ${own}
-    FROM ${commits} WHERE ${condition}`
-  const rows = withFacts(repos, firstRows(context, chosen, newestFirst), sql`message`, context.wanted)
+  texts: Sql,
+  name: Sql,
+): Promise<Sql> {
+  const { repos, rows } = await newest(context, scope, condition, texts)
   return sql`
     SELECT repo, lower(hex(id)) AS commit, name AS author, email AS author_email, bot, time AS committer_time,
-           on_default_branch, pusher, pushed_at, subject, ${shown}, landed_by, landed_at
+           on_default_branch, pusher, pushed_at, subject, texts AS ${name}, landed_by, landed_at
     FROM ${withPushes(repos, sql`SELECT * EXCEPT message, ${subject} FROM ${rows}`)} AS c
-    LEFT JOIN ${people.rows} AS p ON p.signature = c.author
+    LEFT JOIN ${scope.people.rows} AS p ON p.signature = c.author
     ORDER BY ${newestFirst}`
 }
 

@@ -2,7 +2,7 @@ import { UsageError } from '../../runtime/errors.ts'
 import { allOf, percent, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { type ComponentScope, componentScopeOf, filesOf } from '../components/scope.ts'
 import { type Answerer, counted } from '../context.ts'
-import { lookUp } from '../scope/models.ts'
+import { countPaths, lookUp } from '../scope/models.ts'
 import { repoName } from '../scope/repos.ts'
 import { readMembers, teamsOf } from '../scope/teams.ts'
 import { pairsAcross } from './across.ts'
@@ -67,7 +67,7 @@ async function withTeams(
           FROM ${owners(sql`arrayMap(f -> slot + f, files)`)} AS o JOIN ${scope.rule.paths} AS p ON p.place = o.member`
     : sql`SELECT repo, toString(member) AS name, owner FROM ${owners(sql`components`)}`
   const keyed = sql`SELECT cityHash64(toString(repo), name) AS key, owner AS value FROM (${named})`
-  const size = context.options.files ? scope.repos.reduce((sum, { paths }) => sum + paths, 1) : 1
+  const size = context.options.files ? countPaths(scope.repos) : 1
   const ownerOf = (repo: Sql, name: Sql) =>
     sql`nullIf(${lookUp(sql`cityHash64(toString(${repo}), toString(${name}))`, keyed, sql`''`, size)}, '')`
   return sql`(
@@ -75,25 +75,23 @@ async function withTeams(
     FROM ${pairs})`
 }
 
-/** Makes a row of each two of a commit's `members`, in their order: `a` and `b`. */
-const eachPair = (changes: Sql) => sql`
-  (SELECT * FROM ${changes} WHERE length(members) > 1)
-  ARRAY JOIN members AS a, arrayEnumerate(members) AS at ARRAY JOIN arraySlice(members, at + 1) AS b`
-
 /** A component's own count is its pair with itself. */
 const pairsOfComponents = ({ repos }: ComponentScope, changes: Sql) => sql`(
   SELECT *, ${repoName(repos)} AS repo FROM (
     SELECT *, sumIf(shared, a = b) OVER (PARTITION BY repo_key, a) AS commits_a,
            sumIf(shared, a = b) OVER (PARTITION BY repo_key, b) AS commits_b
-    FROM (SELECT repo_key, a, b, count() AS shared FROM ${eachPair(changes)} GROUP BY repo_key, a, b
-          UNION ALL
-          SELECT repo_key, a, a, count() FROM ${changes} ARRAY JOIN members AS a GROUP BY repo_key, a))
+    FROM (SELECT repo_key, a, b, count() AS shared FROM ${changes}
+          ARRAY JOIN members AS a, arrayEnumerate(members) AS at ARRAY JOIN arraySlice(members, at) AS b
+          GROUP BY repo_key, a, b))
   WHERE a != b)`
 
 /** Large commits make millions of pairs, so the files that cannot be in a row of the answer are dropped first. */
 async function pairsOfFiles(context: Context, { rule }: ComponentScope, changes: Sql): Promise<Sql> {
   const countPairs = (commits: Sql) => sql`(
-    SELECT slot + least(a, b) AS one, greatest(a, b) AS other, count() AS shared FROM ${eachPair(commits)} GROUP BY one, other)`
+    SELECT slot + least(a, b) AS one, greatest(a, b) AS other, count() AS shared
+    FROM (SELECT * FROM ${commits} WHERE length(members) > 1)
+    ARRAY JOIN members AS a, arrayEnumerate(members) AS at ARRAY JOIN arraySlice(members, at + 1) AS b
+    GROUP BY one, other)`
   // Any pair may be the next that crosses teams.
   const wanted = context.options['cross-team'] ? 1e9 : context.wanted
   // The last row wanted shares at least as many commits as it does among the small ones alone.

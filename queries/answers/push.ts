@@ -1,7 +1,7 @@
 import { HttpError, UsageError } from '../../runtime/errors.ts'
 import { sql } from '../../storage/warehouse/sql.ts'
 import { ruleOf } from '../components/rules.ts'
-import { distinctComponents, pathComponents } from '../components/scope.ts'
+import { distinctComponents, touchedComponents } from '../components/scope.ts'
 import type { Answerer } from '../context.ts'
 import { subject, withFacts } from '../scope/facts.ts'
 import { commitRows, modelsOf } from '../scope/models.ts'
@@ -24,7 +24,7 @@ export const push: Answerer<'push'> = async (everywhere) => {
     SELECT * FROM ${commitRows(repos)}
     WHERE id IN (SELECT id FROM memberships FINAL WHERE repo_key = ${found.repo_key} AND arrival = unhex(${id})))`
   const described = sql`(
-    SELECT home, sort_time, time, id, author, landed_by, landed_at, ${distinctComponents(pathComponents({ repos }, rule))} AS components
+    SELECT home, sort_time, time, id, author, landed_by, landed_at, ${touchedComponents(repos, rule)} AS components
     FROM ${brought})`
   const [refs, commits, [changed]] = await Promise.all([
     context.select(sql`

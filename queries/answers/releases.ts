@@ -2,7 +2,7 @@ import { groupBy } from '../../runtime/group.ts'
 import { inChunks } from '../../model/store/state.ts'
 import { repoPattern } from '../../runtime/repo-glob.ts'
 import { UsageError } from '../../runtime/errors.ts'
-import { allOf, anyOf, percent, sql } from '../../storage/warehouse/sql.ts'
+import { allOf, anyOf, inlineTable, percent, sql } from '../../storage/warehouse/sql.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import type { Answerer, QueryContext } from '../context.ts'
 import { markFirsts, withMarks } from '../scope/firsts.ts'
@@ -76,18 +76,22 @@ export const releases: Answerer<'releases'> = async (context) => {
   const commits = sql`(SELECT slot, number, time, author, components FROM ${scope.commits} WHERE ${inChunks([...needed])})`
   const marked = withMarks(scope.repos, commits, await markReleases(context, scope.repos, counted))
   const marks = new Map(counted.map((release, index) => [release, index + 1]))
-  const lines = shown.map((one) =>
-    JSON.stringify([marks.get(one), one.repo.name, one.name, one.date, one.id]),
-  )
-  const types = 'mark UInt32, repo String, release String, seconds Nullable(Int64), commit String'
+  const rows = shown.map((one) => [marks.get(one), one.repo.name, one.name, one.date, one.id])
+  const types = {
+    mark: 'UInt32',
+    repo: 'String',
+    release: 'String',
+    seconds: 'Nullable(Int64)',
+    commit: 'String',
+  }
   return sql`
     SELECT repo, release, toDateTime64(fromUnixTimestamp64Milli(seconds * 1000, 'UTC'), 0, 'UTC') AS date, commit, commits, authors, components, crossing,
            ${percent(sql`crossing`, sql`touching`)} AS share, if(commits > 0, round((seconds - middle) / 86400, 2), NULL) AS median_days
-    FROM format(JSONCompactEachRow, ${types}, ${['[0,"","",0,""]', ...lines].join('\n')}) AS r
+    FROM ${inlineTable(types, rows)} AS r
     LEFT JOIN (SELECT mark, count() AS commits, ${scope.people.countAuthors} AS authors,
                       arraySort(groupUniqArrayArray(CAST(c.components AS Array(String)))) AS components,
                       countIf(length(c.components) > 1) AS crossing, countIf(notEmpty(c.components)) AS touching,
                       quantileExactInclusive(0.5)(toUnixTimestamp64Second(time)) AS middle
                FROM ${marked} AS c GROUP BY mark) AS c USING (mark)
-    WHERE mark > 0 ORDER BY mark`
+    ORDER BY mark`
 }

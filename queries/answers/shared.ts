@@ -1,7 +1,9 @@
-import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { inlineTable, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { ComponentScope } from '../components/scope.ts'
 import { counted, type QueryContext } from '../context.ts'
 import type { Scope } from '../scope/commits.ts'
+import { fewRows, withFacts } from '../scope/facts.ts'
+import { commitRows } from '../scope/models.ts'
 
 /** Weeks start on Monday. */
 export const periodOf = (unit: string, time: Sql) => sql`toDateTime64(dateTrunc(${unit}, ${time}), 0, 'UTC')`
@@ -26,9 +28,32 @@ export function byPeople(
   return sql`(SELECT * FROM ${commits} WHERE NOT ${isBot})`
 }
 
-/** Keeps the rows that the answer can show, so that only those are joined with others. */
-export const firstRows = (context: QueryContext, rows: Sql, order: Sql) =>
-  context.options.limit === 0 ? sql`(${rows})` : sql`(${rows} ORDER BY ${order} LIMIT ${context.wanted})`
+export const newestFirst = sql`sort_time DESC, repo_key, id`
+
+/**
+ * Of the commits that meet a condition, gives those that the answer can show, with their messages. `texts` is an
+ * array that each of them gets as a column of that name. They are all in the `repos` that come with them.
+ */
+export async function newest(context: QueryContext, { repos, commits }: Scope, condition: Sql, texts: Sql) {
+  const { wanted } = context
+  const columns = sql`repo_key, repo, home, sort_time, time, id, author, on_default_branch, landed_by, landed_at`
+  const order = context.options.limit === 0 ? sql`` : sql`ORDER BY ${newestFirst} LIMIT ${wanted}`
+  const chosen = (columns: Sql) =>
+    sql`SELECT ${columns}, ${texts} AS texts FROM ${commits} WHERE ${condition} ${order}`
+  if (wanted > fewRows) return { repos, rows: withFacts(repos, sql`(${chosen(columns)})`, sql`message`) }
+
+  // The rest of the query reads its commits several times, so they are searched for only once, here.
+  const rows = await context.select<{ part: string }>(chosen(sql`toString(chunk) AS part, number`))
+  const found = inlineTable({ part: 'UInt64', number: 'UInt32', texts: 'Array(String)' }, rows)
+  const parts = new Set(rows.map(({ part }) => part))
+  const holders = repos
+    .map((repo) => ({ ...repo, chunks: repo.chunks.filter((chunk) => parts.has(chunk)) }))
+    .filter(({ chunks }) => chunks.length > 0)
+  const few = sql`(
+    SELECT ${columns}, texts FROM ${commitRows(holders)} AS c
+    JOIN ${found} AS f ON c.chunk = f.part AND c.number = f.number)`
+  return { repos: holders, rows: withFacts(holders, few, sql`message`, rows.length) }
+}
 
 /**
  * How much each of some things changed: `repo_key`, `member`, `commits`, `authors`, `lines_added`, `lines_deleted` and

@@ -1,7 +1,7 @@
 import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
 import { isKeptPath, type Scope, scopeOf } from '../scope/commits.ts'
-import { mapPaths } from '../scope/models.ts'
+import { mapPaths, type ModelledRepo } from '../scope/models.ts'
 import { inRepos } from '../scope/repos.ts'
 import { type Rule, ruleOf } from './rules.ts'
 
@@ -23,7 +23,7 @@ export async function componentScopeOf(
   const byRule = (rows: Sql) =>
     rule.isStored && !context.options['exclude-path']?.length
       ? rows
-      : sql`(SELECT * REPLACE (${distinctComponents(pathComponents(scope, rule))} AS components) FROM ${rows})`
+      : sql`(SELECT * REPLACE (${touchedComponents(scope.repos, rule)} AS components) FROM ${rows})`
   const commits = byRule(scope.commits)
 
   const sayShare = () => sayShareTouching(context, commits)
@@ -36,13 +36,27 @@ export async function componentScopeOf(
   return { ...scope, commits, byAnyone: byRule(scope.byAnyone), rule, isGone }
 }
 
+/** Numbers a rule's components in the order of their names. 1 stands for none. */
+function numbered(repos: ModelledRepo[], rule: Rule) {
+  const names = sql`(SELECT arraySort(arrayDistinct(arrayPushBack(groupUniqArray(toString(component)), ''))) FROM ${rule.paths})`
+  const numberOf = sql`transform(toString(component), ${names}, arrayEnumerate(${names}), 0)`
+  return {
+    numbers: mapPaths(repos, rule.paths, numberOf),
+    namesOf: (numbers: Sql) => sql`arrayMap(n -> ${names}[n], ${numbers})`,
+  }
+}
+
 /** For a commit's row, the component of each of its paths, or ''. */
-export const pathComponents = ({ repos }: Pick<Scope, 'repos'>, rule: Rule) =>
-  mapPaths(
-    repos,
-    sql`SELECT place, CAST(component AS String) AS value FROM ${rule.paths} WHERE component != ''`,
-    sql`''`,
-  )
+export function pathComponents(repos: ModelledRepo[], rule: Rule): Sql {
+  const { numbers, namesOf } = numbered(repos, rule)
+  return namesOf(numbers)
+}
+
+/** For a commit's row, the components that it touches, sorted. */
+export function touchedComponents(repos: ModelledRepo[], rule: Rule): Sql {
+  const { numbers, namesOf } = numbered(repos, rule)
+  return namesOf(sql`arraySort(arrayFilter(n -> n > 1, arrayDistinct(${numbers})))`)
+}
 
 export const distinctComponents = (names: Sql) =>
   sql`arraySort(arrayDistinct(arrayFilter(c -> c != '', ${names})))`
@@ -54,8 +68,8 @@ export const countsAsFile = (context: QueryContext) =>
 /** For a commit's row, the files that it changed, each once. */
 export function filesOf(context: QueryContext, { repos, rule }: ComponentScope): Sql {
   if (!context.options.within && !context.options['exclude-path']?.length) return sql`files`
-  const counted = sql`SELECT place, toInt64(file) AS value FROM ${rule.paths} WHERE ${countsAsFile(context)}`
-  return sql`CAST(arrayDistinct(arrayFilter(f -> f >= 0, ${mapPaths(repos, counted, sql`toInt64(-1)`)})) AS Array(UInt32))`
+  const files = mapPaths(repos, rule.paths, sql`if(${countsAsFile(context)}, file + 1, 0)`)
+  return sql`arrayMap(f -> toUInt32(f - 1), arrayDistinct(arrayFilter(f -> f > 0, ${files})))`
 }
 
 async function sayShareTouching({ select }: QueryContext, commits: Sql) {

@@ -6,7 +6,7 @@ import type { QueryContext } from '../context.ts'
 import type { ModelledRepo } from './models.ts'
 
 /** Up to here, ClickHouse finds each row by its key sooner than it reads them all. */
-const fewRows = 10_000
+export const fewRows = 10_000
 
 /** The rows of `commit_rows` among which those of these repositories are. */
 export const factRows = (repos: ModelledRepo[]) =>

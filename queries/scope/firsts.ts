@@ -1,6 +1,6 @@
 // Releases and topic branches ask the same of a history: which of some tips was the first to reach each commit.
 import { walk } from '../../model/graph.ts'
-import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { inlineTable, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
 import { mapGraphs, type ModelledRepo } from './models.ts'
 
@@ -26,15 +26,15 @@ export const markFirsts = (context: QueryContext, repos: ModelledRepo[], tips: M
 /** Keeps the commits that have a mark, and adds it as `mark`. Neighbours mostly share one, so they travel as runs. */
 export function withMarks(repos: ModelledRepo[], commits: Sql, marks: Map<string, Uint32Array>): Sql {
   const runs = repos.flatMap(({ key }, index) => {
-    const lines: string[] = []
+    const starts: number[][] = []
     marks.get(key)?.forEach((mark, commit, all) => {
-      if (mark !== all[commit - 1]) lines.push(`${index * 2 ** 32},${commit},${mark}\n`)
+      if (mark !== all[commit - 1]) starts.push([index * 2 ** 32, commit, mark])
     })
-    return lines.join('')
+    return starts
   })
   return sql`(
     SELECT c.*, mark FROM ${commits} AS c
-    ASOF JOIN format(CSV, 'run_slot UInt64, first UInt32, mark UInt32', ${`1,0,0\n${runs.join('')}`}) AS r
+    ASOF JOIN ${inlineTable({ run_slot: 'UInt64', first: 'UInt32', mark: 'UInt32' }, runs)} AS r
       ON c.slot = r.run_slot AND c.number >= r.first
     WHERE mark > 0)`
 }

@@ -66,20 +66,32 @@ const mostInArray = 900_000
  * array, so a commit stays one row.
  */
 export function lookUp(key: Sql, rows: Sql, otherwise: Sql, size = 1): Sql {
-  const slices = Math.ceil(size / mostInArray)
+  const slices = Math.ceil(size / mostInArray) || 1
   let found = otherwise
   for (let slice = 0; slice < slices; slice++) {
-    const pairs = sql`(SELECT (groupArray(key), groupArray(value)) FROM (${rows}) WHERE key % ${slices} = ${slice})`
-    found = sql`transform(${key}, tupleElement(${pairs}, 1), tupleElement(${pairs}, 2), ${found})`
+    // Taking both arrays out of one tuple would make ClickHouse copy them at each step of its planning.
+    const all = (column: Sql) =>
+      sql`(SELECT groupArray(${column}) FROM (SELECT * FROM (${rows}) WHERE key % ${slices} = ${slice} ORDER BY key))`
+    found = sql`transform(${key}, ${all(sql`key`)}, ${all(sql`value`)}, ${found})`
   }
   return found
 }
 
-/** For a commit's row, the `value` that `rows` give each of its paths by its `place`. */
-export function mapPaths(repos: ModelledRepo[], rows: Sql, otherwise: Sql): Sql {
-  const size = repos.reduce((sum, { paths }) => sum + paths, 0)
-  const keyed = sql`SELECT place AS key, value FROM (${rows})`
-  return sql`arrayMap(p -> ${lookUp(sql`slot + p`, keyed, otherwise, size || 1)}, paths)`
+export const countPaths = (repos: ModelledRepo[]) => repos.reduce((sum, { paths }) => sum + paths, 0)
+
+/**
+ * For a commit's row, a number below 2^24 for each of its paths: `value` on that path's row. `paths` must have every
+ * row of `pathRows`. The numbers travel as one string, since ClickHouse takes seconds and gigabytes to plan a query
+ * that has an array of a million items.
+ */
+export function mapPaths(repos: ModelledRepo[], paths: Sql, value: Sql): Sql {
+  const table = sql`(
+    SELECT arrayStringConcat(groupArray(char(n, bitShiftRight(n, 8), bitShiftRight(n, 16))))
+    FROM (SELECT toUInt32(${value}) AS n FROM ${paths} ORDER BY place))`
+  let count = 0
+  const firsts = repos.map(({ paths }) => (count += paths) - paths)
+  const first = perRepo(repos, (_, index) => firsts[index]!)
+  return sql`arrayMap(p -> assumeNotNull(reinterpretAsUInt32(substring(${table}, 3 * (${first} + p) + 1, 3))), paths)`
 }
 
 /** Runs `work` on each repository's graph. Only about 200,000 commits are in memory at a time. */

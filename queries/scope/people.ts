@@ -2,7 +2,7 @@
 import { textMatches } from '../../model/components/glob.ts'
 import { peopleRows } from '../../model/store/people.ts'
 import { inChunks, Progress, wholeServer } from '../../model/store/state.ts'
-import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { inlineTable, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
 import { lookUp, type ModelledRepo, modelsIn } from './models.ts'
 import { findRepos } from './repos.ts'
@@ -81,10 +81,10 @@ export async function peopleOfAll(
     sql`SELECT count() AS count FROM model_state FINAL WHERE commits > 0 AND NOT hidden`,
   )
   if (all!.count > repos.length) {
-    const types = `signature UInt64, person UInt64, name String, email String, bot Bool,
-                   fleet_person UInt64, fleet_name String, fleet_email String`
-    const lines = (await peopleRows(select, repos)).map((row) => JSON.stringify(row))
-    source = sql`format(JSONCompactEachRow, ${types}, ${lines.join('\n')})`
+    const person = { person: 'UInt64', name: 'String', email: 'String' }
+    const inFleet = { fleet_person: 'UInt64', fleet_name: 'String', fleet_email: 'String' }
+    const types = { signature: 'UInt64', ...person, bot: 'Bool', ...inFleet }
+    source = inlineTable(types, await peopleRows(select, repos))
   }
   return new People(
     sql`(SELECT signature, fleet_person AS person, fleet_name AS name, fleet_email AS email, bot FROM ${source})`,

@@ -48,3 +48,22 @@ export function mapped(expression: Sql, pairs: (readonly [string, Value])[], oth
 }
 
 export const percent = (part: Sql, whole: Sql) => sql`round(100 * ${part} / nullIf(${whole}, 0), 2)`
+
+/** The type of a tuple with these names and types. */
+export const tupleType = (types: Record<string, string>) =>
+  `Tuple(${Object.entries(types)
+    .map(([name, type]) => `${identifier(name).text} ${type}`)
+    .join(', ')})`
+
+/**
+ * A table of these rows, each an array or an object of JSON values. ClickHouse's own `format()` would need the right
+ * to make temporary tables.
+ */
+export function inlineTable(types: Record<string, string>, rows: readonly object[]): Sql {
+  const columns = Object.keys(types).map((name, index) => sql`parsed.${index + 1} AS ${identifier(name)}`)
+  const lines = rows.map((row) => JSON.stringify(row)).join('\n')
+  return sql`(
+    SELECT ${joined(columns)}
+    FROM (SELECT JSONExtract(line, ${tupleType(types)}) AS parsed
+          FROM (SELECT arrayJoin(splitByChar('\n', materialize(${lines}))) AS line) WHERE line != ''))`
+}

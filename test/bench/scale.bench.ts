@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { createReadStream, createWriteStream, readFileSync } from 'node:fs'
+import { createReadStream, createWriteStream, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { expect, onTestFinished, test } from 'vitest'
@@ -95,6 +95,24 @@ const otherQuestions = [
   ['hotspots', { by: 'component' }],
   ['who-touched', { path: 'part1/dir1/file1.ts' }],
   ['isolation', { rev: 'main~100..main' }],
+  ['commits'],
+  ['commits', { grep: 'SHOP-123' }],
+  ['releases', { limit: 0 }],
+  ['fixes'],
+  ['pushes', { ref: 'main' }],
+  ['force-pushes'],
+  ...['ticket', 'topic', 'day'].map((across) => ['coupling', { across }]),
+  ...['isolation', 'coupling', 'hotspots', 'authors'].map((name) => [
+    name,
+    { since: '2022-01-01', until: '2023-01-01', compare: true },
+  ]),
+]
+
+/** These are asked once 5,000 people are saved in 100 teams. */
+const teamQuestions = [
+  ...['authors', 'ownership', 'isolation'].map((name) => [name, { by: 'team' }]),
+  ['coupling', { 'cross-team': true }],
+  ['hotspots', { team: 'team1' }],
 ]
 
 test('10 million commits', async () => {
@@ -173,11 +191,23 @@ test('10 million commits', async () => {
   memory()
   for (const question of ['cross-component', 'coupling']) await compare(question, 'depth', 'all', 50)
   await compare('cross-component', 'depth', 'all', 0).then(memory)
-  for (const [question, options] of otherQuestions)
-    report(`${question} ${new URLSearchParams(options)}`, await ask(question, options), 's')
+  async function askEach(questions) {
+    for (const [question, options] of questions)
+      report(`${question} ${new URLSearchParams(options)}`, await ask(question, options), 's')
+  }
+  const [ids] = await revtap.sql(`
+    SELECT lower(hex(push_id)) AS push, lower(hex(blobs[1])) AS blob, lower(hex(new_rev)) AS commit
+    FROM ref_update_rows WHERE repo_key = 'repo500' LIMIT 1`)
+  for (const [question, id] of Object.entries(ids)) report(`${question} ID`, await ask(question, { id }), 's')
+  await askEach(otherQuestions)
   memory()
   for (const rule of ['depth', 'default'])
     for (const question of ['cross-component', 'coupling']) await compare(question, rule, 'repo0', 50)
+
+  const members = Array.from({ length: 5000 }, (_, index) => `dev${index}@example.com,team${index % 100}\n`)
+  writeFileSync(join(folder, 'teams.csv'), `email,team\n${members.join('')}`)
+  await revtap.run(['teams', 'save', join(folder, 'teams.csv')])
+  await askEach(teamQuestions)
 
   const file = join(folder, 'export.parquet')
   const time = await seconds(() => command(revtap, ['export', file, '--memory', '1GB']))

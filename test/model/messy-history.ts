@@ -7,7 +7,11 @@ import { TestRepo } from '../support/repo.ts'
 
 const data = (text) => `data ${Buffer.byteLength(text)}\n${text}\n`
 const contentOf = (id, { edits }) =>
-  [...Array.from({ length: 40 }, (_, line) => `${id} ${(id + 1) * 7919 * (line + 1)} `.repeat(3)), ...edits, ''].join('\n')
+  [
+    ...Array.from({ length: 40 }, (_, line) => `${id} ${(id + 1) * 7919 * (line + 1)} `.repeat(3)),
+    ...edits,
+    '',
+  ].join('\n')
 
 /** `onto` is a commit of `repo` to go on from. */
 export function messyHistory(seed, { steps = 60, repo = undefined, onto = undefined } = {}) {
@@ -21,7 +25,9 @@ export function messyHistory(seed, { steps = 60, repo = undefined, onto = undefi
 
   function commit(parents, files, touched) {
     const before = parents[0]?.files ?? new Map()
-    const changed = [...new Set([...before.keys(), ...files.keys()])].filter((id) => before.get(id) !== files.get(id))
+    const changed = [...new Set([...before.keys(), ...files.keys()])].filter(
+      (id) => before.get(id) !== files.get(id),
+    )
     const present = (tree) => changed.filter((id) => tree.get(id)?.path)
     const mark = commits.length + 1
     // Some commits are older than their parents, and some share a second.
@@ -32,7 +38,9 @@ export function messyHistory(seed, { steps = 60, repo = undefined, onto = undefi
       ...parents.map((parent, index) => `${index ? 'merge' : 'from'} :${parent.mark}\n`),
       mark === 1 && onto ? `from ${onto}\n` : '',
       ...present(before).map((id) => `D ${before.get(id).path}\n`),
-      ...present(files).map((id) => `M 100644 inline ${files.get(id).path}\n${data(contentOf(id, files.get(id)))}`),
+      ...present(files).map(
+        (id) => `M 100644 inline ${files.get(id).path}\n${data(contentOf(id, files.get(id)))}`,
+      ),
     )
     commits.push({ mark, files, touched: touched ?? changed, isMerge: parents.length > 1 })
     return commits.at(-1)
@@ -53,11 +61,26 @@ export function messyHistory(seed, { steps = 60, repo = undefined, onto = undefi
       const edits = [...new Set([...our.edits, ...other.edits])].sort()
       const placed = !our.path || (other.path && our.moved >= other.moved) ? our : other
       const same = files.has(id) && placed === our && edits.length === our.edits.length
-      files.set(id, same ? our : { ...placed, edits: [our, other].find((one) => one.edits.length === edits.length)?.edits ?? edits })
+      files.set(
+        id,
+        same
+          ? our
+          : {
+              ...placed,
+              edits: [our, other].find((one) => one.edits.length === edits.length)?.edits ?? edits,
+            },
+      )
     }
-    const untouched = movable(ours).filter(([id, file]) => String(theirs.files.get(id)?.edits) === String(file.edits) && theirs.files.get(id).path === file.path)
+    const untouched = movable(ours).filter(
+      ([id, file]) =>
+        String(theirs.files.get(id)?.edits) === String(file.edits) && theirs.files.get(id).path === file.path,
+    )
     const own = untouched.length > 0 && random.oneIn(3) ? [edited(random.pick(untouched))] : []
-    return commit([ours, theirs], new Map([...files, ...own]), own.map(([id]) => id))
+    return commit(
+      [ours, theirs],
+      new Map([...files, ...own]),
+      own.map(([id]) => id),
+    )
   }
 
   function work(tip) {
@@ -83,8 +106,14 @@ export function messyHistory(seed, { steps = 60, repo = undefined, onto = undefi
     return change(change(change(tip, [moved(a)]), [moved(b, a[1].path)]), [edited(moved(a, b[1].path))])
   }
 
-  let main = change(undefined, [...Array.from({ length: 8 }, () => added()), ...[1, 2].map(() => added(newPath(), { swaps: true }))])
-  let library = change(undefined, [1, 2, 3].map(() => added(newPath(), { imported: true })))
+  let main = change(undefined, [
+    ...Array.from({ length: 8 }, () => added()),
+    ...[1, 2].map(() => added(newPath(), { swaps: true })),
+  ])
+  let library = change(
+    undefined,
+    [1, 2, 3].map(() => added(newPath(), { imported: true })),
+  )
   const topics = [main, main]
   const mains = [main]
   for (let step = 1; step <= steps; step++) {
@@ -107,7 +136,9 @@ export function messyHistory(seed, { steps = 60, repo = undefined, onto = undefi
     if (main !== mains.at(-1)) mains.push(main)
   }
   const tips = { main, 'topic-0': topics[0], 'topic-1': topics[1] }
-  script.push(...Object.entries(tips).map(([name, { mark }]) => `reset refs/heads/${name}\nfrom :${mark}\n\n`))
+  script.push(
+    ...Object.entries(tips).map(([name, { mark }]) => `reset refs/heads/${name}\nfrom :${mark}\n\n`),
+  )
   script.push(...commits.map(({ mark }) => `get-mark :${mark}\n`))
   const ids = repo.git('fast-import --quiet --force', { input: script.join('') }).split('\n')
   repo.git('update-ref -d refs/heads/draft')

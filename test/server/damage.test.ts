@@ -1,5 +1,5 @@
 // What users see when the warehouse is damaged under a running server.
-import { rmSync } from 'node:fs'
+import { renameSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { flipByte, partFile } from '../support/damage.ts'
@@ -36,7 +36,8 @@ test('a question that meets changed bytes says that history is missing, until it
 })
 
 test('a warehouse whose folder is deleted is started again, and refilled', async () => {
-  rmSync(join(revtap.dataDir, 'warehouse'), { recursive: true, maxRetries: 5 })
+  // The engine may write to the folder while it is being deleted, so it is moved away in one step.
+  renameSync(join(revtap.dataDir, 'warehouse'), join(revtap.dataDir, '../deleted'))
   await expectMended()
   expect(revtap.servers[0].log).toContain('its folder was deleted')
 })

@@ -32,9 +32,14 @@ export interface Loaded<T> {
   loading: boolean
 }
 
-/** Asks again whenever the request changes, and every `seconds` if that is given. No `path` asks nothing. */
-export function useRequest<T>(path: string | undefined, body?: object, seconds?: number): Loaded<T> {
-  const key = JSON.stringify([path, body])
+/** Asks again whenever the request or `attempt` changes, and every `seconds` if that is given. No `path` asks nothing. */
+export function useRequest<T>(
+  path: string | undefined,
+  body?: object,
+  seconds?: number,
+  attempt = 0,
+): Loaded<T> {
+  const key = JSON.stringify([path, body, attempt])
   const [state, setState] = useState<{ key?: string; data?: T; error?: string }>({})
   useEffect(() => {
     const left = new AbortController()

@@ -11,7 +11,7 @@ const example =
 export function SqlConsole({ params }: { params: URLSearchParams }) {
   const [sql, setSql] = useState(params.get('sql') ?? example)
   const [asked, setAsked] = useState<{ sql: string; run: number }>()
-  const loaded = useRequest<Answer>(asked && 'sql', asked)
+  const loaded = useRequest<Answer>(asked && 'sql', { sql: asked?.sql }, undefined, asked?.run)
   function run() {
     change({ sql }, { typed: true })
     setAsked({ sql, run: (asked?.run ?? 0) + 1 })
@@ -20,7 +20,10 @@ export function SqlConsole({ params }: { params: URLSearchParams }) {
     <>
       <h1>
         SQL{' '}
-        <span class="quiet">over commits, file_changes, ref_updates, refs, git_logs and custom_events</span>
+        <span class="quiet">
+          over commits, file_changes, commit_components, files, people, ref_updates, refs, git_logs and
+          custom_events
+        </span>
       </h1>
       <section>
         <textarea

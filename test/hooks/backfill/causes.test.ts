@@ -71,7 +71,7 @@ test('a URL is read with a limited token, and is then not cloned again', async (
   const links = addFixes(repo, 2)
   const { requests, host, stop } = await gitHost(join(repo.path, '..'), 'secret')
   onTestFinished(stop)
-  const { stdout } = await revtap.run('token create url --role ingest --repos url')
+  const { stdout } = await revtap.run('token create --role ingest --repos url')
   const [url, env] = [`http://user:secret@${host}/work`, { ...oldestGit, REVTAP_TOKEN: stdout.trim() }]
   await revtap.run(['backfill', url, '--name', 'url'], env)
   await backfill(url, 'url', env)
@@ -147,7 +147,7 @@ test('no id leaves from an excluded branch, or from a repository that is exclude
 
   addFixes(work, 1)
   work.git('push -q origin main')
-  const exclude = `${process.execPath} ${site.machine.program} hook config --exclude-repo '*/app' >&2`
+  const exclude = `${process.execPath} ${site.machine.program} hook config ${site.root} --exclude-repo '*/app' >&2`
   await site.machine.run(['hook', 'sync', site.root], beforeBlame(exclude))
   expect(await site.column('count()', 'commits')).toEqual([5])
   expect(await storedLinks(site.team)).toEqual(links)
