@@ -10,9 +10,21 @@ const mayImport = {
   model: ['schemas', 'runtime', 'storage'],
   consumers: ['schemas', 'runtime', 'storage', 'model'],
   queries: ['schemas', 'runtime', 'storage', 'model'],
-  api: ['schemas', 'runtime', 'storage', 'model', 'queries'],
+  watches: ['schemas', 'runtime', 'storage', 'model', 'queries'],
+  api: ['schemas', 'runtime', 'storage', 'model', 'queries', 'watches'],
   web: ['runtime', 'queries', 'api'],
-  server: ['schemas', 'runtime', 'storage', 'model', 'collector', 'consumers', 'queries', 'api', 'web'],
+  server: [
+    'schemas',
+    'runtime',
+    'storage',
+    'model',
+    'collector',
+    'consumers',
+    'queries',
+    'watches',
+    'api',
+    'web',
+  ],
 }
 
 /** The folders of hooks/, lowest first. Each may import only those before it. */

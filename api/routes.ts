@@ -1,10 +1,13 @@
 // The routes of the `api` role, and what must hold before one of them reads the warehouse.
 import { HttpError } from '../runtime/errors.ts'
 import { addQueryRoutes, type App } from '../runtime/http-server.ts'
+import type { TokenAdmin } from '../runtime/tokens.ts'
 import { requireHistory } from '../storage/warehouse/completeness.ts'
 import type { RepoScope } from '../storage/warehouse/repo-scope.ts'
 import { suggestsDamage } from '../storage/warehouse/scrub.ts'
+import type { Warehouse } from '../storage/warehouse/warehouse.ts'
 import { aliasRoutes } from './aliases.ts'
+import { erasureRoutes } from './erasures.ts'
 import { exportRoutes } from './export.ts'
 import { catalogRoutes, type QuestionParts, questionRoutes } from './questions.ts'
 import { causesRoutes } from './repos/causes-routes.ts'
@@ -14,6 +17,7 @@ import { verifyRoutes } from './repos/verify-routes.ts'
 import { ruleRoutes } from './rules.ts'
 import { sqlRoutes } from './sql.ts'
 import { teamRoutes } from './teams.ts'
+import { watchRoutes } from './watches.ts'
 
 declare module 'fastify' {
   interface FastifyRequest {
@@ -22,7 +26,10 @@ declare module 'fastify' {
   }
 }
 
-export function apiRoutes(app: App, parts: QuestionParts & { scope: RepoScope }): void {
+export function apiRoutes(
+  app: App,
+  parts: QuestionParts & { scope: RepoScope; tokens: TokenAdmin; unlimitedWarehouse: Warehouse },
+): void {
   app.decorateRequest('notices')
   const needsHistory = (app: App) =>
     app
@@ -44,6 +51,7 @@ export function apiRoutes(app: App, parts: QuestionParts & { scope: RepoScope })
       ruleRoutes,
       aliasRoutes,
       teamRoutes,
+      watchRoutes,
       repoRoutes,
       nameRoutes,
       verifyRoutes,
@@ -52,6 +60,9 @@ export function apiRoutes(app: App, parts: QuestionParts & { scope: RepoScope })
       addRoutes(app, parts)
     }
   })
-  // An export may take hours, so it takes none of its token's places for questions.
+  // An export or an erasure may take hours, so it takes none of its token's places for questions.
+  void app.register(async (app: App) =>
+    erasureRoutes(needsHistory(app), { ...parts, warehouse: parts.unlimitedWarehouse }),
+  )
   void app.register(async (app: App) => exportRoutes(needsHistory(app), parts))
 }

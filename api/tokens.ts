@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import type { Caller } from '../runtime/caller.ts'
 import type { App } from '../runtime/http-server.ts'
 import { nothing, optionalBody, refusal, rowsOf, timeText } from '../runtime/route-schemas.ts'
 import { maxLabelLength, notSavedStatus, roles, type TokenAdmin } from '../runtime/tokens.ts'
@@ -75,16 +76,25 @@ export function tokenRoutes(app: App, { tokens }: { tokens: TokenAdmin }): void 
 }
 
 /** The hook asks this of the collector, and the page of the API. */
-export function ownTokenRoute(app: App): void {
+export function ownTokenRoute(app: App, erasureIds: (caller: Caller) => string[] | undefined): void {
   app.get(
     '/v1/tokens/self',
     {
       config: { access: [...roles] },
       schema: {
         summary: 'Describe the token that asks',
-        response: { 200: z.object({ ...token, restored: restored.optional() }) },
+        response: {
+          200: z.object({
+            ...token,
+            restored: restored.optional(),
+            erasures: z.array(z.string()).optional(),
+          }),
+        },
       },
     },
-    async ({ caller: { id, role, repos, restored } }) => ({ id, role, repos, restored }),
+    async ({ caller }) => {
+      const { id, role, repos, restored } = caller
+      return { id, role, repos, restored, erasures: erasureIds(caller) }
+    },
   )
 }

@@ -72,8 +72,15 @@ export function archiveCommand(program: Command): void {
           notice(`the newest events may not be in the archive yet: ${errorMessage(error)}`)
         })
       const { replayArchive } = await import('../consumers/archive/replay.ts')
+      const { readKeptErasures } = await import('../storage/archive/erasures.ts')
+      const { addErasures } = await import('../storage/warehouse/erasures.ts')
+      // The archive to replay may be a copy from before an erasure.
+      const erasures = await withStore(settings, undefined, readKeptErasures)
       const { faults, ...counts } = await withStore(settings, location, (store) =>
-        withWarehouse(settings, (warehouse) => replayArchive({ store, warehouse, full, onNotice: notice })),
+        withWarehouse(settings, async (warehouse) => {
+          await addErasures(warehouse, erasures)
+          return replayArchive({ store, warehouse, full, onNotice: notice })
+        }),
       )
       printRows([counts], format)
       for (const { where, detail } of faults) notice(`${where}: ${detail}`)
@@ -108,9 +115,14 @@ async function withWarehouse<T>(settings: Settings, work: (warehouse: Warehouse)
       }
       const { startEngine } = await import('../storage/warehouse/engine.ts')
       const { createLogger } = await import('../runtime/logger.ts')
-      const folder = dataFolder(settings).warehouse
+      const { warehouse: folder, cold: coldFolder } = dataFolder(settings)
       notice(`no server is running, so the replay opens ${folder} itself`)
-      engine = await startEngine({ folder, program: settings.clickhouseBin, logger: createLogger('warn') })
+      engine = await startEngine({
+        folder,
+        coldFolder,
+        program: settings.clickhouseBin,
+        logger: createLogger('warn'),
+      })
     })
     return await work(warehouse)
   } finally {

@@ -15,6 +15,8 @@ export async function localSpool(settings: Settings) {
   return {
     drained: (seconds: number) => hooks.awaitSpool(folder, seconds * 1000),
 
+    contactServer: () => hooks.contactServer(folder),
+
     async row(): Promise<StageRow> {
       const { events, oldest } = await spool.backlog()
       const lag_seconds = oldest ? Math.round((Date.now() - oldest) / 100) / 10 : 0

@@ -7,6 +7,7 @@ import { archiveMoveCommand } from './archive-move.ts'
 import { backfillCommand } from './backfill.ts'
 import { backupCommand, restoreCommand } from './backup.ts'
 import { deadLettersCommand } from './dead-letters.ts'
+import { eraseCommand } from './erase.ts'
 import { exportCommand } from './export.ts'
 import { hookCommand } from './hook.ts'
 import { run } from './program.ts'
@@ -19,6 +20,7 @@ import { statusCommand } from './status.ts'
 import { teamsCommand } from './teams.ts'
 import { tokenCommand } from './token.ts'
 import { verifyCommand } from './verify.ts'
+import { watchCommand } from './watch.ts'
 
 await run('revtap', [
   serveCommand,
@@ -29,6 +31,7 @@ await run('revtap', [
   rulesCommand,
   aliasCommand,
   teamsCommand,
+  watchCommand,
   statusCommand,
   verifyCommand,
   archiveCommand,
@@ -37,6 +40,7 @@ await run('revtap', [
   restoreCommand,
   deadLettersCommand,
   repoCommand,
+  eraseCommand,
   exportCommand,
   tokenCommand,
 ])

@@ -30,6 +30,20 @@ export function queryCommand(program: Command): void {
 
 function addQuestion(query: Command, name: string, question: Question): void {
   const command = query.command(name).description(question.summary).allowExcessArguments(false)
+  const readOptions = addQuestionOptions(command, question)
+  command.action(async () => {
+    const body = readOptions()
+    const { format } = query.opts<{ format: Format | 'parquet' }>()
+    if (format === 'parquet') return printParquet(command, `/v1/queries/${name}`, body)
+    await callApi(command, 'POST', `/v1/queries/${name}`, {
+      body,
+      save: (bytes) => printAnswer(bytes, format),
+    })
+  })
+}
+
+/** Returns a function that gives the options as a request has them, once the command line is parsed. */
+export function addQuestionOptions(command: Command, question: Question) {
   const readers = Object.entries(question.options).map(([name, definition]) => {
     if (definition.orFile) {
       command.argument(`[${name}]`, definition.description).option('--file <file>', definition.orFile)
@@ -51,16 +65,7 @@ function addQuestion(query: Command, name: string, question: Question): void {
       return [name, definition.type === 'file' && Array.isArray(given) ? given.map(readText) : given] as const
     }
   })
-
-  command.action(async () => {
-    const body = Object.fromEntries<unknown>(readers.map((read) => read()))
-    const { format } = query.opts<{ format: Format | 'parquet' }>()
-    if (format === 'parquet') return printParquet(command, `/v1/queries/${name}`, body)
-    await callApi(command, 'POST', `/v1/queries/${name}`, {
-      body,
-      save: (bytes) => printAnswer(bytes, format),
-    })
-  })
+  return () => Object.fromEntries<unknown>(readers.map((read) => read()))
 }
 
 /** The ids that git gives this content, under each of its two hash functions. */

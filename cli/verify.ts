@@ -116,10 +116,11 @@ async function compare({ api, gate, limit }: Verifying, source: Opened) {
       notice(errorMessage(error)),
     )
   await call(api, 'POST', '/v1/status/wait', { query: { for: 'facts' } })
-  const { stored } = await new ApiClient(api).lookUp(asked, ledger?.key)
+  const { stored, erased } = await new ApiClient(api).lookUp(asked, ledger?.key)
   const name = stored?.name ?? asked
   if (stored?.hidden) throw new Error(`${name} is hidden, so no view shows it`)
-  if (!stored) notice(`nothing is stored as ${JSON.stringify(name)}`)
+  if (erased) notice(`${name} was erased, so nothing of it is compared`)
+  else if (!stored) notice(`nothing is stored as ${JSON.stringify(name)}`)
 
   const found = { listed: [] as Difference[], count: 0, wrongCommits: new Set<string>() }
   const report = (difference: Difference) => {
@@ -127,6 +128,7 @@ async function compare({ api, gate, limit }: Verifying, source: Opened) {
     if (difference.kind === 'commit' || difference.kind === 'change')
       found.wrongCommits.add(difference.subject)
   }
+  if (erased) return { ...found, name, compared: { refs: 0, commits: 0, changes: 0 } }
   const { repo, commitRefs } = await gate.admit(source.repo, [asked, name])
   const compared = await verifyRepository({ api, repo, name, commitRefs, jobs: defaultJobs, report })
   return { ...found, name, compared }

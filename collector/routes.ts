@@ -6,9 +6,11 @@ import { HttpError } from '../runtime/errors.ts'
 import type { App } from '../runtime/http-server.ts'
 import { refusal } from '../runtime/route-schemas.ts'
 import { batchesMediaType } from '../schemas/batch.ts'
+import { eraseBatch } from '../schemas/erasure/batches.ts'
 import type { EventLog } from '../storage/log/event-log.ts'
 import type { RepoScope } from '../storage/warehouse/repo-scope.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
+import { erasureIds, erasureRecordsRoute, type KnownErasures } from './erasures.ts'
 import { eventsBody } from './event-schema.ts'
 import { takeBatches, takeJson } from './intake.ts'
 import { limits } from './limits.ts'
@@ -26,6 +28,7 @@ const schema = {
   response: {
     200: z.object({
       accepted: z.number(),
+      erasures: erasureIds,
       restored: z
         .object({ id: z.string(), since: z.number() })
         .optional()
@@ -46,12 +49,17 @@ export interface CollectorParts {
   /** These two are asked only about tokens that are limited to some repositories. */
   scope: RepoScope
   warehouse: Warehouse
+  erasures: KnownErasures
 }
 
-export function collectorRoutes(app: App, { log, registry, scope, warehouse }: CollectorParts): void {
+export function collectorRoutes(
+  app: App,
+  { log, registry, scope, warehouse, erasures }: CollectorParts,
+): void {
   const append = countEvents(log, registry)
   const quotas = new Quotas(warehouse)
   trackGitHosts(app, registry)
+  erasureRecordsRoute(app, erasures)
 
   app.post(
     '/v1/events',
@@ -64,14 +72,15 @@ export function collectorRoutes(app: App, { log, registry, scope, warehouse }: C
       await checkScope(caller, writes, scope)
       await quotas.take(caller, writes)
 
-      const appended = caller.share.outlast(() => append(batches))
+      const kept = batches.flatMap((batch) => eraseBatch(erasures.eraser, batch))
+      const appended = caller.share.outlast(() => append(kept))
       await pTimeout(appended, { milliseconds: limits.appendMilliseconds }).catch((cause: unknown) => {
         throw Object.assign(new HttpError(503, 'the event log is unavailable: send again shortly'), { cause })
       })
       for (const { kind, repo_key: key, value: name = null, time } of writes.settings) {
         if (kind === 'name' && key) scope.note({ key, name, time: Math.min(time, Date.now()) })
       }
-      return { accepted: events, restored: caller.restored }
+      return { accepted: events, restored: caller.restored, erasures: erasures.idsFor(caller) }
     },
   )
 }

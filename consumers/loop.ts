@@ -42,6 +42,8 @@ export interface ConsumerParts {
   log: EventLog
   logger: Logger
   signal: AbortSignal
+  /** Hears of each share of the partitions that this process gets. */
+  onAssignment?: (assignment: Assignment) => void
 }
 
 const idleMilliseconds = 250
@@ -54,10 +56,13 @@ const graceMilliseconds = 15_000
 export async function consume(
   name: ConsumerName,
   sink: Sink,
-  { log, logger, signal }: ConsumerParts,
+  { log, logger, signal, onAssignment }: ConsumerParts,
 ): Promise<void> {
   const member = log.join(name)
-  const running = new Loop(name, sink, log, logger.child({ consumer: name }), signal).run(member)
+  const running = new Loop(name, sink, log, logger.child({ consumer: name }), signal).run(
+    member,
+    onAssignment,
+  )
   const ended = new AbortController()
   const stopping = signal.aborted ? Promise.resolve() : once(signal, 'abort')
   await Promise.race([running, stopping.then(() => pause(graceMilliseconds, ended.signal))])
@@ -81,11 +86,12 @@ class Loop {
     private readonly signal: AbortSignal,
   ) {}
 
-  async run(member: Member): Promise<void> {
+  async run(member: Member, onAssignment: ConsumerParts['onAssignment']): Promise<void> {
     let assignment: Assignment | undefined
     while (!this.signal.aborted) {
       try {
         assignment = await member.assignment(this.signal)
+        onAssignment?.(assignment)
         await this.consumeAssignment(assignment)
       } catch (error) {
         assignment = undefined

@@ -2,8 +2,8 @@
 import { rangesIn } from './ranges.ts'
 import type { Timeline } from './timeline.ts'
 
-/** A push that moved the default branch. `from` is empty where it created the branch. */
-export type BranchPush = [time: number, from: string, to: string, pusher: string | null]
+/** An update of the default branch. `from` is empty where it created the branch. A sync's is no push. */
+export type BranchPush = [time: number, from: string, to: string, pusher: string | null, isPush: number]
 
 /** `pushes` are oldest first. A commit that was dropped and came back belongs to the later one. */
 export function landedBy({ graph, numbers }: Timeline, pushes: BranchPush[]): Map<number, BranchPush> {

@@ -9,7 +9,7 @@ import type { Identity } from './people/mailmap.ts'
 /** The columns of each table after `chunk` and `repo_key`, in the order in which a row gives them. */
 export const columns = {
   model_commits: `number, hex_id, home, seconds, parents, depth, on_default_branch, on_first_parent, author, co_authors,
-                  paths, files, components, merge_paths, has_lines, lines_added, lines_deleted, landed_by, landed_ms`,
+                  paths, files, components, merge_paths, has_lines, lines_added, lines_deleted, landed_by, landed_ms, reached`,
   model_paths: 'number, path, file, file_path, living, component, rule_component, kind',
   model_signatures: 'signature, author_name, author_email, name, email, weight, first_seen',
   model_people: 'signature, person, name, email, bot, fleet_person, fleet_name, fleet_email',
@@ -93,7 +93,7 @@ export function rowsOf(model: Model, { key, mailmap, landed, savedComponents }: 
     }
     const author = signatureOf(people.author, time)
     author.commits++
-    const [landedAt = null, , , pusher = null] = landed.get(number) ?? []
+    const [reached = null, , , pusher = null, isPush] = landed.get(number) ?? []
     return [
       number,
       id,
@@ -113,7 +113,8 @@ export function rowsOf(model: Model, { key, mailmap, landed, savedComponents }: 
       lines?.added ?? [],
       lines?.deleted ?? [],
       pusher,
-      landedAt,
+      isPush ? reached : null,
+      reached,
     ]
   }
 

@@ -29,7 +29,7 @@ import { type Question, type QuestionName, questions } from './catalog.ts'
 import { answerLimits, limitMet, withinShare } from './limits.ts'
 import type { SharedValues } from './options.ts'
 import { parquetSettings, typedQuery } from './parquet.ts'
-import { findRepos } from './scope/repos.ts'
+import { findRepos, type Repo } from './scope/repos.ts'
 import { Sql, sql } from '../storage/warehouse/sql.ts'
 
 const answerers: { [Name in QuestionName]: Answerer<Name> } = {
@@ -60,6 +60,8 @@ export interface QueryParts {
   caller: Caller
   /** Cancels every query of the question. */
   signal: AbortSignal
+  /** Watches ask about one repository, and share the queries that they have in common. */
+  only?: QueryContext['only'] & { repo: Repo; answered: Map<string, Promise<string>> }
 }
 
 const querySettings: ClickHouseSettings = {
@@ -78,13 +80,15 @@ const fewRows = 1000
 
 /** Finds the repositories that the options and the token allow. */
 export async function begin(options: SharedValues, parts: QueryParts) {
-  const { warehouse, settings, caller, signal } = parts
+  const { warehouse, settings, caller, signal, only } = parts
   const run = async <Row>(query: Sql, limits?: ClickHouseSettings): Promise<Rows<Row>> => {
-    const text = await warehouse
-      .selectText(query, 'JSON', withinShare(caller, signal, { ...querySettings, ...limits }))
-      .catch((error: unknown) => {
-        throw limitMet(error, settings) ?? error
-      })
+    const asked =
+      only?.answered.get(query.text) ??
+      warehouse.selectText(query, 'JSON', withinShare(caller, signal, { ...querySettings, ...limits }))
+    only?.answered.set(query.text, asked)
+    const text = await asked.catch((error: unknown) => {
+      throw limitMet(error, settings) ?? error
+    })
     const { meta, data } = JSON.parse(text) as { meta: { name: string }[]; data: Row[] }
     return { columns: meta.map(({ name }) => name), rows: data }
   }
@@ -96,7 +100,8 @@ export async function begin(options: SharedValues, parts: QueryParts) {
   const context: QueryContext = {
     options,
     caller,
-    repos: await findRepos(select, caller, options.repo),
+    repos: only ? [only.repo] : await findRepos(select, caller, options.repo),
+    only,
     wanted: (options.limit || 1e9) + 1,
     select,
     rows: (query) => run(sql`${query} LIMIT ${context.wanted}`, answerLimits),
@@ -130,6 +135,12 @@ async function ask(name: QuestionName, options: SharedValues, parts: QueryParts,
     return [...new Set([...notices, ...late])]
   }
   return { question, context, found, gatherNotices }
+}
+
+/** Gives the rows alone. */
+export async function answerRows(name: QuestionName, options: SharedValues, parts: QueryParts) {
+  const { context, found } = await ask(name, options, parts, [])
+  return (found instanceof Sql ? await context.rows(found) : found).rows
 }
 
 const moreRows = ({ limit }: SharedValues) => `There are more rows than the ${limit} given (see --limit).`

@@ -1,8 +1,9 @@
+import type { Progress } from '../model/store/state.ts'
 import type { Caller } from '../runtime/http-server.ts'
 import type { QuestionName, questions } from './catalog.ts'
 import type { SharedValues, Values } from './options.ts'
 import type { Repo } from './scope/repos.ts'
-import type { Sql } from '../storage/warehouse/sql.ts'
+import { type Sql, sql } from '../storage/warehouse/sql.ts'
 
 /** One asking of a question: what the code of every answer is given. */
 export interface QueryContext<Options = SharedValues> {
@@ -10,6 +11,8 @@ export interface QueryContext<Options = SharedValues> {
   caller: Caller
   /** Those that the token covers and `--repo` names. No query may read another's facts. */
   repos: Repo[]
+  /** For a watch: only the commits or ref updates with these ids count, as of these models. */
+  only?: { ids: string[]; progress: Progress }
   /** Runs a query on the way to the answer. */
   select<Row>(query: Sql): Promise<Row[]>
   /** Runs the query that gives the answer's rows, to which `--limit` is added. */
@@ -32,6 +35,10 @@ export interface Rows<Row = Record<string, unknown>> {
 export type Answerer<Name extends QuestionName> = (
   context: QueryContext<Values<(typeof questions)[Name]['options']>>,
 ) => Promise<Sql | Rows>
+
+/** A condition on `id`, which is true unless the question is about only some. */
+export const isAskedAbout = ({ only }: QueryContext) =>
+  only ? sql`id IN (SELECT unhex(arrayJoin(splitByChar(' ', ${only.ids.join(' ')}))))` : sql`true`
 
 export const counted = (count: number, noun: string) =>
   `${count.toLocaleString('en')} ${count === 1 ? noun : noun.replace(/y$/, 'ie') + 's'}`

@@ -6,7 +6,8 @@ export function dataFolder({
   dataDir,
   tokensFile,
   hookDir,
-}: Pick<Settings, 'dataDir' | 'tokensFile' | 'hookDir'>) {
+  coldDir,
+}: Pick<Settings, 'dataDir' | 'tokensFile' | 'hookDir' | 'coldDir'>) {
   return {
     tokens: tokensFile ?? join(dataDir, 'tokens.json'),
     adminToken: join(dataDir, 'admin.token'),
@@ -17,6 +18,8 @@ export function dataFolder({
     archiveManifest: join(dataDir, 'archive-manifest.json'),
     archive: join(dataDir, 'archive'),
     warehouse: join(dataDir, 'warehouse'),
+    cold: coldDir ?? join(dataDir, 'cold'),
+    watches: join(dataDir, 'watches.json'),
     unfinishedRestore: join(dataDir, 'restore.unfinished'),
     hook: hookDir ?? join(dataDir, 'hook'),
   }

@@ -19,6 +19,7 @@ interface Options {
   headers: OutgoingHttpHeaders
   timeout: number
   signal?: AbortSignal
+  lookup?: RequestOptions['lookup']
 }
 
 export async function exchange(route: Route, url: URL, options: Options, body?: Buffer) {

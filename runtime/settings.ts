@@ -91,6 +91,13 @@ export const settingsSchema = z.object({
       'A ClickHouse server as `http://USER:PASSWORD@HOST:8123/DATABASE`. Without it the engine is embedded.',
     ),
   clickhouseBin: text.optional().describe('A `clickhouse` program to run instead of the bundled engine.'),
+  hotDays: wholeNumber(1, 36_500)
+    .optional()
+    .describe('Custom events that are older than this many days move to the cold disk.'),
+  coldDir: path.optional().describe("The embedded engine's cold disk, if not `cold/` in the data folder."),
+  coldDisk: text
+    .default('cold')
+    .describe("The name of the cold disk in a ClickHouse server's storage configuration."),
   querySeconds: wholeNumber(1, 3600).default(60).describe('The time that one query may take.'),
   queryMemoryBytes: wholeNumber(1e7, 1e12).default(4e9).describe('The memory that one query may take.'),
 })

@@ -188,7 +188,10 @@ export class TokenFile implements TokenAdmin {
     return {
       tokens: [...content.tokens, ...content.suspended],
       revoked: content.revoked,
-      publicKeys: [...(content.signingKey ? [publicKeyOf(content.signingKey)] : []), ...adoptionKeys(content)],
+      publicKeys: [
+        ...(content.signingKey ? [publicKeyOf(content.signingKey)] : []),
+        ...adoptionKeys(content),
+      ],
       restoredSince: content.lastRestore?.since,
     }
   }

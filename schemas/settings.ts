@@ -31,6 +31,8 @@ export const settingKinds = {
   teams: 'admin',
   /** Events that were lost for good, under the loss's id, as JSON. It also says whether an admin dismissed it. */
   loss: 'admin',
+  /** The record of an erasure, under its id, as JSON. */
+  erasure: 'admin',
 } as const
 
 export type SettingKind = keyof typeof settingKinds

@@ -12,6 +12,8 @@ export interface Lookup {
   /** The key of the repository asked for or, if there is none, one that was never used. */
   key: string
   stored: StoredRepo | null
+  /** The collector drops every event of it. */
+  erased?: true
 }
 
 export interface StoredRepo {

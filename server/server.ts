@@ -4,13 +4,12 @@ import { existsSync } from 'node:fs'
 import type { AddressInfo } from 'node:net'
 import pTimeout from 'p-timeout'
 import type { Registry } from 'prom-client'
+import { KnownErasures } from '../collector/erasures.ts'
 import { collectorRoutes } from '../collector/routes.ts'
 import { ownTokenRoute, tokenRoutes } from '../api/tokens.ts'
 import { runArchiveConsumer } from '../consumers/archive/consumer.ts'
-import { runWarehouseConsumer } from '../consumers/clickhouse/consumer.ts'
 import { pipelineRoutes } from '../api/pipeline/routes.ts'
 import { apiRoutes } from '../api/routes.ts'
-import { startBuilder } from '../model/store/thread.ts'
 import { pageRoutes } from '../web/routes.ts'
 import { allOf } from '../runtime/all-of.ts'
 import { dataFolder } from '../runtime/data-folder.ts'
@@ -32,6 +31,8 @@ import { Warehouse } from '../storage/warehouse/warehouse.ts'
 import type { ServerRole } from './roles.ts'
 import { readPipeline } from './pipeline-metrics.ts'
 import { readCertificate } from './preflight.ts'
+import { runWarehouseRole } from './warehouse-role.ts'
+import { readWatchMetrics } from './watch-metrics.ts'
 
 interface ServerOptions {
   settings: Settings
@@ -82,7 +83,12 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
 
   const runsEngine = roles.has('warehouse') && !settings.clickhouseUrl
   if (runsEngine) {
-    const engine = await startEngine({ folder: folder.warehouse, program: settings.clickhouseBin, logger })
+    const engine = await startEngine({
+      folder: folder.warehouse,
+      coldFolder: folder.cold,
+      program: settings.clickhouseBin,
+      logger,
+    })
     onClose(() => engine.stop())
   }
   // Each has connections of its own, so that no flood of questions keeps landing or readiness waiting.
@@ -92,7 +98,6 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
     return opened
   }
   const forQuestions = openWarehouse()
-  const forLanding = openWarehouse()
   const forReadiness = openWarehouse()
   const forUpkeep = openWarehouse()
   // Each connection migrates a warehouse that needs it, so one goes first. A failure shows again at the next use.
@@ -112,42 +117,42 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
   const usedStore = roles.has('api') || roles.has('archive') ? store : undefined
   const readers = [
     readDependencies(probe),
-    ...(onlyCollects ? [] : [readPipeline(log, forUpkeep, usedStore)]),
+    ...(onlyCollects ? [] : [readPipeline(log, forUpkeep, usedStore), readWatchMetrics(forUpkeep)]),
   ]
 
   const app = createServer({ settings, logger, tokens })
   await openApiRoutes(app)
   healthRoutes(app, probe)
   metricsRoutes(app, registry, readers)
-  ownTokenRoute(app)
+  const erasures = new KnownErasures()
+  ownTokenRoute(app, (caller) => erasures.idsFor(caller))
   if (roles.has('collector') || roles.has('api')) tokenRoutes(app, { tokens })
   const scope = new RepoScope(forUpkeep, log)
   if (roles.has('collector')) {
-    collectorRoutes(app, { log, registry, scope, warehouse: forUpkeep })
+    collectorRoutes(app, { log, registry, scope, warehouse: forUpkeep, erasures })
+    await erasures.follow(settings.dataDir, forUpkeep, stopped)
     onClose(scope.keepRecent())
   }
   if (roles.has('api')) {
-    apiRoutes(app, { warehouse: forQuestions, log, settings, scope })
+    apiRoutes(app, {
+      warehouse: forQuestions,
+      log,
+      settings,
+      scope,
+      tokens,
+      unlimitedWarehouse: openWarehouse(true),
+    })
     pipelineRoutes(app, { log, store, warehouse: forUpkeep })
     pageRoutes(app)
   }
   await app.listen({ host, port })
 
-  const builder = roles.has('warehouse') && startBuilder(settings, logger)
-  if (builder) onClose(builder.stop)
-
   // The consumers outlast the HTTP server, so that they still see what its last requests append.
   const consuming = new AbortController()
-  const parts = { log, logger, store, signal: consuming.signal, unlimitedWarehouse: openWarehouse(true) }
+  const parts = { log, logger, store, settings, signal: consuming.signal }
   const consumers = [
-    builder &&
-      runWarehouseConsumer({
-        ...parts,
-        warehouse: forLanding,
-        onLanded: builder.wake,
-        withoutBuilder: builder.without,
-      }),
-    roles.has('archive') && runArchiveConsumer({ ...parts, settings }),
+    roles.has('warehouse') && runWarehouseRole({ ...parts, openWarehouse }),
+    roles.has('archive') && runArchiveConsumer(parts),
   ].filter((run) => run !== false)
   onClose(async () => {
     consuming.abort()

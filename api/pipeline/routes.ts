@@ -16,10 +16,12 @@ import {
   replayDeadLetters,
 } from '../../storage/warehouse/dead-letters.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import { readJobNotices } from './jobs.ts'
 import { createProblemFinder, whyIncomplete } from './problems.ts'
 import { problemStates } from './stages.ts'
 import { readStatus } from './status.ts'
-import { flushArchive, waitForAnswers, waitForRefill, waitForWarehouse } from './wait.ts'
+import { flushArchive, waitForWarehouse } from '../../storage/log/catch-up.ts'
+import { waitForAnswers, waitForRefill } from './wait.ts'
 
 export interface PipelineParts {
   log: EventLog
@@ -83,9 +85,13 @@ export function pipelineRoutes(app: App, { log, store, warehouse }: PipelinePart
       },
     },
     async ({ caller }) => {
-      const read = () => Promise.all([readStatus(log, warehouse), finder.find()])
-      const [status, found] = await unlessDown(caller.share.twoAtATime(read))
-      return { rows: status.rows, problems: found.problems, notices: [...status.notices, ...found.notices] }
+      const read = () => Promise.all([readStatus(log, warehouse), finder.find(), readJobNotices(warehouse)])
+      const [status, found, jobs] = await unlessDown(caller.share.twoAtATime(read))
+      return {
+        rows: status.rows,
+        problems: found.problems,
+        notices: [...status.notices, ...found.notices, ...jobs],
+      }
     },
   )
 

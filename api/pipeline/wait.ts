@@ -1,18 +1,9 @@
-import pMemoize from 'p-memoize'
 import type { Select } from '../../model/store/state.ts'
 import { waitForModel } from '../../model/store/wait.ts'
 import { HttpError } from '../../runtime/errors.ts'
 import { pause, retryUntilAborted } from '../../runtime/retry.ts'
-import {
-  byPartition,
-  type ConsumerName,
-  type EventLog,
-  type Extent,
-  partitionName,
-} from '../../storage/log/event-log.ts'
-
-/** Returns once the warehouse has all that the log accepted before the call. Throws once `signal` aborts. */
-export const waitForWarehouse = (log: EventLog, signal: AbortSignal) => catchUp(log, 'warehouse', signal)
+import { waitForWarehouse } from '../../storage/log/catch-up.ts'
+import type { EventLog } from '../../storage/log/event-log.ts'
 
 /** Like `waitForWarehouse`, but until the model has it too, and so every answer. */
 export async function waitForAnswers(log: EventLog, select: Select, signal: AbortSignal): Promise<void> {
@@ -42,42 +33,3 @@ export async function waitForRefill(
       throw new HttpError(504, 'timed out: the warehouse is being refilled, or it or the log is down')
   }
 }
-
-/** Returns once all that the log accepted before the call is in a sealed file. Throws once `signal` aborts. */
-export const flushArchive = (log: EventLog, signal: AbortSignal) =>
-  catchUp(log, 'archive', signal, (lagging) => log.mark(lagging))
-
-async function catchUp(
-  log: EventLog,
-  consumer: ConsumerName,
-  signal: AbortSignal,
-  onLagging?: (lagging: Extent[]) => Promise<void>,
-): Promise<void> {
-  const started = performance.now()
-  let lagging: Extent[] | undefined
-  let failure: unknown
-  do {
-    try {
-      lagging ??= await log.extents()
-      const committed = byPartition(await sharedCheckpoints[consumer](log))
-      lagging = lagging.filter(
-        (extent) => (committed.get(partitionName(extent))?.offset ?? extent.start) < extent.end,
-      )
-      if (lagging.length === 0) return
-      await onLagging?.(lagging)
-      onLagging = failure = undefined
-    } catch (error) {
-      failure = error
-    }
-    // Poll often at first, and less often the longer the wait has lasted.
-    await pause(Math.min(5 + (performance.now() - started) / 50, 250), signal)
-  } while (!signal.aborted)
-  const timedOut = new HttpError(504, `timed out: the ${consumer} does not yet have all that was accepted`)
-  throw Object.assign(timedOut, { cause: failure })
-}
-
-const shareCheckpoints = (consumer: ConsumerName) =>
-  pMemoize((log: EventLog) => log.checkpoints(consumer), { cache: false })
-
-/** Callers that wait at the same time share one request to the log. */
-const sharedCheckpoints = { archive: shareCheckpoints('archive'), warehouse: shareCheckpoints('warehouse') }

@@ -1,5 +1,6 @@
 // Finds repositories by name or key, as far as the caller's token reaches.
 import { type Caller, notCovered } from '../../runtime/caller.ts'
+import type { Eraser } from '../../schemas/erasure/eraser.ts'
 import { firstName, suffixedKey } from '../../schemas/repo-key.ts'
 import type { Lookup, StoredRepo } from '../../schemas/stored.ts'
 import type { RepoScope } from '../../storage/warehouse/repo-scope.ts'
@@ -14,13 +15,24 @@ export interface Asked {
 
 type Row = Omit<StoredRepo, 'holdsCommits' | 'mark'> & { key: string }
 
-export async function lookUpFor(caller: Caller, asked: Asked[], select: Select, scope: RepoScope) {
-  const lookups = await lookUp(select, asked)
+export async function lookUpFor(
+  caller: Caller,
+  asked: Asked[],
+  select: Select,
+  scope: RepoScope,
+  eraser: Eraser,
+) {
+  const asStored = asked.map(({ name, key }) => ({
+    name: eraser.repoName(name),
+    key: key && eraser.repoName(key),
+  }))
+  const lookups = await lookUp(select, asStored)
   // The scope is read last, so that it knows every rename that the lookups show.
   const coversKey = await scope.of(caller)
   const refused = { error: notCovered(caller).message }
   return lookups.map(({ key, stored }, index): Lookup | { error: string } => {
     const { name, key: askedKey } = asked[index]!
+    if (!stored && eraser.hasRepo(key) && caller.covers(firstName(key))) return { key, stored, erased: true }
     if (caller.role === 'read') {
       // A reader needs no key, and a key holds a first name, which may lie outside its token.
       const visible = stored && !stored.hidden && caller.covers(stored.name) ? stored : null

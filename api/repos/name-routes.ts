@@ -9,7 +9,7 @@ import { firstName, nameFault } from '../../schemas/repo-key.ts'
 import type { EventLog } from '../../storage/log/event-log.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { type Change, save } from '../save.ts'
-import { waitForWarehouse } from '../pipeline/wait.ts'
+import { waitForWarehouse } from '../../storage/log/catch-up.ts'
 import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { repoName, type Select, selectFor } from './requests.ts'
 

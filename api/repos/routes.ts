@@ -5,6 +5,7 @@ import type { App } from '../../runtime/http-server.ts'
 import { listOf, rowsOf } from '../../runtime/route-schemas.ts'
 import type { Detail } from '../../schemas/events.ts'
 import { type Home, lookupsPerRequest, type Missing } from '../../schemas/stored.ts'
+import { readEraser } from '../../storage/warehouse/erasures.ts'
 import type { RepoScope } from '../../storage/warehouse/repo-scope.ts'
 import { isIn, sql } from '../../storage/warehouse/sql.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
@@ -43,14 +44,23 @@ export function repoRoutes(app: App, { warehouse, scope }: { warehouse: Warehous
         response: {
           200: z.object({
             rows: z.array(
-              z.union([z.object({ key: text, stored: stored.nullable() }), z.object({ error: text })]),
+              z.union([
+                z.object({ key: text, stored: stored.nullable(), erased: z.literal(true).optional() }),
+                z.object({ error: text }),
+              ]),
             ),
           }),
         },
       },
     },
     async ({ caller, body }, reply) => ({
-      rows: await lookUpFor(caller, body.repos, selectFor(warehouse, reply), scope),
+      rows: await lookUpFor(
+        caller,
+        body.repos,
+        selectFor(warehouse, reply),
+        scope,
+        await readEraser(warehouse),
+      ),
     }),
   )
 

@@ -103,7 +103,7 @@ export async function installHooks(
   const outage = options.dryRun ? undefined : await outageOf(folder)
   const server = options.dryRun || outage ? undefined : new hooks.ApiClient(await folder.connection('api'))
   // A new folder takes note of an earlier restore now, while it has nothing to send again.
-  if (server) await hooks.checkForRestore(folder).catch(() => {})
+  if (server) await hooks.contactServer(folder).catch(() => {})
   const applying = { ...roots, server, dryRun: options.dryRun, onFailure: reportFailure }
   const { gate, decisions } = await hooks.applyRules(update, applying)
   await reportRules(hooks, update, decisions)

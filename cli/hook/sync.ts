@@ -32,7 +32,7 @@ export async function syncFolder(hooks: Hooks, folder: HookFolder, gitDirs: stri
   folder.onWarning = notice
   await hooks.syncRepositories(folder, gitDirs, reportFailure)
   // If the collector is away, sending says so.
-  await hooks.checkForRestore(folder).catch(() => {})
+  await hooks.contactServer(folder).catch(() => {})
   await hooks.sendAll(folder)
   for (const { name, gitDir } of await folder.spool.histories()) {
     await hooks.sendHistory(folder, name).catch((error: unknown) => reportFailure(gitDir, error))

@@ -4,14 +4,16 @@ import pMap from 'p-map'
 import pRetry from 'p-retry'
 import { backoffOptions } from '../../runtime/retry.ts'
 import type { EventType } from '../../schemas/events.ts'
+import { readKeptErasures } from '../../storage/archive/erasures.ts'
 import { BadFile, readFile } from '../../storage/archive/file.ts'
 import { type ArchiveFile, startOfHour } from '../../storage/archive/names.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { findMissing } from '../../storage/archive/verify.ts'
 import type { Checkpoint } from '../../storage/log/event-log.ts'
 import { seriesName } from '../../storage/log/sealed.ts'
-import { type Validated, validateBatch } from '../../storage/log/validate.ts'
+import { eraseValidated, type Validated, validateBatch } from '../../storage/log/validate.ts'
 import { landOrDeadLetter } from '../../storage/warehouse/dead-letters.ts'
+import { addErasures, readEraser } from '../../storage/warehouse/erasures.ts'
 import { sql } from '../../storage/warehouse/sql.ts'
 import { boundTimes, hasDecidingTime, type ReplayedTimes } from '../../storage/warehouse/time-bounds.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
@@ -43,6 +45,7 @@ export async function replayArchive(replay: Replay) {
 /** A damaged file is left out and reported, and the others are loaded. */
 export async function loadArchive(replay: Replay) {
   const { store, warehouse, full, committed = [], times = new Map(), signal, onNotice }: Replay = replay
+  await addErasures(warehouse, await readKeptErasures(store))
   const { files, faults } = await findMissing(store, committed)
   const loaded = await warehouse.select<{ file: string }>(sql`SELECT file FROM replayed_files`)
   const skipped = new Set(full ? [] : loaded.map(({ file }) => file))
@@ -68,9 +71,11 @@ export async function loadArchive(replay: Replay) {
     let pendingBytes = 0
     const insert = async () => {
       pending.sort((a, b) => a.order - b.order)
-      const letters = await withRetries(async () =>
-        landOrDeadLetter(warehouse, type, await boundTimes(warehouse, type, pending, times)),
-      )
+      const letters = await withRetries(async () => {
+        const eraser = await readEraser(warehouse)
+        const erased = pending.flatMap((record) => eraseValidated(eraser, record))
+        return landOrDeadLetter(warehouse, type, await boundTimes(warehouse, type, erased, times))
+      })
       result.dead_letters += letters
       pending.length = pendingBytes = 0
     }

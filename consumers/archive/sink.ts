@@ -2,13 +2,16 @@
 // memory: until their offsets are committed, the log has their records.
 import pMap from 'p-map'
 import type { Logger } from '../../runtime/logger.ts'
-import { type ArchiveBlock, compress, fileBytes } from '../../storage/archive/file.ts'
+import { Eraser } from '../../schemas/erasure/eraser.ts'
+import { readKeptErasures } from '../../storage/archive/erasures.ts'
+import { type ArchiveBlock, compress, eraseFile, fileBytes } from '../../storage/archive/file.ts'
 import { ManifestWriter } from '../../storage/archive/manifest.ts'
-import { fileKey, type FileRange, hourOf, rejectKey } from '../../storage/archive/names.ts'
+import { fileKey, type FileRange, hashOf, hourOf, rejectKey } from '../../storage/archive/names.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
+import { rejectBytes } from '../../storage/archive/rejects.ts'
 import { type Checkpoint, partitionName } from '../../storage/log/event-log.ts'
 import { readHeader } from '../../storage/log/record.ts'
-import { type Reject, validateRecord } from '../../storage/log/validate.ts'
+import { eraseReject, type Reject, validateRecord } from '../../storage/log/validate.ts'
 import type { Delivery, Sink } from '../loop.ts'
 
 interface OpenFile extends FileRange {
@@ -92,11 +95,13 @@ export class ArchiveSink implements Sink {
   }
 
   /** Stores an invalid record or event as an object of its own, since it would make an Avro file unreadable. */
-  private async storeReject(range: FileRange, { header, block, reason, damaged }: Reject): Promise<void> {
-    const bytes = Buffer.from(JSON.stringify({ reason, header, bytes: block.toString('base64') }))
-    const key = rejectKey(range, bytes, damaged)
+  private async storeReject(range: FileRange, given: Reject): Promise<void> {
+    const rejected = eraseReject(new Eraser(await readKeptErasures(this.store)), given)
+    if (!rejected) return
+    const bytes = rejectBytes(rejected)
+    const key = rejectKey(range, bytes, rejected.damaged)
     await this.store.put(key, bytes)
-    this.logger.error(`set aside ${key}: ${reason}`)
+    this.logger.error(`set aside ${key}: ${rejected.reason}`)
   }
 
   private seal(partition: Delivery | OpenFile): void {
@@ -116,8 +121,10 @@ export class ArchiveSink implements Sink {
 
   private async upload(): Promise<Checkpoint[]> {
     if (this.sealed.length === 0) return []
+    const eraser = new Eraser(await readKeptErasures(this.store))
     const put = async (file: OpenFile) => {
-      const bytes = fileBytes(file.type, file.blocks)
+      const whole = fileBytes(file.type, file.blocks)
+      const bytes = await eraseFile(eraser, { ...file, hash: hashOf(whole) }, whole)
       const key = fileKey(file, bytes)
       await this.store.put(key, bytes)
       this.logger.debug(`sealed ${key}`)

@@ -57,6 +57,7 @@ export async function backfillFleet(
     const task = fleet.progress.task(source.name)
     try {
       const lookup = await apiClient.lookUp(source.name, source.ledger?.key)
+      if (lookup.erased) throw new Excluded('a repository of this name was erased')
       let started = 0
       const sharesProcesses = isLargeFleet && 'repo' in source && source.repo.isSmall()
       const { acknowledged } = await limits[sharesProcesses ? 'small' : 'other'](() => {

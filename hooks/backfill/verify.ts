@@ -1,5 +1,7 @@
-// Compares a repository with what is stored of it. A stored commit that git has pruned is not reported.
+// Compares a repository with what is stored of it. A stored commit that git has pruned is not reported, nor a
+// text in which a pseudonym stands for something erased.
 import { call, type Connection } from '../../runtime/client.ts'
+import { standsFor } from '../../schemas/erasure/record.ts'
 import type { Event } from '../../schemas/events.ts'
 import { changeText, comparedFields, type StoredCommit, type StoredState } from '../../schemas/stored.ts'
 import { extractCommits } from '../git/commits.ts'
@@ -66,16 +68,18 @@ async function compareRefs(
 ): Promise<number> {
   const differs = (subject: string, difference: string) => report({ kind: 'ref', subject, difference })
   const left = new Map(stored.refs.map((row) => [row.ref, row]))
+  const erased = stored.refs.filter(({ ref }) => ref.includes('erased-'))
   let count = 0
   for await (const { refs } of refStateEvents(snapshot)) {
     for (const { ref, rev, commit, created } of refs) {
-      const row = left.get(ref)
+      const row =
+        left.get(ref) ?? erased.find((row) => left.has(row.ref) && row.rev === rev && standsFor(row.ref, ref))
       if (!row) differs(ref, 'is missing')
       else if (row.rev !== rev) differs(ref, `is at ${rev}, and stored at ${row.rev}`)
       else if (row.commit !== commit) differs(ref, `peels to ${commit}, and is stored with ${row.commit}`)
       // A tag that 0.1.0 stored has no date until the next backfill, which is no fault.
       else if ((row.created ?? created) !== created) differs(ref, 'is stored with another date')
-      left.delete(ref)
+      left.delete(row?.ref ?? ref)
       count++
     }
   }
@@ -105,13 +109,21 @@ async function compareCommits(
       differs('commit', 'is missing')
       continue
     }
-    const fields = comparedFields.filter((field) => String(commit[field]) !== String(row[field]))
+    const fields = comparedFields.filter((field) => !standsFor(String(row[field]), String(commit[field])))
     if (fields.length > 0) differs('commit', `is stored with another ${fields.join(', ')}`)
     if (commit.detail === 'shallow') continue // this clone cannot know its changes
 
     const pathOf = (text: string) => text.split(' ').slice(5).join(' ')
     const storedChanges = new Set(row.changes)
-    const lacking = commit.changes.filter((change) => !storedChanges.delete(changeText(change)))
+    const erasedChanges = row.changes.filter((text) => text.includes('erased-'))
+    const lacking = commit.changes
+      .filter((change) => !storedChanges.delete(changeText(change)))
+      .filter((change) => {
+        const erased = erasedChanges.find(
+          (text) => storedChanges.has(text) && standsFor(text, changeText(change)),
+        )
+        return !(erased && storedChanges.delete(erased))
+      })
     const surplus = new Set([...storedChanges].map(pathOf))
     for (const { path } of lacking)
       differs('change', `${path} is ${surplus.delete(path) ? 'stored differently' : 'missing'}`)
@@ -128,7 +140,7 @@ async function compareBranch(
   const differs = (subject: string, difference: string) =>
     report({ kind: 'default_branch', subject, difference })
   const storedHead = stored.refs.find((row) => row.is_default)?.ref ?? null
-  if (storedHead !== refs.head)
+  if (!standsFor(storedHead ?? '', refs.head ?? ''))
     differs('HEAD', `names ${refs.head ?? 'no branch'}, and is stored as ${storedHead ?? 'none'}`)
 
   const counted = new Set(stored.on_default_branch)

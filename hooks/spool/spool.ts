@@ -158,7 +158,7 @@ export class Spool {
     await this.remove('dead', name)
   }
 
-  private deadLetter(name: string) {
+  deadLetter(name: string) {
     return versionedFile<DeadLetter>(join(this.path, 'dead', name), 1, 0o640)
   }
 

@@ -1,7 +1,6 @@
 // A server that was restored from a backup says so in its answers. The worker then sends again what the backup may
 // lack.
 import { join } from 'node:path'
-import { call } from '../../runtime/client.ts'
 import { versionedFile } from '../../runtime/files.ts'
 import { withLock } from '../../runtime/lock.ts'
 import { readPolicy } from '../ledger/policy.ts'
@@ -40,13 +39,4 @@ export async function requeueIfRestored(folder: HookFolder, { restored }: Restor
     await file.write({ seen: [...(await seen()), restored.id] })
   })
   return true
-}
-
-/** Asks the collector whether it was restored. This also tells it that the git server is alive. */
-export async function checkForRestore(folder: HookFolder, signal?: AbortSignal): Promise<void> {
-  const request = { timeout: 10_000, signal }
-  await requeueIfRestored(
-    folder,
-    await call<RestoreNotice>(await folder.connection(), 'GET', '/v1/tokens/self', request),
-  )
 }

@@ -10,7 +10,8 @@ import { endOfEvent } from '../../schemas/check.ts'
 import { sendBody } from '../client/uploader.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
 import { wakeWorker } from '../spool/wake.ts'
-import { requeueIfRestored, type RestoreNotice } from './restore.ts'
+import { heed, type Notice } from './contact.ts'
+import { eraseBody, eraserOf } from './erasures.ts'
 import { spoolScreen } from './screen.ts'
 
 /** Tries once to send each spooled file, and throws the cause if any is left. */
@@ -18,7 +19,8 @@ export async function sendSpooled(folder: HookFolder, signal?: AbortSignal): Pro
   const names = await folder.spool.names('events')
   if (names.length === 0) return
   const [collector, screen] = [await folder.connection(), await spoolScreen(folder)]
-  let notice: RestoreNotice = {}
+  const eraser = await eraserOf(folder)
+  let notice: Notice = {}
   let refusal: Error | undefined
 
   // A failure that concerns only one file must not hold up the others: a repository that cannot be read or that the
@@ -29,8 +31,10 @@ export async function sendSpooled(folder: HookFolder, signal?: AbortSignal): Pro
   }
   async function send(name: string) {
     const spooled = await folder.spool.read('events', name)
-    const body = spooled && (await screen(name, spooled).catch(leave))
-    if (!body) return
+    const allowed = spooled && (await screen(name, spooled).catch(leave))
+    if (!allowed) return
+    const body = eraseBody(eraser, allowed)
+    if (eraseBody(eraser, spooled) !== spooled) await folder.spool.write('events', name, body) // It is kept once sent.
     try {
       notice = (await sendFile(folder, collector, { name, body }, signal)) ?? notice
     } catch (error) {
@@ -39,7 +43,7 @@ export async function sendSpooled(folder: HookFolder, signal?: AbortSignal): Pro
     }
   }
   await pMap(names, send, { concurrency: 4 })
-  if (await requeueIfRestored(folder, notice)) return sendSpooled(folder, signal)
+  if (await heed(folder, notice, signal)) return sendSpooled(folder, signal)
   await folder.sent.trim()
   if (refusal) throw refusal
 }
@@ -50,10 +54,10 @@ async function sendFile(
   collector: Connection,
   { name, body }: { name: string; body: Buffer },
   signal?: AbortSignal,
-): Promise<RestoreNotice | undefined> {
+): Promise<Notice | undefined> {
   while (body.length > 0) {
     try {
-      const answer = await sendBody<RestoreNotice>(collector, body, signal)
+      const answer = await sendBody<Notice>(collector, body, signal)
       await sent.keep(name, body.length)
       return answer
     } catch (error) {

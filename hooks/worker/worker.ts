@@ -13,7 +13,7 @@ import { sendHistory } from './history.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
 import { Jobs } from './jobs.ts'
 import { announceService } from './release.ts'
-import { checkForRestore } from './restore.ts'
+import { contactServer } from './contact.ts'
 import { sendSpooled } from './sender.ts'
 import { syncAll, syncedPath } from '../record/sync.ts'
 
@@ -128,7 +128,7 @@ async function sync(folder: HookFolder, signal: AbortSignal): Promise<void> {
   const failures: string[] = []
   await syncAll(folder, (gitDir, error) => failures.push(`${gitDir}: ${errorMessage(error)}`))
   // While the collector is away, it is the job that sends which reports that.
-  await checkForRestore(folder, signal).catch(() => {})
+  await contactServer(folder, signal).catch(() => {})
   await folder.sent.trim()
   if (failures.length > 0) throw new Error(failures.slice(0, 20).join('\n'))
 }

@@ -73,8 +73,7 @@ export class Builder {
 
   private async build(progress: Progress, repos: RepoFacts[]): Promise<void> {
     const writer = new ChunkWriter(this.warehouse)
-    // A repository that has a model already is being pushed to.
-    const loaded = await this.histories.read(repos, (key) => progress.stateOf(key).commits > 0)
+    const loaded = await this.histories.read(repos, progress)
     // After the rows, or a commit that landed in between would pass for one of the default branch.
     const [others, pushes] = await Promise.all([
       readOtherCommits(this.warehouse, repos),

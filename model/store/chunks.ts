@@ -91,7 +91,8 @@ export class Sweeper {
 
   constructor(private readonly warehouse: Warehouse) {}
 
-  async sweep(): Promise<void> {
+  /** A deletion rewrites whole parts, so it waits until a good share of a table can go, unless `all` must. */
+  async sweep(when?: 'all'): Promise<void> {
     const unlisted = new Set<string>()
     for (const table of Object.keys(columns).map((name) => new Sql(name))) {
       const chunks = await this.warehouse.select<{ id: string; rows: number; listed: number }>(sql`
@@ -99,10 +100,11 @@ export class Sweeper {
       for (const { id, listed } of chunks) if (!listed) unlisted.add(id)
       const dead = chunks.filter(({ id, listed }) => !listed && this.unlisted.has(id))
       const rowsIn = (some: typeof chunks) => some.reduce((sum, { rows }) => sum + rows, 0)
-      // A deletion rewrites whole parts, which is worth it only for a good share of them.
-      if (rowsIn(dead) * 5 <= rowsIn(chunks)) continue
-      const ids = dead.slice(0, 10_000).map(({ id }) => new Sql(id))
-      await this.warehouse.command(sql`ALTER TABLE ${table} DELETE WHERE chunk IN ${ids}`)
+      if (dead.length === 0 || (!when && rowsIn(dead) * 5 <= rowsIn(chunks))) continue
+      const ids = dead.map(({ id }) => new Sql(id))
+      await this.warehouse.command(
+        sql`ALTER TABLE ${table} DELETE WHERE chunk IN ${ids} SETTINGS mutations_sync = 2`,
+      )
     }
     this.unlisted = unlisted
   }

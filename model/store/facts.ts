@@ -206,15 +206,15 @@ export async function readOtherCommits(
   return new Map(rows.map(({ key, ids }) => [key, ids]))
 }
 
-/** The pushes to each repository's default branch, oldest first. */
+/** The updates of each repository's default branch, oldest first. */
 export async function readBranchPushes(warehouse: Warehouse, repos: RepoFacts[]) {
   const branches = repos.map(({ key, defaultRef }) => [key, defaultRef ?? ''] as const)
   const rows = await warehouse.select<{ key: string; pushes: BranchPush[] }>(sql`
     SELECT repo_key AS key, arraySort(groupArray(
-             (toUnixTimestamp64Milli(time), if(action = 'create', '', lower(hex(old_rev))), lower(hex(new_rev)), pusher))) AS pushes
+             (toUnixTimestamp64Milli(time), if(action = 'create', '', lower(hex(old_rev))), lower(hex(new_rev)), pusher, source = 'hook'))) AS pushes
     FROM ref_update_rows FINAL
     WHERE ${inKeys(repos.map(({ key }) => key))} AND ref = ${mapped(sql`repo_key`, branches, '')}
-      AND source = 'hook' AND namespace IS NULL
+      AND action != 'delete' AND namespace IS NULL
     GROUP BY key`)
   return new Map(rows.map(({ key, pushes }) => [key, pushes]))
 }

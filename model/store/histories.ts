@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { History } from '../history.ts'
 import { loadCommits, type Loaded, readChecksums, type RepoFacts } from './facts.ts'
+import type { Progress } from './state.ts'
 
 /** A smaller history is read whole as quickly as it could be checked. */
 const fewestCommits = 2000
@@ -11,7 +12,7 @@ const mostCommits = 300_000
 const recentSeconds = 14 * 86_400
 
 export class Histories {
-  private readonly kept = new LRUCache<string, Loaded>({
+  private readonly kept = new LRUCache<string, Loaded & { backfills: number }>({
     maxSize: mostCommits,
     sizeCalculation: ({ history }) => Math.min(history.commits.size, mostCommits),
     ttl: 3_600_000,
@@ -20,27 +21,30 @@ export class Histories {
 
   constructor(private readonly warehouse: Warehouse) {}
 
-  /** Gives each repository's history as the warehouse has it now. `keeps` says which are worth keeping. */
-  async read(repos: RepoFacts[], keeps: (key: string) => boolean): Promise<Map<string, Loaded>> {
+  /** Gives each repository's history as the warehouse has it now. */
+  async read(repos: RepoFacts[], progress: Progress): Promise<Map<string, Loaded>> {
     const loaded = new Map<string, Loaded>()
     for (const repo of repos) {
-      const current = await this.catchUp(repo)
+      const current = await this.catchUp(repo, progress.backfillsOf(repo.key))
       if (current) loaded.set(repo.key, current)
     }
     const rest = repos.filter(({ key }) => !loaded.has(key))
     for (const { key } of rest) loaded.set(key, { history: new History(), checksum: 0 })
     await loadCommits(this.warehouse, rest, loaded)
 
-    for (const [key, one] of loaded)
-      if (keeps(key) && one.history.commits.size >= fewestCommits) this.kept.set(key, one)
+    // A repository that has a model already is being pushed to.
+    for (const [key, one] of loaded) {
+      if (progress.stateOf(key).commits > 0 && one.history.commits.size >= fewestCommits)
+        this.kept.set(key, { ...one, backfills: progress.backfillsOf(key) })
+    }
     return loaded
   }
 
   /** Brings a kept history up to date. Gives nothing where that takes more than adding recent commits. */
-  private async catchUp(repo: RepoFacts): Promise<Loaded | undefined> {
+  private async catchUp(repo: RepoFacts, backfills: number): Promise<Loaded | undefined> {
     const kept = this.kept.get(repo.key)
-    if (!kept) return undefined
     this.kept.delete(repo.key)
+    if (kept?.backfills !== backfills) return undefined
     let newest = -Infinity
     const now = Date.now() / 1000
     for (const { time } of kept.history.commits.values()) if (time > newest && time <= now) newest = time

@@ -108,6 +108,11 @@ export class Progress {
     return this.stale().filter((key) => this.stateOf(key).clock < clock)
   }
 
+  /** Changes whenever rows of a repository may have been replaced, and not only added. */
+  backfillsOf(key: string): number {
+    return this.landings.get(key)?.backfills ?? 0
+  }
+
   /** Changes whenever a fact that this model depends on has landed. */
   inputsOf({ repo_key, homes, awaited, rule_set }: State): string {
     const count = (key: string, column: 'landings' | 'backfills' = 'landings') =>

@@ -2,7 +2,7 @@ import { groupBy } from '../../runtime/group.ts'
 import { firstParents, parentOf } from '../../model/graph.ts'
 import { UsageError } from '../../runtime/errors.ts'
 import { joined, type Sql, sql } from '../../storage/warehouse/sql.ts'
-import type { Answerer, QueryContext } from '../context.ts'
+import { type Answerer, isAskedAbout, type QueryContext } from '../context.ts'
 import { commitRows, mapGraphs, type ModelledRepo, modelsOf, pathRows } from '../scope/models.ts'
 import { peopleOfEach } from '../scope/people.ts'
 import { saySincePushes, withPushes } from '../scope/pushes.ts'
@@ -34,7 +34,7 @@ export const blob: Answerer<'blob'> = async (context) => {
     FROM ${commitRows(repos)} AS c JOIN ${changes} AS b USING (home, id))`
   // A merge repeats the changes of its branch, so it is listed only where no other commit has the content.
   const shown = sql`
-    SELECT * FROM (SELECT *, min(is_merge) OVER (PARTITION BY repo_key, path) AS only_merges FROM ${held}) WHERE is_merge = only_merges`
+    SELECT * FROM (SELECT *, min(is_merge) OVER (PARTITION BY repo_key, path) AS only_merges FROM ${held}) WHERE is_merge = only_merges AND ${isAskedAbout(context)}`
   const answer = await context.rows<{ repo: string; path: string; present: boolean; branches: string[] }>(sql`
     SELECT repo, path, lower(hex(id)) AS commit, name AS author, email AS author_email, bot, time AS committer_time,
            on_default_branch, pusher, pushed_at, false AS present, [] AS branches, landed_by, landed_at

@@ -35,7 +35,7 @@ export const commit: Answerer<'commit'> = async (everywhere) => {
            CAST((timestamp, app, event_type, id, dimensions, measures) AS Tuple(
              timestamp DateTime64(3, 'UTC'), app String, event_type String, id String,
              dimensions Map(String, String), measures Map(String, Float64))) AS event
-    FROM custom_rows FINAL
+    FROM held_custom_rows
     WHERE arrayExists(value -> length(value) >= 7 AND startsWith(${id}, lower(value)), mapValues(dimensions))
     ORDER BY timestamp, app, id`)
   const modelled = sql`(

@@ -2,7 +2,7 @@
 import { pathMatches } from '../../model/components/glob.ts'
 import { UsageError } from '../../runtime/errors.ts'
 import { allOf, anyOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
-import { counted, type QueryContext } from '../context.ts'
+import { counted, isAskedAbout, type QueryContext } from '../context.ts'
 import { linesOf } from '../../runtime/parse.ts'
 import { isSelected } from './history.ts'
 import { commitRows, type ModelledRepo, modelsOf, pathRows, undated } from './models.ts'
@@ -37,7 +37,7 @@ export async function scopeOf(
   const { repos, progress } = await modelsOf(context)
   const people = acrossRepos ? await peopleOfAll(context, repos, progress) : peopleOfEach(repos, progress)
   const teams = team.length > 0 && (await teamsOf(context))
-  const history = sql`(SELECT * FROM ${commitRows(repos)} WHERE ${await isSelected(context, repos)})`
+  const history = sql`(SELECT * FROM ${commitRows(repos)} WHERE ${await isSelected(context, repos)} AND ${isAskedAbout(context)})`
 
   const changes = mergeChanges
     ? sql`(SELECT * REPLACE (if(is_merge, merge_paths, paths) AS paths) FROM ${history})`

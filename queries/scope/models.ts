@@ -24,7 +24,8 @@ export async function modelsOf(
   context: QueryContext,
 ): Promise<{ repos: ModelledRepo[]; progress: Progress }> {
   const keys = context.repos.map(({ key }) => key)
-  const { progress, behind } = await waitForModel(context.select, AbortSignal.timeout(waitMilliseconds), keys)
+  const { progress, behind = [] }: { progress: Progress; behind?: string[] } =
+    context.only ?? (await waitForModel(context.select, AbortSignal.timeout(waitMilliseconds), keys))
   const all = context.repos.map((repo) => ({ ...repo, ...progress.stateOf(repo.key) }))
 
   const behindKeys = new Set(behind)

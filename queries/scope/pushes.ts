@@ -1,4 +1,4 @@
-import type { QueryContext } from '../context.ts'
+import { isAskedAbout, type QueryContext } from '../context.ts'
 import { textMatches } from '../../model/components/glob.ts'
 import { botPattern } from '../../model/people/bots.ts'
 import { allOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
@@ -13,6 +13,7 @@ export function refUpdates(context: QueryContext): Sql {
     SELECT *, ${repoName(context.repos)} AS repo FROM ref_update_rows FINAL
     WHERE ${allOf(
       inRepos(context.repos),
+      isAskedAbout(context),
       inPeriod(context, sql`time`),
       author.length > 0 && textMatches(pusher, author),
       notAuthor.length > 0 && sql`NOT ${textMatches(pusher, notAuthor)}`,

@@ -20,7 +20,7 @@ export interface Repo {
 /** A repository that the token does not cover is treated exactly as one that does not exist. */
 export async function findRepos(
   select: QueryContext['select'],
-  caller: Caller,
+  caller: Pick<Caller, 'repos'>,
   globs: string[],
 ): Promise<Repo[]> {
   const matches = (glob: string) => sql`match(repo, ${repoPattern(glob)})`

@@ -4,9 +4,11 @@ import { deflateRaw, inflateRaw } from 'node:zlib'
 import { errorMessage } from '../../runtime/errors.ts'
 import type { ReceivedBatch } from '../../schemas/batch.ts'
 import { type Block, containerBlock, containerHeader, readContainer } from '../../schemas/container.ts'
+import { eraseBatch } from '../../schemas/erasure/batches.ts'
+import type { Eraser } from '../../schemas/erasure/eraser.ts'
 import { type EventType, schemas } from '../../schemas/events.ts'
-import { isKnownVersion } from '../../schemas/versions.ts'
-import { type ArchiveFile, hashOf, startOfHour } from './names.ts'
+import { isKnownVersion, upgrade } from '../../schemas/versions.ts'
+import { type FileRange, hashOf, startOfHour } from './names.ts'
 
 export const archiveFormat = 1
 
@@ -39,7 +41,7 @@ export function fileBytes(type: EventType, blocks: ArchiveBlock[]): Buffer {
 export class BadFile extends Error {}
 
 /** Checks a file's hash, format and row count, and gives its batches, inflated one at a time. */
-export function readFile(file: ArchiveFile, bytes: Buffer | undefined) {
+export function readFile(file: FileRange & { hash: string }, bytes: Buffer | undefined) {
   if (!bytes) throw new BadFile('is gone')
   if (hashOf(bytes) !== file.hash) throw new BadFile('does not match the hash in its name')
   const container = readContainer(bytes)
@@ -71,4 +73,21 @@ export function readFile(file: ArchiveFile, bytes: Buffer | undefined) {
     }
   }
   return { rows, batches, expectsManifest: times !== undefined }
+}
+
+/** Gives a file without the erased values, or the very same bytes if it holds none. */
+export async function eraseFile(
+  eraser: Eraser,
+  file: FileRange & { hash: string },
+  bytes: Buffer,
+): Promise<Buffer> {
+  if (eraser.isEmpty) return bytes
+  const erased: ReceivedBatch[] = []
+  let isChanged = false
+  for await (const batch of readFile(file, bytes).batches()) {
+    const pieces = eraseBatch(eraser, batch)
+    isChanged ||= pieces[0] !== batch
+    erased.push(...pieces)
+  }
+  return isChanged ? fileBytes(file.type, await Promise.all(erased.map(upgrade).map(compress))) : bytes
 }

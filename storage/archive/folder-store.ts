@@ -1,4 +1,4 @@
-import { access, constants, mkdir, readdir, readFile, stat } from 'node:fs/promises'
+import { access, constants, mkdir, readdir, readFile, rm, stat } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
 import { syncFolder, unlessMissing, writeDurably } from '../../runtime/files.ts'
 import { isStored } from './is-stored.ts'
@@ -25,13 +25,24 @@ export class FolderStore implements ObjectStore {
     return unlessMissing(readFile(join(this.location, key)))
   }
 
+  async delete(key: string): Promise<void> {
+    await rm(join(this.location, key), { force: true })
+    await syncFolder(dirname(join(this.location, key)))
+  }
+
+  /** A write that is under way then fails, and is tried again. */
+  async deleteLeftovers(): Promise<void> {
+    const names = (await unlessMissing(readdir(this.location, { recursive: true }))) ?? []
+    for (const name of names) if (/(^|\/)\.[\w-]+\.tmp$/.test(name)) await this.delete(name)
+  }
+
   async *list(prefix = ''): AsyncIterable<StoredObject> {
     for (const name of (await unlessMissing(readdir(join(this.location, prefix)))) ?? []) {
       if (name.startsWith('.') || name === 'lost+found') continue // a write in progress, or the file system's own
       const key = prefix + name
-      const found = await stat(join(this.location, key))
-      if (found.isDirectory()) yield* this.list(`${key}/`)
-      else yield { key, bytes: found.size }
+      const found = await unlessMissing(stat(join(this.location, key)))
+      if (found?.isDirectory()) yield* this.list(`${key}/`)
+      else if (found) yield { key, bytes: found.size }
     }
   }
 

@@ -8,15 +8,21 @@ export interface StoredObject {
   bytes: number
 }
 
-/** Where the archive is: a folder, or an S3-compatible store. Nothing in it is ever changed or deleted. */
+/** Where the archive is: a folder, or an S3-compatible store. No object changes, and only an erasure deletes one. */
 export interface ObjectStore {
   /** The folder or URL, for messages. */
   location: string
   /** For the server's own archive, the file in the data folder that says what it must hold. */
   manifestCopy?: string
+  /** For the server's own archive, the data folder, which has a copy of the records of erasures. */
+  dataDir?: string
   /** Stores an object whole and durably. Storing it again does nothing, and other bytes under its key throw. */
   put(key: string, bytes: Buffer): Promise<void>
   get(key: string): Promise<Buffer | undefined>
+  /** Deletes an object with all its versions. */
+  delete(key: string): Promise<void>
+  /** Deletes what crashes have left of unfinished writes. */
+  deleteLeftovers?(): Promise<void>
   /** Every object, or those in a `folder` that ends with `/`, in no particular order. */
   list(folder?: string): AsyncIterable<StoredObject>
   /** Throws while the store is unusable. */
@@ -29,7 +35,7 @@ export async function openObjectStore(settings: Settings, location?: string): Pr
   if (location === undefined) {
     const { archive, archiveManifest } = dataFolder(settings)
     const store = await openObjectStore(settings, settings.archiveUrl ?? archive)
-    return Object.assign(store, { manifestCopy: archiveManifest })
+    return Object.assign(store, { manifestCopy: archiveManifest, dataDir: settings.dataDir })
   }
   if (!location.startsWith('s3://')) return new FolderStore(location)
   const { S3Store } = await import('./s3-store.ts')

@@ -2,12 +2,15 @@ import { createHash } from 'node:crypto'
 import { setMaxListeners } from 'node:events'
 import type { Readable } from 'node:stream'
 import {
+  DeleteObjectCommand,
   GetObjectCommand,
+  ListObjectVersionsCommand,
   ListObjectsV2Command,
   NoSuchKey,
   paginateListObjectsV2,
   PutObjectCommand,
   S3Client,
+  S3ServiceException,
 } from '@aws-sdk/client-s3'
 import { errorMessage, UsageError } from '../../runtime/errors.ts'
 import { isStored } from './is-stored.ts'
@@ -70,6 +73,25 @@ export class S3Store implements ObjectStore {
       return Buffer.from(buffer, byteOffset, length)
     } catch (error) {
       return error instanceof NoSuchKey ? undefined : this.fail(`read ${key} from`)(error)
+    }
+  }
+
+  /** The oldest version goes first, so the object stays listed for as long as any version of it is left. */
+  async delete(key: string): Promise<void> {
+    const { Bucket, Key } = this.place(key)
+    const listed = await this.client
+      .send(new ListObjectVersionsCommand({ Bucket, Prefix: Key }), this.untilClosed)
+      .catch((error: unknown) => {
+        if (error instanceof S3ServiceException && error.name === 'NotImplemented') return undefined // It has no versions.
+        return this.fail(`list the versions of ${key} (s3:ListBucketVersions) in`)(error)
+      })
+    const ids = (listed?.Versions ?? [])
+      .filter((version) => version.Key === Key)
+      .map(({ VersionId }) => VersionId)
+    for (const VersionId of ids.length > 0 ? ids.reverse() : [undefined]) {
+      await this.client
+        .send(new DeleteObjectCommand({ Bucket, Key, VersionId }), this.untilClosed)
+        .catch(this.fail(`delete ${key} (s3:DeleteObject, s3:DeleteObjectVersion) from`))
     }
   }
 

@@ -7,6 +7,7 @@ import { type Lock, tryLock } from '../../runtime/lock.ts'
 import { pause } from '../../runtime/retry.ts'
 import type { ReceivedBatch } from '../../schemas/batch.ts'
 import { type EventType, eventTypes } from '../../schemas/events.ts'
+import { overwriteFreePages } from './embedded-purge.ts'
 import { type LogState, writeLogState } from './embedded-state.ts'
 import {
   type Checkpoint,
@@ -18,6 +19,7 @@ import {
   type Member,
   type Partition,
   type Position,
+  type Purge,
   readBytes,
   type TypedRecord,
 } from './event-log.ts'
@@ -141,6 +143,12 @@ export class EmbeddedLog implements EventLog {
       },
       leave: async () => lock?.release(),
     }
+  }
+
+  async purge({ drain, holds }: Purge) {
+    await drain()
+    await overwriteFreePages(this.folder, this.store, this.blockTable, holds)
+    return []
   }
 
   async check() {

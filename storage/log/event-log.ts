@@ -58,9 +58,18 @@ export interface EventLog {
   records(range: Extent, maxBytes: number): Promise<LogRecord[]>
   /** Joins the processes that share a consumer's work. */
   join(consumer: ConsumerName): Member
+  /** Leaves no byte of the records that both consumers have. Returns what an admin should know, or throws. */
+  purge(purge: Purge): Promise<string[]>
   /** Throws while the log is unusable. */
   check(): Promise<void>
   close(): Promise<void>
+}
+
+export interface Purge {
+  /** Returns once both consumers have committed all that is in the log now. */
+  drain(): Promise<void>
+  /** Whether some bytes surely hold what must go. */
+  holds(bytes: Buffer): boolean
 }
 
 export interface Member {

@@ -28,7 +28,7 @@ export function toRecord({
   hasParts,
   checked,
   block,
-}: ReceivedBatch): RecordContent {
+}: Omit<ReceivedBatch, 'type'>): RecordContent {
   const header = { format: logFormat, version, count, received, hasParts, checked, crc32: crc32(block) }
   const fields = JSON.stringify(header).slice(0, -1)
   return { header: `${fields},"header_crc32":${crc32(fields)}}`, block }
@@ -49,7 +49,7 @@ export function isDamaged({ header, block }: RecordContent): boolean {
 /** A marker is a batch of no events. */
 export function marker(type: EventType): RecordContent {
   const { version } = schemas[type]
-  return toRecord({ type, version, count: 0, received: Date.now(), hasParts: false, block: Buffer.alloc(0) })
+  return toRecord({ version, count: 0, received: Date.now(), hasParts: false, block: Buffer.alloc(0) })
 }
 
 /** Returns undefined for a header that this revtap cannot read. */

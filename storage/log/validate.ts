@@ -2,6 +2,8 @@
 // some bad values, and one bad byte would make an archive file unreadable from there on.
 import type { ReceivedBatch } from '../../schemas/batch.ts'
 import { checkEvent, endOfEvent } from '../../schemas/check.ts'
+import { eraseBatch } from '../../schemas/erasure/batches.ts'
+import type { Eraser } from '../../schemas/erasure/eraser.ts'
 import { InvalidEvent } from '../../schemas/events.ts'
 import { readPart } from '../../schemas/parts.ts'
 import { upgrade } from '../../schemas/versions.ts'
@@ -14,6 +16,8 @@ export interface Reject extends TypedRecord {
   /** Whether revtap wrote the record, and its bytes have changed since. Its events are then lost. */
   damaged?: boolean
 }
+
+export type Rejected = Pick<Reject, 'header' | 'block' | 'reason'>
 
 export interface Validated {
   /** The valid events, in the current version of their schema. Absent if there are none. */
@@ -61,3 +65,22 @@ export function validateBatch(batch: ReceivedBatch): Validated {
   const kept = rejects.length === 0 ? block : Buffer.concat([...validRuns, block.subarray(runStart)])
   return { batch: count > 0 ? upgrade({ ...batch, count, hasParts, block: kept }) : undefined, rejects }
 }
+
+/** A reject may not decode, so stars take the place of an erased value. An erased repository's goes whole. */
+export function eraseReject<T extends Rejected>(eraser: Eraser, rejected: T): T | undefined {
+  const block = eraser.blank(rejected.block)
+  if (!block) return undefined
+  const fields = block === rejected.block || isDamaged(rejected) ? undefined : readHeader(rejected.header)
+  const { header } = fields ? toRecord({ ...fields, block }) : { header: eraser.text(rejected.header) }
+  return { ...rejected, header, block, reason: eraser.text(rejected.reason) }
+}
+
+/** The same records without the erased values. */
+export const eraseValidated = <T extends Validated>(eraser: Eraser, record: T): T[] => [
+  ...(record.batch ? eraseBatch(eraser, record.batch) : []).map((batch) => ({
+    ...record,
+    batch,
+    rejects: [],
+  })),
+  { ...record, batch: undefined, rejects: record.rejects.flatMap((one) => eraseReject(eraser, one) ?? []) },
+]

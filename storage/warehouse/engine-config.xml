@@ -2,6 +2,11 @@
   <users_config>config.xml</users_config>
   <mark_cache_size>268435456</mark_cache_size>
   <keep_alive_timeout>30</keep_alive_timeout>
+  <storage_configuration>
+    <disks>
+      <cold><path>COLD_FOLDER/</path></cold>
+    </disks>
+  </storage_configuration>
   <profiles>
     <default />
     <!-- The engine's start-up queries hold the only session, so every request without a password is refused. -->

@@ -23,6 +23,8 @@ export const engineAddressFile = (folder: string) => join(folder, 'engine.url')
 
 interface EngineOptions {
   folder: string
+  /** Where its disk `cold` is. */
+  coldFolder?: string
   /** A `clickhouse` program to run instead of the bundled library. */
   program?: string
   logger: Logger
@@ -71,7 +73,7 @@ export async function startEngine(options: EngineOptions): Promise<{ stop(): Pro
   }
 }
 
-async function launch({ folder, program, logger }: EngineOptions) {
+async function launch({ folder, coldFolder = join(folder, 'cold'), program, logger }: EngineOptions) {
   const port = await getPort({ host: '127.0.0.1' })
   const password = randomBytes(24).toString('hex')
   const configFile = join(folder, 'config.xml')
@@ -84,12 +86,16 @@ async function launch({ folder, program, logger }: EngineOptions) {
   ]
   const [command, commandArgs] = program
     ? [program, ['local', ...args]]
-    : bundledEngine({ args, readable: [configFile, bootFile, pipe], writable: [data] })
+    : bundledEngine({ args, readable: [configFile, bootFile, pipe], writable: [data, coldFolder] })
 
-  await mkdir(data, { recursive: true, mode: 0o700 })
+  // A new warehouse knows nothing of an earlier one's cold tables, so not even an erasure would reach them.
+  if (!existsSync(data)) await rm(join(coldFolder, 'store'), { recursive: true, force: true })
+  for (const path of [data, coldFolder]) await mkdir(path, { recursive: true, mode: 0o700 })
   await writeFile(
     configFile,
-    config.replace('PASSWORD_HASH', createHash('sha256').update(password).digest('hex')),
+    config
+      .replace('PASSWORD_HASH', createHash('sha256').update(password).digest('hex'))
+      .replace('COLD_FOLDER', () => coldFolder.replace(/[&<]/g, (sign) => `&#${sign.charCodeAt(0)};`)),
   )
   await writeFile(bootFile, 'SYSTEM START LISTEN HTTP')
   // After its boot queries the engine reads this pipe, and so runs until the writing end closes.

@@ -2,8 +2,11 @@
 import { type AvroSchema, expand } from '../../schemas/avro-schema.ts'
 import type { Batch, ReceivedBatch } from '../../schemas/batch.ts'
 import { containerBlock, containerHeader } from '../../schemas/container.ts'
+import { eraseBatch } from '../../schemas/erasure/batches.ts'
 import { type EventType, schemas } from '../../schemas/events.ts'
 import { assemble, joinStaged, separateParts } from './assemble.ts'
+import { withoutColdDuplicates } from './cold.ts'
+import { readEraser } from './erasures.ts'
 import commit from './landing/commit.sql?raw'
 import custom from './landing/custom.sql?raw'
 import membership from './landing/membership.sql?raw'
@@ -22,22 +25,34 @@ const landing: Record<EventType, string> = { commit, custom, membership, ref_sta
  * again changes no answer.
  */
 export async function land(warehouse: Warehouse, type: EventType, batches: ReceivedBatch[]): Promise<void> {
-  const separated = batches.map(separateParts)
+  const separated = (type === 'custom' ? await withoutColdDuplicates(warehouse, batches) : batches).map(
+    separateParts,
+  )
   await insert(
     warehouse,
     type,
     separated.map(({ whole }) => whole),
   )
   const parts = separated.flatMap(({ parts }) => parts)
-  await assemble(warehouse, type, parts, (joined) => insert(warehouse, type, joined))
+  await assemble(warehouse, type, parts, (joined) => insertJoined(warehouse, type, joined))
 }
 
 /** Tries again to land a split event whose parts are staged. Returns the reason if it is still refused. */
 export async function landStaged(warehouse: Warehouse, type: EventType, event: string) {
   const refusals = await joinStaged(warehouse, type, new Set([event]), (joined) =>
-    insert(warehouse, type, joined),
+    insertJoined(warehouse, type, joined),
   )
   return refusals.get(event)
+}
+
+/** An erased value may have been cut in two by the end of a part. */
+async function insertJoined(warehouse: Warehouse, type: EventType, events: Pick<Batch, 'count' | 'block'>[]) {
+  const [eraser, { version }] = [await readEraser(warehouse), schemas[type]]
+  await insert(
+    warehouse,
+    type,
+    events.flatMap((event) => eraseBatch(eraser, { ...event, type, version })),
+  )
 }
 
 async function insert(warehouse: Warehouse, type: EventType, batches: Pick<Batch, 'count' | 'block'>[]) {

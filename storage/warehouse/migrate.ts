@@ -8,12 +8,24 @@ import timeBounds from './migrations/006-time-bounds.sql?raw'
 import completeness from './migrations/007-completeness.sql?raw'
 import causes from './migrations/008-causes.sql?raw'
 import indexes from './migrations/009-indexes.sql?raw'
+import erasuresAndWatches from './migrations/010-erasures-and-watches.sql?raw'
 import { statementsOf } from './sql-file.ts'
 
 // ClickHouse has no transactions over DDL. So every statement must be safe to run twice: that lets a
 // migration be cut short, and lets two servers start at once. The last number applied is the format version.
 // A statement that is a SELECT is a condition: the rest of its file is skipped if its `result` is 0.
-const migrations = [tables, views, pipeline, splitEvents, model, timeBounds, completeness, causes, indexes]
+const migrations = [
+  tables,
+  views,
+  pipeline,
+  splitEvents,
+  model,
+  timeBounds,
+  completeness,
+  causes,
+  indexes,
+  erasuresAndWatches,
+]
 
 export async function migrate(client: ClickHouseClient, confirmWrites: () => Promise<void>): Promise<void> {
   const applied = await lastApplied(client)

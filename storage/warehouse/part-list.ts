@@ -7,11 +7,12 @@ import type { Warehouse } from './warehouse.ts'
 interface Part {
   table: string
   name: string
+  partition_id: string
   first: number
   last: number
 }
 
-/** No row of these is ever deleted, so none of their parts ends up empty. */
+/** These keep a part even once it is empty. */
 const factTables = [
   'commit_rows',
   'memberships',
@@ -19,6 +20,7 @@ const factTables = [
   'ref_rows',
   'facts',
   'custom_rows',
+  'cold_custom_rows',
   'time_bounds',
 ]
 
@@ -26,7 +28,7 @@ const factTables = [
 const listParts = (warehouse: Warehouse, signal?: AbortSignal) =>
   unlessDenied(
     warehouse.select<Part>(
-      sql`SELECT table, name, min_block_number AS first, max_block_number AS last FROM system.parts
+      sql`SELECT table, name, partition_id, min_block_number AS first, max_block_number AS last FROM system.parts
           WHERE database = currentDatabase() AND table IN ${factTables} AND active AND NOT match(engine, '^(Replicated|Shared)')
           ORDER BY table, first`,
       { signal },
@@ -41,7 +43,10 @@ export async function compareParts(warehouse: Warehouse, signal?: AbortSignal) {
   const current = await listParts(warehouse, signal)
   const listed = current ? (JSON.parse(stored?.parts ?? '[]') as Part[]) : []
   const covers = (part: Part) => (other: Part) =>
-    other.table === part.table && other.first <= part.first && part.last <= other.last
+    other.table === part.table &&
+    other.partition_id === part.partition_id &&
+    other.first <= part.first &&
+    part.last <= other.last
   return {
     gone: listed.filter((part) => !current!.some(covers(part))),
     save: async () => {

@@ -14,11 +14,11 @@ export interface DamagedPart {
 export const isDerived = (table: string) => table.startsWith('model_')
 
 /** When it starts, ClickHouse sets aside the parts that it cannot load, and then answers without them. */
-export const setAsideParts = async (warehouse: Warehouse, signal?: AbortSignal) =>
+export const setAsideParts = async (warehouse: Warehouse, signal?: AbortSignal, prefix = 'broken') =>
   (await unlessDenied(
     warehouse.select<DamagedPart>(
       sql`SELECT table, name, true AS detached FROM system.detached_parts
-          WHERE database = currentDatabase() AND startsWith(name, 'broken')`,
+          WHERE database = currentDatabase() AND startsWith(name, ${prefix})`,
       { signal },
     ),
   )) ?? []

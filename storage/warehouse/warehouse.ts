@@ -149,6 +149,11 @@ export class Warehouse {
     return this.command(sql`INSERT INTO ${identifier(table)} FORMAT JSONEachRow`, lines)
   }
 
+  /** Deletes or updates rows, and returns once that is done. */
+  mutate(table: string, change: Sql): Promise<void> {
+    return this.command(sql`ALTER TABLE ${identifier(table)} ${change} SETTINGS mutations_sync = 2`)
+  }
+
   async check(): Promise<void> {
     await this.select('SELECT 1', { signal: AbortSignal.timeout(5000) })
   }

@@ -7,6 +7,7 @@ import { gzipSync } from 'node:zlib'
 import { Registry } from 'prom-client'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { limits } from '../../collector/limits.ts'
+import { KnownErasures } from '../../collector/erasures.ts'
 import { collectorRoutes } from '../../collector/routes.ts'
 import { closeServer, createServer } from '../../runtime/http-server.ts'
 import { readSettings } from '../../runtime/settings.ts'
@@ -48,7 +49,13 @@ beforeAll(async () => {
   }
   // No warehouse runs on this data folder, so every repository still has its first name.
   const warehouse = new Warehouse(settings)
-  collectorRoutes(app, { log: { append }, registry, warehouse, scope: new RepoScope(warehouse, log) })
+  collectorRoutes(app, {
+    log: { append },
+    registry,
+    warehouse,
+    scope: new RepoScope(warehouse, log),
+    erasures: new KnownErasures(),
+  })
   url = await app.listen({ host: '127.0.0.1', port: 0 })
 })
 afterAll(async () => {

@@ -5,7 +5,7 @@ import { afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from
 import { runArchiveConsumer } from '../../consumers/archive/consumer.ts'
 import { replayArchive } from '../../consumers/archive/replay.ts'
 import { ArchiveSink } from '../../consumers/archive/sink.ts'
-import { flushArchive } from '../../api/pipeline/wait.ts'
+import { flushArchive } from '../../storage/log/catch-up.ts'
 import { listArchive } from '../../storage/archive/names.ts'
 import { openObjectStore } from '../../storage/archive/object-store.ts'
 import { verifyArchive } from '../../storage/archive/verify.ts'

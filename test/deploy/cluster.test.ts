@@ -10,6 +10,7 @@ import { startKafka } from '../services/kafka.ts'
 import { startS3 } from '../services/s3.ts'
 import { expectStoredAsInGit } from '../support/answers.ts'
 import { archivedRecords } from '../support/archive.ts'
+import { filesHolding } from '../support/bytes.ts'
 import { scratchFolder } from '../support/folders.ts'
 import { remoteAndWork, workRepo } from '../support/repo.ts'
 import { Installation } from '../support/server.ts'
@@ -95,6 +96,50 @@ describeWithJava('on Kafka, S3 and a ClickHouse server', () => {
     await site.run('archive verify')
     await expectStoredAsInGit(site, remote, 'shop')
     expect(await site.column('SELECT count(push_id) FROM commits')).toEqual([3])
+  })
+
+  test('an erasure reaches the bucket, the server and the topics, and names what a store refuses', async () => {
+    const proxy = keep(await httpProxy(() => s3.env.REVTAP_S3_ENDPOINT))
+    const site = keep(new Installation({ ...atScale('erased'), REVTAP_S3_ENDPOINT: proxy.url }))
+    await Promise.all(
+      ['collector,api', 'archive', 'warehouse'].map((roles) => site.serve(['--roles', roles])),
+    )
+    const work = workRepo()
+    work.commit({ file: '1' }, 'By someone', { GIT_AUTHOR_EMAIL: 'erase-me@example.com' })
+    await site.run(['backfill', work.path, '--name', 'shop'])
+    await site.run('archive flush')
+    const folders = [join(s3.bucketFolder, 'erased'), clickhouse.folder, kafka.folder, site.dataDir]
+    const holders = () => folders.map((folder) => filesHolding(folder, 'erase-me@').length > 0)
+    expect(holders()).toEqual([true, true, true, false])
+
+    const denial = {
+      status: 403,
+      body: '<Error><Code>AccessDenied</Code><Message>Denied</Message></Error>',
+      headers: {},
+    }
+    const rule = proxy.meddle(/^DELETE /, () => denial)
+    const refused = await site.try('erase person erase-me@example.com --yes')
+    expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/commit\/.*s3:DeleteObject/) })
+    rule.end()
+    expect((await site.run('erase person erase-me@example.com --yes')).stderr).toContain(
+      'brokers delete the files later',
+    )
+    await expect.poll(holders, { timeout: 60_000, interval: 1000 }).toEqual([false, false, false, false])
+    await Promise.all([site.run(['verify', work.path, '--name', 'shop']), site.run('archive verify')])
+
+    const resources = [
+      {
+        type: 2,
+        name: `${site.env.REVTAP_KAFKA_PREFIX}.commit`,
+        configNames: ['retention.ms', 'segment.ms'],
+      },
+    ]
+    const described = await kafka.admin((admin) => admin.describeConfigs({ resources }))
+    expect(described.resources[0].configEntries.map(({ configValue }) => configValue).sort()).toEqual([
+      '-1',
+      '604800000',
+    ])
+    await site.stop()
   })
 
   test('export writes each visible commit once, by author and time, to a file and to S3', async () => {

@@ -3,6 +3,7 @@
 import { randomInt } from 'node:crypto'
 import { afterAll, beforeAll, describe, test } from 'vitest'
 import { describeWithJava } from '../services/java.ts'
+import { adminFaults } from './admin.ts'
 import { gitServerFaults } from './git-server.ts'
 import { expectArchiveKept, judge } from './judge.ts'
 import { linkFaults } from './links.ts'
@@ -14,7 +15,7 @@ const rounds = Number(process.env.SOAK_ROUNDS ?? 0)
 const long = rounds > 0
 const seed = process.env.FAULT_SEED ?? (long ? randomInt(1e6) : 1)
 const chosen = new RegExp(process.env.FAULTS ?? '')
-const faults = [...linkFaults, ...processFaults, ...gitServerFaults, ...storageFaults]
+const faults = [...linkFaults, ...processFaults, ...gitServerFaults, ...storageFaults, ...adminFaults]
 
 const say = (text) => process.stderr.write(`${text}\n`)
 

@@ -45,6 +45,7 @@ export class Site {
       startWarehouse().then(this.keep),
     ])
     this.s3 = s3
+    this.clickhouseFolder = clickhouse.folder
     this.archiveFolder = join(s3.bucketFolder, 'archive')
     this.proxies.s3 = this.keep(await httpProxy(() => s3.env.REVTAP_S3_ENDPOINT))
     this.proxies.clickhouse = this.keep(await httpProxy(() => clickhouse.url))
@@ -71,7 +72,9 @@ export class Site {
     const on = (disk) => disk && { REVTAP_DATA_DIR: join(disk.path, 'data') }
     // Small enough that files are sealed all the time, and large enough that some are always open.
     const small = { REVTAP_ARCHIVE_FILE_BYTES: '2000' }
-    this.server = this.keep(new Installation({ ...env, ...small, ...on(this.disks.data) }))
+    // Every custom event is older than this, so they move to the cold disk during all the faults.
+    const tiers = { REVTAP_HOT_DAYS: '1' }
+    this.server = this.keep(new Installation({ ...env, ...small, ...tiers, ...on(this.disks.data) }))
     await Promise.all(names.map((name) => this.start(name)))
     this.proxies.collector = this.keep(await httpProxy(() => this.server.read('collector.url')))
     this.gitServer = this.keep(

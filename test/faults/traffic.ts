@@ -69,7 +69,7 @@ export class Traffic {
   }
 
   post(event) {
-    const common = { type: 'custom', version: 1, event_type: 'build', timestamp: '2026-12-31T10:00:00Z' }
+    const common = { type: 'custom', version: 1, event_type: 'build', timestamp: '2025-12-31T10:00:00Z' }
     return this.deliver('application/json', JSON.stringify({ ...common, ...event }))
   }
 

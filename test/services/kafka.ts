@@ -55,6 +55,9 @@ export async function startKafka({ brokers: count = 1, secure = false } = {}) {
       'broker.heartbeat.interval.ms': 500,
       'log.cleaner.dedupe.buffer.size': 2_000_000,
       'log.index.size.max.bytes': 100_000,
+      'log.initial.task.delay.ms': 1000,
+      'log.retention.check.interval.ms': 2000,
+      'log.segment.delete.delay.ms': 1000,
       ...extra?.properties,
     }
     writeFileSync(
@@ -102,6 +105,7 @@ export async function startKafka({ brokers: count = 1, secure = false } = {}) {
     another: () => ({ ...env, REVTAP_KAFKA_PREFIX: `other${++prefixes}` }),
     /** Each has `id`, `port`, `start`, `stop`, `kill`, `freeze` and `thaw`. */
     brokers,
+    folder,
     /** Runs a function on a connected kafkajs admin. */
     admin: (work) => admin(work),
     stop,

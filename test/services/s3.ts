@@ -7,7 +7,8 @@ import { fetchJars, javaServer } from './java.ts'
 
 const artifact = 'org.gaul:s3proxy:4.1.0:jar:jar-with-dependencies'
 
-export async function startS3() {
+/** A server that keeps its objects `inMemory` can have versions of them, and starts with no bucket. */
+export async function startS3({ inMemory = false } = {}) {
   const jars = await fetchJars('s3proxy', ['dependency:copy', `-Dartifact=${artifact}`])
   const folder = scratchFolder()
   const bucketFolder = join(folder, 'buckets', 'revtap')
@@ -28,7 +29,7 @@ export async function startS3() {
 s3proxy.authorization=aws-v4
 s3proxy.identity=${env.AWS_ACCESS_KEY_ID}
 s3proxy.credential=${env.AWS_SECRET_ACCESS_KEY}
-jclouds.provider=filesystem
+jclouds.provider=${inMemory ? 'transient' : 'filesystem'}
 jclouds.filesystem.basedir=${join(folder, 'buckets')}
 `,
   )

@@ -21,6 +21,7 @@ export async function startWarehouse() {
   const opened = [new Warehouse(settings)]
   return {
     url,
+    folder,
     settings,
     warehouse: opened[0],
     /** An empty warehouse in another database of the same engine. */

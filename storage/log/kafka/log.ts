@@ -22,6 +22,7 @@ import {
   type Partition,
   partitionName,
   type Position,
+  type Purge,
   readBytes,
   type TypedRecord,
 } from '../event-log.ts'
@@ -30,7 +31,7 @@ import { marker, type RecordContent, toRecord } from '../record.ts'
 import { createClient, type KafkaSettings } from './client.ts'
 import { headerKey, Connection, type Session } from './connection.ts'
 import { KafkaMember } from './member.ts'
-import { groupName, findUnsafeSettings, withAdmin } from './topics.ts'
+import { groupName, findUnsafeSettings, rollSegments, withAdmin } from './topics.ts'
 
 const hour = 3_600_000
 /** A record is trimmed once it is this old and both consumers have committed it. */
@@ -142,6 +143,20 @@ export class KafkaLog implements EventLog {
 
   join(consumer: ConsumerName): Member {
     return new KafkaMember(this.settings, consumer)
+  }
+
+  /** Kafka deletes only whole segments, and never the newest. So each partition first starts a new one. */
+  async purge({ drain }: Purge) {
+    await drain()
+    const mark = async () => this.mark(await this.extents())
+    const rolled = this.connection.use(({ client }) => rollSegments(client, this.settings, mark), 120)
+    await rolled.catch(() => {}) // What can be trimmed goes all the same.
+    await drain()
+    await this.trim(Date.now() + hour)
+    await rolled
+    if (this.handover)
+      throw new Error('the folder log/ in the data folder is from before Kafka: delete it, and restart')
+    return ["Kafka's topics are trimmed. The brokers delete the files later, by default within 6 minutes."]
   }
 
   async check() {

@@ -2,7 +2,7 @@
 // acknowledge writes that one crash can lose.
 import kafkajs, { type Admin } from 'kafkajs'
 import pRetry from 'p-retry'
-import { backoffOptions } from '../../../runtime/retry.ts'
+import { backoffOptions, pause } from '../../../runtime/retry.ts'
 import { type EventType, eventTypes } from '../../../schemas/events.ts'
 import type { ConsumerName } from '../event-log.ts'
 import { type Client, isKafkaError, type KafkaSettings } from './client.ts'
@@ -58,6 +58,51 @@ export function createTopics(client: Client, settings: KafkaSettings): Promise<v
       retries: 4,
       shouldRetry: ({ error }) => isKafkaError(error, 'UNKNOWN_TOPIC_OR_PARTITION'),
     })
+  })
+}
+
+/** No admin would choose this age for a segment, so one that a crash has left is not taken for theirs. */
+const briefMilliseconds = '501'
+
+/** Has every partition start a new segment, which a broker does at the first append once the old one is too old. */
+export function rollSegments(
+  client: Client,
+  settings: KafkaSettings,
+  append: () => Promise<void>,
+): Promise<void> {
+  return withAdmin(client, async (admin) => {
+    const { TOPIC: type } = kafkajs.ConfigResourceTypes
+    const { resources } = await admin.describeConfigs({
+      includeSynonyms: false,
+      resources: eventTypes.map((eventType) => ({ type, name: topicName(settings, eventType) })),
+    })
+    // kafkajs can only replace all of a topic's own settings at once.
+    const alter = (added: Record<string, string>) =>
+      admin.alterConfigs({
+        validateOnly: false,
+        resources: resources.map(({ resourceName: name, configEntries }) => {
+          const own = configEntries
+            .filter(({ configSource }) => configSource === kafkajs.ConfigSource.TOPIC_CONFIG)
+            .filter(
+              ({ configName, configValue }) =>
+                `${configName} ${configValue}` !== `segment.ms ${briefMilliseconds}`,
+            )
+            .map(({ configName, configValue }) => [configName, configValue] as const)
+          const entries = [...new Map([...own, ...Object.entries(added)])]
+          return { type, name, configEntries: entries.map(([name, value]) => ({ name, value })) }
+        }),
+      })
+    await alter({ 'segment.ms': briefMilliseconds }).catch((cause: Error) => {
+      throw new Error(`the topics' segments cannot be made to roll (AlterConfigs): ${cause.message}`, {
+        cause,
+      })
+    })
+    try {
+      await pause(1500) // for the brokers to hear of it, and the segments to age
+      await append()
+    } finally {
+      await alter({})
+    }
   })
 }
 

@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { createServer, request } from 'node:http'
 import { join } from 'node:path'
+import { S3 } from '@aws-sdk/client-s3'
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { readSettings } from '../../../runtime/settings.ts'
 import { openObjectStore } from '../../../storage/archive/object-store.ts'
@@ -40,6 +41,13 @@ function storeContract(newEnv) {
     ])
   })
 
+  test('deletes one object, also twice', async () => {
+    const store = await open(newEnv())
+    for (const key of ['a/b', 'a/bc']) await store.put(key, Buffer.from('x'))
+    for (let times = 0; times < 2; times++) await store.delete('a/b')
+    expect(await listed(store)).toEqual([{ key: 'a/bc', bytes: 1 }])
+  })
+
   test('takes the same object twice, and never overwrites one', async () => {
     const store = await open(newEnv())
     await store.put('a/b', Buffer.from('first'))
@@ -59,6 +67,23 @@ describeWithJava('S3', () => {
   })
 
   storeContract(() => s3.another())
+
+  test('in a versioned bucket, deletes every version of one object and of no other', async () => {
+    const versioned = await startS3({ inMemory: true })
+    onTestFinished(versioned.stop)
+    const store = await open(versioned.env)
+    const [client, Bucket] = [
+      new S3({ endpoint: versioned.env.REVTAP_S3_ENDPOINT, forcePathStyle: true }),
+      'revtap',
+    ]
+    await client.createBucket({ Bucket })
+    await client.putBucketVersioning({ Bucket, VersioningConfiguration: { Status: 'Enabled' } })
+    for (const Key of ['archive/a', 'archive/a', 'archive/ab', 'archive/ab'])
+      await client.putObject({ Bucket, Key, Body: 'x' })
+    await store.delete('a')
+    const { Versions, DeleteMarkers = [] } = await client.listObjectVersions({ Bucket })
+    expect([...Versions, ...DeleteMarkers].map(({ Key }) => Key)).toEqual(['archive/ab', 'archive/ab'])
+  })
 
   test('lists past the first page, and nothing under a longer prefix', async () => {
     for (const [folder, count] of Object.entries({ many: 1100, 'many-more': 1 })) {

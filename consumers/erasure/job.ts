@@ -1,0 +1,113 @@
+// Carries out erasures in every store. It works from their records alone and each step can be repeated, so after a
+// crash it simply starts again. New events are erased on their way in, by the collector and by both consumers.
+import { Sweeper } from '../../model/store/chunks.ts'
+import { errorMessage } from '../../runtime/errors.ts'
+import { pause } from '../../runtime/retry.ts'
+import { Eraser } from '../../schemas/erasure/eraser.ts'
+import { keepErasures } from '../../storage/archive/erasures.ts'
+import type { ObjectStore } from '../../storage/archive/object-store.ts'
+import { eraseArchive } from '../../storage/erase/files.ts'
+import { copyToForks, eraseKeys } from '../../storage/erase/repos.ts'
+import { eraseRows } from '../../storage/erase/rows.ts'
+import { flushArchive, waitForWarehouse } from '../../storage/log/catch-up.ts'
+import { refillReason } from '../../storage/warehouse/completeness.ts'
+import { isFinished, noteOutcome, type Outcome, readErasures } from '../../storage/warehouse/erasures.ts'
+import { deleteOldParts } from '../../storage/warehouse/old-parts.ts'
+import { removeParts, setAsideParts } from '../../storage/warehouse/scrub.ts'
+import type { LeaderParts } from '../clickhouse/leader.ts'
+import { rebuildModels } from './model.ts'
+
+export interface ErasureParts extends LeaderParts {
+  store: ObjectStore
+  /** Called once the warehouse's rows are erased, for what keeps a copy of some. */
+  onErased?: () => Promise<void>
+}
+
+/** By then every collector knows of the erasure, and questions that read an old model are mostly over. */
+const settleMilliseconds = 1500
+const consumerPatience = 5 * 60_000
+
+/** Runs until `signal` aborts. */
+export async function runErasures(parts: ErasureParts): Promise<void> {
+  const { warehouse, logger, signal } = parts
+  for (let failures = 0, retryAt = 0; !signal.aborted; await pause(1000, signal)) {
+    try {
+      const all = parts.isLeader() ? await readErasures(warehouse, signal) : []
+      const open = all.filter((stored) => !isFinished(stored))
+      const isDue = open.some(({ outcome }) => !outcome || performance.now() >= retryAt)
+      if (!isDue || (await refillReason(warehouse))) continue
+      const outcome = await parts.oneAtATime(() =>
+        carryOut(parts, new Eraser(all.map(({ erasure }) => erasure))),
+      )
+      signal.throwIfAborted()
+      await noteOutcome(warehouse, open, outcome)
+      for (const place of outcome.remains) logger.error(`an erased value may remain in ${place}`)
+      failures = outcome.remains.length > 0 ? failures + 1 : 0
+      retryAt = performance.now() + Math.min(2 ** failures, 3600) * 1000
+    } catch (error) {
+      logger.debug(`erasures wait for the warehouse: ${errorMessage(error)}`)
+    }
+  }
+}
+
+/** A store that refuses does not keep the others from being erased. */
+async function carryOut(
+  { warehouse, store, log, signal, onErased }: ErasureParts,
+  eraser: Eraser,
+): Promise<Outcome> {
+  const outcome: Outcome = { remains: [], notices: [] }
+  const step = async (place: string, work: () => Promise<void>) => {
+    signal.throwIfAborted()
+    try {
+      await work()
+      return true
+    } catch (error) {
+      outcome.remains.push(`${place}: ${eraser.text(errorMessage(error)).slice(0, 500)}`)
+      return false
+    }
+  }
+  const patience = () => AbortSignal.any([signal, AbortSignal.timeout(consumerPatience)])
+  const drain = async () =>
+    void (await Promise.all([waitForWarehouse(log, patience()), flushArchive(log, patience())]))
+  const sweeper = new Sweeper(warehouse)
+
+  await step('the archive, as the erasure could not be recorded there', () =>
+    keepErasures(store, eraser.erasures),
+  )
+  // Nothing may be deleted until the forks' copies are safe in the log, and in the warehouse.
+  const areForksSafe = await step('every store', async () => {
+    await waitForWarehouse(log, patience())
+    await copyToForks(warehouse, log, eraser)
+    await waitForWarehouse(log, patience())
+  })
+  if (!areForksSafe) return outcome
+
+  await step('the warehouse', async () => {
+    await eraseKeys(warehouse, eraser)
+    await eraseRows(warehouse, eraser)
+    await onErased?.()
+    await rebuildModels(warehouse, eraser, signal)
+    await sweeper.sweep('all')
+  })
+  const settled = pause(settleMilliseconds, signal)
+  await step('the archive', async () => {
+    await flushArchive(log, patience())
+    const { rewritten, remains } = await eraseArchive(store, eraser, signal)
+    outcome.notices.push(`archive files rewritten: ${rewritten}`)
+    outcome.remains.push(
+      ...remains.slice(0, 20),
+      ...(remains.length > 20 ? [`${remains.length - 20} more archive files`] : []),
+    )
+  })
+  await settled
+  await step('the log', async () => {
+    const holds = (bytes: Buffer) => eraser.findEncoded(bytes).some(({ kind }) => kind === 'text')
+    outcome.notices.push(...(await log.purge({ drain, holds })))
+  })
+  await step("the warehouse's old parts", async () => {
+    await sweeper.sweep('all')
+    await removeParts(warehouse, await setAsideParts(warehouse, signal, ''))
+    await deleteOldParts(warehouse, signal)
+  })
+  return outcome
+}

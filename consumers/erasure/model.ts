@@ -1,0 +1,60 @@
+// Has the models that hold an erased value built again, from facts that no longer do.
+import { waitForModel } from '../../model/store/wait.ts'
+import type { Eraser } from '../../schemas/erasure/eraser.ts'
+import { among, erasedKeys } from '../../storage/erase/repos.ts'
+import { describe, keyHash, scan } from '../../storage/erase/scan.ts'
+import { identifier, joined, sql } from '../../storage/warehouse/sql.ts'
+import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+
+const textColumns = {
+  model_state: ['rule_set'],
+  model_paths: ['path', 'component', 'rule_component'],
+  model_signatures: ['author_name', 'author_email', 'name', 'email'],
+  model_commits: ['home', 'landed_by'],
+}
+
+export async function rebuildModels(
+  warehouse: Warehouse,
+  eraser: Eraser,
+  signal: AbortSignal,
+): Promise<void> {
+  // The sum of all landings is the models' clock, which must not go back.
+  const counted = await erasedKeys(warehouse, eraser, 'model_landings')
+  if (counted.length > 0) {
+    await warehouse.command(
+      sql`INSERT INTO model_landings SELECT '', sum(landings), 0 FROM model_landings WHERE ${among(counted)}`,
+    )
+    await warehouse.mutate('model_landings', sql`DELETE WHERE ${among(counted)}`)
+  }
+
+  /** A backfill's count makes a builder forget the history that it keeps in memory. */
+  async function rebuild(keys: string[]) {
+    await warehouse.insert(
+      'model_landings',
+      ['', ...keys].map((repo_key) => ({ repo_key, landings: 1, backfills: 1 })),
+    )
+    const patience = AbortSignal.any([signal, AbortSignal.timeout(3_600_000)])
+    const { behind } = await waitForModel((query) => warehouse.select(query), patience, keys)
+    if (behind.length > 0) throw new Error(`the model of ${behind[0] || 'people'} was not built again`)
+  }
+
+  await rebuild([]) // A build that read the old facts has then ended.
+  const holders: { hash: string }[] = []
+  for (const [table, columns] of Object.entries(textColumns)) {
+    const gone = await erasedKeys(warehouse, eraser, table)
+    if (gone.length > 0) await warehouse.mutate(table, sql`DELETE WHERE ${among(gone)}`)
+    const { text } = await describe(warehouse, table, columns)
+    const distinct = sql`(SELECT DISTINCT repo_key, ${joined(columns.map(identifier))} FROM ${identifier(table)})`
+    const hits = await scan(
+      warehouse,
+      eraser,
+      sql`SELECT toUInt64(0), ${keyHash()}, toUInt8(0), ${text} FROM ${distinct}`,
+    )
+    holders.push(...hits.map(({ repo }) => ({ hash: repo })))
+  }
+  const rows = await warehouse.select<{ repo_key: string }>(
+    sql`SELECT DISTINCT repo_key FROM model_state WHERE ${among(holders)}`,
+  )
+  await rebuild(rows.map(({ repo_key }) => repo_key))
+  await warehouse.command(sql`OPTIMIZE TABLE model_state FINAL`)
+}

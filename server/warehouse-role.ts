@@ -1,0 +1,43 @@
+// The `warehouse` role: its consumer, and what runs beside it.
+import { runWarehouseConsumer } from '../consumers/clickhouse/consumer.ts'
+import { createLeadership } from '../consumers/clickhouse/leader.ts'
+import { runTiers } from '../consumers/clickhouse/tiers.ts'
+import { runErasures } from '../consumers/erasure/job.ts'
+import type { ConsumerParts } from '../consumers/loop.ts'
+import { startBuilder } from '../model/store/thread.ts'
+import type { Settings } from '../runtime/settings.ts'
+import type { ObjectStore } from '../storage/archive/object-store.ts'
+import type { Warehouse } from '../storage/warehouse/warehouse.ts'
+import { Watcher } from '../watches/watcher.ts'
+
+interface RoleParts extends ConsumerParts {
+  settings: Settings
+  store: ObjectStore
+  openWarehouse: (unlimited?: boolean) => Warehouse
+}
+
+/** Runs until `signal` aborts. A shutdown waits only for the consumer: the rest goes on at the next start. */
+export async function runWarehouseRole({ openWarehouse, ...parts }: RoleParts): Promise<void> {
+  const { settings, logger } = parts
+  const { onAssignment, ...leadership } = createLeadership()
+  const unlimitedWarehouse = openWarehouse(true)
+  const builder = startBuilder(settings, logger)
+  const watcher = new Watcher({ ...parts, ...leadership, warehouse: openWarehouse() })
+  const leading = { ...parts, ...leadership, warehouse: unlimitedWarehouse }
+  void watcher.run()
+  void runErasures({ ...leading, onErased: watcher.syncCopy })
+  void runTiers(leading, settings)
+
+  const onLanded = () => {
+    builder.wake()
+    watcher.wake()
+  }
+  await runWarehouseConsumer({
+    ...parts,
+    warehouse: openWarehouse(),
+    unlimitedWarehouse,
+    onAssignment,
+    onLanded,
+    withoutBuilder: builder.without,
+  }).finally(builder.stop)
+}

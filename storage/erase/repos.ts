@@ -1,0 +1,88 @@
+// Erases by a repository's key: all its rows go if it is erased, and move to a new key if the key holds an erased text.
+import { Batcher } from '../../schemas/batch.ts'
+import type { Eraser } from '../../schemas/erasure/eraser.ts'
+import type { Event } from '../../schemas/events.ts'
+import type { EventLog } from '../log/event-log.ts'
+import { identifier, sql } from '../warehouse/sql.ts'
+import type { Warehouse } from '../warehouse/warehouse.ts'
+import { isOneOf, keyHash } from './scan.ts'
+
+/** The keys in a column that are erased, each with its hash and with the key that takes its place, if one does. */
+export async function erasedKeys(warehouse: Warehouse, eraser: Eraser, table: string, column = 'repo_key') {
+  const rows = await warehouse.select<{ key: string; hash: string }>(sql`
+    SELECT key, toString(${keyHash('key')}) AS hash FROM (SELECT DISTINCT ${identifier(column)} AS key FROM ${identifier(table)})`)
+  return rows
+    .map(({ key, hash }) => ({ key, hash, next: eraser.hasRepo(key) ? undefined : eraser.repoName(key) }))
+    .filter(({ key, next }) => next !== key)
+}
+
+export const among = (keys: { hash: string }[], column?: string) =>
+  isOneOf(
+    keyHash(column),
+    keys.map(({ hash }) => hash),
+  )
+
+/** `facts` is first, as that takes a repository out of the answers. */
+const keyedTables = [
+  'facts',
+  'commit_rows',
+  'memberships',
+  'ref_update_rows',
+  'ref_rows',
+  'time_bounds',
+  'watch_feed',
+  'watch_outbox',
+]
+
+export async function eraseKeys(warehouse: Warehouse, eraser: Eraser): Promise<void> {
+  for (const { hash, next } of await erasedKeys(warehouse, eraser, 'memberships', 'home_key')) {
+    const home = next ? sql`concat(left(home, 1), ${next})` : sql`''`
+    await warehouse.mutate(
+      'memberships',
+      sql`UPDATE home = ${home} WHERE ${isOneOf(sql`cityHash64(toString(substring(home, 2)))`, [hash])}`,
+    )
+  }
+  for (const table of keyedTables) {
+    const keys = await erasedKeys(warehouse, eraser, table)
+    for (const key of keys.filter(({ next }) => next)) {
+      await warehouse.command(sql`
+        INSERT INTO ${identifier(table)}
+        SELECT * REPLACE (${key.next!} AS repo_key) FROM (SELECT * FROM ${identifier(table)} WHERE ${among([key])})`)
+      await warehouse.insert('model_landings', [{ repo_key: key.next, landings: 1, backfills: 1 }])
+    }
+    if (keys.length > 0) await warehouse.mutate(table, sql`DELETE WHERE ${among(keys)}`)
+  }
+}
+
+const commitsPerPage = 2000
+
+/** Sends each commit that a fork reads from an erased repository as the fork's own, so that the archive has it too. */
+export async function copyToForks(warehouse: Warehouse, log: EventLog, eraser: Eraser): Promise<void> {
+  const homes = (await erasedKeys(warehouse, eraser, 'memberships', 'home_key')).filter(({ next }) => !next)
+  if (homes.length === 0) return
+  const borrowed = sql`FROM memberships FINAL WHERE home_key != repo_key AND ${among(homes, 'home_key')}`
+  const pages = await warehouse.select<{ fork: string; home: string; ids: string[] }>(sql`
+    SELECT repo_key AS fork, toString(${keyHash('home_key')}) AS home, groupArray(lower(hex(id))) AS ids
+    FROM (SELECT repo_key, home_key, id, intDiv(rowNumberInAllBlocks(), ${commitsPerPage}) AS page ${borrowed})
+    GROUP BY fork, home, page`)
+  for (const { fork, home, ids } of pages.filter(({ fork }) => !eraser.hasRepo(fork))) {
+    const commits = await warehouse.select<Omit<Event<'commit'>, 'type' | 'repo_key'>>(
+      sql`
+      SELECT lower(hex(c.id)) AS id, ['shallow', 'plain', 'line_counts'][c.detail + 1] AS detail,
+             arrayMap(parent -> lower(hex(parent)), c.parents) AS parents, message, message_truncated,
+             author_name, author_email, toUnixTimestamp64Milli(c.author_time) AS author_time, author_offset,
+             committer_name, committer_email, committer_offset,
+             toUnixTimestamp64Milli(nullIf(sort_time, toDateTime64('1900-01-01', 0, 'UTC'))) AS committer_time,
+             CAST(arrayZip(paths, statuses, old_modes, new_modes, arrayMap(blob -> lower(hex(blob)), old_blobs),
+                           arrayMap(blob -> lower(hex(blob)), new_blobs), renamed_from, lines_added, lines_deleted)
+               AS Array(Tuple(path String, status String, old_mode UInt32, new_mode UInt32, old_blob String, new_blob String,
+                              renamed_from Nullable(String), lines_added Nullable(UInt32), lines_deleted Nullable(UInt32)))) AS changes
+      FROM commit_rows AS c FINAL
+      WHERE ${among([{ hash: home }])} AND shareable AND c.id IN (SELECT unhex(arrayJoin(splitByChar(' ', ${ids.join(' ')}))))`,
+      { settings: { output_format_json_named_tuples_as_objects: 1 } },
+    )
+    const batcher = new Batcher()
+    for (const commit of commits) batcher.add({ ...commit, type: 'commit', repo_key: fork })
+    await log.append(batcher.takeAll().map((batch) => ({ ...batch, received: Date.now(), hasParts: true })))
+  }
+}

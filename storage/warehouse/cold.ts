@@ -1,0 +1,103 @@
+// Moves old custom events to a table on a cold disk. The view `held_custom_rows` reads both tables, and ClickHouse
+// knows each part's range of times without reading it. Duplicates are settled here, so the view needs no cold row for that.
+import { pause } from '../../runtime/retry.ts'
+import type { Settings } from '../../runtime/settings.ts'
+import type { ReceivedBatch } from '../../schemas/batch.ts'
+import { avroType, decodeBlock } from '../../schemas/codec.ts'
+import type { Event } from '../../schemas/events.ts'
+import { deleteOldParts } from './old-parts.ts'
+import { inlineTable, type Sql, sql } from './sql.ts'
+import type { Warehouse } from './warehouse.ts'
+
+const rowsPerMove = 2_000_000
+
+const any = async (warehouse: Warehouse, from: Sql) =>
+  (await warehouse.select(sql`SELECT 1 FROM ${from} LIMIT 1`)).length > 0
+const hasColdRows = (warehouse: Warehouse) =>
+  any(warehouse, sql`(SELECT count() AS rows FROM cold_custom_rows) WHERE rows > 0`)
+
+/** Leaves out the custom events that the cold table already has, since the first that was received stands. */
+export async function withoutColdDuplicates(
+  warehouse: Warehouse,
+  batches: ReceivedBatch[],
+): Promise<ReceivedBatch[]> {
+  if (!(await hasColdRows(warehouse))) return batches
+  const decoded = batches.map(({ block }) => [...decodeBlock('custom', block)])
+  const keyOf = ({ app, id, dimensions }: Event<'custom'>) => [app, id, dimensions?.repo ?? '']
+  const keys = inlineTable({ app: 'String', id: 'String', repo: 'String' }, decoded.flat().map(keyOf))
+  const rows = await warehouse.select<{ key: string[]; first: string }>(sql`
+    SELECT [toString(app), id, repo] AS key, toString(toUnixTimestamp64Micro(received)) AS first
+    FROM cold_custom_rows WHERE (app, id, repo) IN ${keys}`)
+  const firsts = new Map(rows.map(({ key, first }) => [JSON.stringify(key), Number(first)]))
+  if (firsts.size === 0) return batches
+  return batches.map((batch, at) => {
+    const kept = decoded[at]!.filter(
+      (event) => event.received < (firsts.get(JSON.stringify(keyOf(event))) ?? Infinity),
+    )
+    return {
+      ...batch,
+      count: kept.length,
+      block: Buffer.concat(kept.map((event) => avroType('custom').toBuffer(event))),
+    }
+  })
+}
+
+/** Moves some events to where the settings want them, and says whether it did. It can be cut short at any step. */
+export async function moveCustomEvents(
+  warehouse: Warehouse,
+  { hotDays, coldDisk }: Pick<Settings, 'hotDays' | 'coldDisk'>,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const isInUse = await hasColdRows(warehouse)
+  if (hotDays === undefined) {
+    if (!isInUse) return false
+    await warehouse.command(sql`INSERT INTO custom_rows SELECT * FROM cold_custom_rows`)
+    await warehouse.mutate('cold_custom_rows', sql`DELETE WHERE true`)
+    await deleteOldParts(warehouse, signal, 'cold_custom_rows')
+    return true
+  }
+
+  const due = sql`custom_rows FINAL WHERE timestamp < ${new Date(Date.now() - hotDays * 86_400_000)}`
+  if (!(await any(warehouse, due))) return false
+  if (isInUse) await dropDuplicates(warehouse)
+  else await prepareColdTable(warehouse, coldDisk)
+  const settings = sql`SETTINGS max_partitions_per_insert_block = 0`
+  await warehouse.command(sql`
+    INSERT INTO cold_custom_rows SELECT * FROM ${due} AND (app, id, repo) NOT IN (SELECT app, id, repo FROM ${inBoth})
+    LIMIT ${rowsPerMove} ${settings}`)
+  await pause(1000) // for a query that has listed the cold parts, and has yet to list the hot ones
+  await dropDuplicates(warehouse)
+  await deleteOldParts(warehouse, signal, 'custom_rows')
+  return true
+}
+
+/** Both tables are sorted by these keys, so the join needs little memory. */
+const inBoth = sql`(
+  SELECT app, id, repo, hot.received AS hot_received, cold.received <= hot.received AS is_cold_first
+  FROM custom_rows AS hot JOIN cold_custom_rows AS cold USING (app, id, repo) SETTINGS join_algorithm = 'full_sorting_merge')`
+
+/** Of an event that is in both tables, keeps the one that was received first, or else the cold one. */
+async function dropDuplicates(warehouse: Warehouse): Promise<void> {
+  const [found] = await warehouse.select<{ hot: number; cold: number }>(
+    sql`SELECT countIf(is_cold_first) AS hot, countIf(NOT is_cold_first) AS cold FROM ${inBoth}`,
+  )
+  if (found!.cold > 0)
+    await warehouse.mutate(
+      'cold_custom_rows',
+      sql`DELETE WHERE (app, id, repo) IN (SELECT app, id, repo FROM ${inBoth} WHERE NOT is_cold_first)`,
+    )
+  if (found!.hot > 0)
+    await warehouse.mutate(
+      'custom_rows',
+      sql`DELETE WHERE (app, id, repo, received) IN (SELECT app, id, repo, hot_received FROM ${inBoth} WHERE is_cold_first)`,
+    )
+}
+
+async function prepareColdTable(warehouse: Warehouse, disk: string): Promise<void> {
+  const isMade = sql`system.tables WHERE database = currentDatabase() AND name = 'cold_custom_rows' AND partition_key != ''`
+  if (await any(warehouse, isMade)) return
+  await warehouse.command(sql`
+    CREATE OR REPLACE TABLE cold_custom_rows AS custom_rows
+    ENGINE = MergeTree PARTITION BY toYear(timestamp) ORDER BY (app, id, repo)
+    SETTINGS disk = ${disk}, default_compression_codec = 'ZSTD(3)', remove_empty_parts = 0, fsync_after_insert = 1, fsync_part_directory = 1`)
+}

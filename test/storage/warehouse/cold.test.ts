@@ -1,0 +1,76 @@
+// Custom events give the same answers wherever they are kept.
+import { renameSync } from 'node:fs'
+import { join } from 'node:path'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { moveCustomEvents } from '../../../storage/warehouse/cold.ts'
+import { compareParts } from '../../../storage/warehouse/part-list.ts'
+import { filesHolding } from '../../support/bytes.ts'
+import { customEvent } from '../../support/events.ts'
+import { Random } from '../../support/random.ts'
+import { landEvents, startWarehouse } from '../../support/warehouse.ts'
+
+let site
+beforeAll(async () => void (site = await startWarehouse()))
+afterAll(() => site.stop())
+
+const day = 86_400_000
+const now = Date.now()
+const recent = `timestamp > now() - INTERVAL 7 DAY`
+const move = async (hotDays) => {
+  while (await moveCustomEvents(site.warehouse, { hotDays, coldDisk: 'cold' }, new AbortController().signal));
+}
+const read = (condition = 'true') =>
+  site.warehouse.select(
+    `SELECT id, toUnixTimestamp64Milli(timestamp) AS time FROM custom_events WHERE ${condition} ORDER BY id`,
+  )
+
+test('the first received stands, whatever the order of arrival and whichever table holds it', async () => {
+  const random = new Random('cold')
+  const receipts = random.shuffle(Array.from({ length: 90 }, (_, index) => 1_700_000_000_000_000 + index))
+  const firsts = new Map()
+  const expected = (since = 0) =>
+    [...firsts.values()]
+      .filter(({ timestamp }) => timestamp > since)
+      .map(({ id, timestamp }) => ({ id, time: timestamp }))
+      .sort((a, b) => (a.id < b.id ? -1 : 1))
+  const expectSame = async () => {
+    expect(await read()).toEqual(expected())
+    expect(await read(recent)).toEqual(expected(now - 7 * day))
+    const { gone, save } = await compareParts(site.warehouse)
+    expect(gone).toEqual([])
+    await save()
+  }
+
+  for (const hotDays of [30, 30, undefined]) {
+    const events = receipts
+      .splice(0, 30)
+      .map((received, index) =>
+        customEvent(`id${index}`, {
+          received,
+          timestamp: now - random.pick([1, 40, 800]) * day - (received % 100),
+        }),
+      )
+    for (const event of events)
+      if (!(firsts.get(event.id)?.received < event.received)) firsts.set(event.id, event)
+    await landEvents(site.warehouse, events)
+    await expectSame()
+    await move(hotDays)
+    await expectSame()
+    const [{ cold }] = await site.warehouse.select('SELECT count() AS cold FROM cold_custom_rows')
+    expect(cold).toBe(hotDays ? firsts.size - expected(now - 30 * day).length : 0)
+  }
+})
+
+test("old events leave the warehouse's own disk, and a question about recent days reads nothing cold", async () => {
+  await landEvents(site.warehouse, [customEvent('an-old-event-to-find', { timestamp: now - 400 * day })])
+  const before = await read(recent)
+  await move(30)
+  expect(filesHolding(site.folder, 'an-old-event-to-find').map((path) => path.split('/')[0])).toEqual(
+    expect.arrayContaining(['cold']),
+  )
+  expect(filesHolding(join(site.folder, 'data'), 'an-old-event-to-find')).toEqual([])
+
+  renameSync(join(site.folder, 'cold/store'), join(site.folder, 'cold/away'))
+  expect(await read(recent)).toEqual(before)
+  await expect(read()).rejects.toThrow()
+})

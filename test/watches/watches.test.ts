@@ -1,0 +1,162 @@
+// Watches on real pushes, with a receiver on loopback.
+import { rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { Webhook } from 'standardwebhooks'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { filesHolding } from '../support/bytes.ts'
+import { startReceiver } from '../support/receiver.ts'
+import { remoteAndWork, workRepo } from '../support/repo.ts'
+import { eventually, startInstallation } from '../support/server.ts'
+
+let revtap, receiver, remote, work
+let marks = 0
+beforeAll(async () => {
+  ;[revtap, receiver] = await Promise.all([startInstallation(), startReceiver()])
+  ;({ remote, work } = remoteAndWork('shop'))
+  work.commit({ 'auth/a.ts': '0', 'billing/b.ts': '0' }, 'Before the hook')
+  work.git('push -q origin main')
+  await revtap.run(['hook', 'install', remote.path])
+  work.commit({ 'auth/a.ts': '1', 'billing/b.ts': '1' }, 'Before the watches')
+  work.git('push -q origin main')
+  await add('marks', 'pushes', { ref: 'refs/tags/mark-*' })
+})
+afterAll(() => Promise.all([revtap.stop(), receiver.stop()]))
+
+const add = (name, question, options, path = name) =>
+  revtap.api('/v1/watches', { name, url: `${receiver.url}/${path}`, question, options })
+
+/** Returns once everything so far has been through the watches. */
+async function caughtUp() {
+  await revtap.api('/v1/status/wait', {})
+  work.git(`push -q origin ${remote.git('rev-parse main')}:refs/tags/mark-${++marks}`)
+  await eventually(() =>
+    expect(receiver.rows('marks').map(({ ref }) => ref)).toContain(`refs/tags/mark-${marks}`),
+  )
+  await eventually(async () =>
+    expect((await revtap.api('/v1/watches')).rows.filter(({ waiting }) => waiting)).toEqual([]),
+  )
+}
+
+test('each question sends its new rows once, signed, and a backfill or a replay sends nothing', async () => {
+  const to = ['--to', `${receiver.url}/very-secret-path`]
+  const secret = (
+    await revtap.run(['watch', 'add', 'rewrites', ...to, '--', 'force-pushes', '--ref', 'main'])
+  ).stdout.trim()
+  await revtap.run([
+    'watch',
+    'add',
+    'slack',
+    ...to,
+    '--format',
+    'slack',
+    '--',
+    'cross-component',
+    '--between',
+    'billing,auth',
+  ])
+  await add('crossing', 'cross-component', { depth: 1 })
+  await add('landed', 'commits', { repo: 'sh*' })
+  await add('billing', 'who-touched', { path: 'billing' })
+  await add('leak', 'blob', { id: work.git('hash-object --stdin', { input: 'leaked' }) })
+
+  work.git('checkout -q -b topic')
+  const crossing = work.commit({ 'auth/a.ts': '2', 'billing/b.ts': 'leaked' }, 'Both <!here>')
+  const single = work.commit({ 'auth/a.ts': '3' })
+  work.git('push -q origin topic', { env: { REMOTE_USER: 'ann' } })
+  await caughtUp()
+  const commitsOf = (watch) => receiver.rows(watch).map(({ commit }) => commit)
+  expect(['crossing', 'landed', 'billing', 'leak'].map(commitsOf)).toEqual([[], [], [crossing], [crossing]])
+
+  work.git('push -q origin topic:main', { env: { REMOTE_USER: 'bob' } })
+  await caughtUp()
+  work.git('push -q -f origin topic~1:main', { env: { REMOTE_USER: 'eve' } })
+  await caughtUp()
+  const expectAll = () => {
+    expect(['crossing', 'landed', 'billing', 'leak'].map(commitsOf)).toEqual([
+      [crossing],
+      [single, crossing],
+      [crossing],
+      [crossing],
+    ])
+    expect(receiver.taken('landed')).toMatchObject([
+      { body: { rows: Array(2).fill({ pusher: 'ann', landed_by: 'bob' }) } },
+    ])
+    expect(receiver.rows('rewrites')).toMatchObject([
+      { ref: 'refs/heads/main', pusher: 'eve', old_rev: single, dropped: 1 },
+    ])
+  }
+  expectAll()
+  const [{ raw, headers }] = receiver.taken('rewrites')
+  expect(Object.keys(new Webhook(secret).verify(raw, headers))).toEqual(['watch', 'rows'])
+  expect(receiver.requests.flatMap(({ body }) => body.text ?? [])).toEqual([
+    expect.stringContaining('Both &lt;!here&gt;'),
+  ])
+
+  const other = workRepo()
+  other.commit({ 'auth/a.ts': 'leaked', 'billing/b.ts': '9' })
+  await revtap.run(['backfill', other.path, '--name', 'shed'])
+  await revtap.run('archive replay --full')
+  await revtap.servers[0].stop()
+  rmSync(join(revtap.dataDir, 'warehouse'), { recursive: true })
+  await revtap.serve()
+  await eventually(async () => expect((await revtap.api('/v1/watches')).rows).toHaveLength(7))
+  await caughtUp()
+  expectAll()
+
+  const shown = [(await revtap.run('watch list')).stdout, ...revtap.servers.map(({ log }) => log)].join()
+  expect(shown).not.toMatch(/very-secret-path|whsec_/)
+  expect(filesHolding(join(revtap.dataDir, 'archive'), 'very-secret-path', secret)).toEqual([])
+})
+
+test('what a sync finds is sent too', async () => {
+  const id = work.commit({ 'billing/b.ts': 'synced' })
+  remote.git(`fetch -q ${work.path} +topic:main`)
+  await revtap.run(['hook', 'sync', remote.path])
+  await caughtUp()
+  expect(receiver.rows('billing').at(-1)).toMatchObject({ commit: id, pusher: null })
+  expect(receiver.rows('landed').map(({ commit }) => commit)).toContain(id)
+})
+
+test('a receiver that fails or hangs holds up nothing, and gets the same id after a kill', async () => {
+  receiver.answer = ({ url }) => (url === '/down' ? 302 : url === '/hangs' ? undefined : 200)
+  for (const name of ['down', 'hangs', 'up']) await add(name, 'pushes', { ref: 'dead' })
+  work.git('push -q origin topic:refs/heads/dead')
+  const tries = (path) => receiver.requests.filter((request) => request.path === path)
+  await eventually(() =>
+    expect(['/down', '/hangs', '/up'].map((path) => Math.min(tries(path).length, 2))).toEqual([2, 1, 1]),
+  )
+  expect((await revtap.settle()).stderr).toContain(
+    'the watch down cannot deliver (the receiver answered 302)',
+  )
+  const metrics = await fetch(`${revtap.read('api.url')}/metrics`, {
+    headers: { authorization: `Bearer ${revtap.read('admin.token')}` },
+  })
+  expect(await metrics.text()).toContain('revtap_watch_messages{watch="down",state="failing"} 1')
+  expect((await revtap.try('watch test down')).code).toBe(1)
+  await revtap.run('watch test up')
+
+  await revtap.servers.at(-1).stop('SIGKILL')
+  receiver.answer = () => 200
+  await revtap.serve()
+  await caughtUp()
+  for (const name of ['down', 'hangs']) {
+    const ids = tries(`/${name}`).flatMap(({ id, body }) => (body.rows.length > 0 ? id : []))
+    expect([new Set(ids).size, receiver.rows(name).length]).toEqual([1, 1])
+  }
+  expect(tries('/redirected')).toEqual([])
+
+  await revtap.run('watch remove up')
+  work.git('push -q origin :dead')
+  await caughtUp()
+  expect(['up', 'down'].map((name) => receiver.rows(name).length)).toEqual([1, 2])
+})
+
+test('a watch that could never work is refused, and only an admin has watches', async () => {
+  await expect(add('x', 'commits', { since: '2w' })).rejects.toThrow('cannot take --since')
+  await expect(add('x', 'commits', { grep: '(' })).rejects.toThrow('--grep is not a regular expression')
+  await expect(add('x', 'pushes', { depth: 1 })).rejects.toThrow('no option "depth"')
+  await expect(add('x', 'who-touched', {})).rejects.toThrow('--path is missing')
+  await expect(add('marks', 'pushes')).rejects.toThrow('answered 409')
+  const { token } = await revtap.api('/v1/tokens', { role: 'read' })
+  await expect(revtap.api('/v1/watches', undefined, token)).rejects.toThrow('answered 403')
+})

@@ -1,0 +1,83 @@
+// Asks a watch's question about the new items of one repository, and makes a message of each push's rows.
+import type { Progress } from '../model/store/state.ts'
+import { answerRows } from '../queries/answer.ts'
+import type { SharedValues } from '../queries/options.ts'
+import type { Repo } from '../queries/scope/repos.ts'
+import { groupBy } from '../runtime/group.ts'
+import { repoMatcher } from '../runtime/repo-glob.ts'
+import type { Settings } from '../runtime/settings.ts'
+import { Shares } from '../runtime/shares.ts'
+import { eventId } from '../schemas/ids.ts'
+import type { Warehouse } from '../storage/warehouse/warehouse.ts'
+import type { FeedItem } from '../storage/warehouse/watch-feed.ts'
+import type { Watch } from './watch.ts'
+
+/** A row of the table `watch_outbox`. */
+export interface Message {
+  /** The same rows of the same watch always get the same id. */
+  id: string
+  watch: string
+  repo_key: string
+  created: number
+  ids: string[]
+  rows: string
+}
+
+export type ActiveWatch = Watch & { values: SharedValues }
+
+/** The repository that is asked about, and the queries that watches have already run about it. */
+export interface Asking {
+  warehouse: Warehouse
+  settings: Settings
+  signal: AbortSignal
+  repo: Repo
+  progress: Progress
+  answered: Map<string, Promise<string>>
+}
+
+/** The most commits or ref updates in one message. */
+const itemsPerMessage = 100
+
+export function kindFor({ question, values }: ActiveWatch, repo: Repo): FeedItem['kind'] | undefined {
+  if (values.repo.length > 0 && !values.repo.some((glob) => repoMatcher(glob)(repo.name))) return undefined
+  if (question === 'pushes' || question === 'force-pushes') return 'update'
+  const everyBranch = question === 'who-touched' || question === 'blob' || values['all-branches']
+  return everyBranch || repo.defaultRef === null ? 'brought' : 'landed'
+}
+
+export async function rowsFor({ question, values }: ActiveWatch, ids: string[], asking: Asking) {
+  // A share of its own, so that no number of watches is refused for being too many.
+  const share = new Shares().admit('watch', new AbortController().signal)
+  const caller = { id: 'watch', role: 'admin' as const, repos: null, created: '', covers: () => true, share }
+  const limit = question === 'blob' ? 0 : ids.length
+  const { repo, progress, answered } = asking
+  const only = { repo, progress, answered, ids }
+  return answerRows(question, { ...values, limit }, { ...asking, caller, only })
+}
+
+export async function messagesFor(watch: ActiveWatch, items: FeedItem[], asking: Asking): Promise<Message[]> {
+  const kind = kindFor(watch, asking.repo)
+  const fresh = items.filter(
+    (item) => item.kind === kind && Math.min(item.time, item.received) >= watch.created,
+  )
+  const messages: Message[] = []
+  for (const [time, ofPush] of groupBy(fresh, (item) => item.time)) {
+    const all = ofPush.map(({ item }) => item.split(' ')[0]!).sort()
+    for (let start = 0; start < all.length; start += itemsPerMessage) {
+      const ids = all.slice(start, start + itemsPerMessage)
+      // A question that fails is asked again at each try to deliver, so that it holds up no other watch.
+      const rows = await rowsFor(watch, ids, asking).catch(() => undefined)
+      if (rows?.length === 0) continue
+      const id = `msg_${eventId(watch.id, asking.repo.key, kind === 'landed' ? time : null, ...ids)}`
+      messages.push({
+        id,
+        watch: watch.id,
+        repo_key: asking.repo.key,
+        created: Date.now(),
+        ids,
+        rows: rows ? JSON.stringify(rows) : '',
+      })
+    }
+  }
+  return messages
+}

@@ -1,0 +1,82 @@
+// A watch is a named question with its options, and where to post its new rows.
+import { isDeepStrictEqual } from 'node:util'
+import { type Question, questions } from '../queries/catalog.ts'
+import type { SharedValues } from '../queries/options.ts'
+import { optionsSchema } from '../queries/values.ts'
+import { UsageError } from '../runtime/errors.ts'
+import { versionedFile } from '../runtime/files.ts'
+import { plainMessage } from '../runtime/route-schemas.ts'
+import { sql } from '../storage/warehouse/sql.ts'
+import type { Warehouse } from '../storage/warehouse/warehouse.ts'
+import { type WatchedQuestion, type WatchFormat, unwatchedOptions } from './kinds.ts'
+
+/** A row of the table `watches`. */
+export interface Watch {
+  name: string
+  /** A watch that is added under an earlier one's name has another id. */
+  id: string
+  created: number
+  changed: number
+  question: WatchedQuestion
+  /** As they were given, in JSON. */
+  options: string
+  format: WatchFormat
+  url: string
+  secret: string
+}
+
+/** Checks a watch's options as its question would. */
+export function optionsOf({ question, options }: Pick<Watch, 'question' | 'options'>): SharedValues {
+  const given = JSON.parse(options) as object
+  const unwatched = unwatchedOptions.find((name) => name in given)
+  if (unwatched)
+    throw new UsageError(`a watch sends every new row as it comes, so it cannot take --${unwatched}`)
+  const definitions = (questions[question] as Question).options
+  const { data, error } = optionsSchema(definitions, 'json').safeParse(given, { error: plainMessage })
+  if (!error) return data as unknown as SharedValues
+  const { path, message } = error.issues[0]!
+  throw new UsageError(`${path.length > 0 ? `--${String(path[0])}` : 'the watch'} ${message}`)
+}
+
+const readRows = (warehouse: Warehouse) =>
+  warehouse.select<Watch>(sql`SELECT * FROM watches FINAL ORDER BY name`)
+
+export const readWatches = async (warehouse: Warehouse) =>
+  (await readRows(warehouse)).filter(({ question }) => question)
+
+export const removeWatch = (warehouse: Warehouse, { name, changed }: Watch) =>
+  warehouse.insert('watches', [{ name, changed: Math.max(Date.now(), changed + 1) }])
+
+/** The archive must not hold watches, so the data folder has a copy from which a new warehouse gets them back. */
+export async function syncCopy(warehouse: Warehouse, path: string): Promise<void> {
+  const file = versionedFile<{ watches: Watch[] }>(path, 1)
+  const [copied = [], stored] = await Promise.all([
+    file.read().then((content) => content?.watches),
+    readRows(warehouse),
+  ])
+  const lost = copied.filter(
+    ({ name, changed }) => !stored.some((row) => row.name === name && row.changed >= changed),
+  )
+  if (lost.length > 0) await warehouse.insert('watches', lost)
+  const watches = lost.length > 0 ? await readRows(warehouse) : stored
+  if (!isDeepStrictEqual(watches, copied)) await file.write({ watches })
+}
+
+export interface WatchState extends Pick<Watch, 'name' | 'question' | 'options' | 'format' | 'created'> {
+  /** How many messages are not delivered yet, how many of those have failed, and how many were given up on. */
+  waiting: number
+  failing: number
+  expired: number
+  last_error: string
+}
+
+export const readStates = (warehouse: Warehouse, signal?: AbortSignal) =>
+  warehouse.select<WatchState>(
+    sql`
+    SELECT name, question, options, format, created, waiting, failing, expired, last_error FROM watches AS w FINAL
+    LEFT JOIN (SELECT watch AS id, countIf(state != 'expired') AS waiting, countIf(state = 'failed') AS failing,
+                      countIf(state = 'expired') AS expired, argMaxIf(error, created, error != '') AS last_error
+               FROM (SELECT watch, state, error, created FROM watch_outbox FINAL WHERE state != 'sent') GROUP BY watch) AS o USING (id)
+    WHERE question != '' ORDER BY name`,
+    { signal },
+  )

@@ -1,0 +1,150 @@
+// Turns what lands into messages, and has them delivered. A message is stored before its items are marked as done, and
+// sent only after that. So a crash repeats a message under the same id, and never loses one.
+import pMap from 'p-map'
+import type { Progress, Select } from '../model/store/state.ts'
+import { waitForModel } from '../model/store/wait.ts'
+import { findRepos, type Repo } from '../queries/scope/repos.ts'
+import { dataFolder } from '../runtime/data-folder.ts'
+import { errorMessage } from '../runtime/errors.ts'
+import type { Logger } from '../runtime/logger.ts'
+import { pause } from '../runtime/retry.ts'
+import type { Settings } from '../runtime/settings.ts'
+import { requireHistory } from '../storage/warehouse/completeness.ts'
+import { sql } from '../storage/warehouse/sql.ts'
+import type { Warehouse } from '../storage/warehouse/warehouse.ts'
+import type { FeedItem } from '../storage/warehouse/watch-feed.ts'
+import { markDone, readCommits, readUpdates } from './feed.ts'
+import { type ActiveWatch, type Asking, kindFor, type Message, messagesFor, rowsFor } from './messages.ts'
+import { Outbox } from './outbox.ts'
+import { optionsOf, readWatches, syncCopy } from './watch.ts'
+
+interface WatcherParts {
+  warehouse: Warehouse
+  settings: Settings
+  logger: Logger
+  signal: AbortSignal
+  isLeader: () => boolean
+}
+
+/** Changes whenever there may be something to do. The first part changes with the watches. */
+const pulse = sql`
+  SELECT (SELECT toString(groupBitXor(cityHash64(name, changed, options))) FROM watches FINAL) AS watches,
+         (SELECT (count(), max(received)) FROM watch_feed FINAL WHERE NOT done) AS feed, (SELECT max(clock) FROM model_state) AS models`
+
+export class Watcher {
+  private readonly select: Select
+  private seen = { watches: '', all: '' }
+  private watches: ActiveWatch[] = []
+  private woken = new AbortController()
+  /** The model of each repository that its commits were last read from. */
+  private readonly clocks = new Map<string, number>()
+  private leading?: { outbox: Outbox; end: AbortController }
+
+  constructor(private readonly parts: WatcherParts) {
+    this.select = (query) => parts.warehouse.select(query)
+  }
+
+  /** Says that events have landed. Without this the watcher looks once a second. */
+  readonly wake = () => {
+    if (this.watches.length > 0) this.woken.abort()
+  }
+
+  readonly syncCopy = () => syncCopy(this.parts.warehouse, dataFolder(this.parts.settings).watches)
+
+  /** Runs until `signal` aborts. */
+  async run(): Promise<void> {
+    const { signal, logger } = this.parts
+    for (let failure = ''; !signal.aborted;) {
+      this.woken = new AbortController()
+      try {
+        await this.round()
+        failure = ''
+      } catch (error) {
+        const cause = errorMessage(error)
+        if (this.watches.length > 0 && cause !== failure && !signal.aborted)
+          logger.warn(`the watches will try again: ${cause}`)
+        failure = cause
+      }
+      this.leading?.outbox.send()
+      await pause(this.watches.length > 0 ? 250 : 1000, this.woken.signal)
+    }
+    this.leading?.end.abort()
+  }
+
+  private async round(): Promise<void> {
+    const { warehouse, isLeader } = this.parts
+    const [now] = await this.select<{ watches: string }>(pulse)
+    if (now!.watches !== this.seen.watches) {
+      await this.syncCopy()
+      this.watches = (await readWatches(warehouse)).map((watch) => ({ ...watch, values: optionsOf(watch) }))
+      this.seen = { watches: now!.watches, all: '' }
+    }
+    if (!isLeader() || this.watches.length === 0) {
+      this.leading?.end.abort()
+      this.leading = undefined
+      return
+    }
+    if (!this.leading) {
+      const end = new AbortController()
+      const outbox = new Outbox(warehouse, (watch, message) => this.askAgain(watch, message), end.signal)
+      await outbox.load()
+      this.leading = { outbox, end }
+      this.seen.all = ''
+    }
+    const { outbox } = this.leading
+    outbox.watches = new Map(this.watches.map((watch) => [watch.id, watch]))
+    if (JSON.stringify(now) === this.seen.all) return
+
+    await requireHistory(warehouse) // A hidden repository must not show during a refill.
+    const updates = await readUpdates(warehouse)
+    // A watch that was added a moment ago must see these too.
+    if ((await this.select<{ watches: string }>(pulse))[0]!.watches !== now!.watches)
+      return this.woken.abort()
+    const updated = [...updates].flatMap(([key, fresh]) => (fresh.length > 0 ? key : []))
+    const { repos, progress } = await this.readModels(updated)
+    await pMap(updates, ([key, fresh]) => this.serve(outbox, repos.get(key), key, fresh, progress), {
+      concurrency: 4,
+    })
+    this.seen.all = JSON.stringify(now)
+  }
+
+  /** A hidden repository is left out. The commits of a model that is slow to build are seen in a later round. */
+  private async readModels(awaited: string[]) {
+    if (awaited.length > 0) await waitForModel(this.select, AbortSignal.timeout(3000), awaited)
+    const [{ progress }, repos] = await Promise.all([
+      waitForModel(this.select, AbortSignal.abort()),
+      findRepos(this.select, { repos: null }, []),
+    ])
+    return { progress, repos: new Map(repos.map((repo) => [repo.key, repo])) }
+  }
+
+  private async serve(
+    outbox: Outbox,
+    repo: Repo | undefined,
+    key: string,
+    updates: FeedItem[],
+    progress: Progress,
+  ) {
+    const { warehouse } = this.parts
+    const state = progress.stateOf(key)
+    if (updates.length === 0 && this.clocks.get(key) === state.clock) return
+    const items = [...updates, ...(await readCommits(warehouse, state))]
+    const watches = this.watches.filter((watch) => repo && kindFor(watch, repo))
+    const asking: Asking = { ...this.parts, repo: repo!, progress, answered: new Map() }
+    const messages = (
+      await pMap(watches, (watch) => messagesFor(watch, items, asking), { concurrency: 4 })
+    ).flat()
+    if (messages.length > 0) await warehouse.insert('watch_outbox', messages)
+    if (items.length > 0) await markDone(warehouse, items)
+    this.clocks.set(key, state.clock)
+    outbox.add(messages)
+    outbox.send()
+  }
+
+  private async askAgain(watch: ActiveWatch, { repo_key, ids }: Message) {
+    await requireHistory(this.parts.warehouse)
+    const { repos, progress } = await this.readModels([repo_key])
+    const repo = repos.get(repo_key)
+    return repo ? rowsFor(watch, ids, { ...this.parts, repo, progress, answered: new Map() }) : []
+  }
+}
