@@ -1,4 +1,13 @@
 import { defineConfig } from 'vitest/config'
+import { BaseSequencer } from 'vitest/node'
+
+/** The longest files go first, so that no core is idle at the end. */
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const isLong = ({ moduleId }) => /\/(faults|deploy|hosts)\//.test(moduleId)
+    return (await super.sort(files)).sort((a, b) => isLong(b) - isLong(a))
+  }
+}
 
 export default defineConfig({
   test: {
@@ -9,6 +18,7 @@ export default defineConfig({
     hookTimeout: 120_000,
     // Much of their time is waiting, so two cores can take three.
     maxWorkers: 3,
+    sequence: { sequencer: LongestFirst },
     env: { AWS_EC2_METADATA_DISABLED: 'true' },
   },
 })

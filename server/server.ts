@@ -2,6 +2,7 @@
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import type { AddressInfo } from 'node:net'
+import { setFlagsFromString } from 'node:v8'
 import pTimeout from 'p-timeout'
 import type { Registry } from 'prom-client'
 import { KnownErasures } from '../collector/erasures.ts'
@@ -46,6 +47,8 @@ type OnClose = (close: () => Promise<void>) => void
 
 export async function runServer(options: ServerOptions): Promise<void> {
   const { settings, roles, signal } = options
+  // On a machine with much memory, V8 would let garbage grow to three times what is in use.
+  setFlagsFromString('--heap-growing-percent=40')
   const { registry, countProblem } = createMetrics([...roles])
   const logger = createLogger(settings.logLevel, countProblem)
 

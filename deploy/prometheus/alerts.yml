@@ -60,6 +60,13 @@ groups:
         annotations:
           summary: Events are missing from the warehouse or the archive.
 
+      - alert: RevtapWatchFailing
+        expr: max by (watch) (revtap_watch_messages{state="failing"}) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The watch {{ $labels.watch }} cannot deliver.'
+
       - alert: RevtapEventsRefused
         expr: sum by (status) (rate(revtap_http_requests_total{route="/v1/events", status=~"[45].."}[5m])) > 0
         for: 15m

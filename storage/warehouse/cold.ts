@@ -10,6 +10,7 @@ import { inlineTable, type Sql, sql } from './sql.ts'
 import type { Warehouse } from './warehouse.ts'
 
 const rowsPerMove = 2_000_000
+const hour = 3_600_000
 
 const any = async (warehouse: Warehouse, from: Sql) =>
   (await warehouse.select(sql`SELECT 1 FROM ${from} LIMIT 1`)).length > 0
@@ -57,7 +58,9 @@ export async function moveCustomEvents(
     return true
   }
 
-  const due = sql`custom_rows FINAL WHERE timestamp < ${new Date(Date.now() - hotDays * 86_400_000)}`
+  // By whole hours, so that a steady stream of events is not moved one by one.
+  const cutoff = new Date(Date.now() - (Date.now() % hour) - hotDays * 24 * hour)
+  const due = sql`custom_rows FINAL WHERE timestamp < ${cutoff}`
   if (!(await any(warehouse, due))) return false
   if (isInUse) await dropDuplicates(warehouse)
   else await prepareColdTable(warehouse, coldDisk)

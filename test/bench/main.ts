@@ -15,6 +15,8 @@ const groups = [
   'collector',
   'perceval',
   'scale',
+  'watches',
+  'cold',
   'memory',
   'fairness',
   'http-client',

@@ -20,6 +20,7 @@ import {
   runs,
   seconds,
 } from './measure.ts'
+import { measureErasures } from './scale-erase.ts'
 
 async function generate(revtap, folder) {
   const warehouse = new Warehouse(readSettings(revtap.env), { unlimited: true })
@@ -215,4 +216,5 @@ test('10 million commits', async () => {
   expect(String(execFileSync(python('python'), ['-c', count])).trim()).toBe('10000000 10000000')
   report('export with a 1 GB cap, of exactly 10,000,000 commits', time, 's')
   memory()
+  await measureErasures(revtap)
 })

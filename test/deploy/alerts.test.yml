@@ -180,3 +180,17 @@ tests:
           - exp_labels: { severity: warning, host: git1 }
             exp_annotations:
               summary: Nothing has come from git1 for three days.
+
+  - name: a receiver that is down for a moment is no alert
+    interval: 1m
+    input_series:
+      - series: revtap_watch_messages{watch="rewrites", state="failing"}
+        values: 1x10 0x10 2x40
+    alert_rule_test:
+      - { eval_time: 35m, alertname: RevtapWatchFailing, exp_alerts: [] }
+      - eval_time: 60m
+        alertname: RevtapWatchFailing
+        exp_alerts:
+          - exp_labels: { severity: warning, watch: rewrites }
+            exp_annotations:
+              summary: The watch rewrites cannot deliver.

@@ -42,14 +42,12 @@ test('the first received stands, whatever the order of arrival and whichever tab
   }
 
   for (const hotDays of [30, 30, undefined]) {
-    const events = receipts
-      .splice(0, 30)
-      .map((received, index) =>
-        customEvent(`id${index}`, {
-          received,
-          timestamp: now - random.pick([1, 40, 800]) * day - (received % 100),
-        }),
-      )
+    const events = receipts.splice(0, 30).map((received, index) =>
+      customEvent(`id${index}`, {
+        received,
+        timestamp: now - random.pick([1, 40, 800]) * day - (received % 100),
+      }),
+    )
     for (const event of events)
       if (!(firsts.get(event.id)?.received < event.received)) firsts.set(event.id, event)
     await landEvents(site.warehouse, events)
