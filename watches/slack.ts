@@ -11,7 +11,7 @@ const escaped = (text: string) =>
   text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;')
 
 function lineOf(row: Row): string {
-  const text = (name: string) => [row[name] ?? []].flat().join(', ')
+  const text = (name: string) => [(row[name] as string | string[] | null) ?? []].flat().join(', ')
   const short = (name: string) => text(name).slice(0, 10)
   const words = row.ref
     ? [
