@@ -4,7 +4,7 @@ import * as z from 'zod'
 import { answerRows } from '../queries/answer.ts'
 import { HttpError, UsageError } from '../runtime/errors.ts'
 import { abortOnDisconnect, type App } from '../runtime/http-server.ts'
-import { nothing, optionalBody, refusal, rowsOf, timeText } from '../runtime/route-schemas.ts'
+import { nothing, optionalBody, quoted, refusal, rowsOf, timeText } from '../runtime/route-schemas.ts'
 import { watchedQuestions, watchFormats } from '../watches/kinds.ts'
 import { checkUrl, post } from '../watches/receiver.ts'
 import { optionsOf, readStates, readWatches, removeWatch, type Watch } from '../watches/watch.ts'
@@ -17,14 +17,14 @@ const name = text.regex(
   /^[\p{L}\d][\p{L}\d._-]{0,99}$/u,
   'must be up to 100 letters, digits, ".", "_" and "-"',
 )
-const [params, unknown] = [z.strictObject({ name }), refusal('No watch has that name.')]
+const [params, unknown] = [z.strictObject({ name: text }), refusal('No watch has that name.')]
 const randomId = () => randomBytes(16).toString('hex')
 
 export function watchRoutes(app: App, parts: QuestionParts): void {
   const { warehouse } = parts
   async function find(name: string): Promise<Watch> {
     const watch = (await readWatches(warehouse)).find((watch) => watch.name === name)
-    if (!watch) throw new HttpError(404, `no watch is named "${name}": see \`revtap watch list\``)
+    if (!watch) throw new HttpError(404, `no watch is named ${quoted(name)}: see \`revtap watch list\``)
     return watch
   }
 

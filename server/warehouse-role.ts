@@ -5,7 +5,9 @@ import { runTiers } from '../consumers/clickhouse/tiers.ts'
 import { runErasures } from '../consumers/erasure/job.ts'
 import type { ConsumerParts } from '../consumers/loop.ts'
 import { startBuilder } from '../model/store/thread.ts'
+import { Alarm } from '../runtime/alarm.ts'
 import type { Settings } from '../runtime/settings.ts'
+import type { EventType } from '../schemas/events.ts'
 import type { ObjectStore } from '../storage/archive/object-store.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
 import { Watcher } from '../watches/watcher.ts'
@@ -25,18 +27,24 @@ export async function runWarehouseRole({ openWarehouse, ...parts }: RoleParts): 
   const watcher = new Watcher({ ...parts, ...leadership, warehouse: openWarehouse() })
   const leading = { ...parts, ...leadership, warehouse: unlimitedWarehouse }
   void watcher.run()
-  void runErasures({ ...leading, onErased: watcher.syncCopy })
+  const alarm = new Alarm()
+  void runErasures({ ...leading, alarm, onErased: watcher.syncCopy })
   void runTiers(leading, settings)
 
-  const onLanded = () => {
+  const onLanded = (types: Set<EventType>) => {
     builder.wake()
-    watcher.wake()
+    if (types.has('ref_update')) watcher.alarm.ring()
+    if (types.has('setting')) alarm.ring()
   }
   await runWarehouseConsumer({
     ...parts,
     warehouse: openWarehouse(),
     unlimitedWarehouse,
-    onAssignment,
+    onAssignment(assignment) {
+      onAssignment(assignment)
+      watcher.alarm.ring()
+      alarm.ring()
+    },
     onLanded,
     withoutBuilder: builder.without,
   }).finally(builder.stop)

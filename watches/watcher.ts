@@ -4,10 +4,10 @@ import pMap from 'p-map'
 import type { Progress, Select } from '../model/store/state.ts'
 import { waitForModel } from '../model/store/wait.ts'
 import { findRepos, type Repo } from '../queries/scope/repos.ts'
+import { Alarm } from '../runtime/alarm.ts'
 import { dataFolder } from '../runtime/data-folder.ts'
 import { errorMessage } from '../runtime/errors.ts'
 import type { Logger } from '../runtime/logger.ts'
-import { pause } from '../runtime/retry.ts'
 import type { Settings } from '../runtime/settings.ts'
 import { requireHistory } from '../storage/warehouse/completeness.ts'
 import { sql } from '../storage/warehouse/sql.ts'
@@ -35,7 +35,8 @@ export class Watcher {
   private readonly select: Select
   private seen = { watches: '', all: '' }
   private watches: ActiveWatch[] = []
-  private woken = new AbortController()
+  /** Rings when events have landed. */
+  readonly alarm = new Alarm()
   /** The model of each repository that its commits were last read from. */
   private readonly clocks = new Map<string, number>()
   private leading?: { outbox: Outbox; end: AbortController }
@@ -44,18 +45,12 @@ export class Watcher {
     this.select = (query) => parts.warehouse.select(query)
   }
 
-  /** Says that events have landed. Without this the watcher looks once a second. */
-  readonly wake = () => {
-    if (this.watches.length > 0) this.woken.abort()
-  }
-
   readonly syncCopy = () => syncCopy(this.parts.warehouse, dataFolder(this.parts.settings).watches)
 
   /** Runs until `signal` aborts. */
   async run(): Promise<void> {
     const { signal, logger } = this.parts
     for (let failure = ''; !signal.aborted;) {
-      this.woken = new AbortController()
       try {
         await this.round()
         failure = ''
@@ -66,7 +61,7 @@ export class Watcher {
         failure = cause
       }
       this.leading?.outbox.send()
-      await pause(this.watches.length > 0 ? 250 : 1000, this.woken.signal)
+      await this.alarm.sleep(this.watches.length > 0 ? 250 : 5000, signal)
     }
     this.leading?.end.abort()
   }
@@ -98,8 +93,7 @@ export class Watcher {
     await requireHistory(warehouse) // A hidden repository must not show during a refill.
     const updates = await readUpdates(warehouse)
     // A watch that was added a moment ago must see these too.
-    if ((await this.select<{ watches: string }>(pulse))[0]!.watches !== now!.watches)
-      return this.woken.abort()
+    if ((await this.select<{ watches: string }>(pulse))[0]!.watches !== now!.watches) return this.alarm.ring()
     const updated = [...updates].flatMap(([key, fresh]) => (fresh.length > 0 ? key : []))
     const { repos, progress } = await this.readModels(updated)
     await pMap(updates, ([key, fresh]) => this.serve(outbox, repos.get(key), key, fresh, progress), {

@@ -1,6 +1,7 @@
 import pTimeout from 'p-timeout'
 import { allOf } from '../../runtime/all-of.ts'
 import { maxBlockBytes } from '../../schemas/batch.ts'
+import type { EventType } from '../../schemas/events.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { byPartition, partitionName, readBytes } from '../../storage/log/event-log.ts'
 import { advanceOffsets } from '../../storage/warehouse/completeness.ts'
@@ -12,7 +13,7 @@ import { runUpkeep, type UpkeepParts } from './upkeep.ts'
 interface WarehouseParts extends Omit<UpkeepParts, 'store'> {
   /** With the archive's store, it also looks for damage and mends it. */
   store?: ObjectStore
-  onLanded?: () => void
+  onLanded?: (types: Set<EventType>) => void
 }
 
 /** Lands the log's events in the warehouse, until `signal` aborts. */
@@ -23,13 +24,13 @@ export async function runWarehouseConsumer(parts: WarehouseParts): Promise<void>
     // The offsets may be stored ahead of the events, since the log delivers again what was not committed.
     const ends = [...byPartition(checkpoints).values()]
     await allOf([landRecords(parts, records), advanceOffsets(warehouse, startsOfRuns(records), ends)])
-    if (records.length > 0) parts.onLanded?.()
+    if (records.length > 0) parts.onLanded?.(new Set(records.map(({ type }) => type)))
     return checkpoints
   }
   // A shutdown does not wait for the upkeep, which goes on at the next start from wherever it was.
   if (store) void runUpkeep({ ...parts, store })
   await consume('warehouse', { write, linger }, parts)
-  // The upkeep lists the parts only once a second, so the last ones are listed here.
+  // The upkeep lists the parts only now and then, so the last ones are listed here.
   const listing = compareParts(warehouse).then(({ gone, save }) => (gone.length === 0 ? save() : undefined))
   await pTimeout(listing, { milliseconds: 1000 }).catch(() => {})
 }

@@ -25,7 +25,7 @@ import { setAsideIncomplete } from '../../storage/warehouse/staged-events.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { refill, type RefillParts } from './refill.ts'
 
-const roundMilliseconds = 1000
+const roundMilliseconds = 2500
 const minute = 60_000
 
 /** A scrub reads the whole warehouse, so the wait after one is this many times as long as it took. */

@@ -1,6 +1,7 @@
 // Carries out erasures in every store. It works from their records alone and each step can be repeated, so after a
 // crash it simply starts again. New events are erased on their way in, by the collector and by both consumers.
 import { Sweeper } from '../../model/store/chunks.ts'
+import type { Alarm } from '../../runtime/alarm.ts'
 import { errorMessage } from '../../runtime/errors.ts'
 import { pause } from '../../runtime/retry.ts'
 import { Eraser } from '../../schemas/erasure/eraser.ts'
@@ -19,6 +20,8 @@ import { rebuildModels } from './model.ts'
 
 export interface ErasureParts extends LeaderParts {
   store: ObjectStore
+  /** Rings when settings have landed, among which an erasure may be. */
+  alarm: Alarm
   /** Called once the warehouse's rows are erased, for what keeps a copy of some. */
   onErased?: () => Promise<void>
 }
@@ -30,7 +33,7 @@ const consumerPatience = 5 * 60_000
 /** Runs until `signal` aborts. */
 export async function runErasures(parts: ErasureParts): Promise<void> {
   const { warehouse, logger, signal } = parts
-  for (let failures = 0, retryAt = 0; !signal.aborted; await pause(1000, signal)) {
+  for (let failures = 0, retryAt = 0; !signal.aborted; await parts.alarm.sleep(5000, signal)) {
     try {
       const all = parts.isLeader() ? await readErasures(warehouse, signal) : []
       const open = all.filter((stored) => !isFinished(stored))

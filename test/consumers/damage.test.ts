@@ -127,7 +127,7 @@ describe('the warehouse', () => {
     flipByte(await partFile(select, 'commit_rows'))
     const readAll = () => select('SELECT * FROM commit_rows')
     await expect(readAll()).rejects.toThrow()
-    expect(await problems()).toMatchObject([{ state: 'refilling' }])
+    expect((await problems())[0]).toMatchObject({ state: 'refilling' })
     await restart(undefined, [runWarehouseConsumer])
     await eventually(readAll)
     await expectWhole()

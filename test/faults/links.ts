@@ -40,7 +40,7 @@ export const services = {
     ),
   },
   clickhouse: {
-    writes: /^POST .*query=INSERT.INTO.(?!model_)/,
+    writes: /^POST .*query=INSERT.INTO.(?!"?model_)/,
     errors: [
       clickhouseError(241, 'MEMORY_LIMIT_EXCEEDED'),
       clickhouseError(252, 'TOO_MANY_PARTS'),

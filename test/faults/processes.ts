@@ -99,7 +99,7 @@ const brokers = (action) => (site) => Promise.all(site.kafka.brokers.map((broker
 
 const killsOfBuilder = Object.entries({
   'between its rows and their publication': [/query=INSERT.INTO.model_commits/, 'embedded'],
-  'just after a publication': [/query=INSERT.INTO.%22model_state/, 'cluster'],
+  'just after a publication': [/query=INSERT.INTO."model_state/, 'cluster'],
 }).map(([moment, [writes, setup]]) => ({
   name: `the model's builder is killed ${moment}`,
   setups: [setup],

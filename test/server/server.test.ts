@@ -66,6 +66,7 @@ test('a running server has the metrics that the alerts use, and shows no secret'
   work.commit({ a: '1' })
   work.git('push -q origin main')
   await revtap.settle()
+  await revtap.api('/v1/watches', { name: 'quiet', url: server.url, question: 'force-pushes' })
 
   const token = revtap.read('admin.token')
   const metrics = await (
