@@ -12,7 +12,7 @@ const mayImport = {
   queries: ['schemas', 'runtime', 'storage', 'model'],
   watches: ['schemas', 'runtime', 'storage', 'model', 'queries'],
   api: ['schemas', 'runtime', 'storage', 'model', 'queries', 'watches'],
-  web: ['runtime', 'queries', 'api'],
+  web: ['runtime', 'queries', 'watches', 'api'],
   server: [
     'schemas',
     'runtime',

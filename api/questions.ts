@@ -2,7 +2,7 @@
 import { Readable } from 'node:stream'
 import type { FastifyReply } from 'fastify'
 import * as z from 'zod'
-import { answer, answerAsParquet } from '../queries/answer.ts'
+import { answer, answerAsParquet, countAnswer } from '../queries/answer.ts'
 import { describeQuestions, type Question, type QuestionName, questions } from '../queries/catalog.ts'
 import { type ColumnType, typeOf } from '../queries/columns.ts'
 import type { SharedValues } from '../queries/options.ts'
@@ -33,7 +33,12 @@ const columnSchemas: Record<ColumnType, z.ZodType> = {
   table: z.array(z.looseObject({})),
 }
 
-const format = { type: 'choice', choices: formats, default: 'json', description: formatDescription } as const
+const format = {
+  type: 'choice',
+  choices: [...formats, 'count'],
+  default: 'json',
+  description: `${formatDescription} \`count\` gives only \`{"count": N}\`, the number of rows with no limit.`,
+} as const
 
 const config = { access: ['read' as const] }
 
@@ -85,8 +90,12 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
     const ask = async (options: unknown, reply: FastifyReply) => {
       const asking = { ...parts, caller: reply.request.caller, signal: abortOnDisconnect(reply) }
       const asked = [name as QuestionName, options as SharedValues, asking, reply.request.notices] as const
-      if ((options as { format: string }).format === 'parquet')
-        return sendParquet(reply, await answerAsParquet(...asked))
+      const { format } = options as { format: string }
+      if (format === 'count')
+        return reply
+          .type('application/json')
+          .send(JSON.stringify({ count: await countAnswer(asked[0], asked[1], asking) }))
+      if (format === 'parquet') return sendParquet(reply, await answerAsParquet(...asked))
       const text = await answer(...asked)
       return reply.type('application/json; charset=utf-8').send(Readable.from(text))
     }

@@ -15,6 +15,7 @@ import { nameRoutes } from './repos/name-routes.ts'
 import { repoRoutes } from './repos/routes.ts'
 import { verifyRoutes } from './repos/verify-routes.ts'
 import { ruleRoutes } from './rules.ts'
+import { searchRoutes } from './search.ts'
 import { sqlRoutes } from './sql.ts'
 import { teamRoutes } from './teams.ts'
 import { watchRoutes } from './watches.ts'
@@ -51,6 +52,7 @@ export function apiRoutes(
       ruleRoutes,
       aliasRoutes,
       teamRoutes,
+      searchRoutes,
       watchRoutes,
       repoRoutes,
       nameRoutes,

@@ -97,6 +97,7 @@ export async function begin(options: SharedValues, parts: QueryParts) {
   const notices: string[] = []
   const checks: Parameters<QueryContext['meanwhile']>[0][] = []
   const explanations: Parameters<QueryContext['ifEmpty']>[0][] = []
+  const countable: Sql[] = []
   const context: QueryContext = {
     options,
     caller,
@@ -105,6 +106,7 @@ export async function begin(options: SharedValues, parts: QueryParts) {
     wanted: (options.limit || 1e9) + 1,
     select,
     rows: (query) => run(sql`${query} LIMIT ${context.wanted}`, answerLimits),
+    countsAs: (rows) => void countable.push(rows),
     notice: (text) => void notices.push(text),
     meanwhile(check) {
       check.catch(() => {}) // The answer awaits the check later, unless it fails first.
@@ -112,13 +114,13 @@ export async function begin(options: SharedValues, parts: QueryParts) {
     },
     ifEmpty: (explain) => void explanations.push(explain),
   }
-  return { context, notices, checks, explanations }
+  return { context, notices, checks, explanations, countable }
 }
 
 /** Finds the rows, or the query that gives them. `gatherNotices` waits for the checks that run beside them. */
 async function ask(name: QuestionName, options: SharedValues, parts: QueryParts, firstNotices: string[]) {
   const question: Question = questions[name]
-  const { context, notices, checks, explanations } = await begin(options, parts)
+  const { context, notices, checks, explanations, countable } = await begin(options, parts)
   notices.push(...firstNotices)
   if (context.repos.length === 0)
     context.notice('No repository is recorded yet (see `revtap hook install` and `revtap backfill`).')
@@ -134,7 +136,13 @@ async function ask(name: QuestionName, options: SharedValues, parts: QueryParts,
     const late = (await Promise.all(checks)).flatMap((texts) => texts ?? [])
     return [...new Set([...notices, ...late])]
   }
-  return { question, context, found, gatherNotices }
+  return { question, context, found, gatherNotices, countable }
+}
+
+/** How many rows the answer has with no limit. */
+export async function countAnswer(name: QuestionName, options: SharedValues, parts: QueryParts) {
+  const { context, found, countable } = await ask(name, { ...options, limit: 0 }, parts, [])
+  return found instanceof Sql ? countRows(context, countable[0] ?? found) : found.rows.length
 }
 
 /** Gives the rows alone. */

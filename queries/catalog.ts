@@ -3,13 +3,18 @@
 import { type Column, typeOf, withCompared } from './columns.ts'
 import {
   botsOption,
+  changeOptions,
   compareOption,
   filterOptions,
   historyOptions,
+  inOption,
+  livingOptions,
   mergesOption,
+  onceOption,
   type OptionDefinitions,
   repoOptions,
   ruleOptions,
+  tagsOption,
   timeOptions,
 } from './options.ts'
 
@@ -47,13 +52,6 @@ const listedCommit = {
   subject: 'text',
 } as const
 const refMove = { ref: 'text', action: 'text', old_rev: 'commit', new_rev: 'commit' } as const
-const inOption = { type: 'text', value: 'component', description: 'only this component' } as const
-const tags = {
-  type: 'text',
-  value: 'glob',
-  repeats: true,
-  description: 'only these tags are releases',
-} as const
 const lines = numbers('lines_added', 'lines_deleted')
 const refUpdates = {
   options: {
@@ -93,6 +91,7 @@ export const questions = {
     options: {
       ...componentOptions,
       ...mergesOption,
+      ...onceOption,
       between: {
         type: 'text',
         value: 'a,b',
@@ -111,7 +110,7 @@ export const questions = {
   },
   components: {
     summary: 'the components that a rule finds; one with no files is gone',
-    options: { ...componentOptions, ...mergesOption },
+    options: { ...componentOptions, ...mergesOption, ...livingOptions },
     columns: { repo: 'text', component: 'text', ...numbers('files', 'commits'), last_change: 'time' },
   },
   isolation: {
@@ -120,6 +119,7 @@ export const questions = {
       ...componentOptions,
       ...mergesOption,
       ...botsOption,
+      ...livingOptions,
       by: by('month', 'day', 'week', 'quarter', 'year', 'total', 'component', 'author', 'team', 'repo'),
       ...compareOption,
     },
@@ -138,6 +138,7 @@ export const questions = {
     options: {
       ...componentOptions,
       ...mergesOption,
+      ...livingOptions,
       files: { type: 'flag', description: 'pairs of files, not of components' },
       'min-shared': count('only pairs that share at least N commits'),
       'max-files': {
@@ -202,7 +203,14 @@ export const questions = {
   },
   hotspots: {
     summary: 'the most changed files or components, following renames',
-    options: { ...componentOptions, ...mergesOption, by: by('file', 'component'), ...compareOption },
+    options: {
+      ...componentOptions,
+      ...mergesOption,
+      ...inOption,
+      ...livingOptions,
+      by: by('file', 'component'),
+      ...compareOption,
+    },
     columns: withCompared({
       repo: 'text',
       path: 'text',
@@ -215,7 +223,14 @@ export const questions = {
   },
   authors: {
     summary: 'the most active people',
-    options: { ...historyOptions, ...botsOption, by: by('author', 'team'), ...compareOption },
+    options: {
+      ...componentOptions,
+      ...changeOptions,
+      ...botsOption,
+      'min-commits': count('only people with at least N commits of their own'),
+      by: by('author', 'team'),
+      ...compareOption,
+    },
     columns: withCompared({
       team: 'text',
       ...person,
@@ -231,7 +246,8 @@ export const questions = {
     options: {
       ...componentOptions,
       ...botsOption,
-      in: inOption,
+      ...inOption,
+      ...livingOptions,
       'active-within': {
         type: 'time',
         description: 'people with no commit in this span, such as 2y, have left (default: 12mo)',
@@ -272,13 +288,12 @@ export const questions = {
     options: {
       ...componentOptions,
       ...mergesOption,
-      path: {
-        type: 'text',
-        value: 'glob',
-        repeats: true,
-        description: 'only those that change this file or folder',
-      },
-      in: inOption,
+      ...changeOptions,
+      'every-path': { type: 'flag', description: 'a commit must change every path given, not just one' },
+      'max-files': count('only commits of at most N files'),
+      'min-components': count('only commits that touch at least N components'),
+      'max-components': count('only commits that touch at most N components'),
+      ...onceOption,
       grep: {
         type: 'text',
         value: 'regex',
@@ -289,7 +304,7 @@ export const questions = {
   },
   releases: {
     summary: 'each tag, oldest first, with the commits that no earlier tag has',
-    options: { ...repoOptions, ...timeOptions, ...filterOptions, ...ruleOptions, tags },
+    options: { ...repoOptions, ...timeOptions, ...filterOptions, ...ruleOptions, ...tagsOption },
     columns: {
       repo: 'text',
       release: 'text',
@@ -304,7 +319,7 @@ export const questions = {
   },
   'changed-files': {
     summary: 'the files that changed between two dates or two releases',
-    options: { ...componentOptions, ...mergesOption },
+    options: { ...componentOptions, ...mergesOption, ...inOption },
     columns: {
       repo: 'text',
       path: 'text',
@@ -317,10 +332,24 @@ export const questions = {
   },
   activity: {
     summary: 'pushes, commits and people over time, newest first',
-    options: { ...historyOptions, ...mergesOption, by: by('week', 'hour', 'day', 'month', 'year') },
-    columns: { period: 'time', ...numbers('pushes', 'pushers', 'commits', 'authors') },
+    options: {
+      ...componentOptions,
+      ...mergesOption,
+      ...changeOptions,
+      by: by('week', 'hour', 'day', 'month', 'quarter', 'year', 'total'),
+      ...compareOption,
+    },
+    columns: withCompared({ period: 'time', ...numbers('pushes', 'pushers', 'commits', 'authors') }),
   },
-  pushes: { summary: 'the latest ref updates: who moved which ref, and from where to where', ...refUpdates },
+  pushes: {
+    summary: 'the latest ref updates: who moved which ref, and from where to where',
+    options: {
+      ...refUpdates.options,
+      'each-push': { type: 'flag', description: 'one row for each push, with its first ref' },
+      'count-commits': { type: 'flag', description: 'also count the commits that each push brought' },
+    },
+    columns: { ...refUpdates.columns, commits: 'number' },
+  },
   'force-pushes': {
     summary: 'rewritten and deleted refs: who, when, the old tip, and how many commits were dropped',
     options: refUpdates.options,
@@ -386,7 +415,7 @@ export const questions = {
       },
       ...repoOptions,
       ...ruleOptions,
-      tags,
+      ...tagsOption,
     },
     columns: {
       repo: 'text',

@@ -21,7 +21,7 @@ const keyColumns = [
   'team',
 ]
 /** These are 0 where one side has no row. Any other figure is unknown there. */
-const counts = ['commits', 'crossing', 'shared', 'authors', 'repos', 'co_authored']
+const counts = ['commits', 'crossing', 'shared', 'authors', 'repos', 'co_authored', 'pushes', 'pushers']
 
 export async function compare(
   context: QueryContext<SharedValues & { 'min-shared'?: number; 'cross-team'?: boolean }>,

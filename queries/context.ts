@@ -19,6 +19,8 @@ export interface QueryContext<Options = SharedValues> {
   rows<Row = Record<string, unknown>>(query: Sql): Promise<Rows<Row>>
   /** How many rows to fetch for `--limit`: one more than is shown tells that some were cut. */
   wanted: number
+  /** Names rows that are as many as the answer's, and quicker to count. */
+  countsAs(rows: Sql): void
   notice(text: string): void
   /** Runs a check beside the main query. The answer waits for it, and fails if it does. It may give notices. */
   meanwhile(check: Promise<string | string[] | undefined>): void

@@ -68,10 +68,20 @@ export const filterOptions = {
   },
 } as const satisfies OptionDefinitions
 
+export const tagsOption = {
+  tags: { type: 'text', value: 'glob', repeats: true, description: 'only these tags are releases' },
+} as const satisfies OptionDefinitions
+
 export const historyOptions = {
   ...repoOptions,
   ...timeOptions,
   rev: { type: 'text', value: 'range', description: 'a branch, tag or range, as git rev-list takes it' },
+  release: {
+    type: 'text',
+    value: 'tag',
+    description: 'only the commits that this release was the first to have',
+  },
+  ...tagsOption,
   'all-branches': { type: 'flag', description: 'all that was ever pushed, not only the default branch' },
   ...filterOptions,
 } as const satisfies OptionDefinitions
@@ -91,6 +101,39 @@ export const compareOption = {
     alone: 'previous',
     description:
       'put the figures of another range beside each, or with no range those of the previous period',
+  },
+} as const satisfies OptionDefinitions
+
+export const inOption = {
+  in: { type: 'text', value: 'component', description: 'only this component' },
+} as const satisfies OptionDefinitions
+
+export const changeOptions = {
+  path: {
+    type: 'text',
+    value: 'glob',
+    repeats: true,
+    description: 'only commits that change this file or folder',
+  },
+  ...inOption,
+} as const satisfies OptionDefinitions
+
+export const onceOption = {
+  once: { type: 'flag', description: 'list a commit once, however many forks hold it' },
+} as const satisfies OptionDefinitions
+
+export const livingOptions = {
+  order: {
+    type: 'choice',
+    choices: ['living', 'count'],
+    default: 'living',
+    description: 'what is living first, or by the count alone',
+  },
+  living: {
+    type: 'choice',
+    choices: ['now', 'end'],
+    default: 'now',
+    description: 'living means there now, or at the end of the period or range',
   },
 } as const satisfies OptionDefinitions
 
@@ -116,4 +159,14 @@ export const ruleOptions = {
 
 /** The options that the code shared by all questions reads. */
 export type SharedValues = Values<typeof repoOptions> &
-  Partial<Values<typeof historyOptions & typeof mergesOption & typeof ruleOptions & typeof compareOption>>
+  Partial<
+    Values<
+      typeof historyOptions &
+        typeof mergesOption &
+        typeof ruleOptions &
+        typeof compareOption &
+        typeof inOption &
+        typeof onceOption &
+        typeof livingOptions
+    >
+  >

@@ -1,5 +1,5 @@
 import { parseIsoTime } from '../runtime/parse.ts'
-import { earliestTime, latestTime } from '../schemas/events.ts'
+import { earliestTime, latestTime } from '../schemas/time-range.ts'
 
 const span = /^(\d+) ?(min|h|d|w|mo|y|(?:minute|hour|day|week|month|year)s?)(?: ago)?$/i
 const minutesIn: Record<string, number> = { mi: 1, h: 60, d: 1440, w: 10_080 }

@@ -2,7 +2,8 @@
 // through here, whether it came as JSON or as Avro, so what passes is safe for avsc and fits the warehouse.
 import { isUtf8 } from 'node:buffer'
 import { type Annotated, type AvroSchema, expand } from './avro-schema.ts'
-import { earliestTime, type EventType, InvalidEvent, latestTime } from './events.ts'
+import { type EventType, InvalidEvent } from './events.ts'
+import { earliestTime, latestTime } from './time-range.ts'
 import { perVersion } from './versions.ts'
 
 class Cursor {

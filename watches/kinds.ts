@@ -14,4 +14,4 @@ export const watchFormats = ['json', 'slack'] as const
 export type WatchFormat = (typeof watchFormats)[number]
 
 /** These choose among, or sum up, the rows of the past. */
-export const unwatchedOptions = ['limit', 'since', 'until', 'rev', 'by', 'within']
+export const unwatchedOptions = ['limit', 'since', 'until', 'rev', 'release', 'by', 'within', 'each-push']

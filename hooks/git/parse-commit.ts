@@ -1,5 +1,5 @@
 // Reads a commit object. Real histories hold every kind of broken one, so nothing here refuses a commit.
-import { earliestTime, latestTime } from '../../schemas/events.ts'
+import { earliestTime, latestTime } from '../../schemas/time-range.ts'
 import { cutMessage, maxMessageBytes } from '../../schemas/message.ts'
 
 /** How much of a commit object is read. It holds the headers and the longest message, in any encoding. */

@@ -1,18 +1,26 @@
 import { Sql, sql } from '../../storage/warehouse/sql.ts'
+import { chosenScopeOf } from '../components/choose.ts'
 import type { Answerer } from '../context.ts'
-import { scopeOf } from '../scope/commits.ts'
 import { oncePerCommit } from '../scope/models.ts'
 import { refUpdates, saySincePushes } from '../scope/pushes.ts'
 import { periodOf } from './shared.ts'
 
 export const activity: Answerer<'activity'> = async (context) => {
-  const { repos, commits, people } = await scopeOf(context, { acrossRepos: true })
-  const { by, since, until } = context.options
-  const period = periodOf(by, sql`time`)
+  const { repos, commits, people } = await chosenScopeOf(context)
+  const { by, since, until, team, path, compare } = context.options
   const pushes = sql`(SELECT * FROM ${refUpdates(context)} WHERE source = 'hook')`
   context.meanwhile(saySincePushes(context))
-  if (context.options.team.length > 0)
-    context.notice('--team chooses among the commits. The pushes are those of everyone.')
+  if (team.length + path.length > 0 || context.options.in !== undefined)
+    context.notice('The filters choose among the commits. The pushes are those of everyone, to any file.')
+
+  const counts = sql`sum(a.pushes) AS pushes, sum(a.pushers) AS pushers, sum(a.commits) AS commits, sum(a.authors) AS authors`
+  const inEach = (period: Sql) => sql`
+    SELECT ${period} AS period, uniqExact(repo_key, push_id) AS pushes, uniqExact(pusher) AS pushers, 0 AS commits, 0 AS authors
+    FROM ${pushes} GROUP BY period
+    UNION ALL
+    SELECT ${period} AS period, 0, 0, count(), ${people.countAuthors}
+    FROM ${oncePerCommit(repos, commits, sql`slot`)} GROUP BY period`
+  if (by === 'total' || compare) return sql`SELECT ${counts} FROM (${inEach(sql`0`)}) AS a`
 
   // Every period gets a row: from --since or the first event, up to --until or the last one. --since runs to now.
   const [span] = await context.select<{ first: string | null; last: string | null }>(sql`
@@ -26,14 +34,8 @@ export const activity: Answerer<'activity'> = async (context) => {
       : sql`SELECT NULL AS period WHERE false`
 
   return sql`
-    SELECT period, sum(a.pushes) AS pushes, sum(a.pushers) AS pushers, sum(a.commits) AS commits, sum(a.authors) AS authors
-    FROM (SELECT ${period} AS period, uniqExact(repo_key, push_id) AS pushes, uniqExact(pusher) AS pushers, 0 AS commits, 0 AS authors
-          FROM ${pushes} GROUP BY period
-          UNION ALL
-          SELECT ${period} AS period, 0, 0, count(), ${people.countAuthors}
-          FROM ${oncePerCommit(repos, commits, sql`slot`)} GROUP BY period
-          UNION ALL
-          SELECT period, 0, 0, 0, 0 FROM (${periods})) AS a
+    SELECT period, ${counts}
+    FROM (${inEach(periodOf(by, sql`time`))} UNION ALL SELECT period, 0, 0, 0, 0 FROM (${periods})) AS a
     GROUP BY period ORDER BY period DESC`
 }
 

@@ -1,6 +1,6 @@
 import { HttpError, UsageError } from '../../runtime/errors.ts'
 import { type Answerer, listed } from '../context.ts'
-import { sql } from '../../storage/warehouse/sql.ts'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { ruleOf } from '../components/rules.ts'
 import { distinctComponents, pathComponents } from '../components/scope.ts'
 import { commitDigits } from '../scope/commits.ts'
@@ -8,15 +8,21 @@ import { subject, withFacts } from '../scope/facts.ts'
 import { commitRows, modelsOf } from '../scope/models.ts'
 import { peopleOfEach } from '../scope/people.ts'
 import { saySincePushes, withPushes } from '../scope/pushes.ts'
+import { markReleases, readReleases } from '../scope/releases.ts'
 import { inRepos } from '../scope/repos.ts'
 import { idStartsWith } from '../scope/revisions.ts'
-import { markReleases, readReleases } from './releases.ts'
 
 export const commit: Answerer<'commit'> = async (everywhere) => {
   const digits = commitDigits(everywhere.options.id.trim(), 'the id')
-  const found = await everywhere.select<{ commit: string; holders: string[] }>(sql`
-    SELECT lower(hex(id)) AS commit, groupUniqArray(repo_key) AS holders FROM memberships
-    WHERE ${inRepos(everywhere.repos)} AND ${idStartsWith(digits)} AND home != '' GROUP BY id ORDER BY id LIMIT 1000`)
+  const find = (condition: Sql) =>
+    everywhere.select<{ commit: string; holders: string[] }>(sql`
+      SELECT lower(hex(id)) AS commit, groupUniqArray(repo_key) AS holders FROM memberships
+      WHERE ${inRepos(everywhere.repos)} AND ${condition} AND home != '' GROUP BY id ORDER BY id LIMIT 1000`)
+  let found = await find(idStartsWith(digits))
+  // The id of an annotated tag stands for its commit.
+  const tags = sql`(SELECT rev AS id, peeled FROM ref_rows WHERE ${inRepos(everywhere.repos)} AND rev != peeled)`
+  if (found.length === 0)
+    found = await find(sql`id IN (SELECT peeled FROM ${tags} WHERE ${idStartsWith(digits)})`)
   if (found.length === 0) throw new HttpError(404, `no commit starts with ${digits}`)
   if (found.length > 1) {
     throw new UsageError(

@@ -1,25 +1,30 @@
 // The questions that list commits with their pushes.
-import { pathMatches } from '../../model/components/glob.ts'
-import { allOf, anyOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
-import { checkComponents } from '../components/rules.ts'
+import { allOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { isChosen, placesOf, touches } from '../components/choose.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import type { Answerer, QueryContext } from '../context.ts'
-import { isKeptPath, type Scope, scopeOf } from '../scope/commits.ts'
+import { type Scope, scopeOf } from '../scope/commits.ts'
 import { checkPattern, factRows, subject } from '../scope/facts.ts'
-import { countPaths, lookUp, pathRows } from '../scope/models.ts'
+import { countPaths, lookUp } from '../scope/models.ts'
 import { saySincePushes, withPushes } from '../scope/pushes.ts'
 import { newest, newestFirst } from './shared.ts'
 
 export const commits: Answerer<'commits'> = async (context) => {
-  const { path, grep } = context.options
+  const {
+    grep,
+    'every-path': everyPath,
+    'max-files': maxFiles,
+    'min-components': least,
+    'max-components': most,
+  } = context.options
   const scope = await componentScopeOf(context)
-  const component = context.options.in?.replace(/\/$/, '')
-  if (component !== undefined) context.ifEmpty(() => checkComponents(context, scope.rule, [component]))
   const pattern = grep !== undefined && (await checkPattern(context, '--grep', `(?im-s)${grep}`))
   const found = sql`SELECT cityHash64(id) FROM ${factRows(scope.repos)} AND match(message, ${pattern})`
   const conditions = allOf(
-    path.length > 0 && anyOf(path.map((glob) => touches(placesOf(context, scope, glob)))),
-    component !== undefined && sql`has(components, ${component})`,
+    isChosen(context, scope, everyPath ? (conditions) => allOf(...conditions) : undefined),
+    maxFiles && sql`length(files) <= ${maxFiles}`,
+    least && sql`length(components) >= ${least}`,
+    most && sql`length(components) <= ${most}`,
     pattern && sql`cityHash64(id) IN (${found})`,
   )
   context.meanwhile(saySincePushes(context))
@@ -65,21 +70,4 @@ async function listOf(
     FROM ${withPushes(repos, sql`SELECT * EXCEPT message, ${subject} FROM ${rows}`)} AS c
     LEFT JOIN ${scope.people.rows} AS p ON p.signature = c.author
     ORDER BY ${newestFirst}`
-}
-
-const touches = (places: Sql) => sql`arrayExists(p -> slot + p IN (SELECT place FROM ${places}), paths)`
-
-/**
- * The rows of paths whose changes count. A path stands for one file under all its names: the file that goes by it,
- * or else those that once did. A folder or glob stands for the files in it, and for those that left while they were in it.
- */
-function placesOf(context: QueryContext, { repos }: Scope, glob: string): Sql {
-  const paths = pathRows(repos)
-  const exact = glob.replace(/^\.?\//, '')
-  const named = sql`(
-    SELECT slot + file FROM ${paths} WHERE path = ${exact}
-    AND (file_path = path OR slot NOT IN (SELECT slot FROM ${paths} WHERE file_path = ${exact})))`
-  return sql`(
-    SELECT * FROM ${paths} WHERE ${isKeptPath(context, sql`file_path`)}
-    AND (slot + file IN ${named} OR ${pathMatches(sql`file_path`, glob)} OR path != ${exact} AND ${pathMatches(sql`path`, glob)}))`
 }

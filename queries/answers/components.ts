@@ -1,19 +1,19 @@
 import { sql } from '../../storage/warehouse/sql.ts'
-import { componentScopeOf, isLiving } from '../components/scope.ts'
+import { componentScopeOf } from '../components/scope.ts'
 import type { Answerer } from '../context.ts'
 import { isKeptPath } from '../scope/commits.ts'
 
 export const components: Answerer<'components'> = async (context) => {
-  const { commits, rule } = await componentScopeOf(context)
+  const { commits, rule, isLiving } = await componentScopeOf(context)
   return sql`
     SELECT repo, component, sum(c.files) AS files, sum(c.commits) AS commits, max(c.last_change) AS last_change
     FROM (
       SELECT repo, component, 0 AS files, count() AS commits, max(time) AS last_change
       FROM ${commits} ARRAY JOIN components AS component GROUP BY repo, component
       UNION ALL
-      SELECT repo, component, count(), 0, NULL FROM ${rule.paths}
+      SELECT repo, component, uniqExact(path), 0, NULL FROM ${rule.paths}
       WHERE ${isLiving} AND ${isKeptPath(context, sql`path`)} AND component != '' GROUP BY repo, component
     ) AS c
     GROUP BY repo, component
-    ORDER BY files = 0, commits DESC, repo, component`
+    ORDER BY ${context.options.order === 'living'} AND files = 0, commits DESC, repo, component`
 }

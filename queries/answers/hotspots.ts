@@ -19,7 +19,8 @@ export const hotspots: Answerer<'hotspots'> = async (context) => {
       ORDER BY ${scope.isGone(sql`component`)}, commits DESC, repo, component`
   }
 
-  if (rule.byDefault.length > 0) context.notice('Living files of components are listed first.')
+  if (rule.byDefault.length > 0 && context.options.order === 'living')
+    context.notice('Living files of components are listed first.')
   let files = sql`arrayMap(f -> slot + f, ${filesOf(context, scope)})`
   let isShown = sql`true`
   if (context.wanted <= fewRows) {
@@ -42,6 +43,6 @@ export const hotspots: Answerer<'hotspots'> = async (context) => {
 const ranked = (context: QueryContext, { rule }: ComponentScope, counts: Sql, columns: Sql) => sql`
   SELECT ${columns}
   FROM (SELECT repo_key, repo, slot + file AS member, path, component, living FROM ${rule.paths}
-        WHERE path = file_path AND ${countsAsFile(context)}) AS p
+        WHERE path = file_path AND ${countsAsFile(context)} AND ${context.options.in === undefined || sql`component = ${context.options.in}`}) AS p
   JOIN ${counts} AS c USING (member)
-  ORDER BY ${inRepos(rule.byDefault)} AND NOT (living AND p.component != ''), commits DESC, repo, path`
+  ORDER BY ${context.options.order === 'living' && inRepos(rule.byDefault)} AND NOT (living AND p.component != ''), commits DESC, repo, path`

@@ -1,9 +1,9 @@
 // The questions about who did the work.
 import { allOf, percent, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { chosenScopeOf } from '../components/choose.ts'
 import { checkComponents } from '../components/rules.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import type { Answerer } from '../context.ts'
-import { scopeOf } from '../scope/commits.ts'
 import { oncePerCommit } from '../scope/models.ts'
 import { peopleOfServer } from '../scope/people.ts'
 import { repoName } from '../scope/repos.ts'
@@ -12,7 +12,7 @@ import { parseTime } from '../time.ts'
 import { byPeople, sayLineCounts } from './shared.ts'
 
 export const authors: Answerer<'authors'> = async (context) => {
-  const scope = await scopeOf(context, { acrossRepos: true })
+  const scope = await chosenScopeOf(context)
   const { repos } = scope
   const people = context.options.by === 'team' ? await teamsOf(context) : scope.people
   const includeBots = context.options['include-bots']
@@ -46,7 +46,7 @@ export const authors: Answerer<'authors'> = async (context) => {
         SELECT DISTINCT arrayJoin(helpers), 0, slot, 0, NULL, NULL, NULL, NULL FROM ${coAuthored})
       GROUP BY person) AS c
     LEFT JOIN ${people.persons} AS p USING (person)
-    ORDER BY commits DESC, co_authored DESC, lower(author_email), author`
+    WHERE commits >= ${context.options['min-commits'] ?? 0} ORDER BY commits DESC, co_authored DESC, lower(author_email), author`
 }
 
 export const ownership: Answerer<'ownership'> = async (context) => {

@@ -7,9 +7,10 @@ import { allOf, anyOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { Answerer } from '../context.ts'
 import { commitRows, mapGraphs, modelsOf } from '../scope/models.ts'
 import { refUpdates, saySincePushes } from '../scope/pushes.ts'
+import { inRepos } from '../scope/repos.ts'
 import { refsFor } from '../scope/revisions.ts'
 
-function latest(context: Parameters<Answerer<'pushes'>>[0], condition?: Sql, last = sql``): Sql {
+function latest(context: Parameters<Answerer<'force-pushes'>>[0], condition?: Sql, last = sql``): Sql {
   const { ref, pusher } = context.options
   context.meanwhile(saySincePushes(context))
   const chosen = allOf(
@@ -23,7 +24,25 @@ function latest(context: Parameters<Answerer<'pushes'>>[0], condition?: Sql, las
     FROM ${refUpdates(context)} AS u WHERE ${chosen} ORDER BY time DESC, repo, ref, id`
 }
 
-export const pushes: Answerer<'pushes'> = async (context) => latest(context)
+export const pushes: Answerer<'pushes'> = async (context) => {
+  const list = (last?: Sql) =>
+    context.options['each-push']
+      ? sql`${latest(context, sql`source = 'hook'`, last)} LIMIT 1 BY repo, push_id`
+      : latest(context, undefined, last)
+  if (!context.options['count-commits']) return list()
+  const answer = await context.rows<{ repo: string; push_id: string | null; commits: number | null }>(
+    list(sql`, NULL AS commits`),
+  )
+  const names = new Set(answer.rows.map(({ repo }) => repo))
+  const brought = await context.select<{ push_id: string; commits: number }>(sql`
+    SELECT lower(hex(arrival)) AS push_id, count() AS commits FROM memberships FINAL
+    WHERE ${inRepos(context.repos.filter(({ name }) => names.has(name)))}
+      AND arrival IN (SELECT unhex(arrayJoin(splitByChar(' ', ${answer.rows.map(({ push_id }) => push_id).join(' ')}))))
+    GROUP BY push_id`)
+  const counts = new Map(brought.map(({ push_id, commits }) => [push_id, commits]))
+  for (const row of answer.rows) row.commits = row.push_id ? (counts.get(row.push_id) ?? 0) : null
+  return answer
+}
 
 interface Rewrite {
   repo: string

@@ -1,66 +1,10 @@
-import { groupBy } from '../../runtime/group.ts'
 import { inChunks } from '../../model/store/state.ts'
-import { repoPattern } from '../../runtime/repo-glob.ts'
 import { UsageError } from '../../runtime/errors.ts'
-import { allOf, anyOf, inlineTable, percent, sql } from '../../storage/warehouse/sql.ts'
+import { inlineTable, percent, sql } from '../../storage/warehouse/sql.ts'
 import { componentScopeOf } from '../components/scope.ts'
-import type { Answerer, QueryContext } from '../context.ts'
-import { markFirsts, withMarks } from '../scope/firsts.ts'
-import type { ModelledRepo } from '../scope/models.ts'
-import { namesOf } from '../scope/repos.ts'
-import { readRefs } from '../scope/revisions.ts'
-
-interface Release {
-  repo: ModelledRepo
-  name: string
-  /** In seconds. */
-  date: number | null
-  id: string
-  commit: number | null
-}
-
-type Context = QueryContext<QueryContext['options'] & { tags: string[] }>
-
-/** The tags that are releases, by repository and then as `git tag --sort=creatordate` lists them. */
-export async function readReleases(context: Context, repos: ModelledRepo[]): Promise<Release[]> {
-  const patterns = context.options.tags.map((glob) =>
-    repoPattern(`refs/tags/${glob.replace(/^refs\/tags\//, '')}`),
-  )
-  const isRelease = allOf(
-    sql`startsWith(ref, 'refs/tags/')`,
-    patterns.length > 0 && anyOf(patterns.map((pattern) => sql`match(ref, ${pattern})`)),
-  )
-  const tagsOf = await readRefs(context, repos, isRelease)
-  const undated = repos.filter(({ key }) => tagsOf.get(key)?.some(({ created }) => created === null))
-  if (undated.length > 0) {
-    context.notice(
-      `Some tags of ${namesOf(undated)} have no date stored, and go by their commit's. The next \`revtap backfill\` or \`revtap hook install\` reads the dates.`,
-    )
-  }
-  return repos.flatMap((repo) =>
-    (tagsOf.get(repo.key) ?? [])
-      .map(({ ref, peeled: id, commit, created, committed }) => ({
-        repo,
-        name: ref.slice('refs/tags/'.length),
-        date: created ?? committed,
-        id,
-        commit,
-      }))
-      .sort((a, b) => (a.date ?? 0) - (b.date ?? 0)),
-  )
-}
-
-/** Marks each commit with the first of the releases that has it, counted from 1. */
-export function markReleases(context: QueryContext, repos: ModelledRepo[], releases: Release[]) {
-  const tips = releases.flatMap(({ repo, commit }, index) =>
-    commit === null ? [] : { key: repo.key, commit, mark: index + 1 },
-  )
-  return markFirsts(
-    context,
-    repos,
-    groupBy(tips, ({ key }) => key),
-  )
-}
+import type { Answerer } from '../context.ts'
+import { withMarks } from '../scope/firsts.ts'
+import { markReleases, readReleases } from '../scope/releases.ts'
 
 export const releases: Answerer<'releases'> = async (context) => {
   const { since, until, ...options } = context.options

@@ -3,7 +3,7 @@ import type { ComponentScope } from '../components/scope.ts'
 import { counted, type QueryContext } from '../context.ts'
 import type { Scope } from '../scope/commits.ts'
 import { fewRows, withFacts } from '../scope/facts.ts'
-import { commitRows } from '../scope/models.ts'
+import { commitRows, oncePerCommit } from '../scope/models.ts'
 
 /** Weeks start on Monday. */
 export const periodOf = (unit: string, time: Sql) => sql`toDateTime64(dateTrunc(${unit}, ${time}), 0, 'UTC')`
@@ -38,8 +38,10 @@ export async function newest(context: QueryContext, { repos, commits }: Scope, c
   const { wanted } = context
   const columns = sql`repo_key, repo, home, sort_time, time, id, author, on_default_branch, landed_by, landed_at`
   const order = context.options.limit === 0 ? sql`` : sql`ORDER BY ${newestFirst} LIMIT ${wanted}`
-  const chosen = (columns: Sql) =>
-    sql`SELECT ${columns}, ${texts} AS texts FROM ${commits} WHERE ${condition} ${order}`
+  const meeting = sql`(SELECT * FROM ${commits} WHERE ${condition})`
+  const listed = context.options.once ? oncePerCommit(repos, meeting, sql`slot`) : meeting
+  context.countsAs(listed)
+  const chosen = (columns: Sql) => sql`SELECT ${columns}, ${texts} AS texts FROM ${listed} ${order}`
   if (wanted > fewRows) return { repos, rows: withFacts(repos, sql`(${chosen(columns)})`, sql`message`) }
 
   // The rest of the query reads its commits several times, so they are searched for only once, here.

@@ -3,23 +3,30 @@ import type { QueryContext } from '../context.ts'
 import { isKeptPath, type Scope, scopeOf } from '../scope/commits.ts'
 import { mapPaths, type ModelledRepo } from '../scope/models.ts'
 import { inRepos } from '../scope/repos.ts'
+import { isInLastTree } from '../scope/trees.ts'
 import { type Rule, ruleOf } from './rules.ts'
 
 export interface ComponentScope extends Scope {
   rule: Rule
-  /** Whether a component of the row's repository is one that the default rule knows to be gone. */
+  /** On a row of paths: there is a file at this path now or, with `--living end`, at the end of the period. */
+  isLiving: Sql
+  /** Whether a component of the row's repository goes last, as one that the default rule knows to be gone. */
   isGone(component: Sql): Sql
 }
-
-/** On a row of paths: the default branch has a file at this path. */
-export const isLiving = sql`(living AND path = file_path)`
 
 /** The scope of a question, whose commits' `components` are by its rule. */
 export async function componentScopeOf(
   ...[context, choices]: Parameters<typeof scopeOf>
 ): Promise<ComponentScope> {
   const scope = await scopeOf(context, choices)
+  const { until, rev, living, order } = context.options
+  const atEnd = living === 'end' && (until ?? rev) && (await isInLastTree(context, scope.repos))
+  const isLiving = atEnd ? sql`is_there` : sql`(living AND path = file_path)`
   const rule = await ruleOf(context, scope.repos)
+  if (atEnd) {
+    rule.paths = sql`(
+      SELECT * REPLACE (toBool(max(is_there) OVER (PARTITION BY slot, file)) AS living) FROM (SELECT *, ${atEnd} AS is_there FROM ${rule.paths}))`
+  }
   const byRule = (rows: Sql) =>
     rule.isStored && !context.options['exclude-path']?.length
       ? rows
@@ -30,10 +37,13 @@ export async function componentScopeOf(
   if (rule.byDefault.length > 0) context.meanwhile(sayShare())
   else context.ifEmpty(sayShare)
 
-  const isGone = (component: Sql) => sql`(repo_key, ${component}) IN (
+  const isGone = (component: Sql) =>
+    order === 'count'
+      ? sql`false`
+      : sql`(repo_key, ${component}) IN (
     SELECT repo_key, component FROM ${rule.paths} WHERE ${inRepos(rule.byDefault)}
     GROUP BY repo_key, component HAVING NOT max(${isLiving}))`
-  return { ...scope, commits, byAnyone: byRule(scope.byAnyone), rule, isGone }
+  return { ...scope, commits, byAnyone: byRule(scope.byAnyone), rule, isLiving, isGone }
 }
 
 /** Numbers a rule's components in the order of their names. 1 stands for none. */

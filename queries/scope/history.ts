@@ -1,15 +1,19 @@
 // Which commits count: the default branch, all that was ever pushed, or what git rev-list would select.
 import { firstParents, reachable, walk } from '../../model/graph.ts'
-import { UsageError } from '../../runtime/errors.ts'
+import { HttpError, UsageError } from '../../runtime/errors.ts'
 import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
 import { isMarked, type ModelledRepo } from './models.ts'
+import { markReleases, readReleases } from './releases.ts'
 import { namesOf } from './repos.ts'
 import { mapRanges } from './revisions.ts'
 
 /** The condition that a commit's row meets if it is selected. Merges are among them. */
 export async function isSelected(context: QueryContext, repos: ModelledRepo[]): Promise<Sql> {
-  const { rev, merges, 'all-branches': allBranches } = context.options
+  const { rev, release, merges, 'all-branches': allBranches } = context.options
+  if (release && (rev || merges))
+    throw new UsageError(`--release and --${rev ? 'rev' : 'merges'} cannot be used together`)
+  if (release) return isOfRelease(context, repos, release)
   if (allBranches && (rev || merges)) {
     throw new UsageError(`--all-branches and --${rev ? 'rev' : 'merges'} cannot be used together`)
   }
@@ -31,4 +35,15 @@ export async function isSelected(context: QueryContext, repos: ModelledRepo[]): 
   if (unknown.length > 0)
     context.notice(`No refs of ${namesOf(unknown)} are known yet, so its default branch is a guess.`)
   return merges ? sql`on_first_parent` : sql`on_default_branch`
+}
+
+async function isOfRelease(context: QueryContext, repos: ModelledRepo[], name: string): Promise<Sql> {
+  const all = await readReleases(context, repos)
+  const holders = new Set(all.filter((release) => release.name === name).map(({ repo }) => repo))
+  if (holders.size === 0) throw new HttpError(404, `there is no release "${name}" in ${namesOf(repos)}`)
+  const releases = all.filter(({ repo }) => holders.has(repo))
+  const marks = await markReleases(context, repos, releases)
+  return isMarked(repos, (key) =>
+    Uint8Array.from(marks.get(key) ?? [], (mark) => Number(releases[mark - 1]?.name === name)),
+  )
 }

@@ -3,7 +3,8 @@ import { crc32 } from 'node:zlib'
 import * as z from 'zod'
 import { parseJson } from '../../runtime/parse.ts'
 import type { ReceivedBatch } from '../../schemas/batch.ts'
-import { type EventType, latestTime, schemas } from '../../schemas/events.ts'
+import { type EventType, schemas } from '../../schemas/events.ts'
+import { latestTime } from '../../schemas/time-range.ts'
 import type { LogRecord, TypedRecord } from './event-log.ts'
 
 export const logFormat = 1

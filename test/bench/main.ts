@@ -10,6 +10,7 @@ const groups = [
   'backfill',
   'push',
   'commands',
+  'page',
   'fleet',
   'causes',
   'collector',

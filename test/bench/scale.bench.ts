@@ -21,6 +21,7 @@ import {
   seconds,
 } from './measure.ts'
 import { measureErasures } from './scale-erase.ts'
+import { measureScreens } from './screens.ts'
 
 async function generate(revtap, folder) {
   const warehouse = new Warehouse(readSettings(revtap.env), { unlimited: true })
@@ -209,6 +210,7 @@ test('10 million commits', async () => {
   writeFileSync(join(folder, 'teams.csv'), `email,team\n${members.join('')}`)
   await revtap.run(['teams', 'save', join(folder, 'teams.csv')])
   await askEach(teamQuestions)
+  await measureScreens(revtap, 'repo0')
 
   const file = join(folder, 'export.parquet')
   const time = await seconds(() => command(revtap, ['export', file, '--memory', '1GB']))

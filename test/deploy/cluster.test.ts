@@ -1,4 +1,4 @@
-// On Kafka and S3: a rolling restart under load, the runbook's move from the embedded default, and export.
+// On Kafka and S3: a rolling restart under load, the runbook's move from the embedded default, the page, and export.
 import { execFile } from 'node:child_process'
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
@@ -7,14 +7,18 @@ import { afterAll, beforeAll, expect, test } from 'vitest'
 import { httpProxy } from '../faults/proxy.ts'
 import { describeWithJava } from '../services/java.ts'
 import { startKafka } from '../services/kafka.ts'
+import { nginxPath, startNginx } from '../services/nginx.ts'
 import { startS3 } from '../services/s3.ts'
 import { expectStoredAsInGit } from '../support/answers.ts'
 import { archivedRecords } from '../support/archive.ts'
+import { chromiumPath, startBrowser } from '../support/browser.ts'
 import { filesHolding } from '../support/bytes.ts'
 import { scratchFolder } from '../support/folders.ts'
+import { describeWith } from '../support/needs.ts'
 import { remoteAndWork, workRepo } from '../support/repo.ts'
 import { Installation } from '../support/server.ts'
 import { startWarehouse } from '../support/warehouse.ts'
+import { Visitor } from '../web/visitor.ts'
 
 describeWithJava('on Kafka, S3 and a ClickHouse server', () => {
   const parts = []
@@ -96,6 +100,29 @@ describeWithJava('on Kafka, S3 and a ClickHouse server', () => {
     await site.run('archive verify')
     await expectStoredAsInGit(site, remote, 'shop')
     expect(await site.column('SELECT count(push_id) FROM commits')).toEqual([3])
+  })
+
+  describeWith({ Chromium: chromiumPath, nginx: nginxPath })('behind nginx, under a path prefix', () => {
+    test("the page's counts equal their rows, and it says when the server is gone", async () => {
+      const site = keep(new Installation(atScale('page')))
+      const [server, browser] = await Promise.all([site.serve(), startBrowser()])
+      keep({ stop: () => browser.close() })
+      const nginx = keep(await startNginx('/tools/revtap', server.url))
+      const { remote, work } = remoteAndWork('shop')
+      await site.run(['hook', 'install', remote.path])
+      for (const folder of ['web', 'web', 'docs']) work.commit({ 'api/1': `${Date.now()}`, [`${folder}/1`]: `${Date.now()}` })
+      work.git('push -q origin main')
+      await site.settle()
+
+      const user = await Visitor.of(browser, nginx.url)
+      await user.open('')
+      await user.signIn(site.read('admin.token'))
+      await user.shows(/warehouse\s+healthy/)
+      expect(await user.followCounts('?repo=shop')).toBeGreaterThan(5)
+      await site.stop()
+      await user.shows(/This is old.*a proxy in front of it answered 502/)
+      expect(user.mishaps).toEqual([])
+    })
   })
 
   test('an erasure reaches the bucket, the server and the topics, and names what a store refuses', async () => {

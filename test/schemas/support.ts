@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expand } from '../../schemas/avro-schema.ts'
-import { earliestTime, latestTime } from '../../schemas/events.ts'
+import { earliestTime, latestTime } from '../../schemas/time-range.ts'
 
 /** Any valid value of a schema. */
 export function valid(schema) {

@@ -1,151 +1,281 @@
-// The page, in headless Chromium.
 import { readFileSync } from 'node:fs'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import axe from 'axe-core'
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { questions } from '../../queries/catalog.ts'
+import { readSettings } from '../../runtime/settings.ts'
+import { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { chromiumPath, startBrowser } from '../support/browser.ts'
 import { describeWith } from '../support/needs.ts'
 import { requiredOptions } from '../support/questions.ts'
 import { remoteAndWork, workRepo } from '../support/repo.ts'
 import { eventually, startInstallation } from '../support/server.ts'
+import { Visitor } from './visitor.ts'
 
 describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', () => {
   const html = '<img src=x onerror=alert(1)>'
   const { remote, work } = remoteAndWork('shop')
-  const mishaps = []
-  let revtap, browser, page, url
+  const other = { GIT_AUTHOR_NAME: '"&amp;', GIT_AUTHOR_EMAIL: 'b@example.com' }
+  let revtap, browser, user, page, screens
   beforeAll(async () => {
     ;[revtap, browser] = await Promise.all([startInstallation(), startBrowser()])
-    url = revtap.read('api.url')
-    page = await browser.newPage({ viewport: { width: 1360, height: 1000 } })
-    page.on('request', (request) => request.url().startsWith(url) || mishaps.push(request.url()))
-    page.on('pageerror', (error) => mishaps.push(error.message))
-    page.on('dialog', (dialog) => mishaps.push(dialog.message()))
-    page.on('console', (line) => /Content Security/.test(line.text()) && mishaps.push(line.text()))
+    user = await Visitor.of(browser, revtap.read('api.url'))
+    page = user.page
+  })
+  afterEach(async () => {
+    await page.unrouteAll({ behavior: 'ignoreErrors' })
+    expect(user.mishaps.splice(0)).toEqual([])
   })
   afterAll(() => Promise.all([browser.close(), revtap.stop()]))
 
-  const shows = (text, where = 'main') =>
-    eventually(async () => expect(await page.locator(where).innerText()).toContain(text), 20_000)
-  async function signIn(token) {
-    await page.getByLabel('Token').fill(token)
-    await page.keyboard.press('Enter')
-  }
+  const newToken = async (repos) => (await revtap.api('/v1/tokens', { role: 'read', repos })).token
+  const click = (name, role = 'link') => page.getByRole(role, { name, exact: true }).first().click()
+  const cellsOf = (title, column) => user.panel(title).locator(`td[data-heading="${column}"]`).allInnerTexts()
 
-  test('signs in by token, says how to install the hook, and shows a push as it arrives', async () => {
-    await page.goto(url)
-    await signIn('wrong')
-    await shows('unknown or was revoked', 'form')
-    await signIn(revtap.read('admin.token'))
-    await shows('revtap hook install')
+  test('takes a token as it is pasted, says how to install the hook, and shows a push as it arrives', async () => {
+    await page.goto(user.url)
+    await user.signIn('wrong')
+    await user.shows('unknown or was revoked')
+    await user.signIn(`Bearer “${revtap.read('admin.token')}” `)
+    await user.shows('revtap hook install')
 
     await revtap.run(['hook', 'install', remote.path])
-    work.commit({ 'api/1': '1', 'web/1': '1' }, `=SUM(1) ${html}`)
-    work.commit({ 'api/1': '2', [`${html}/1`]: '2' }, 'second', {
-      GIT_AUTHOR_NAME: '"&amp;',
-      GIT_AUTHOR_EMAIL: 'b@example.com',
-    })
-    work.commit({ 'api/1': '3', 'web/1': '3' }, 'third')
-    work.git('push -q origin main', { env: { REMOTE_USER: html } })
-    await shows(`refs/heads/main\tcreate\t${html}`)
-    await shows('warehouse healthy')
+    // Each week from 2020 on has a commit. The strongest pair is api and old, and old is gone in the end.
+    const weekly = (week) => ({ GIT_COMMITTER_DATE: `${1_578_000_000 + week * 604_800} +0000` })
+    for (let week = 0; week < 60; week++)
+      work.commit({ 'api/1': `${week}`, 'old/1': `${week}` }, `week ${week}`, weekly(week))
+    work.git('tag -a v1 -m first')
+    work.commit({ 'old/1': null }, 'remove')
+    work.commit({ 'api/1': 'a', 'web/1': '1' }, `=SUM(1) ${html}`)
+    work.commit({ 'api/1': 'b', [`${html}/1`]: '2' }, 'second', other)
+    work.git('mv web/1 web/2')
+    work.commit({ 'api/1': 'c' }, 'third')
+    work.commit({ README: '1' }, `Fixes: ${work.git('rev-parse HEAD')}`, other)
+    work.git('tag v2')
+    work.git('push -q origin main v1 v2', { env: { REMOTE_USER: html } })
+    await user.shows(`refs/heads/main\tcreate\t${html}\t65`)
+
+    const fork = workRepo()
+    fork.git(['pull', '-q', work.path, 'main'])
+    fork.commit(Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`part${n}/file`, '1'])))
+    fork.commit({ 'part299/file': '2', 'part150/file': '2' })
+    await revtap.run(['backfill', fork.path, '--name', 'wide'])
+    const teams = workRepo()
+    teams.commit({ 'teams.csv': 'email,team\nb@example.com,core\n' })
+    await revtap.run(['teams', 'save', `${teams.path}/teams.csv`])
     await revtap.settle()
-  })
-
-  test('a cell of the heatmap lists its commits, and a commit shows its files by component', async () => {
-    await page.getByRole('link', { name: 'Explorer' }).click()
-    // A third of api's commits touch the folder with the odd name.
-    // It is drawn again as answers come in.
-    await page.waitForFunction(
-      () => document.querySelector('[role=img]') && !document.querySelector('[aria-busy=true]'),
-    )
-    const cell = await eventually(async () => {
-      const { x, y } = await page.locator('[role=img] text', { hasText: /^33$/ }).boundingBox()
-      return { x, y }
-    })
-    await page.mouse.click(cell.x + 3, cell.y + 3)
-    await shows(`Latest commits that touch api and ${html}`)
     await page.reload()
-    const commits = page.locator('td.commit a')
-    await eventually(async () =>
-      expect(await commits.allInnerTexts()).toEqual([work.git('rev-parse --short=8 HEAD~1')]),
-    )
-    await commits.press('Enter')
-    await eventually(async () =>
-      expect(await page.locator('.files h2').allInnerTexts()).toEqual([html, 'api']),
-    )
-    expect(page.url()).not.toContain('rvt_')
+
+    const [push] = await revtap.column('SELECT push_id FROM ref_updates')
+    screens = [
+      ...['', 'team?name=core', 'person?name=b@example.com', 'search?name=api', 'questions', 'sql'],
+      ...['?', 'component?name=api&', 'file?name=web/2&', 'release?name=v2&', 'hotspots?'].map((view) => `${view}repo=shop`),
+      ...[`push?id=${push}`, `commit?id=${work.git('rev-parse HEAD~1')}`],
+    ]
   })
 
-  test('rules apply as they are typed, and the keyboard reaches each pair', async () => {
-    await page.goto(`${url}/#/explorer`)
-    await page.getByLabel('your own components').fill('front=web')
-    await page.getByLabel('your own components').pressSequentially('\nback=api')
-    await page.getByRole('link', { name: 'back + front' }).waitFor()
-    await page.keyboard.press('Tab')
-    await page.keyboard.press('Enter')
-    await shows('Latest commits that touch back and front')
-    await page.getByLabel('since').fill('1/2/2020')
-    await shows('is ambiguous')
+  test('an unknown repository is an error, and a link from 0.1.0 without one shows the fleet', async () => {
+    await user.open('explorer?repo=nothing')
+    expect(await user.text()).toMatch(/^Not found\s+No repository is named “nothing”/)
+    await user.open('explorer')
+    expect(await user.text('h1')).toContain('All repositories')
+    await user.open('explorer?repo=shop&a=api&b=web')
+    expect(await cellsOf('Latest commits that touch api and web', 'subject')).toEqual(['third', `=SUM(1) ${html}`])
+  })
+
+  test('the strongest comes first, and what is gone at the end of the period is marked', async () => {
+    await user.open('?repo=shop')
+    expect(await cellsOf('Strongest pairs', 'shared')).toEqual(['60', '2', '1'])
+    expect((await cellsOf('Strongest pairs', 'b'))[0]).toMatch(/^old\s*gone$/)
+    expect(await cellsOf('Most changed files', 'commits')).toEqual(['63', '61', '2', '1', '1'])
+    await user.shows('1 more is gone')
+    await user.open('?repo=shop&until=2020-06-01')
+    expect(await cellsOf('Strongest pairs', 'b')).toEqual(['old'])
+  })
+
+  test('a cut list says so and leads to all of it, and a chart is never cut', async () => {
+    await user.open('?repo=shop')
+    const cell = user.panel('two components share').locator('text', { hasText: /^60$/ }).first()
+    await cell.click({ force: true })
+    const list = user.panel('Latest commits that touch')
+    await eventually(async () => expect(await list.innerText()).toContain('10 of 60'))
+    await list.getByText('Show all').click()
+    await user.shows('60 rows')
+    expect(await page.locator('tbody tr').count()).toBe(60)
+
+    await user.open('isolation?repo=shop&by=week&until=2022-01-01')
+    await user.shows('50 of 60')
+    expect(await page.getByRole('img').getAttribute('aria-label')).toContain('in 60 periods')
+
+    await user.open('coupling?repo=wide&limit=0')
+    await user.shows('44,853 rows')
+    await page.locator('.scroll').evaluate((table) => table.scrollTo(0, table.scrollHeight))
+    await page.locator('tr[aria-rowindex="44854"]').waitFor()
+  })
+
+  test('every count leads to exactly the rows that it counts', async () => {
+    const more = ['authors?by=team', 'ownership?repo=shop', 'releases?repo=shop', 'coupling?repo=shop&files=true']
+    for (const view of [...screens.slice(0, 3), ...screens.slice(6, 10), ...more])
+      expect(await user.followCounts(view), view).toBeGreaterThan(1)
+  })
+
+  test("a push leads to its commits, a commit to its parent, and a tag's id to its commit", async () => {
+    await user.open('pushes?repo=shop')
+    await click('65')
+    await user.panel('Commits that it brought').getByText(work.git('rev-parse --short=8 HEAD~1')).click()
+    await user.shows('third', 'h1')
+    await click(work.git('rev-parse --short=8 HEAD~2'))
+    await user.shows('second', 'h1')
+    await user.open(`commit?id=${work.git('rev-parse v1')}`)
+    expect(await user.text('h1')).toContain('week 59')
+  })
+
+  test('the keyboard reaches the search, whose results lead to their screens, and the scope goes along', async () => {
+    const found = { wid: 'wide', 'WEB/2': 'web/2', 'b@example': '"&amp;', [work.git('rev-parse --short HEAD~1')]: 'third' }
+    for (const [text, name] of Object.entries({ ...found, [work.git('rev-parse HEAD:web/2')]: 'web/1' })) {
+      await user.open('questions?depth=1')
+      await page.getByRole('link', { name: 'SQL' }).focus()
+      await page.keyboard.press('Tab')
+      await page.keyboard.type(`${text}\n`)
+      await user.shows(name)
+    }
+    await page.getByRole('link', { name: 'web/1' }).first().press('Enter')
+    await user.shows('under all its names', 'h1')
+    expect(page.url()).toContain('depth=1')
+  })
+
+  test('waiting for the hour is not lag, and what could not be refreshed is marked as old', async () => {
+    await user.open('')
+    await user.shows(/archive\s+healthy\s+(this hour's file is sealed at \d\d:00|every event is in)/)
+    await page.route('**/v1/status', () => {})
+    await user.shows(/This is old[^]*warehouse\s+unknown/)
+  })
+
+  test('the URL is the one state', async () => {
+    await user.open('?repo=shop&a=api&b=web')
+    await page.getByLabel('components', { exact: false }).first().selectOption('own')
+    const rules = page.getByLabel('own rules, one')
+    await rules.fill('front=web\nback=api')
+    await eventually(async () => expect(await cellsOf('Strongest pairs', 'b')).toEqual(['front']))
+    expect(page.url()).not.toMatch(/[?&]a=/)
+    await page.goBack()
+    await user.shows('Latest commits that touch api and web')
+    expect(await rules.count() === 0 ? '' : await rules.inputValue()).toBe('')
+
+    await user.open('commits?repo=shop')
+    await page.getByText('More filters').click()
+    await page.getByLabel('max files').pressSequentially('1')
+    await user.shows('2 rows')
+    expect(await page.getByLabel('max files').isVisible()).toBe(true)
+
+    await page.route('**/v1/queries/commits', (route) => route.abort(), { times: 1 })
+    await click('Download all as CSV', 'button')
+    await user.shows('The server cannot be reached.')
+    await page.getByLabel('max files').fill('2')
+    await eventually(async () => expect(await page.getByRole('alert').count()).toBe(0))
+  })
+
+  test('the SQL console follows the URL, keeps a draft, and stops a query on the server', async () => {
+    const query = page.getByLabel('query')
+    await user.open(`sql?sql=${encodeURIComponent("SELECT DISTINCT message AS the_message FROM commits WHERE message LIKE '=%'")}`)
+    await query.press('Control+Enter')
+    await user.shows(`the_message\n=SUM(1) ${html}`)
+
+    await query.fill('SELECT sum(sipHash64(number)) AS endless FROM numbers(1000000000000)')
+    await click('Questions')
+    await page.goBack()
+    await click('Run', 'button')
+    await user.shows('Running…')
+    expect(await user.text()).not.toContain('SUM(1)')
+    const warehouse = new Warehouse(readSettings(revtap.env))
+    onTestFinished(() => warehouse.close())
+    const running = () => warehouse.select("SELECT 1 FROM system.processes WHERE query LIKE '%AS end' || 'less%'")
+    await eventually(async () => expect(await running()).toHaveLength(1))
+    await click('Stop', 'button')
+    await eventually(async () => expect(await running()).toEqual([]), 10_000)
+  })
+
+  test("messages name the page's own fields, and an empty answer says why", async () => {
+    await user.open('hotspots?depth=1&component=a%3Db')
+    expect(await user.text('[role=alert]')).toMatch(/“depth”.*“own rules”/)
+    await user.open('hotspots?since=1/2/2020')
+    expect(await user.text('[role=alert]')).toContain('is ambiguous')
+    await user.open('commits?repo=shop&rev=v2..v1')
+    expect(await user.text()).toMatch(/Nothing matches “range” v2\.\.v1[^]*v1\.\.v2/)
+  })
+
+  test('a request that fails at load says why, and can be tried again', async () => {
+    await page.route('**/v1/repos', (route) => route.fulfill({ status: 502, body: '<html>' }))
+    await page.reload()
+    await user.shows('a proxy in front of it answered 502')
+    await page.unrouteAll()
+    await click('Try again', 'button')
+    await user.shows('Nothing matches')
   })
 
   test('every question has a view, and a CSV in which a formula is text', async () => {
-    work.commit({ README: '1' }, `Fixes: ${work.git('rev-parse HEAD')}`)
-    work.git('tag v1')
-    work.git('push -q origin main v1')
-    await revtap.settle()
     const [push] = await revtap.column('SELECT push_id FROM ref_updates')
     const [commit, blob] = work.lines('rev-parse HEAD HEAD:api/1')
     const given = requiredOptions({ commit, blob, push })
     for (const name of Object.keys(questions)) {
-      await page.goto(`${url}/#/${name}?${new URLSearchParams(given[name])}`)
-      await shows(name, 'h1')
-      await shows(name === 'force-pushes' ? 'No rows' : 'Download all as CSV')
-      expect(await page.locator('main tbody tr').count(), name).toBeGreaterThan(
-        name === 'force-pushes' ? -1 : 0,
-      )
+      await user.open(`${name}?${new URLSearchParams({ ...given[name], repo: 'shop' })}`)
+      expect(await user.text('h1')).toContain(name)
+      expect((await page.locator('main tbody tr').count()) > 0, name).toBe(name !== 'force-pushes')
     }
-    await page.goto(`${url}/#/cross-component?limit=1`)
-    await shows('third')
-    const [download] = await Promise.all([
-      page.waitForEvent('download'),
-      page.getByText('Download all').click(),
-    ])
+    await user.open('cross-component?limit=1&repo=shop')
+    const [download] = await Promise.all([page.waitForEvent('download'), page.getByText('Download all').click()])
     const csv = readFileSync(await download.path(), 'utf8')
-    expect([csv.trim().split('\n').length, csv]).toEqual([4, expect.stringContaining(`,'=SUM(1) ${html},`)])
+    expect([csv.trim().split('\n').length, csv]).toEqual([64, expect.stringContaining(`,'=SUM(1) ${html},`)])
   })
 
-  test('with 300 components it labels the most active, and scrolls to the rest', async () => {
-    const wide = workRepo()
-    wide.commit(Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`part${n}/file`, '1'])))
-    wide.commit({ 'part299/file': '2', 'part150/file': '2' })
-    await revtap.run(['backfill', wide.path, '--name', 'wide'])
-    await revtap.settle()
-    await page.goto(`${url}/#/explorer?repo=wide`)
-    await page.getByRole('link', { name: 'part150 + part299' }).waitFor()
-    await eventually(async () => {
-      const labels = await page.locator('[role=img] text', { hasText: /^part/ }).allTextContents()
-      expect([labels.length, labels[0]]).toEqual([50, 'part150'])
-    })
+  test('an admin can watch what a screen shows', async () => {
+    await user.open('force-pushes?repo=shop')
+    await click('Watch this', 'button')
+    await page.getByLabel('name of the watch').fill('rewrites')
+    await page.getByLabel('URL to post to').fill(`${user.url}/nowhere`)
+    await page.keyboard.press('Enter')
+    await user.shows('The watch is added')
+    expect(await revtap.rows('watch list')).toMatchObject([{ name: 'rewrites' }])
   })
 
-  test('only an admin has the SQL console, and a revoked token is signed out', async () => {
-    await page.getByRole('link', { name: 'SQL' }).click()
-    await page.getByLabel('query').fill("SELECT message FROM commits WHERE message LIKE '=%'")
-    await page.keyboard.press('Control+Enter')
-    await shows(`=SUM(1) ${html}`)
+  test('each screen fits a phone, and axe-core finds nothing serious, light or dark', async () => {
+    for (const [width, colorScheme] of [[390, 'dark'], [1440, 'light']]) {
+      await page.setViewportSize({ width, height: 900 })
+      await page.emulateMedia({ colorScheme })
+      await page.evaluate(axe.source)
+      for (const view of screens) {
+        await user.open(view)
+        const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ['violations'] }))
+        const serious = violations.filter(({ impact }) => ['serious', 'critical'].includes(impact))
+        expect.soft(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`), view).toEqual([])
+        const rightEdges = await page.locator('html, td.number').evaluateAll((all) => all.map((one) => one.getBoundingClientRect().left + one.scrollWidth))
+        expect.soft(Math.max(...rightEdges), view).toBeLessThanOrEqual(width)
+      }
+      await user.open('hotspots?repo=shop')
+      const bars = await page.locator('meter').evaluateAll((all) => all.map((bar) => (bar.clientWidth * bar.value) / bar.max))
+      expect(bars[0] / bars[2]).toBeCloseTo(63 / 2)
+    }
+  })
 
-    const token = (await revtap.run('token create --role read --repos shop')).stdout.trim()
-    await page.getByText('Sign out').click()
-    await signIn(token)
-    await page.getByRole('link', { name: 'Overview' }).click()
-    await page.getByLabel('repository').selectOption('shop')
-    await shows('refs/heads/main')
-    await eventually(async () =>
-      expect(await page.locator('body').innerText()).not.toMatch(/SQL|Pipeline|wide/),
-    )
+  test('a limited token sees its own repositories alone, and a session leaves nothing behind', async () => {
+    await user.open('?repo=wide')
+    await click('Sign out', 'button')
+    await user.shows('Sign in')
+    await eventually(async () => expect(`${page.url()} ${await page.title()} ${await user.text('body')}`).not.toContain('wide'))
+    await user.signIn(await newToken('none/*'))
+    await user.shows('This token is limited to none/*')
+    await click('Sign out', 'button')
+
+    const token = await newToken('shop')
+    await user.signIn(token)
+    await user.shows('refs/heads/main')
+    expect(await user.text('body')).not.toMatch(/SQL|Pipeline|Watch this|wide/)
+    await user.open('?repo=wide')
+    await user.shows('this token does not cover it')
+    await user.open('search?name=part150')
+    await user.shows('has this in its name')
     await revtap.run(['token', 'revoke', token])
-    await shows('Sign in', 'body')
+    await user.shows(/Sign in\s+You were signed out.*revoked/)
+    await page.setViewportSize({ width: 390, height: 800 })
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390)
   })
-
-  test('nothing ran as HTML, failed, or went to another host', () => expect(mishaps).toEqual([]))
 })

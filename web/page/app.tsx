@@ -1,112 +1,132 @@
-import { render } from 'preact'
-import { useState } from 'preact/hooks'
+// The frame of every screen, and which screen a URL shows.
+import { QueryClientProvider } from '@tanstack/preact-query'
+import { type FunctionComponent, render } from 'preact'
+import { useEffect } from 'preact/hooks'
 import { type QuestionName, questions } from '../../queries/catalog.ts'
-import { request, session, useRequest } from './api.ts'
-import { SqlConsole } from './console.tsx'
-import { Explorer } from './explorer.tsx'
-import { Empty, Overview } from './overview.tsx'
-import { QuestionView } from './question.tsx'
-import { change, linkTo, useRoute, useWindowEvent } from './route.ts'
+import { queryClient, session, useRequest, useSelf, useToken } from './data/api.ts'
+import { go, linkTo, scopeOf, useRoute } from './data/route.ts'
+import { Loading, Title } from './parts/panel.tsx'
+import { ScopeBar } from './parts/scope.tsx'
+import { SqlConsole } from './screens/console.tsx'
+import { Empty, Fleet } from './screens/fleet.tsx'
+import { Questions, QuestionView } from './screens/question.tsx'
+import { Repository } from './screens/repository.tsx'
+import { Repositories, Search } from './screens/search.tsx'
+import { SignIn } from './screens/sign-in.tsx'
+import { Component, File, Person, Release, Team, type ThingProps } from './screens/things.tsx'
 
-interface Self {
-  role: string
-  repos: string | null
+const things = new Map<string, FunctionComponent<ThingProps>>(
+  Object.entries({
+    component: Component,
+    file: File,
+    person: Person,
+    team: Team,
+    release: Release,
+    search: Search,
+  }),
+)
+
+type Listed = { repo: string; hidden: boolean }
+
+function Screen({ rows, isAdmin }: { rows: Listed[]; isAdmin: boolean }) {
+  const { view, params } = useRoute()
+  const [scope, name, chosen] = [scopeOf(params), params.get('name'), params.getAll('repo')]
+  const repos = rows.map(({ repo }) => repo)
+  const unknown = chosen.find((repo) => !/[*?{[]/.test(repo) && !repos.includes(repo))
+  const Thing = things.get(view)
+
+  if (view === 'sql')
+    return isAdmin ? <SqlConsole params={params} /> : <Wrong>The SQL console needs an admin token.</Wrong>
+  if (repos.length === 0) return <Empty />
+  if (unknown && view !== 'search')
+    return <Wrong>No repository is named “{unknown}”, or this token does not cover it.</Wrong>
+  if (Thing && name) return <Thing key={`${view} ${name}`} params={scope} name={name} />
+  if (Object.hasOwn(questions, view))
+    return <QuestionView key={view} name={view as QuestionName} params={params} />
+  if (view === 'questions') return <Questions params={scope} />
+  if (view === 'repositories') return <Repositories params={scope} rows={rows} />
+  if (view !== '' && view !== 'explorer') return <Wrong>There is no screen at this address.</Wrong>
+  if (chosen.length !== 1 || !repos.includes(chosen[0]!)) return <Fleet params={scope} repos={repos} />
+  return <Repository params={scope} pair={['a', 'b'].flatMap((key) => params.get(key) ?? [])} />
 }
 
-function SignIn() {
-  const [error, setError] = useState<string>()
-  async function signIn(token: string) {
-    const { role } = await request<Self>('tokens/self', undefined, undefined, token)
-    if (role === 'ingest') throw new Error('an ingest token cannot ask questions')
-    session.set(token)
-  }
-  return (
-    <form
-      class="sign-in"
-      onSubmit={(event) => {
-        event.preventDefault()
-        signIn(event.currentTarget.querySelector('input')!.value.trim()).catch(({ message }: Error) =>
-          setError(message),
-        )
-      }}
-    >
-      <h1>revtap</h1>
-      <label>
-        Token
-        <input type="password" required autofocus autocomplete="current-password" />
-      </label>
-      <button>Sign in</button>
-      {error && <p role="alert">{error}</p>}
-      <p class="quiet">
-        An admin makes one with <code>revtap token create --role read</code>.
-      </p>
-    </form>
-  )
-}
+const Wrong: FunctionComponent = ({ children }) => (
+  <>
+    <Title>Not found</Title>
+    <p role="alert">{children}</p>
+    <a href="#/">All repositories</a>
+  </>
+)
 
 function Shell() {
   const { view, params } = useRoute()
-  const self = useRequest<Self>('tokens/self').data
-  const listed = useRequest<{ rows: { repo: string; hidden: boolean }[] }>('repos', undefined, 5)
-  const repos = listed.data?.rows.flatMap(({ repo, hidden }) => (hidden ? [] : repo))
-  const chosen = params.get('repo') ?? ''
-  // The repository and the period go along to another view.
-  const kept = [...params].filter(([key]) => ['repo', 'since', 'until'].includes(key))
-  const link = (to: string, text = to) => (
-    <a
-      key={to}
-      href={linkTo(to, to ? kept : kept.filter(([key]) => key === 'repo'))}
-      aria-current={to === view ? 'page' : undefined}
-    >
+  const self = useSelf()
+  const listed = useRequest<{ rows: Listed[] }>('repos', undefined, 5)
+  const scope = scopeOf(params)
+  const subject = params.get('name') ?? (view || params.get('repo'))
+  useEffect(() => {
+    document.title = subject ? `${subject} · revtap` : 'revtap'
+    scrollTo(0, 0)
+    return () => void (document.title = 'revtap')
+  }, [subject])
+
+  const link = (to: string, text: string) => (
+    <a href={linkTo(to, scope)} aria-current={to === view ? 'page' : undefined}>
       {text}
     </a>
   )
-
-  function content() {
-    if (view === 'sql' && self?.role === 'admin') return <SqlConsole params={params} />
-    if (!repos || !self) return listed.error && <p role="alert">{listed.error}</p>
-    if (repos.length === 0) return <Empty />
-    if (view === 'explorer')
-      return <Explorer params={params} repo={repos.includes(chosen) ? chosen : repos[0]!} />
-    if (Object.hasOwn(questions, view))
-      return <QuestionView key={view} name={view as QuestionName} params={params} />
-    return <Overview params={params} seesAll={self.repos === null} />
+  function search(event: SubmitEvent & { currentTarget: HTMLFormElement }) {
+    event.preventDefault()
+    const name = event.currentTarget.querySelector('input')!.value.trim()
+    if (name) go(linkTo('search', scope, { name }))
+    event.currentTarget.reset()
+  }
+  function signOut() {
+    go('#/', 'replace')
+    session.set(null)
   }
 
   return (
     <>
-      <button class="skip" onClick={() => document.querySelector('main')!.focus()}>
-        Skip to the content
-      </button>
-      <nav>
-        <strong>revtap</strong>
-        <select
-          aria-label="repository"
-          value={chosen}
-          onChange={(event) => change({ repo: event.currentTarget.value, a: undefined, b: undefined })}
-        >
-          <option value="">all repositories</option>
-          {[...new Set([...(repos ?? []), chosen])].filter(Boolean).map((repo) => (
-            <option key={repo} value={repo}>
-              {repo}
-            </option>
-          ))}
-        </select>
-        {link('', 'Overview')}
-        {link('explorer', 'Explorer')}
-        {self?.role === 'admin' && link('sql', 'SQL')}
-        <h2>Questions</h2>
-        {Object.keys(questions).map((name) => link(name))}
-        <button onClick={() => session.set(null)}>Sign out</button>
-      </nav>
-      <main tabIndex={-1}>{content()}</main>
+      <header class="top">
+        <button class="skip" onClick={() => document.querySelector('main')!.focus()}>
+          Skip to the content
+        </button>
+        <nav>
+          <a class="brand" href={linkTo('', scope, { repo: undefined, rev: undefined, within: undefined })}>
+            revtap
+          </a>
+          {link('', 'Overview')}
+          {link('questions', 'Questions')}
+          {self.data?.role === 'admin' && link('sql', 'SQL')}
+          <form role="search" onSubmit={search}>
+            <input
+              type="search"
+              aria-label="search"
+              placeholder="Repository, path, person, commit or blob id"
+            />
+          </form>
+          <button onClick={signOut}>Sign out</button>
+        </nav>
+        {view !== 'sql' && <ScopeBar />}
+      </header>
+      <main tabIndex={-1}>
+        <Loading loaded={self}>
+          {({ role }) => (
+            <Loading loaded={listed}>
+              {({ rows }) => (
+                <Screen rows={rows.filter(({ hidden }) => !hidden)} isAdmin={role === 'admin'} />
+              )}
+            </Loading>
+          )}
+        </Loading>
+      </main>
     </>
   )
 }
 
-function App() {
-  useWindowEvent('session')
-  return session.token() ? <Shell /> : <SignIn />
-}
+const App = () => (
+  <QueryClientProvider client={queryClient}>{useToken() ? <Shell /> : <SignIn />}</QueryClientProvider>
+)
 
 render(<App />, document.body)

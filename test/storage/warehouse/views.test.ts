@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { Batcher } from '../../../schemas/batch.ts'
-import { earliestTime, latestTime } from '../../../schemas/events.ts'
+import { earliestTime, latestTime } from '../../../schemas/time-range.ts'
 import { pushId } from '../../../schemas/ids.ts'
 import { settingEvent } from '../../../schemas/settings.ts'
 import { land } from '../../../storage/warehouse/land.ts'

@@ -1,0 +1,50 @@
+// Chooses commits by what they changed.
+import { pathMatches } from '../../model/components/glob.ts'
+import { allOf, anyOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import type { QueryContext } from '../context.ts'
+import type { changeOptions, SharedValues, Values } from '../options.ts'
+import { isKeptPath, type Scope, scopeOf } from '../scope/commits.ts'
+import { pathRows } from '../scope/models.ts'
+import { checkComponents } from './rules.ts'
+import { type ComponentScope, componentScopeOf } from './scope.ts'
+
+type Context = QueryContext<SharedValues & Values<typeof changeOptions>>
+
+/** The condition of --path and --in. */
+export function isChosen(context: Context, scope: ComponentScope, combine = anyOf): Sql {
+  const { path } = context.options
+  const component = context.options.in?.replace(/\/$/, '')
+  if (component !== undefined) context.ifEmpty(() => checkComponents(context, scope.rule, [component]))
+  return allOf(
+    path.length > 0 && combine(path.map((glob) => touches(placesOf(context, scope, glob)))),
+    component !== undefined && sql`has(components, ${component})`,
+  )
+}
+
+/** For totals across repositories. It needs no rule of components unless --path or --in is given. */
+export async function chosenScopeOf(context: Context): Promise<Scope> {
+  if (context.options.path.length === 0 && context.options.in === undefined)
+    return scopeOf(context, { acrossRepos: true })
+  const scope = await componentScopeOf(context, { acrossRepos: true })
+  const condition = isChosen(context, scope)
+  const only = (rows: Sql) => sql`(SELECT * FROM ${rows} WHERE ${condition})`
+  return { ...scope, commits: only(scope.commits), byAnyone: only(scope.byAnyone) }
+}
+
+export const touches = (places: Sql) =>
+  sql`arrayExists(p -> slot + p IN (SELECT place FROM ${places}), paths)`
+
+/**
+ * The rows of paths whose changes count. A path stands for one file under all its names: the file that goes by it,
+ * or else those that once did. A folder or glob stands for the files in it, and for those that left while they were in it.
+ */
+export function placesOf(context: QueryContext, { repos }: Scope, glob: string): Sql {
+  const paths = pathRows(repos)
+  const exact = glob.replace(/^\.?\//, '')
+  const named = sql`(
+    SELECT slot + file FROM ${paths} WHERE path = ${exact}
+    AND (file_path = path OR slot NOT IN (SELECT slot FROM ${paths} WHERE file_path = ${exact})))`
+  return sql`(
+    SELECT * FROM ${paths} WHERE ${isKeptPath(context, sql`file_path`)}
+    AND (slot + file IN ${named} OR ${pathMatches(sql`file_path`, glob)} OR path != ${exact} AND ${pathMatches(sql`path`, glob)}))`
+}

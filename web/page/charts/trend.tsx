@@ -1,0 +1,85 @@
+// Commits over time. It asks for every period, so no limit on rows ever cuts it.
+import { type Ask, type Row, useAnswer } from '../data/api.ts'
+import { countLink } from '../data/links.ts'
+import { changed, go } from '../data/route.ts'
+import { NoRows } from '../parts/list.tsx'
+import { Loading } from '../parts/panel.tsx'
+import { Chart, type Drawing, type Look } from './chart.tsx'
+
+export function Trend({ ask: given }: { ask: Ask }) {
+  const ask = { ...given, params: changed(given.params, { limit: 0, compare: undefined }) }
+  const open = (period: string) => {
+    const link = countLink(ask, { period }, 'commits')
+    if (link) go(link)
+  }
+  return (
+    <Loading loaded={useAnswer(ask)}>
+      {(answer) =>
+        answer.rows.some(({ commits }) => commits) ? (
+          <Chart
+            draw={(look) => overTime(answer.rows, ask.name === 'isolation' ? 'share' : 'authors', look)}
+            onPick={({ value }) => open((value as string[])[0]!)}
+          />
+        ) : (
+          <NoRows {...{ ask, answer }} />
+        )
+      }
+    </Loading>
+  )
+}
+
+/** Commits as bars, and a second column as a line on an axis of its own. */
+function overTime(rows: Row[], second: string, look: Look): Drawing {
+  const times = rows
+    .flatMap((row) => (row.period ? [{ row, time: Date.parse(row.period as string) }] : []))
+    .reverse()
+  const gapBefore = (index: number) => times[index]!.time - (times[index - 1]?.time ?? NaN)
+  const step = times.reduce(
+    (least, _, index) => (gapBefore(index) < least ? gapBefore(index) : least),
+    Infinity,
+  )
+  // A line breaks at a period that has no row.
+  const dated = times.flatMap(({ row, time }, index): Row[] =>
+    gapBefore(index) > 1.5 * step ? [{ period: time - step }, row] : [row],
+  )
+  const names = ['commits', second === 'share' ? '% that cross' : second]
+  const compact = new Intl.NumberFormat('en', { notation: 'compact' })
+  return {
+    label: `${names.join(' and ')} in ${times.length} periods`,
+    height: 220,
+    option: {
+      grid: { left: 4, right: 4, top: 32, bottom: 4 },
+      tooltip: { trigger: 'axis' },
+      xAxis: {
+        type: 'time',
+        axisLabel: { hideOverlap: true, color: look.quiet },
+        splitNumber: look.isNarrow ? 3 : 6,
+      },
+      yAxis: names.map((name, index) => ({
+        name,
+        nameTextStyle: {
+          align: index === 0 ? 'left' : 'right',
+          color: index === 0 ? look.quiet : look.second,
+        },
+        minInterval: 1,
+        axisLabel: { color: look.quiet, formatter: compact.format },
+        splitLine: { show: index === 0, lineStyle: { color: look.line } },
+      })),
+      series: ['commits', second].map((column, index) => ({
+        name: names[index],
+        ...(index === 0
+          ? { type: 'bar', barMaxWidth: 24, color: look.bar }
+          : {
+              type: 'line',
+              symbol: 'circle',
+              symbolSize: times.length > 60 ? 0 : 4,
+              showAllSymbol: true,
+              color: look.second,
+              lineStyle: { width: 1.5 },
+            }),
+        yAxisIndex: index,
+        data: dated.map((row) => [row.period, row[column]]),
+      })),
+    },
+  }
+}

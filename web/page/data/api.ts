@@ -1,0 +1,127 @@
+// Everything that the page shows comes through here, from the public API.
+import { QueryClient, useQuery } from '@tanstack/preact-query'
+import { useSyncExternalStore } from 'preact/compat'
+import { type Answer, type Question, type QuestionName, questions } from '../../../queries/catalog.ts'
+import { type Changes, changed } from './route.ts'
+import { inPageWords } from './words.ts'
+
+export type Row = Answer['rows'][number]
+
+class Refusal extends Error {
+  constructor(
+    message: string,
+    readonly status?: number,
+  ) {
+    super(message)
+  }
+}
+
+export const queryClient = new QueryClient({
+  defaultOptions: {
+    queries: {
+      staleTime: 10_000,
+      networkMode: 'always',
+      retry: (failures, error) => failures < 2 && (error as Refusal).status === 503,
+    },
+  },
+})
+
+const listeners = new Set<() => void>()
+
+/** The token stays in this tab, and out of the URL. */
+export const session = {
+  token: () => sessionStorage.getItem('token'),
+  /** Why the last session ended, unless its user ended it. */
+  reason: undefined as string | undefined,
+  set(token: string | null, reason?: string) {
+    if (token) sessionStorage.setItem('token', token)
+    else sessionStorage.removeItem('token')
+    session.reason = reason
+    queryClient.clear()
+    for (const listener of listeners) listener()
+  },
+}
+
+const subscribe = (listener: () => void) => (listeners.add(listener), () => void listeners.delete(listener))
+export const useToken = () => useSyncExternalStore(subscribe, session.token)
+
+/** Gives the answer if it is a success. Otherwise it throws a sentence for the reader. */
+export async function send(
+  path: string,
+  body?: object,
+  signal?: AbortSignal,
+  token = session.token(),
+): Promise<Response> {
+  const response = await fetch(`v1/${path}`, {
+    headers: { authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }) },
+    ...(body && { method: 'POST', body: JSON.stringify(body) }),
+    signal,
+  }).catch(() => {
+    throw new Refusal(
+      signal?.aborted ? 'The server does not answer in time.' : 'The server cannot be reached.',
+    )
+  })
+  if (response.ok) return response
+  const { error } = (await response.json().catch(() => ({}))) as { error?: string }
+  const message = error
+    ? inPageWords(error)
+    : `The server cannot be reached: a proxy in front of it answered ${response.status}.`
+  if (error && response.status === 401 && token === session.token())
+    session.set(null, `You were signed out. ${message}`)
+  throw new Refusal(message, response.status)
+}
+
+export const cutOff = (): never => {
+  throw new Refusal('The answer was cut off half way. Try again, or ask for less.')
+}
+
+export const request = async <T>(...args: Parameters<typeof send>) =>
+  (await (await send(...args)).json().catch(cutOff)) as T
+
+/** What is refreshed must not hang for longer than this, or it would pass for recent. */
+const refreshTimeout = 8000
+
+/** Asks whenever the request changes, and every `seconds` if that is given. No `path` asks nothing. */
+export function useRequest<T>(path: string | undefined, body?: object, seconds?: number) {
+  return useQuery({
+    queryKey: [path, body],
+    enabled: path !== undefined,
+    refetchInterval: seconds && seconds * 1000,
+    queryFn({ signal, queryKey }) {
+      const isRefresh = seconds !== undefined && queryClient.getQueryData(queryKey) !== undefined
+      return request<T>(
+        path!,
+        body,
+        isRefresh ? AbortSignal.any([signal, AbortSignal.timeout(refreshTimeout)]) : signal,
+      )
+    },
+  })
+}
+
+export type Loaded<T> = ReturnType<typeof useRequest<T>>
+
+/** A question with its options. */
+export interface Ask {
+  name: QuestionName
+  params: URLSearchParams
+}
+
+export const takes = (name: QuestionName, option: string) => option in (questions[name] as Question).options
+
+/** Keeps the options that the question takes. On the page a list is in the order of its count, and of the period's end. */
+export function askOf(name: QuestionName, params: URLSearchParams, changes: Changes = {}): Ask {
+  const all = changed(params, {
+    order: params.get('order') ?? 'count',
+    living: params.get('living') ?? 'end',
+    ...changes,
+  })
+  return { name, params: new URLSearchParams([...all].filter(([key]) => takes(name, key))) }
+}
+
+export const bodyOf = (params: URLSearchParams) =>
+  Object.fromEntries([...new Set(params.keys())].sort().map((key) => [key, params.getAll(key)]))
+
+export const useAnswer = (ask: Ask | undefined, seconds?: number) =>
+  useRequest<Answer>(ask && `queries/${ask.name}`, ask && bodyOf(ask.params), seconds)
+
+export const useSelf = () => useRequest<{ role: string; repos: string | null }>('tokens/self')

@@ -1,0 +1,67 @@
+// All state but the token is in the URL, as #/VIEW?OPTION=VALUE, where options are named as on the command line.
+import { createHashHistory } from '@tanstack/history'
+import { useSyncExternalStore } from 'preact/compat'
+
+export const history = createHashHistory()
+
+export type Changes = Record<string, string | number | string[] | undefined>
+
+/** The options that choose a rule of components. */
+export const ruleKeys = ['depth', 'rules', 'rules-file', 'component']
+
+/** The options of the bar, which go along from one screen to the next. */
+export const scopeKeys = [
+  'repo',
+  'since',
+  'until',
+  'rev',
+  'compare',
+  ...ruleKeys,
+  'include',
+  'within',
+  'merges',
+  'all-branches',
+  'exclude-bots',
+]
+
+function readRoute() {
+  const { pathname, search, href } = history.location
+  return { view: pathname.slice(1), params: new URLSearchParams(search), href }
+}
+
+export function useRoute() {
+  useSyncExternalStore(history.subscribe, () => history.location.href)
+  return readRoute()
+}
+
+/** An empty or undefined value takes an option away. */
+export function changed(params: Iterable<[string, string]>, changes: Changes): URLSearchParams {
+  const kept = [...params].filter(([key]) => !(key in changes))
+  const added = Object.entries(changes).flatMap(([key, value = []]) =>
+    [value].flat().flatMap((text) => (text === '' ? [] : [[key, String(text)]])),
+  )
+  return new URLSearchParams([...kept, ...added])
+}
+
+export const only = (params: URLSearchParams, keys: string[]) =>
+  new URLSearchParams([...params].filter(([key]) => keys.includes(key)))
+
+export const cleared = (keys: string[]): Changes => Object.fromEntries(keys.map((key) => [key, undefined]))
+
+export const scopeOf = (params: URLSearchParams) => only(params, scopeKeys)
+
+export function linkTo(view: string, params: Iterable<[string, string]>, changes: Changes = {}): string {
+  const query = changed(params, changes).toString()
+  return `#/${view}${query && `?${query}`}`
+}
+
+export const go = (link: string, how: 'push' | 'replace' = 'push') => history[how](link.slice(1))
+
+/** Changes options of the present view. A chosen pair of components does not outlast its repository or its rule. */
+export function change(changes: Changes, how: 'push' | 'replace' = 'push'): void {
+  const { view, params } = readRoute()
+  const dropsPair = Object.keys(changes).some((key) =>
+    ['repo', 'include', 'within', ...ruleKeys].includes(key),
+  )
+  go(linkTo(view, params, { ...(dropsPair && cleared(['a', 'b'])), ...changes }), how)
+}

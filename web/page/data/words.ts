@@ -1,0 +1,39 @@
+// The server's messages are written for the command line. These put them in the words of the page's own fields.
+
+const optionLabels: Record<string, string> = {
+  repo: 'repositories',
+  rev: 'range',
+  component: 'own rules',
+  'rules-file': 'own rules',
+  rules: 'saved rules',
+  in: 'component',
+  limit: 'rows',
+  grep: 'message',
+}
+
+export const labelOf = (option: string) => optionLabels[option] ?? option.replaceAll('-', ' ')
+
+/** A command in backticks is advice for an admin, and stays as it is. */
+export function inPageWords(text: string): string {
+  const plain = text.replace(/`[^`]*`|(?<![\w"-])--([a-z][a-z-]*)/g, (whole, option?: string) =>
+    option ? `“${labelOf(option)}”` : whole,
+  )
+  return plain.replace(/^[a-z]/, (letter) => letter.toUpperCase()).replace(/[^.?]$/, '$&.')
+}
+
+const columnLabels: Record<string, string> = {
+  repo: 'repository',
+  repos: 'repositories',
+  committer_time: 'time',
+  author_email: 'email',
+  a_to_b: 'a with b',
+  b_to_a: 'b with a',
+  old_rev: 'from',
+  new_rev: 'to',
+  push_id: 'push',
+  living: 'still there',
+}
+
+export const headingOf = (column: string) => columnLabels[column] ?? column.replaceAll('_', ' ')
+
+export const whole = (count: number) => count.toLocaleString('en')

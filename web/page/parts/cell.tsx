@@ -1,0 +1,95 @@
+// One value of a row, as a link wherever it leads somewhere.
+import type { ComponentChildren } from 'preact'
+import { useState } from 'preact/hooks'
+import type { Ask, Row } from '../data/api.ts'
+import { countLink, nameLink } from '../data/links.ts'
+import { whole } from '../data/words.ts'
+
+export interface CellProps {
+  ask: Ask
+  row: Row
+  name: string
+  type: string
+}
+
+const linked = (href: string | undefined, text: ComponentChildren) =>
+  href ? <a href={href}>{text}</a> : <>{text}</>
+
+const figure = (value: number, type: string) => (type === 'percent' ? `${value.toFixed(1)}%` : whole(value))
+
+export function Cell({ ask, row, name, type }: CellProps) {
+  const value = row[name]
+  if (value === null || value === undefined)
+    return name === 'team' ? <span class="quiet">no team</span> : null
+  if (typeof value === 'boolean') return <>{value ? 'yes' : 'no'}</>
+  if (typeof value === 'number')
+    return linked(value > 0 ? countLink(ask, row, name) : undefined, figure(value, type))
+  if (type === 'list') return <Items {...{ ask, row, name, type }} />
+  if (typeof value !== 'string')
+    return (
+      <>
+        {Object.entries(value)
+          .map(([key, item]) => `${key}: ${String(item)}`)
+          .join(', ')}
+      </>
+    )
+  if (type === 'time')
+    return (
+      <>
+        {value
+          .slice(0, 16)
+          .replace('T', ' ')
+          .replace(name === 'period' ? ' 00:00' : /$/, '')}
+      </>
+    )
+  return <Name {...{ ask, row, name, type, value }} />
+}
+
+function Name({ ask, row, name, type, value }: CellProps & { value: string }) {
+  const isId = type === 'commit' || name === 'parents' || name === 'push_id'
+  if (isId && /^0+$/.test(value)) return null
+  const text = isId ? <code>{name === 'push_id' ? value.slice(-8) : value.slice(0, 8)}</code> : value
+  const isGone =
+    (row.gone as string[] | undefined)?.includes(value) ??
+    (name === 'path' ? row.living === false : name === 'component' && row.files === 0)
+  return (
+    <>
+      {linked(nameLink(ask, row, name, type, value), text)}
+      {isGone && <span class="tag">gone</span>}
+    </>
+  )
+}
+
+const fewItems = 6
+
+function Items(props: CellProps) {
+  const items = props.row[props.name] as string[]
+  const [isOpen, setOpen] = useState(items.length <= fewItems + 1)
+  return (
+    <>
+      {(isOpen ? items : items.slice(0, fewItems)).map((value, index) => (
+        <span key={index}>
+          {index > 0 && ', '}
+          <Name {...props} value={value} />
+        </span>
+      ))}
+      {!isOpen && (
+        <button class="plain" onClick={() => setOpen(true)}>
+          and {whole(items.length - fewItems)} more
+        </button>
+      )}
+    </>
+  )
+}
+
+/** How a figure differs from that of the period before, where the answer has that. */
+export function Difference({ row, name, type }: Omit<CellProps, 'ask'>) {
+  const [change, before] = [row[`${name}_change`], row[`${name}_before`]]
+  if (typeof change !== 'number') return null
+  const size = type === 'percent' ? `${Math.abs(change).toFixed(1)} points` : whole(Math.abs(change))
+  return (
+    <small class="difference" title={`${figure(before as number, type)} before`}>
+      {change === 0 ? 'as before' : `${change > 0 ? '+' : '−'}${size}`}
+    </small>
+  )
+}

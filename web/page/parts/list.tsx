@@ -1,0 +1,86 @@
+// The rows of a question, which never hide that there are more.
+import type { ComponentChildren } from 'preact'
+import type { Answer } from '../../../queries/catalog.ts'
+import { type Ask, bodyOf, useAnswer, useRequest } from '../data/api.ts'
+import { changed, linkTo } from '../data/route.ts'
+import { labelOf, whole } from '../data/words.ts'
+import { Loading, Notices, Panel } from './panel.tsx'
+import { Table, type TableProps } from './table.tsx'
+
+/** A browser holds this many rows with ease. A download has any number. */
+const mostShown = 100_000
+
+const isCut = ({ notices }: Answer) => notices.some((text) => text.startsWith('There are more rows'))
+
+/** "50 of 334", with the way to all of them. */
+export function Tally({ ask, answer }: { ask: Ask; answer: Answer }) {
+  const unlimited = bodyOf(
+    changed(ask.params, { limit: undefined, compare: undefined, 'count-commits': undefined }),
+  )
+  const { data, error } = useRequest<{ count: number }>(isCut(answer) ? `queries/${ask.name}` : undefined, {
+    ...unlimited,
+    format: 'count',
+  })
+  const shown = answer.rows.length
+  if (!isCut(answer)) return <p class="tally">{shown === 1 ? '1 row' : `${whole(shown)} rows`}</p>
+  const isHuge = !data || data.count > mostShown
+  return (
+    <p class="tally">
+      {whole(shown)} of {data ? whole(data.count) : error ? 'more' : '…'}{' '}
+      {shown < mostShown && (
+        <a href={linkTo(ask.name, ask.params, { limit: isHuge ? mostShown : 0 })}>
+          {data && isHuge ? `Show the first ${whole(mostShown)}` : 'Show all'}
+        </a>
+      )}
+    </p>
+  )
+}
+
+const narrowing =
+  /^(since|until|rev|release|tags|author|team|exclude-.*|path|in|between|grep|ref|pusher|m(in|ax)-.*|within|cross-team)$/
+
+/** Says why there are no rows: by what the server says, and by the filters that are on. */
+export function NoRows({ ask, answer }: { ask: Ask; answer: Answer }) {
+  const filters = [...new Set(ask.params.keys())].filter((key) => narrowing.test(key))
+  const named = filters.map((key) => `“${labelOf(key)}” ${ask.params.getAll(key).join(', ').slice(0, 80)}`)
+  return (
+    <>
+      <p class="empty">
+        {named.length > 0
+          ? `Nothing matches ${named.join(' and ')}.`
+          : 'There is nothing of this kind in what is recorded.'}
+      </p>
+      <Notices notices={answer.notices} />
+    </>
+  )
+}
+
+interface ListProps extends Omit<TableProps, 'answer'> {
+  title: ComponentChildren
+  action?: ComponentChildren
+  /** How often to refresh it. */
+  seconds?: number
+  /** Adds to the rows what another answer knows of them. */
+  adorn?: (answer: Answer) => Answer
+}
+
+export function List({ title, action, seconds, adorn = (answer) => answer, ...table }: ListProps) {
+  const { ask } = table
+  return (
+    <Panel title={title} more={<a href={linkTo(ask.name, ask.params, { limit: undefined })}>All options</a>}>
+      <Loading loaded={useAnswer(ask, seconds)}>
+        {(answer) =>
+          answer.rows.length === 0 ? (
+            <NoRows {...{ ask, answer }} />
+          ) : (
+            <>
+              <Table {...table} answer={adorn(answer)} />
+              <Tally {...{ ask, answer }} />
+            </>
+          )
+        }
+      </Loading>
+      {action && <div class="actions">{action}</div>}
+    </Panel>
+  )
+}

@@ -1,0 +1,66 @@
+// The frame of every answer: it says when it is loading, has failed, or could not be refreshed.
+import type { ComponentChildren } from 'preact'
+import type { Loaded } from '../data/api.ts'
+import { inPageWords } from '../data/words.ts'
+
+interface LoadingProps<T> {
+  loaded: Loaded<T>
+  children: (data: T) => ComponentChildren
+}
+
+export function Loading<T>({ loaded: { data, error, dataUpdatedAt, refetch }, children }: LoadingProps<T>) {
+  const failure = error && (
+    <p role="alert">
+      {data !== undefined && (
+        <strong>This is old: it is from {new Date(dataUpdatedAt).toLocaleTimeString('en-GB')}. </strong>
+      )}
+      {error.message} <button onClick={() => void refetch()}>Try again</button>
+    </p>
+  )
+  if (data === undefined)
+    return (
+      failure ?? (
+        <p class="quiet loading" aria-busy="true">
+          Loading…
+        </p>
+      )
+    )
+  return (
+    <>
+      {failure}
+      <div class={error ? 'old' : undefined}>{children(data)}</div>
+    </>
+  )
+}
+
+export const Panel = ({
+  title,
+  more,
+  children,
+}: {
+  title?: ComponentChildren
+  more?: ComponentChildren
+  children: ComponentChildren
+}) => (
+  <section>
+    {title && (
+      <header>
+        <h2>{title}</h2>
+        {more}
+      </header>
+    )}
+    {children}
+  </section>
+)
+
+/** The page says by itself how many rows there are in all. */
+export function Notices({ notices }: { notices: string[] }) {
+  const shown = [...new Set(notices)].filter((text) => !text.startsWith('There are more rows'))
+  return shown.length > 0 ? <p class="notice">{shown.map(inPageWords).join(' ')}</p> : null
+}
+
+export const Title = ({ kind, children }: { kind?: ComponentChildren; children: ComponentChildren }) => (
+  <h1>
+    {children} {kind && <small>{kind}</small>}
+  </h1>
+)

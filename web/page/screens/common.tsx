@@ -1,0 +1,98 @@
+// The panels that most screens share.
+import { parseTime } from '../../../queries/time.ts'
+import { Trend } from '../charts/trend.tsx'
+import { askOf } from '../data/api.ts'
+import type { Changes } from '../data/route.ts'
+import { WatchThis } from '../parts/actions.tsx'
+import { List } from '../parts/list.tsx'
+import { Panel } from '../parts/panel.tsx'
+
+export interface ScreenProps {
+  /** The scope, with whatever narrows it to the screen's subject. */
+  params: URLSearchParams
+}
+
+/** A period for bars that gives neither a handful nor thousands of them. */
+export function unitFor(params: URLSearchParams): string {
+  const [since, until] = ['since', 'until'].map((key) => Number(parseTime(params.get(key) ?? '')))
+  const days = ((until || Date.now()) - since!) / 86_400_000
+  return days <= 100
+    ? 'day'
+    : days <= 800 || params.has('rev') || params.has('release')
+      ? 'week'
+      : days <= 2000
+        ? 'month'
+        : 'quarter'
+}
+
+/** One repository is not named in each row. */
+const withRepo = (params: URLSearchParams, ...columns: string[]) =>
+  params.getAll('repo').length === 1 && !/[*?{[]/.test(params.get('repo')!) ? columns : ['repo', ...columns]
+
+export const Activity = ({ params }: ScreenProps) => (
+  <Panel title={`Commits and authors by ${unitFor(params)}`}>
+    <Trend ask={askOf('activity', params, { by: unitFor(params) })} />
+  </Panel>
+)
+
+export const People = ({ params }: ScreenProps) => (
+  <List
+    title="People"
+    ask={askOf('authors', params, { limit: 10, 'min-commits': 1 })}
+    show={['author', 'commits', 'last_commit']}
+    bars="commits"
+  />
+)
+
+export const Hotspots = ({ params }: ScreenProps) => (
+  <List
+    title="Most changed files"
+    ask={askOf('hotspots', params, { limit: 10 })}
+    show={withRepo(params, 'path', 'commits', 'authors')}
+    bars="commits"
+  />
+)
+
+export const Components = ({ params }: ScreenProps) => (
+  <List
+    title="Most changed components"
+    ask={askOf('hotspots', params, { limit: 10, by: 'component' })}
+    show={withRepo(params, 'component', 'commits', 'authors')}
+    bars="commits"
+  />
+)
+
+export function Commits({
+  params,
+  title = 'Latest commits',
+  changes,
+}: ScreenProps & { title?: string; changes?: Changes }) {
+  const ask = askOf(changes ? 'cross-component' : 'commits', params, { limit: 10, ...changes })
+  return (
+    <List
+      {...{ title, ask }}
+      show={withRepo(
+        params,
+        'commit',
+        'committer_time',
+        changes ? 'author_email' : 'author',
+        'subject',
+        'components',
+      )}
+      action={<WatchThis key={ask.params.toString()} ask={ask} />}
+    />
+  )
+}
+
+export function Pushes({ params }: ScreenProps) {
+  const ask = askOf('pushes', params, { limit: 10, 'count-commits': 'true' })
+  const show = withRepo(params, 'time', 'ref', 'action', 'pusher', 'commits', 'old_rev', 'new_rev', 'push_id')
+  return (
+    <List
+      title="Latest pushes"
+      {...{ ask, show }}
+      seconds={3}
+      action={<WatchThis key={ask.params.toString()} ask={ask} />}
+    />
+  )
+}

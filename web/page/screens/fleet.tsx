@@ -1,0 +1,64 @@
+// All the repositories in the scope.
+import { askOf, useSelf } from '../data/api.ts'
+import { linkTo } from '../data/route.ts'
+import { whole } from '../data/words.ts'
+import { Figure, Figures } from '../parts/figures.tsx'
+import { List } from '../parts/list.tsx'
+import { Panel, Title } from '../parts/panel.tsx'
+import { Activity, Pushes, type ScreenProps } from './common.tsx'
+import { Pipeline } from './pipeline.tsx'
+
+export function Fleet({ params, repos }: ScreenProps & { repos: string[] }) {
+  const labels = { commits: 'commits', authors: 'authors', pushes: 'pushes' }
+  const chosen = params.getAll('repo')
+  return (
+    <>
+      <Title kind={chosen.join(', ')}>{chosen.length > 0 ? 'Repositories' : 'All repositories'}</Title>
+      <Figures from={[{ ask: askOf('activity', params, { by: 'total' }), labels }]}>
+        {chosen.length === 0 && (
+          <Figure label="repositories">
+            <a href={linkTo('repositories', params)}>{whole(repos.length)}</a>
+          </Figure>
+        )}
+      </Figures>
+      <div class="columns">
+        <Activity params={params} />
+        <List
+          title="Repositories, by commits that touch a component"
+          ask={askOf('isolation', params, { by: 'repo', limit: 10 })}
+          show={['repo', 'commits', 'crossing', 'share']}
+          bars="commits"
+        />
+      </div>
+      <Pushes params={params} />
+      {useSelf().data?.repos === null && <Pipeline />}
+    </>
+  )
+}
+
+export function Empty() {
+  const glob = useSelf().data?.repos
+  if (glob) {
+    return (
+      <>
+        <Title>No repository for this token</Title>
+        <Panel>
+          This token is limited to <code>{glob}</code>, and no recorded repository has such a name. Ask an
+          admin for a token that covers the ones that you need.
+        </Panel>
+      </>
+    )
+  }
+  return (
+    <>
+      <Title>Nothing is recorded yet</Title>
+      <Panel>
+        <p>On the git server, install the hook. It sends the history so far, and then every push.</p>
+        <pre>{`export REVTAP_URL=${new URL('.', location.href).href.slice(0, -1)} REVTAP_TOKEN=...   # not needed beside the data folder\nrevtap hook install /srv/git`}</pre>
+        <p>Or send a history without a hook, from a clone or a URL:</p>
+        <pre>revtap backfill path/to/repository</pre>
+        <p class="quiet">This page goes on by itself once something arrives.</p>
+      </Panel>
+    </>
+  )
+}

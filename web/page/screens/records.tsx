@@ -1,0 +1,139 @@
+// One commit and one push. Each is a question whose row holds tables.
+import { type Answer, questions } from '../../../queries/catalog.ts'
+import { groupBy } from '../../../runtime/group.ts'
+import type { Ask, Row } from '../data/api.ts'
+import { whole } from '../data/words.ts'
+import { Figure, RowFigures } from '../parts/figures.tsx'
+import { Notices, Panel } from '../parts/panel.tsx'
+import { columnsOf, Table } from '../parts/table.tsx'
+
+interface RecordProps {
+  ask: Ask
+  answer: Answer
+}
+
+/** How many of some rows fall to each component, as bars. */
+function ByComponent({ ask, repo, what, names }: { ask: Ask; repo: unknown; what: string; names: string[] }) {
+  const rows = [...groupBy(names, (name) => name)]
+    .map(([component, all]) => ({ repo, component, count: all.length }))
+    .sort((a, b) => b.count - a.count)
+  const columns = columnsOf({ component: 'text', count: 'number' })
+  return rows.length === 0 ? null : (
+    <Panel title="Components">
+      <Table ask={ask} answer={{ rows, columns }} headings={{ count: what }} bars="count" />
+    </Panel>
+  )
+}
+
+export function Commit({ ask, answer }: RecordProps) {
+  const [row] = answer.rows as [Row]
+  const { changes: changeTable, events: eventTable } = questions.commit.columns
+  const changes = (row.changes as Row[]).map((change): Row => ({ ...change, repo: row.repo }))
+  const events = new Map(
+    answer.rows.flatMap(({ events }) => events as Row[]).map((event) => [JSON.stringify(event), event]),
+  )
+  const holders = [
+    'repo',
+    'on_default_branch',
+    'release',
+    'pusher',
+    'pushed_at',
+    'push_id',
+    'pushed_refs',
+    'landed_by',
+    'landed_at',
+  ]
+  return (
+    <>
+      <section>
+        <div class="figures">
+          <RowFigures
+            {...{ ask, row }}
+            columns={answer.columns}
+            labels={{
+              author: 'author',
+              committer_time: 'committed',
+              parents: 'parents',
+              release: 'first release',
+            }}
+          />
+          <Figure label="files">{whole(changes.length)}</Figure>
+        </div>
+        <Notices notices={answer.notices} />
+      </section>
+      <div class="columns">
+        <Panel title="Message">
+          <pre>{row.message as string}</pre>
+        </Panel>
+        <ByComponent
+          ask={ask}
+          repo={row.repo}
+          what="files"
+          names={changes.flatMap(({ component }) => (component as string | null) ?? [])}
+        />
+      </div>
+      <Panel title="Held by">
+        <Table {...{ ask, answer }} show={holders} />
+      </Panel>
+      {changes.length > 0 && (
+        <Panel title="Files">
+          <Table ask={ask} answer={{ rows: changes, columns: columnsOf(changeTable) }} />
+        </Panel>
+      )}
+      {events.size > 0 && (
+        <Panel title="Events that name it">
+          <Table ask={ask} answer={{ rows: [...events.values()], columns: columnsOf(eventTable) }} />
+        </Panel>
+      )}
+    </>
+  )
+}
+
+export function Push({ ask, answer }: RecordProps) {
+  const [row] = answer.rows as [Row]
+  const table = (name: 'refs' | 'commits') => ({
+    rows: (row[name] as Row[]).map((inner): Row => ({ ...inner, repo: row.repo })),
+    columns: columnsOf(questions.push.columns[name]),
+  })
+  const commits = table('commits')
+  const paths = (row.paths as string[]).map((path) => ({ path, repo: row.repo }))
+  return (
+    <>
+      <section>
+        <div class="figures">
+          <RowFigures
+            {...{ ask, row }}
+            columns={answer.columns}
+            labels={{ repo: 'repository', pusher: 'pusher', time: 'pushed' }}
+          />
+          <Figure label="commits">{whole(commits.rows.length)}</Figure>
+          <Figure label="files">{whole(paths.length)}</Figure>
+        </div>
+        <Notices notices={answer.notices} />
+      </section>
+      <div class="columns">
+        <Panel title="Refs">
+          <Table ask={ask} answer={table('refs')} />
+        </Panel>
+        <ByComponent
+          ask={ask}
+          repo={row.repo}
+          what="commits"
+          names={commits.rows.flatMap(({ components }) => components as string[])}
+        />
+      </div>
+      <Panel title="Commits that it brought">
+        {commits.rows.length > 0 ? (
+          <Table ask={ask} answer={commits} />
+        ) : (
+          <p class="empty">None: the repository had them all before.</p>
+        )}
+      </Panel>
+      {paths.length > 0 && (
+        <Panel title="Files">
+          <Table ask={ask} answer={{ rows: paths, columns: columnsOf({ path: 'text' }) }} />
+        </Panel>
+      )}
+    </>
+  )
+}

@@ -1,0 +1,131 @@
+// One repository: its components, which of them change together, and who changes what.
+import { useEffect, useRef } from 'preact/hooks'
+import type { Answer } from '../../../queries/catalog.ts'
+import { Chart } from '../charts/chart.tsx'
+import { heatmap, namesIn } from '../charts/heatmap.ts'
+import { componentMap } from '../charts/map.ts'
+import { Trend } from '../charts/trend.tsx'
+import { askOf, useAnswer } from '../data/api.ts'
+import { change, go, linkTo } from '../data/route.ts'
+import { whole } from '../data/words.ts'
+import { Figures } from '../parts/figures.tsx'
+import { List, NoRows } from '../parts/list.tsx'
+import { Loading, Panel, Title } from '../parts/panel.tsx'
+import { Commits, Hotspots, People, Pushes, type ScreenProps, unitFor } from './common.tsx'
+
+const recentDays = 90
+
+export function Repository({ params, pair }: ScreenProps & { pair: string[] }) {
+  const components = useAnswer(askOf('components', params, { limit: 0 }))
+  const gone =
+    components.data?.rows.flatMap(({ component, files }) => (files === 0 ? (component as string) : [])) ?? []
+  const markGone = (answer: Answer) => ({ ...answer, rows: answer.rows.map((row) => ({ ...row, gone })) })
+  const list = useRef<HTMLDivElement>(null)
+  useEffect(() => void (pair.length > 0 && list.current?.scrollIntoView({ block: 'nearest' })), [pair.join()])
+
+  return (
+    <>
+      <Title kind="repository">{params.get('repo')}</Title>
+      <Figures
+        from={[
+          {
+            ask: askOf('activity', params, { by: 'total' }),
+            labels: { commits: 'commits', authors: 'authors' },
+          },
+          {
+            ask: askOf('isolation', params, { by: 'total' }),
+            labels: { crossing: 'cross components', share: 'of those that touch any' },
+          },
+        ]}
+      />
+      <Panel title="Components" more={<a href={linkTo('components', params)}>As a table</a>}>
+        <Loading loaded={components}>{(answer) => <ComponentMap {...{ params, answer }} />}</Loading>
+      </Panel>
+      <div class="columns">
+        <Coupling {...{ params, gone }} />
+        <List
+          title="Strongest pairs"
+          ask={askOf('coupling', params, { limit: 12 })}
+          show={['a', 'b', 'shared', 'degree']}
+          bars="shared"
+          adorn={markGone}
+        />
+      </div>
+      <div ref={list}>
+        <Commits
+          params={params}
+          title={
+            pair.length > 0
+              ? `Latest commits that touch ${pair.join(' and ')}`
+              : 'Latest commits that cross components'
+          }
+          changes={{ between: pair }}
+        />
+      </div>
+      <div class="columns">
+        <Hotspots params={params} />
+        <People params={params} />
+      </div>
+      <Panel title="Commits that touch a component, and the share that cross">
+        <Trend ask={askOf('isolation', params, { by: unitFor(params) })} />
+      </Panel>
+      <Pushes params={params} />
+    </>
+  )
+}
+
+function ComponentMap({ params, answer }: ScreenProps & { answer: Answer }) {
+  const living = answer.rows.filter(({ files }) => files)
+  // Without a period, "recent" runs up to the last change, so that a quiet repository has colours too.
+  const last = Math.max(0, ...answer.rows.map(({ last_change }) => Date.parse(last_change as string) || 0))
+  const since =
+    params.has('since') || params.has('rev')
+      ? undefined
+      : new Date(last - recentDays * 86_400_000).toISOString().slice(0, 10)
+  const recent = useAnswer(askOf('components', params, { limit: 0, ...(since && { since }) }))
+  if (living.length === 0) return <NoRows ask={askOf('components', params)} answer={answer} />
+  const gone = answer.rows.length - living.length
+  return (
+    <Loading loaded={recent}>
+      {({ rows }) => (
+        <>
+          <Chart
+            draw={(look) => componentMap(living, rows, look)}
+            onPick={({ name }) => name && go(linkTo('component', params, { name }))}
+          />
+          <p class="tally">
+            The area is files, and the colour is commits {since ? `since ${since}` : 'in the period'}.{' '}
+            {gone > 0 && (
+              <a href={linkTo('components', params, { limit: 0 })}>
+                {whole(gone)} more {gone === 1 ? 'is' : 'are'} gone
+              </a>
+            )}
+          </p>
+        </>
+      )}
+    </Loading>
+  )
+}
+
+function Coupling({ params, gone }: ScreenProps & { gone: string[] }) {
+  const ask = askOf('coupling', params, { limit: 0, compare: undefined })
+  return (
+    <Panel title="Commits that two components share">
+      <Loading loaded={useAnswer(ask)}>
+        {(answer) =>
+          answer.rows.length === 0 ? (
+            <NoRows {...{ ask, answer }} />
+          ) : (
+            <Chart
+              draw={(look) => heatmap(answer.rows, gone, look)}
+              onPick={({ value }) => {
+                const [b, a] = (value as number[]).slice(0, 2).map((index) => namesIn(answer.rows)[index])
+                change({ a, b })
+              }}
+            />
+          )
+        }
+      </Loading>
+    </Panel>
+  )
+}

@@ -1,0 +1,214 @@
+// The screens of a component, a file, a person, a team and a release. Each narrows the scope to its subject.
+import type { ComponentChildren } from 'preact'
+import type { Found } from '../../../queries/search.ts'
+import { askOf, type Row, useAnswer, useRequest } from '../data/api.ts'
+import { changed, cleared, linkTo } from '../data/route.ts'
+import { Figures, type Source } from '../parts/figures.tsx'
+import { Loading, Panel, Title } from '../parts/panel.tsx'
+import { Table } from '../parts/table.tsx'
+import { Activity, Commits, Components, Hotspots, People, type ScreenProps } from './common.tsx'
+
+export interface ThingProps extends ScreenProps {
+  name: string
+}
+
+const totals = (
+  params: URLSearchParams,
+  labels: Record<string, string> = { commits: 'commits', authors: 'authors' },
+) => ({
+  ask: askOf('activity', params, { by: 'total' }),
+  labels,
+})
+
+const crossing = { crossing: 'cross components', share: 'of those that touch any' }
+
+function Heading({ kind, params, children }: ScreenProps & { kind: string; children: ComponentChildren }) {
+  const repos = params.getAll('repo')
+  const where = repos.length > 0 && (
+    <>
+      {' '}
+      in <a href={linkTo('', params)}>{repos.join(', ')}</a>
+    </>
+  )
+  return (
+    <Title
+      kind={
+        <>
+          {kind}
+          {where}
+        </>
+      }
+    >
+      {children}
+    </Title>
+  )
+}
+
+export function Component({ params: scope, name }: ThingProps) {
+  const params = changed(scope, { in: name })
+  const pick = ({ component }: Row) => component === name
+  const pairs = askOf('coupling', scope, { limit: 0 })
+  // A row is about one repository, so these figures would mislead about several.
+  const ofOne = scope.getAll('repo').length === 1 && !/[*?{[]/.test(scope.get('repo')!)
+  const own: Source[] = [
+    { ask: askOf('components', scope, { limit: 0 }), pick, labels: { files: 'files' } },
+    {
+      ask: askOf('isolation', scope, { limit: 0, by: 'component' }),
+      pick,
+      labels: { crossing: 'also touch another' },
+    },
+    { ask: askOf('ownership', params), labels: { bus_factor: 'bus factor', active_owner: 'active owner' } },
+  ]
+  return (
+    <>
+      <Heading kind="component" params={scope}>
+        {name}
+      </Heading>
+      <Figures key={ofOne} from={[totals(params), ...(ofOne ? own : [])]} />
+      <div class="columns">
+        <Activity params={params} />
+        <Panel
+          title="Changes together with"
+          more={<a href={linkTo('', scope, { within: name })}>Its own parts</a>}
+        >
+          <Loading loaded={useAnswer(pairs)}>
+            {({ rows, columns }) => {
+              const own = rows
+                .filter(({ a, b }) => a === name || b === name)
+                .map((row) =>
+                  row.a === name
+                    ? row
+                    : { ...row, a: row.b, b: row.a, a_to_b: row.b_to_a, a_to_b_change: row.b_to_a_change },
+                )
+              return own.length === 0 ? (
+                <p class="empty">No other component changes with it.</p>
+              ) : (
+                <div class="capped">
+                  <Table
+                    ask={pairs}
+                    answer={{ rows: own, columns }}
+                    show={[...(ofOne ? [] : ['repo']), 'b', 'shared', 'a_to_b']}
+                    headings={{ b: 'component', a_to_b: 'of its commits' }}
+                    bars="shared"
+                  />
+                </div>
+              )
+            }}
+          </Loading>
+        </Panel>
+      </div>
+      <div class="columns">
+        <Hotspots params={params} />
+        <People params={params} />
+      </div>
+      <Commits params={params} />
+    </>
+  )
+}
+
+export function File({ params: scope, name }: ThingProps) {
+  const params = changed(scope, { path: name })
+  return (
+    <>
+      <Heading kind="under all its names," params={scope}>
+        {name}
+      </Heading>
+      <Figures from={[totals(params)]} />
+      <div class="columns">
+        <Activity params={params} />
+        <People params={params} />
+      </div>
+      <Commits params={params} />
+    </>
+  )
+}
+
+export function Person({ params: scope, name }: ThingProps) {
+  const params = changed(scope, { author: name })
+  const found = useRequest<{ rows: Found[] }>('search', {
+    kind: 'person',
+    text: name,
+    repo: scope.getAll('repo'),
+  }).data?.rows
+  const label = found?.find((person) => person.name === name)?.label
+  const own = {
+    commits: 'commits',
+    co_authored: 'co-authored',
+    repos: 'repositories',
+    last_commit: 'last commit',
+  }
+  return (
+    <>
+      <Heading kind={label && label !== name ? name : 'person'} params={scope}>
+        {label ?? name}
+      </Heading>
+      <Figures
+        from={[
+          { ask: askOf('authors', params, { 'include-bots': 'true' }), labels: own },
+          { ask: askOf('isolation', params, { by: 'total' }), labels: { crossing: crossing.crossing } },
+        ]}
+      />
+      <div class="columns">
+        <Activity params={params} />
+        <Components params={params} />
+      </div>
+      <Hotspots params={params} />
+      <Commits params={params} />
+    </>
+  )
+}
+
+export function Team({ params: scope, name }: ThingProps) {
+  const params = changed(scope, { team: name })
+  return (
+    <>
+      <Heading kind="team" params={scope}>
+        {name}
+      </Heading>
+      <Figures
+        from={[totals(params), { ask: askOf('isolation', params, { by: 'total' }), labels: crossing }]}
+      />
+      <div class="columns">
+        <Activity params={params} />
+        <People params={params} />
+      </div>
+      <Components params={params} />
+      <Commits params={params} />
+    </>
+  )
+}
+
+/** A release has commits of its own, whatever the period. */
+export function Release({ params: given, name }: ThingProps) {
+  const scope = changed(given, cleared(['since', 'until', 'rev', 'compare', 'merges', 'all-branches']))
+  const params = changed(scope, { release: name })
+  const labels = {
+    date: 'released',
+    commits: 'commits',
+    authors: 'authors',
+    crossing: crossing.crossing,
+    median_days: 'median days to release',
+    commit: 'tagged commit',
+  }
+  return (
+    <>
+      <Heading kind="release, whatever the period," params={given}>
+        {name}
+      </Heading>
+      <Figures
+        from={[
+          { ask: askOf('releases', scope, { limit: 0 }), pick: ({ release }) => release === name, labels },
+        ]}
+      />
+      <div class="columns">
+        <Activity params={params} />
+        <Components params={params} />
+      </div>
+      <div class="columns">
+        <Hotspots params={params} />
+        <People params={params} />
+      </div>
+      <Commits params={params} title="Its commits" />
+    </>
+  )
+}
