@@ -146,7 +146,7 @@ const claimReader = perVersion((schema, type) => {
   const fields = schema.fields.filter(({ name }) => ['repo_key', 'stamp', 'time'].includes(name))
   const reader = avro.Type.forSchema({ ...schema, fields } as avro.Schema)
   const resolver = reader.createResolver(plainType(type))
-  return (block: Buffer, position: number) => reader.decode(block, position, resolver)
+  return (block: Buffer, position: number): { value: object; offset: number } => reader.decode(block, position, resolver)
 })
 
 function claimOf(type: TimedType, event: object): Claim | undefined {
@@ -157,7 +157,7 @@ function claimOf(type: TimedType, event: object): Claim | undefined {
 function claimsOf(type: TimedType, { block, received }: ReceivedBatch) {
   const claims = []
   for (let position = 0; position < block.length;) {
-    const { value, offset }: { value: object; offset: number } = claimReader(type)(block, position)
+    const { value, offset } = claimReader(type)(block, position)
     if (offset < 0) throw new Error(`a block of ${type} events is cut short`)
     const claim = claimOf(type, value)
     if (claim) claims.push({ ...claim, received })

@@ -45,7 +45,9 @@ test('/openapi.json gives each route a summary, its inputs and its answer', asyn
 test('every route refuses a field or a parameter that it does not declare', async () => {
   for (const { path, method } of operations) {
     if (!path.startsWith('/v1/') || path === '/v1/events' || !['get', 'post'].includes(method)) continue
-    const asked = method === 'get' ? revtap.api(`${path}?colour=red`) : revtap.api(path, { colour: 'red' })
+    // An erasure's kind decides which fields it has.
+    const body = { colour: 'red', ...(path === '/v1/erasures' && { kind: 'repo' }) }
+    const asked = method === 'get' ? revtap.api(`${path}?colour=red`) : revtap.api(path, body)
     await expect(asked).rejects.toThrow(/answered 400: .*"colour"/)
   }
 })

@@ -68,6 +68,7 @@ test('every route answers a limited token the same, whether or not other reposit
     '/v1/repos/homes': [{ detail: 'plain', probes: commits, commits }],
     '/v1/repos/state': names.map((name) => ({ name })),
     '/v1/repos/commits': names.map((name) => ({ name, commits })),
+    '/v1/search': [{}, { text: 'name' }, { text: 'e', repo: 'their*' }],
     '/v1/rules': [{}, ...theirs],
     '/v1/queries/commit': commits.map((id) => ({ id })),
     '/v1/queries/blob': [{ id: change('a/file').new_blob }],

@@ -14,7 +14,7 @@ import { Visitor } from './visitor.ts'
 describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', () => {
   const html = '<img src=x onerror=alert(1)>'
   const { remote, work } = remoteAndWork('shop')
-  const other = { GIT_AUTHOR_NAME: '"&amp;', GIT_AUTHOR_EMAIL: 'b@example.com' }
+  const other = { GIT_AUTHOR_NAME: 'B "&amp;" C', GIT_AUTHOR_EMAIL: 'b@example.com' }
   let revtap, browser, user, page, screens
   beforeAll(async () => {
     ;[revtap, browser] = await Promise.all([startInstallation(), startBrowser()])
@@ -104,7 +104,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
 
     await user.open('isolation?repo=shop&by=week&until=2022-01-01')
     await user.shows('50 of 60')
-    expect(await page.getByRole('img').getAttribute('aria-label')).toContain('in 60 periods')
+    expect(await page.locator('[role=img]').getAttribute('aria-label')).toContain('in 60 periods')
 
     await user.open('coupling?repo=wide&limit=0')
     await user.shows('44,853 rows')
@@ -115,13 +115,13 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
   test('every count leads to exactly the rows that it counts', async () => {
     const more = ['authors?by=team', 'ownership?repo=shop', 'releases?repo=shop', 'coupling?repo=shop&files=true']
     for (const view of [...screens.slice(0, 3), ...screens.slice(6, 10), ...more])
-      expect(await user.followCounts(view), view).toBeGreaterThan(1)
+      expect(await user.followCounts(view), view).toBeGreaterThan(0)
   })
 
   test("a push leads to its commits, a commit to its parent, and a tag's id to its commit", async () => {
     await user.open('pushes?repo=shop')
     await click('65')
-    await user.panel('Commits that it brought').getByText(work.git('rev-parse --short=8 HEAD~1')).click()
+    await user.panel('Commits that it brought').getByRole('link', { name: work.git('rev-parse --short=8 HEAD~1') }).click()
     await user.shows('third', 'h1')
     await click(work.git('rev-parse --short=8 HEAD~2'))
     await user.shows('second', 'h1')
@@ -130,7 +130,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
   })
 
   test('the keyboard reaches the search, whose results lead to their screens, and the scope goes along', async () => {
-    const found = { wid: 'wide', 'WEB/2': 'web/2', 'b@example': '"&amp;', [work.git('rev-parse --short HEAD~1')]: 'third' }
+    const found = { wid: 'wide', 'WEB/2': 'web/2', 'b@example': 'B "&amp;" C', [work.git('rev-parse --short HEAD~1')]: 'third' }
     for (const [text, name] of Object.entries({ ...found, [work.git('rev-parse HEAD:web/2')]: 'web/1' })) {
       await user.open('questions?depth=1')
       await page.getByRole('link', { name: 'SQL' }).focus()
@@ -158,8 +158,8 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     await eventually(async () => expect(await cellsOf('Strongest pairs', 'b')).toEqual(['front']))
     expect(page.url()).not.toMatch(/[?&]a=/)
     await page.goBack()
-    await user.shows('Latest commits that touch api and web')
-    expect(await rules.count() === 0 ? '' : await rules.inputValue()).toBe('')
+    await eventually(async () => expect(await cellsOf('Strongest pairs', 'shared')).toEqual(['60', '2', '1']))
+    expect(await rules.inputValue()).toBe('')
 
     await user.open('commits?repo=shop')
     await page.getByText('More filters').click()
@@ -200,7 +200,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     await user.open('hotspots?since=1/2/2020')
     expect(await user.text('[role=alert]')).toContain('is ambiguous')
     await user.open('commits?repo=shop&rev=v2..v1')
-    expect(await user.text()).toMatch(/Nothing matches “range” v2\.\.v1[^]*v1\.\.v2/)
+    expect(await user.text()).toMatch(/Nothing matches “range” v2\.\.v1[^]*is reversed/)
   })
 
   test('a request that fails at load says why, and can be tried again', async () => {

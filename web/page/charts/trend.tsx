@@ -52,6 +52,7 @@ function overTime(rows: Row[], second: string, look: Look): Drawing {
       tooltip: { trigger: 'axis' },
       xAxis: {
         type: 'time',
+        minInterval: Math.min(step, 86_400_000),
         axisLabel: { hideOverlap: true, color: look.quiet },
         splitNumber: look.isNarrow ? 3 : 6,
       },

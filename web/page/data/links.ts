@@ -2,9 +2,13 @@
 import type { QuestionName } from '../../../queries/catalog.ts'
 import { parseTime } from '../../../queries/time.ts'
 import { type Ask, type Row, takes } from './api.ts'
-import { type Changes, changed, cleared, linkTo, ruleKeys, scopeOf } from './route.ts'
+import { type Changes, changed, cleared, linkTo, presentScope, ruleKeys } from './route.ts'
 
 const textOf = (value: unknown) => (typeof value === 'string' ? value : undefined)
+
+/** A question's plain view. What the question does not go by stays in the bar, for the next screen. */
+export const viewLink = ({ name, params }: Ask, changes?: Changes) =>
+  linkTo(name, [...params, ...[...presentScope()].filter(([key]) => !takes(name, key))], changes)
 
 const componentColumns = ['component', 'components', 'a', 'b']
 
@@ -17,7 +21,7 @@ export function nameLink(
   value: string,
 ): string | undefined {
   const repo = textOf(row[`repo_${column}`] ?? row.repo) ?? params.getAll('repo')
-  const to = (view: string, changes: Changes) => linkTo(view, scopeOf(params), { repo, ...changes })
+  const to = (view: string, changes: Changes) => linkTo(view, presentScope(), { repo, ...changes })
   if (type === 'commit' || column === 'parents') return to('commit', { id: value })
   if (column === 'push_id') return to('push', { id: value })
   if (/^repo(_[ab])?$/.test(column)) return to('', { repo: value })
@@ -61,7 +65,7 @@ export function countLink(ask: Ask, row: Row, column: string): string | undefine
   const kept = [...ask.params].filter(([key]) => !arranging.includes(key))
   const params = changed(kept, { ...about, ...more })
   if (target === 'commits' && !row.repo) params.set('once', 'true')
-  return [...params.keys()].every((key) => takes(target, key)) ? linkTo(target, params) : undefined
+  return [...params.keys()].every((key) => takes(target, key)) ? viewLink({ name: target, params }) : undefined
 }
 
 /** The options that narrow a question to what one row is about. */

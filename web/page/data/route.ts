@@ -50,6 +50,8 @@ export const cleared = (keys: string[]): Changes => Object.fromEntries(keys.map(
 
 export const scopeOf = (params: URLSearchParams) => only(params, scopeKeys)
 
+export const presentScope = () => scopeOf(readRoute().params)
+
 export function linkTo(view: string, params: Iterable<[string, string]>, changes: Changes = {}): string {
   const query = changed(params, changes).toString()
   return `#/${view}${query && `?${query}`}`

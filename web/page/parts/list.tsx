@@ -2,7 +2,8 @@
 import type { ComponentChildren } from 'preact'
 import type { Answer } from '../../../queries/catalog.ts'
 import { type Ask, bodyOf, useAnswer, useRequest } from '../data/api.ts'
-import { changed, linkTo } from '../data/route.ts'
+import { viewLink } from '../data/links.ts'
+import { changed } from '../data/route.ts'
 import { labelOf, whole } from '../data/words.ts'
 import { Loading, Notices, Panel } from './panel.tsx'
 import { Table, type TableProps } from './table.tsx'
@@ -28,7 +29,7 @@ export function Tally({ ask, answer }: { ask: Ask; answer: Answer }) {
     <p class="tally">
       {whole(shown)} of {data ? whole(data.count) : error ? 'more' : '…'}{' '}
       {shown < mostShown && (
-        <a href={linkTo(ask.name, ask.params, { limit: isHuge ? mostShown : 0 })}>
+        <a href={viewLink(ask, { limit: isHuge ? mostShown : 0 })}>
           {data && isHuge ? `Show the first ${whole(mostShown)}` : 'Show all'}
         </a>
       )}
@@ -67,7 +68,7 @@ interface ListProps extends Omit<TableProps, 'answer'> {
 export function List({ title, action, seconds, adorn = (answer) => answer, ...table }: ListProps) {
   const { ask } = table
   return (
-    <Panel title={title} more={<a href={linkTo(ask.name, ask.params, { limit: undefined })}>All options</a>}>
+    <Panel title={title} more={<a href={viewLink(ask, { limit: undefined })}>All options</a>}>
       <Loading loaded={useAnswer(ask, seconds)}>
         {(answer) =>
           answer.rows.length === 0 ? (

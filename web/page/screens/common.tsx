@@ -25,9 +25,12 @@ export function unitFor(params: URLSearchParams): string {
         : 'quarter'
 }
 
+export const isOfOne = (params: URLSearchParams) =>
+  params.getAll('repo').length === 1 && !/[*?{[]/.test(params.get('repo')!)
+
 /** One repository is not named in each row. */
 const withRepo = (params: URLSearchParams, ...columns: string[]) =>
-  params.getAll('repo').length === 1 && !/[*?{[]/.test(params.get('repo')!) ? columns : ['repo', ...columns]
+  isOfOne(params) ? columns : ['repo', ...columns]
 
 export const Activity = ({ params }: ScreenProps) => (
   <Panel title={`Commits and authors by ${unitFor(params)}`}>
@@ -67,7 +70,11 @@ export function Commits({
   title = 'Latest commits',
   changes,
 }: ScreenProps & { title?: string; changes?: Changes }) {
-  const ask = askOf(changes ? 'cross-component' : 'commits', params, { limit: 10, ...changes })
+  const ask = askOf(changes ? 'cross-component' : 'commits', params, {
+    limit: 10,
+    ...(!isOfOne(params) && { once: 'true' }),
+    ...changes,
+  })
   return (
     <List
       {...{ title, ask }}

@@ -6,7 +6,7 @@ import { changed, cleared, linkTo } from '../data/route.ts'
 import { Figures, type Source } from '../parts/figures.tsx'
 import { Loading, Panel, Title } from '../parts/panel.tsx'
 import { Table } from '../parts/table.tsx'
-import { Activity, Commits, Components, Hotspots, People, type ScreenProps } from './common.tsx'
+import { Activity, Commits, Components, Hotspots, isOfOne, People, type ScreenProps } from './common.tsx'
 
 export interface ThingProps extends ScreenProps {
   name: string
@@ -49,7 +49,7 @@ export function Component({ params: scope, name }: ThingProps) {
   const pick = ({ component }: Row) => component === name
   const pairs = askOf('coupling', scope, { limit: 0 })
   // A row is about one repository, so these figures would mislead about several.
-  const ofOne = scope.getAll('repo').length === 1 && !/[*?{[]/.test(scope.get('repo')!)
+  const ofOne = isOfOne(scope)
   const own: Source[] = [
     { ask: askOf('components', scope, { limit: 0 }), pick, labels: { files: 'files' } },
     {

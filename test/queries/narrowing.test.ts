@@ -1,0 +1,68 @@
+// The options that lead from a count to its rows, against git.
+import { join } from 'node:path'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import { questions } from '../../queries/catalog.ts'
+import { scratchFolder } from '../support/folders.ts'
+import { generateHistory } from '../support/history.ts'
+import { requiredOptions } from '../support/questions.ts'
+import { TestRepo } from '../support/repo.ts'
+import { startInstallation } from '../support/server.ts'
+
+let revtap, repo
+beforeAll(async () => {
+  const path = join(scratchFolder(), 'shop.git')
+  ;[revtap] = await Promise.all([startInstallation(), generateHistory(path, { commits: 300, seed: 'narrowing' })])
+  repo = new TestRepo(path)
+  repo.git('tag -a -m one v1 main~60')
+  repo.git('tag -a -m two v2 main~20')
+  for (const name of ['shop', 'fork']) await revtap.run(['backfill', path, '--name', name])
+  await revtap.settle()
+})
+afterAll(() => revtap.stop())
+
+const answer = (name, options) => revtap.api(`/v1/queries/${name}`, { limit: 0, ...options })
+const ids = async (options) => (await answer('commits', options)).rows.map(({ commit }) => commit).sort()
+
+test('--release keeps what no earlier tag has, and --once lists a commit that forks share once', async () => {
+  const wanted = repo.lines('rev-list --no-merges v1..v2').sort()
+  expect(await ids({ release: 'v2', repo: 'shop' })).toEqual(wanted)
+  expect(await ids({ release: 'v2' })).toHaveLength(2 * wanted.length)
+  expect(await ids({ release: 'v2', once: true })).toEqual(wanted)
+  expect(await ids({ release: 'v2', tags: 'v2', once: true })).toEqual(repo.lines('rev-list --no-merges v2').sort())
+})
+
+test('commits, activity and authors agree with git on a component and on the size of a commit', async () => {
+  const commits = repo
+    .git('log --no-merges --no-renames --name-only --format=%x01%H main')
+    .split('\x01')
+    .slice(1)
+    .map((text) => text.split('\n').filter(Boolean))
+  const where = (keep) => commits.flatMap(([id, ...paths]) => (keep(paths) ? id : [])).sort()
+  const scope = { repo: 'shop', depth: 1 }
+  const [{ component }] = (await answer('hotspots', { ...scope, by: 'component' })).rows
+  const touching = where((paths) => paths.some((path) => path.startsWith(`${component}/`)))
+  const within = { ...scope, in: component }
+  expect(await ids(within)).toEqual(touching)
+  expect((await answer('activity', { ...within, by: 'total' })).rows).toMatchObject([{ commits: touching.length }])
+  const people = (await answer('authors', { ...within, 'include-bots': true })).rows
+  expect(people.reduce((sum, { commits }) => sum + commits, 0)).toBe(touching.length)
+  expect(await ids({ ...scope, 'max-files': 2 })).toEqual(where((paths) => paths.length <= 2))
+})
+
+test('format=count gives the number of rows that a question gives', async () => {
+  for (const name of Object.keys(questions)) {
+    if (['push', 'commit'].includes(name)) continue
+    const given = requiredOptions({})[name]
+    const [{ count }, { rows }] = await Promise.all([answer(name, { ...given, format: 'count' }), answer(name, given)])
+    expect(count, name).toBe(rows.length)
+  }
+})
+
+test('a search ignores letter case, and takes its text as text', async () => {
+  const found = async (body) => (await revtap.api('/v1/search', body)).rows.map(({ name }) => name)
+  expect(await found({ text: 'SHO', kind: 'repo' })).toEqual(['shop'])
+  expect(await found({ repo: 'shop', kind: 'release' })).toEqual(['v2', 'v1'])
+  const path = repo.lines('ls-tree -r --name-only main').at(-1)
+  expect(await found({ text: path.toUpperCase(), repo: 'shop' })).toContain(path)
+  for (const text of ['%%', '.*', "' OR 1 --", '\\']) expect(await found({ text }), text).toEqual([])
+})
