@@ -37,8 +37,11 @@ async function watchThroughKills(site) {
   const receiver = site.keep(await startReceiver())
   receiver.answer = () => (random.oneIn(4) ? 500 : 200)
   await site.drained()
+  const lineOf = ({ repo, ref, time }) => `${repo} ${ref} ${time}`
+  const pushed = async () => (await server.api('/v1/queries/pushes', { limit: 0 })).rows.map(lineOf)
+  // An earlier fault may have dated pushes in the future, so their times do not tell which are new.
+  const earlier = new Set(await pushed())
   await server.api('/v1/watches', { name: 'all', url: receiver.url, question: 'pushes' })
-  const [{ created }] = (await server.api('/v1/watches')).rows
   const second = site.kafka && (await server.serve(['--roles', 'warehouse'], site.clock.nodeEnv))
   await traffic.steps(5)
   await site.crash(consumerOf(site))
@@ -46,8 +49,7 @@ async function watchThroughKills(site) {
   await second?.stop('SIGKILL')
   await site.settle()
 
-  const lineOf = ({ repo, ref, time }) => `${repo} ${ref} ${time}`
-  const wanted = (await server.api('/v1/queries/pushes', { since: created, limit: 0 })).rows.map(lineOf)
+  const wanted = (await pushed()).filter((line) => !earlier.has(line))
   const missing = () => wanted.filter((line) => !receiver.rows('all').map(lineOf).includes(line))
   await expect.poll(missing, { timeout: 120_000 }).toEqual([])
   const sendings = receiver.requests.flatMap(({ id, body }) =>

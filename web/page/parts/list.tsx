@@ -13,24 +13,30 @@ const mostShown = 100_000
 
 const isCut = ({ notices }: Answer) => notices.some((text) => text.startsWith('There are more rows'))
 
+interface TallyProps {
+  ask: Ask
+  answer: Answer
+  shown?: number
+  /** How often to count again. */
+  seconds?: number
+}
+
 /** "50 of 334", with the way to all of them. */
-export function Tally({ ask, answer }: { ask: Ask; answer: Answer }) {
+export function Tally({ ask, answer, shown = answer.rows.length, seconds }: TallyProps) {
   const unlimited = bodyOf(
     changed(ask.params, { limit: undefined, compare: undefined, 'count-commits': undefined }),
   )
-  const { data, error } = useRequest<{ count: number }>(isCut(answer) ? `queries/${ask.name}` : undefined, {
-    ...unlimited,
-    format: 'count',
-  })
-  const shown = answer.rows.length
-  if (!isCut(answer)) return <p class="tally">{shown === 1 ? '1 row' : `${whole(shown)} rows`}</p>
-  const isHuge = !data || data.count > mostShown
+  const path = isCut(answer) ? `queries/${ask.name}` : undefined
+  const { data, error } = useRequest<{ count: number }>(path, { ...unlimited, format: 'count' }, seconds)
+  const total = path ? data?.count : answer.rows.length
+  if (total === shown) return <p class="tally">{shown === 1 ? '1 row' : `${whole(shown)} rows`}</p>
+  const isHuge = !total || total > mostShown
   return (
-    <p class="tally">
-      {whole(shown)} of {data ? whole(data.count) : error ? 'more' : '…'}{' '}
+    <p class="tally" aria-busy={!total && !error}>
+      {whole(shown)} of {total ? whole(total) : error ? 'more' : '…'}{' '}
       {shown < mostShown && (
         <a href={viewLink(ask, { limit: isHuge ? mostShown : 0 })}>
-          {data && isHuge ? `Show the first ${whole(mostShown)}` : 'Show all'}
+          {total && isHuge ? `Show the first ${whole(mostShown)}` : 'Show all'}
         </a>
       )}
     </p>
@@ -61,11 +67,13 @@ interface ListProps extends Omit<TableProps, 'answer'> {
   action?: ComponentChildren
   /** How often to refresh it. */
   seconds?: number
+  /** Shows only the first rows of a whole answer, which saves counting them apart. */
+  first?: number
   /** Adds to the rows what another answer knows of them. */
   adorn?: (answer: Answer) => Answer
 }
 
-export function List({ title, action, seconds, adorn = (answer) => answer, ...table }: ListProps) {
+export function List({ title, action, seconds, first, adorn = (answer) => answer, ...table }: ListProps) {
   const { ask } = table
   return (
     <Panel title={title} more={<a href={viewLink(ask, { limit: undefined })}>All options</a>}>
@@ -75,8 +83,8 @@ export function List({ title, action, seconds, adorn = (answer) => answer, ...ta
             <NoRows {...{ ask, answer }} />
           ) : (
             <>
-              <Table {...table} answer={adorn(answer)} />
-              <Tally {...{ ask, answer }} />
+              <Table {...table} answer={adorn({ ...answer, rows: answer.rows.slice(0, first) })} />
+              <Tally {...{ ask, answer, seconds }} shown={Math.min(answer.rows.length, first ?? Infinity)} />
             </>
           )
         }

@@ -25,7 +25,8 @@ export function Fleet({ params, repos }: ScreenProps & { repos: string[] }) {
         <Activity params={params} />
         <List
           title="Repositories, by commits that touch a component"
-          ask={askOf('isolation', params, { by: 'repo', limit: 10 })}
+          ask={askOf('isolation', params, { by: 'repo', limit: 0 })}
+          first={10}
           show={['repo', 'commits', 'crossing', 'share']}
           bars="commits"
         />

@@ -51,7 +51,7 @@ const waiting = ({ lag_events, lag_seconds }: StageRow) =>
   `${whole(lag_events)} events wait, the oldest for ${lag_seconds < 120 ? `${Math.round(lag_seconds)} s` : `${Math.round(lag_seconds / 60)} min`}`
 
 function ofWarehouse(row: StageRow): [health: string, detail: string] {
-  const detail = row.lag_events > 0 ? waiting(row) : `all ${whole(row.events_in ?? 0)} events are in`
+  const detail = row.lag_events > 0 ? waiting(row) : `every event is in, ${whole(row.events_in ?? 0)} so far`
   if (row.dead_letters === null) return ['not answering', detail]
   return [
     row.dead_letters > 0 ? `${row.dead_letters} dead letters` : row.lag_seconds > 60 ? 'behind' : 'healthy',

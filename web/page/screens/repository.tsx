@@ -45,7 +45,8 @@ export function Repository({ params, pair }: ScreenProps & { pair: string[] }) {
         <Coupling {...{ params, gone }} />
         <List
           title="Strongest pairs"
-          ask={askOf('coupling', params, { limit: 12 })}
+          ask={askOf('coupling', params, { limit: 0 })}
+          first={12}
           show={['a', 'b', 'shared', 'degree']}
           bars="shared"
           adorn={markGone}

@@ -1,7 +1,6 @@
 // The screens of a component, a file, a person, a team and a release. Each narrows the scope to its subject.
 import type { ComponentChildren } from 'preact'
-import type { Found } from '../../../queries/search.ts'
-import { askOf, type Row, useAnswer, useRequest } from '../data/api.ts'
+import { askOf, type Row, useAnswer } from '../data/api.ts'
 import { changed, cleared, linkTo } from '../data/route.ts'
 import { Figures, type Source } from '../parts/figures.tsx'
 import { Loading, Panel, Title } from '../parts/panel.tsx'
@@ -125,12 +124,8 @@ export function File({ params: scope, name }: ThingProps) {
 
 export function Person({ params: scope, name }: ThingProps) {
   const params = changed(scope, { author: name })
-  const found = useRequest<{ rows: Found[] }>('search', {
-    kind: 'person',
-    text: name,
-    repo: scope.getAll('repo'),
-  }).data?.rows
-  const label = found?.find((person) => person.name === name)?.label
+  const ask = askOf('authors', params, { 'include-bots': 'true' })
+  const label = useAnswer(ask).data?.rows[0]?.author as string | undefined
   const own = {
     commits: 'commits',
     co_authored: 'co-authored',
@@ -144,7 +139,7 @@ export function Person({ params: scope, name }: ThingProps) {
       </Heading>
       <Figures
         from={[
-          { ask: askOf('authors', params, { 'include-bots': 'true' }), labels: own },
+          { ask, labels: own },
           { ask: askOf('isolation', params, { by: 'total' }), labels: { crossing: crossing.crossing } },
         ]}
       />
