@@ -146,7 +146,8 @@ const claimReader = perVersion((schema, type) => {
   const fields = schema.fields.filter(({ name }) => ['repo_key', 'stamp', 'time'].includes(name))
   const reader = avro.Type.forSchema({ ...schema, fields } as avro.Schema)
   const resolver = reader.createResolver(plainType(type))
-  return (block: Buffer, position: number): { value: object; offset: number } => reader.decode(block, position, resolver)
+  return (block: Buffer, position: number): { value: object; offset: number } =>
+    reader.decode(block, position, resolver)
 })
 
 function claimOf(type: TimedType, event: object): Claim | undefined {

@@ -110,7 +110,8 @@ describeWithJava('on Kafka, S3 and a ClickHouse server', () => {
       const nginx = keep(await startNginx('/tools/revtap', server.url))
       const { remote, work } = remoteAndWork('shop')
       await site.run(['hook', 'install', remote.path])
-      for (const folder of ['web', 'web', 'docs']) work.commit({ 'api/1': `${Date.now()}`, [`${folder}/1`]: `${Date.now()}` })
+      for (const folder of ['web', 'web', 'docs'])
+        work.commit({ 'api/1': `${Date.now()}`, [`${folder}/1`]: `${Date.now()}` })
       work.git('push -q origin main')
       await site.settle()
 

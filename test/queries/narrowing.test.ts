@@ -11,7 +11,10 @@ import { startInstallation } from '../support/server.ts'
 let revtap, repo
 beforeAll(async () => {
   const path = join(scratchFolder(), 'shop.git')
-  ;[revtap] = await Promise.all([startInstallation(), generateHistory(path, { commits: 300, seed: 'narrowing' })])
+  ;[revtap] = await Promise.all([
+    startInstallation(),
+    generateHistory(path, { commits: 300, seed: 'narrowing' }),
+  ])
   repo = new TestRepo(path)
   repo.git('tag -a -m one v1 main~60')
   repo.git('tag -a -m two v2 main~20')
@@ -28,7 +31,9 @@ test('--release keeps what no earlier tag has, and --once lists a commit that fo
   expect(await ids({ release: 'v2', repo: 'shop' })).toEqual(wanted)
   expect(await ids({ release: 'v2' })).toHaveLength(2 * wanted.length)
   expect(await ids({ release: 'v2', once: true })).toEqual(wanted)
-  expect(await ids({ release: 'v2', tags: 'v2', once: true })).toEqual(repo.lines('rev-list --no-merges v2').sort())
+  expect(await ids({ release: 'v2', tags: 'v2', once: true })).toEqual(
+    repo.lines('rev-list --no-merges v2').sort(),
+  )
 })
 
 test('commits, activity and authors agree with git on a component and on the size of a commit', async () => {
@@ -43,7 +48,9 @@ test('commits, activity and authors agree with git on a component and on the siz
   const touching = where((paths) => paths.some((path) => path.startsWith(`${component}/`)))
   const within = { ...scope, in: component }
   expect(await ids(within)).toEqual(touching)
-  expect((await answer('activity', { ...within, by: 'total' })).rows).toMatchObject([{ commits: touching.length }])
+  expect((await answer('activity', { ...within, by: 'total' })).rows).toMatchObject([
+    { commits: touching.length },
+  ])
   const people = (await answer('authors', { ...within, 'include-bots': true })).rows
   expect(people.reduce((sum, { commits }) => sum + commits, 0)).toBe(touching.length)
   expect(await ids({ ...scope, 'max-files': 2 })).toEqual(where((paths) => paths.length <= 2))
@@ -53,7 +60,10 @@ test('format=count gives the number of rows that a question gives', async () => 
   for (const name of Object.keys(questions)) {
     if (['push', 'commit'].includes(name)) continue
     const given = requiredOptions({})[name]
-    const [{ count }, { rows }] = await Promise.all([answer(name, { ...given, format: 'count' }), answer(name, given)])
+    const [{ count }, { rows }] = await Promise.all([
+      answer(name, { ...given, format: 'count' }),
+      answer(name, given),
+    ])
     expect(count, name).toBe(rows.length)
   }
 })

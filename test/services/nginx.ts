@@ -12,7 +12,9 @@ export const nginxPath = onPath('nginx')
 /** nginx with its defaults, which passes what is under `prefix` to `target`. */
 export async function startNginx(prefix, target) {
   const [folder, port] = [scratchFolder(), await getPort({ host: '127.0.0.1' })]
-  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((name) => `${name}_temp_path ${name};`)
+  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map(
+    (name) => `${name}_temp_path ${name};`,
+  )
   writeFileSync(
     join(folder, 'nginx.conf'),
     `daemon off; master_process off; pid nginx.pid; events {}

@@ -68,7 +68,9 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     const [push] = await revtap.column('SELECT push_id FROM ref_updates')
     screens = [
       ...['', 'team?name=core', 'person?name=b@example.com', 'search?name=api', 'questions', 'sql'],
-      ...['?', 'component?name=api&', 'file?name=web/2&', 'release?name=v2&', 'hotspots?'].map((view) => `${view}repo=shop`),
+      ...['?', 'component?name=api&', 'file?name=web/2&', 'release?name=v2&', 'hotspots?'].map(
+        (view) => `${view}repo=shop`,
+      ),
       ...[`push?id=${push}`, `commit?id=${work.git('rev-parse HEAD~1')}`],
     ]
   })
@@ -79,7 +81,10 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     await user.open('explorer')
     expect(await user.text('h1')).toContain('All repositories')
     await user.open('explorer?repo=shop&a=api&b=web')
-    expect(await cellsOf('Latest commits that touch api and web', 'subject')).toEqual(['third', `=SUM(1) ${html}`])
+    expect(await cellsOf('Latest commits that touch api and web', 'subject')).toEqual([
+      'third',
+      `=SUM(1) ${html}`,
+    ])
   })
 
   test('the strongest comes first, and what is gone at the end of the period is marked', async () => {
@@ -113,7 +118,12 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
   })
 
   test('every count leads to exactly the rows that it counts', async () => {
-    const more = ['authors?by=team', 'ownership?repo=shop', 'releases?repo=shop', 'coupling?repo=shop&files=true']
+    const more = [
+      'authors?by=team',
+      'ownership?repo=shop',
+      'releases?repo=shop',
+      'coupling?repo=shop&files=true',
+    ]
     for (const view of [...screens.slice(0, 3), ...screens.slice(6, 10), ...more])
       expect(await user.followCounts(view), view).toBeGreaterThan(0)
   })
@@ -121,7 +131,10 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
   test("a push leads to its commits, a commit to its parent, and a tag's id to its commit", async () => {
     await user.open('pushes?repo=shop')
     await click('65')
-    await user.panel('Commits that it brought').getByRole('link', { name: work.git('rev-parse --short=8 HEAD~1') }).click()
+    await user
+      .panel('Commits that it brought')
+      .getByRole('link', { name: work.git('rev-parse --short=8 HEAD~1') })
+      .click()
     await user.shows('third', 'h1')
     await click(work.git('rev-parse --short=8 HEAD~2'))
     await user.shows('second', 'h1')
@@ -130,7 +143,12 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
   })
 
   test('the keyboard reaches the search, whose results lead to their screens, and the scope goes along', async () => {
-    const found = { wid: 'wide', 'WEB/2': 'web/2', 'b@example': 'B "&amp;" C', [work.git('rev-parse --short HEAD~1')]: 'third' }
+    const found = {
+      wid: 'wide',
+      'WEB/2': 'web/2',
+      'b@example': 'B "&amp;" C',
+      [work.git('rev-parse --short HEAD~1')]: 'third',
+    }
     for (const [text, name] of Object.entries({ ...found, [work.git('rev-parse HEAD:web/2')]: 'web/1' })) {
       await user.open('questions?depth=1')
       await page.getByRole('link', { name: 'SQL' }).focus()
@@ -176,7 +194,9 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
 
   test('the SQL console follows the URL, keeps a draft, and stops a query on the server', async () => {
     const query = page.getByLabel('query')
-    await user.open(`sql?sql=${encodeURIComponent("SELECT DISTINCT message AS the_message FROM commits WHERE message LIKE '=%'")}`)
+    await user.open(
+      `sql?sql=${encodeURIComponent("SELECT DISTINCT message AS the_message FROM commits WHERE message LIKE '=%'")}`,
+    )
     await query.press('Control+Enter')
     await user.shows(`the_message\n=SUM(1) ${html}`)
 
@@ -188,7 +208,8 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     expect(await user.text()).not.toContain('SUM(1)')
     const warehouse = new Warehouse(readSettings(revtap.env))
     onTestFinished(() => warehouse.close())
-    const running = () => warehouse.select("SELECT 1 FROM system.processes WHERE query LIKE '%AS end' || 'less%'")
+    const running = () =>
+      warehouse.select("SELECT 1 FROM system.processes WHERE query LIKE '%AS end' || 'less%'")
     await eventually(async () => expect(await running()).toHaveLength(1))
     await click('Stop', 'button')
     await eventually(async () => expect(await running()).toEqual([]), 10_000)
@@ -222,7 +243,10 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
       expect((await page.locator('main tbody tr').count()) > 0, name).toBe(name !== 'force-pushes')
     }
     await user.open('cross-component?limit=1&repo=shop')
-    const [download] = await Promise.all([page.waitForEvent('download'), page.getByText('Download all').click()])
+    const [download] = await Promise.all([
+      page.waitForEvent('download'),
+      page.getByText('Download all').click(),
+    ])
     const csv = readFileSync(await download.path(), 'utf8')
     expect([csv.trim().split('\n').length, csv]).toEqual([64, expect.stringContaining(`,'=SUM(1) ${html},`)])
   })
@@ -238,7 +262,10 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
   })
 
   test('each screen fits a phone, and axe-core finds nothing serious, light or dark', async () => {
-    for (const [width, colorScheme] of [[390, 'dark'], [1440, 'light']]) {
+    for (const [width, colorScheme] of [
+      [390, 'dark'],
+      [1440, 'light'],
+    ]) {
       await page.setViewportSize({ width, height: 900 })
       await page.emulateMedia({ colorScheme })
       await page.evaluate(axe.source)
@@ -246,12 +273,21 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
         await user.open(view)
         const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ['violations'] }))
         const serious = violations.filter(({ impact }) => ['serious', 'critical'].includes(impact))
-        expect.soft(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`), view).toEqual([])
-        const rightEdges = await page.locator('html, td.number').evaluateAll((all) => all.map((one) => one.getBoundingClientRect().left + one.scrollWidth))
+        expect
+          .soft(
+            serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
+            view,
+          )
+          .toEqual([])
+        const rightEdges = await page
+          .locator('html, td.number')
+          .evaluateAll((all) => all.map((one) => one.getBoundingClientRect().left + one.scrollWidth))
         expect.soft(Math.max(...rightEdges), view).toBeLessThanOrEqual(width)
       }
       await user.open('hotspots?repo=shop')
-      const bars = await page.locator('meter').evaluateAll((all) => all.map((bar) => (bar.clientWidth * bar.value) / bar.max))
+      const bars = await page
+        .locator('meter')
+        .evaluateAll((all) => all.map((bar) => (bar.clientWidth * bar.value) / bar.max))
       expect(bars[0] / bars[2]).toBeCloseTo(63 / 2)
     }
   })
@@ -260,7 +296,9 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     await user.open('?repo=wide')
     await click('Sign out', 'button')
     await user.shows('Sign in')
-    await eventually(async () => expect(`${page.url()} ${await page.title()} ${await user.text('body')}`).not.toContain('wide'))
+    await eventually(async () =>
+      expect(`${page.url()} ${await page.title()} ${await user.text('body')}`).not.toContain('wide'),
+    )
     await user.signIn(await newToken('none/*'))
     await user.shows('This token is limited to none/*')
     await click('Sign out', 'button')

@@ -62,7 +62,9 @@ export class Visitor {
     const links = await this.page
       .locator('td.number a, .figure strong a')
       .evaluateAll((all) => all.map((link) => [link.getAttribute('href'), link.textContent]))
-    const counts = new Map(links.filter(([href, text]) => /^[\d,]{1,7}$/.test(text) && !href.startsWith('#/commit?')))
+    const counts = new Map(
+      links.filter(([href, text]) => /^[\d,]{1,7}$/.test(text) && !href.startsWith('#/commit?')),
+    )
     for (const [href, count] of counts) {
       await this.open(href.slice(2))
       const where = `${href} from ${view}`
@@ -70,7 +72,14 @@ export class Visitor {
         expect(await this.text('.figure:has(span:text-is("commits")) strong'), where).toBe(count)
       else if (href.startsWith('#/repositories'))
         expect(`${await this.page.locator('tbody tr').count()}`, where).toBe(count)
-      else await eventually(async () => expect(await this.text('.tally'), where).toMatch(new RegExp(`^(${count} rows?|\\d+ of ${count} )`)), 5000)
+      else
+        await eventually(
+          async () =>
+            expect(await this.text('.tally'), where).toMatch(
+              new RegExp(`^(${count} rows?|\\d+ of ${count} )`),
+            ),
+          5000,
+        )
     }
     return counts.size
   }

@@ -65,7 +65,9 @@ export function countLink(ask: Ask, row: Row, column: string): string | undefine
   const kept = [...ask.params].filter(([key]) => !arranging.includes(key))
   const params = changed(kept, { ...about, ...more })
   if (target === 'commits' && !row.repo) params.set('once', 'true')
-  return [...params.keys()].every((key) => takes(target, key)) ? viewLink({ name: target, params }) : undefined
+  return [...params.keys()].every((key) => takes(target, key))
+    ? viewLink({ name: target, params })
+    : undefined
 }
 
 /** The options that narrow a question to what one row is about. */
