@@ -1,6 +1,7 @@
 // An answer as it travels: one JSON object, with its columns on the first line, a row on each of the next, and its
 // notices on the last. So any number of rows can pass from ClickHouse to a file without being held on the way, and
 // an answer that was cut short is not valid JSON.
+import { linesIn } from '../runtime/lines.ts'
 import type { Answer } from './catalog.ts'
 
 /** Rows as JSON texts, some at a time. */
@@ -16,18 +17,6 @@ export async function* answerText({ columns, notices }: Omit<Answer, 'rows'>, ro
     separator = ',\n'
   }
   yield `\n]\n,"notices":${JSON.stringify(notices)}}\n`
-}
-
-/** Gives the lines of a stream, some at a time. A last line that has no end is left out. */
-export async function* linesIn(bytes: AsyncIterable<Buffer>): AsyncGenerator<string[], undefined> {
-  let pending: Buffer[] = []
-  for await (const chunk of bytes) {
-    const end = chunk.lastIndexOf('\n')
-    pending.push(end < 0 ? chunk : chunk.subarray(0, end))
-    if (end < 0) continue
-    yield Buffer.concat(pending).toString().split('\n')
-    pending = [chunk.subarray(end + 1)]
-  }
 }
 
 /** The rows among the lines of a JSON array that has a row on each line. */

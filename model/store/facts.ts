@@ -1,5 +1,5 @@
 // Reads what the model is built from.
-import { createInterface } from 'node:readline'
+import { linesIn } from '../../runtime/lines.ts'
 import { mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import type { History } from '../history.ts'
@@ -145,6 +145,19 @@ export async function loadCommits(
            if(arrayExists(path -> path IS NOT NULL, renamed_from), renamed_from, []),
            detail = 2, if(detail = 2, lines_added, []), if(detail = 2, lines_deleted, [])
     FROM ${heldRows(repos, since === undefined ? sql`true` : sql`sort_time >= ${new Date(since * 1000)}`)}`
+  function add(row: CommitRow) {
+    const [key, precedence, id, parents, time, home, name, email, trailers, conflicts, ...changes] = row
+    const [paths, blobs, renamedFrom, hasLines, added, deleted] = changes
+    const target = loaded.get(key)!
+    if (target.history.commits.has(id)) return
+    const coAuthors = trailers.flatMap((value) => parseCoAuthor(value) ?? [])
+    const commit = { id, parents, time, home, author: { name, email }, coAuthors, conflicts }
+    target.history.add(
+      { ...commit, lines: hasLines ? { added, deleted } : null },
+      { paths, blobs, renamedFrom },
+    )
+    target.checksum += precedence
+  }
   const done = new AbortController()
   try {
     const input = await warehouse.stream(query, done.signal, {
@@ -152,36 +165,7 @@ export async function loadCommits(
       max_block_size: '8192',
       max_query_size: '100000000',
     })
-    const lines = createInterface({ input })
-    for await (const line of lines) {
-      const [
-        key,
-        precedence,
-        id,
-        parents,
-        time,
-        home,
-        name,
-        email,
-        trailers,
-        conflicts,
-        paths,
-        blobs,
-        renamedFrom,
-        hasLines,
-        added,
-        deleted,
-      ] = JSON.parse(line) as CommitRow
-      const target = loaded.get(key)!
-      if (target.history.commits.has(id)) continue
-      const coAuthors = trailers.flatMap((value) => parseCoAuthor(value) ?? [])
-      const commit = { id, parents, time, home, author: { name, email }, coAuthors, conflicts }
-      target.history.add(
-        { ...commit, lines: hasLines ? { added, deleted } : null },
-        { paths, blobs, renamedFrom },
-      )
-      target.checksum += precedence
-    }
+    for await (const lines of linesIn(input)) for (const line of lines) add(JSON.parse(line) as CommitRow)
   } finally {
     done.abort()
   }

@@ -38,8 +38,10 @@ export function startBuilder(settings: Settings, logger: Logger) {
           { repos: building.slice(0, 5) },
           `the model's builder will be started again: ${errorMessage(error)}`,
         )
+        const isTooLarge =
+          building.length === 1 && (error as NodeJS.ErrnoException).code === 'ERR_WORKER_OUT_OF_MEMORY'
         for (const key of building)
-          retryAt.set(key, performance.now() + (building.length === 1 ? suspectMilliseconds : 0))
+          retryAt.set(key, performance.now() + (isTooLarge ? suspectMilliseconds : 0))
       })
       await pause(1000, stopping.signal)
       await paused

@@ -1,5 +1,5 @@
 // Faults of the server's disk, clock and log.
-import { renameSync, rmSync, truncateSync } from 'node:fs'
+import { readdirSync, renameSync, rmSync, truncateSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect } from 'vitest'
 import { pause } from '../../runtime/retry.ts'
@@ -64,6 +64,9 @@ export const storageFaults = [
     await site.settle()
     await restartAll(site, () => truncateSync(join(site.server.dataDir, 'log/data.mdb'), 8192))
     await site.traffic.steps(5)
+    // No erasure is complete until an admin has deleted the log that was set aside.
+    const folder = join(site.server.dataDir, 'log')
+    for (const name of readdirSync(folder)) if (name.startsWith('damaged-')) rmSync(join(folder, name))
   }),
 
   fault("a type's files leave the archive, and come back", both, async (site) => {

@@ -1,0 +1,20 @@
+import { PassThrough } from 'node:stream'
+import { setImmediate } from 'node:timers/promises'
+import { expect, test } from 'vitest'
+import { loadCommits } from '../../model/store/facts.ts'
+
+test.each(['before', 'while'])(
+  'an answer that breaks off %s it is read fails that build alone',
+  async (when) => {
+    const answer = new PassThrough().on('error', () => {})
+    async function breakOff() {
+      answer.write('["shop", 1, "ab')
+      await setImmediate()
+      answer.destroy(new Error('aborted'))
+      await setImmediate()
+    }
+    const broken = breakOff()
+    const warehouse = { stream: async () => (when === 'before' && (await broken), answer) }
+    await expect(loadCommits(warehouse, [{ key: 'shop', homes: [] }], new Map())).rejects.toThrow('aborted')
+  },
+)
