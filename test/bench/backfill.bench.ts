@@ -17,7 +17,7 @@ import {
   megabytesIn,
   report,
   seconds,
-  untilQueryable,
+  untilAnswered,
 } from './measure.ts'
 
 /** Runs `work` on a new server that has answered once. */
@@ -33,7 +33,7 @@ async function timeBackfill(revtap, path) {
     [server.child.pid, enginePid(server)].map((pid) => cpuOf(pid).own).concat(cpuOf('self').children)
   let node = 0
   const before = used()
-  const embedded = await untilQueryable(revtap, ['backfill', path], {
+  const embedded = await untilAnswered(revtap, ['backfill', path], {
     watch: (pid) => (node = cpuOf(pid).own || node),
   })
   const [serve, engine, all] = used().map((now, index) => now - before[index])
@@ -52,12 +52,12 @@ async function columnMegabytes(revtap) {
   const columns = [...texts.map((name) => `${name} String`), 'author_time DateTime', 'sort_time DateTime']
   await warehouse.command(`CREATE TABLE compared (${columns.map((column) => `${column} CODEC(ZSTD(3))`)}) ENGINE = MergeTree
     ORDER BY (author_email, sort_time) SETTINGS min_bytes_for_wide_part = 0 AS SELECT ${texts}, coalesce(author_time, 0), sort_time FROM commit_rows`)
+  const names = columns.map((column) => `'${column.split(' ')[0]}'`)
   const sizes = []
   for (const table of ['commit_rows', 'compared']) {
     await warehouse.command(`OPTIMIZE TABLE ${table} FINAL`)
     const [{ bytes }] = await warehouse.select(
-      `SELECT sum(column_data_compressed_bytes) AS bytes FROM system.parts_columns WHERE active AND table = '${table}' AND column IN {names:Array(String)}`,
-      { names: columns.map((column) => column.split(' ')[0]) },
+      `SELECT sum(column_data_compressed_bytes) AS bytes FROM system.parts_columns WHERE active AND table = '${table}' AND column IN (${names})`,
     )
     sizes.push(bytes / 1e6)
   }
@@ -86,8 +86,8 @@ test('backfill', async () => {
           archiveVerify: await seconds(() => command(revtap, ['archive', 'verify'])),
           ...(([stored, compared]) => ({ stored, compared }))(await columnMegabytes(revtap)),
         }
-        const again = await untilQueryable(revtap, ['backfill', path])
-        const forked = await untilQueryable(revtap, ['backfill', fork])
+        const again = await untilAnswered(revtap, ['backfill', path])
+        const forked = await untilAnswered(revtap, ['backfill', fork])
         return {
           ...times,
           ...once,
@@ -102,12 +102,12 @@ test('backfill', async () => {
     const throughKafka = () =>
       onServer(
         kafka.another(),
-        async (revtap) => (await revtap.settle(), untilQueryable(revtap, ['backfill', path])),
+        async (revtap) => (await revtap.settle(), untilAnswered(revtap, ['backfill', path])),
       )
     Object.assign(m, await medians({ throughKafka }).finally(kafka.stop))
 
     report(
-      `${name}: ${commits.toLocaleString('en')} commits until queryable`,
+      `${name}: ${commits.toLocaleString('en')} commits until the first answer`,
       m.embedded,
       's',
       m.git,

@@ -3,7 +3,7 @@ import { availableParallelism } from 'node:os'
 import { expect, test } from 'vitest'
 import { TestRepo } from '../support/repo.ts'
 import { startInstallation } from '../support/server.ts'
-import { cpuOf, defaultBranchOf, report, untilQueryable } from './measure.ts'
+import { cpuOf, defaultBranchOf, report, untilAnswered } from './measure.ts'
 
 /** Each "FIX CAUSE" that a trailer gives, where both are in the history. */
 function trailerLinks(repo) {
@@ -24,9 +24,9 @@ test('causes', async () => {
   for (const { name, path } of large.map((source) => defaultBranchOf(source))) {
     const revtap = await startInstallation()
     try {
-      await untilQueryable(revtap, ['backfill', path])
+      await untilAnswered(revtap, ['backfill', path])
       const before = cpuOf('self').children
-      const seconds = await untilQueryable(revtap, ['backfill', path, '--causes'])
+      const seconds = await untilAnswered(revtap, ['backfill', path, '--causes'])
       const cpu = cpuOf('self').children - before
       const [fixes] = await revtap.column('SELECT count() FROM fix_causes')
       expect(fixes).toBeGreaterThan(0)
@@ -48,7 +48,7 @@ test('causes', async () => {
       )
       report('  recall', right / truth.size, '')
       report('  F1', (2 * right) / (found.length + truth.size), '')
-      const again = await untilQueryable(revtap, ['backfill', path, '--causes'])
+      const again = await untilAnswered(revtap, ['backfill', path, '--causes'])
       report('  a second run', again, 's', seconds, 'the first')
     } finally {
       await revtap.stop()

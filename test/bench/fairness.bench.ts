@@ -5,14 +5,14 @@ import { setTimeout as pause } from 'node:timers/promises'
 import { expect, onTestFinished, test } from 'vitest'
 import { remoteAndWork } from '../support/repo.ts'
 import { startInstallation } from '../support/server.ts'
-import { largeRepos, medians, peakMegabytes, report, seconds, untilQueryable } from './measure.ts'
+import { largeRepos, medians, peakMegabytes, report, seconds, untilAnswered } from './measure.ts'
 
 test('one unfair caller', async () => {
   const revtap = await startInstallation()
   onTestFinished(() => revtap.stop())
   const [{ url, child }] = revtap.servers
   const [large] = await largeRepos()
-  await untilQueryable(revtap, ['backfill', large.path, '--name', 'large'])
+  await untilAnswered(revtap, ['backfill', large.path, '--name', 'large'])
   const { remote, work } = remoteAndWork('shop')
   await revtap.run(['hook', 'install', remote.path])
   const newToken = async (role, repos) => (await revtap.api('/v1/tokens', { role, repos })).token

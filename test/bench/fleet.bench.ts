@@ -5,7 +5,7 @@ import { pause } from '../../runtime/retry.ts'
 import { scratchFolder } from '../support/folders.ts'
 import { generateHistory } from '../support/history.ts'
 import { startInstallation } from '../support/server.ts'
-import { command, gitLogArgs, medians, quietly, report, seconds, untilQueryable } from './measure.ts'
+import { command, gitLogArgs, medians, quietly, report, seconds, untilAnswered } from './measure.ts'
 
 async function fleetOf(count) {
   const root = scratchFolder()
@@ -33,7 +33,7 @@ test('many repositories', async () => {
       ),
     async backfill() {
       const revtap = await startInstallation()
-      const time = await untilQueryable(revtap, ['backfill', thousand])
+      const time = await untilAnswered(revtap, ['backfill', thousand])
       expect(await revtap.column('SELECT count() FROM commits WHERE on_default_branch')).toEqual([50_000])
       return revtap.stop().then(() => time)
     },

@@ -69,10 +69,11 @@ export const gitLogArgs = 'log --raw -z --no-abbrev --no-renames --diff-merges=f
 export const gitLog = (path, args = gitLogArgs) =>
   seconds(() => quietly('git', ['-C', path, ...args.split(' ')]))
 
-export const untilQueryable = (revtap, args, options) =>
+export const untilAnswered = (revtap, args, options) =>
   seconds(async () => {
     await command(revtap, args, options)
     await revtap.api('/v1/status/wait', { timeout: 3600 })
+    await revtap.api('/v1/queries/cross-component')
   })
 
 function proc(pid, file) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { Installation } from '../support/server.ts'
-import { enginePid, generated, peakMegabytes, report, untilQueryable } from './measure.ts'
+import { enginePid, generated, peakMegabytes, report, untilAnswered } from './measure.ts'
 
 async function peaks(commits) {
   const { path } = await generated(commits)
@@ -9,7 +9,7 @@ async function peaks(commits) {
   for (const role of ['warehouse', 'collector', 'archive', 'api'])
     servers[role] = await revtap.serve(['--roles', role])
   let backfill = 0
-  await untilQueryable(revtap, ['backfill', path], {
+  await untilAnswered(revtap, ['backfill', path], {
     watch: (pid) => (backfill = peakMegabytes(pid) || backfill),
   })
   await revtap.run('archive flush')

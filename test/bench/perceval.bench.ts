@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import { test } from 'vitest'
 import { scratchFolder } from '../support/folders.ts'
 import { startInstallation } from '../support/server.ts'
-import { medians, python, quietly, report, seconds, smallRepo, untilQueryable } from './measure.ts'
+import { medians, python, quietly, report, seconds, smallRepo, untilAnswered } from './measure.ts'
 
 test('against Perceval', async () => {
   const { name, path } = await smallRepo()
@@ -14,10 +14,10 @@ test('against Perceval', async () => {
     async () => {
       const revtap = await startInstallation()
       await revtap.sql('SELECT count() FROM commits')
-      return untilQueryable(revtap, ['backfill', path, ...flags]).finally(() => revtap.stop())
+      return untilAnswered(revtap, ['backfill', path, ...flags]).finally(() => revtap.stop())
     }
   const perceval = () => seconds(() => quietly(python('perceval'), [...args, '--no-update']))
   const m = await medians({ perceval, plain: backfill(), counted: backfill('--line-stats') })
-  report(`${name}: backfill until queryable`, m.plain, 's', m.perceval, 'Perceval')
+  report(`${name}: backfill until the first answer`, m.plain, 's', m.perceval, 'Perceval')
   report('  with --line-stats', m.counted, 's', m.perceval, 'Perceval')
 })

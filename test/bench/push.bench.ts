@@ -83,7 +83,7 @@ test('pushes', async () => {
     }
   }
   await pushing
-  report('from push to queryable at 5 pushes a second, median', median(waits), 'ms')
+  report('from push to the model at 5 pushes a second, median', median(waits), 'ms')
   report('  95th percentile', waits.sort((a, b) => a - b)[94], 'ms')
 
   await revtap.servers[0].stop()

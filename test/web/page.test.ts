@@ -124,7 +124,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
       'releases?repo=shop',
       'coupling?repo=shop&files=true',
     ]
-    for (const view of [...screens.slice(0, 3), ...screens.slice(6, 10), ...more])
+    for (const view of ['', 'person?name=b@example.com', '?repo=shop', 'release?name=v2&repo=shop', ...more])
       expect(await user.followCounts(view), view).toBeGreaterThan(0)
   })
 
