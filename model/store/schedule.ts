@@ -52,7 +52,8 @@ export class Schedule {
    * square of the history, so a repository waits while they keep coming, for about as long as they should take.
    */
   private isFilling(progress: Progress, { key, awaited, commits }: RepoFacts): boolean {
-    if (awaited === 0) return false
+    // Commits that the published model lacked too are not on their way, as after `hook install --no-backfill`.
+    if (awaited === 0 || awaited === progress.stateOf(key).awaited) return false
     const [now, inputs] = [performance.now(), progress.inputsOf(progress.stateOf(key))]
     const last = this.filling.get(key) ?? { since: now, inputs, changed: now }
     const current = last.inputs === inputs ? last : { ...last, inputs, changed: now }

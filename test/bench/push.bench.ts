@@ -34,7 +34,7 @@ test('pushes', async () => {
   await revtap.run(['hook', 'install', '--no-backfill', hooked.path, tiny.path, large.path])
   const next = {}
   for (const [name, { path }] of Object.entries({ hooked, idle, tiny, large }))
-    next[name] = await pusherTo(path, 250)
+    next[name] = await pusherTo(path, 300)
 
   const spooled = () => readdirSync(join(revtap.dataDir, 'hook/spool/pushes')).length
   const recorded = async () => {
@@ -58,33 +58,41 @@ test('pushes', async () => {
     'a tiny repository',
   )
 
-  const pushedAt = new Map()
-  const waits = []
-  const pushing = (async () => {
-    for (const started = performance.now(); pushedAt.size + waits.length < 100;) {
-      const args = next.hooked()
-      await promisify(execFile)('git', args)
-      pushedAt.set(args.at(-1).slice(0, 40), performance.now())
-      await pause(200 - ((performance.now() - started) % 200))
+  async function measureWaits(what, stage) {
+    const pushedAt = new Map()
+    const waits = []
+    const pushing = (async () => {
+      for (const started = performance.now(); pushedAt.size + waits.length < 100;) {
+        const args = next.hooked()
+        await promisify(execFile)('git', args)
+        pushedAt.set(args.at(-1).slice(0, 40), performance.now())
+        await pause(200 - ((performance.now() - started) % 200))
+      }
+    })()
+    // Asking the views is work too, so it is done only once the warehouse has a push.
+    for (; waits.length < 100; await pause(5)) {
+      if (
+        pushedAt.size === 0 ||
+        spooled() + readdirSync(join(revtap.dataDir, 'hook/spool/events')).length > 0
+      )
+        continue
+      const asked = [...pushedAt.keys()]
+      await revtap.api(`/v1/status/wait?for=${stage}`, {})
+      const landed = performance.now()
+      for (const id of await revtap.column(
+        `SELECT commit FROM commits WHERE repo = 'hooked' AND on_default_branch AND commit IN ('${asked.join("', '")}')`,
+      )) {
+        waits.push(landed - pushedAt.get(id))
+        pushedAt.delete(id)
+      }
     }
-  })()
-  // Asking the views is work too, so it is done only once the warehouse has a push.
-  for (; waits.length < 100; await pause(5)) {
-    if (pushedAt.size === 0 || spooled() + readdirSync(join(revtap.dataDir, 'hook/spool/events')).length > 0)
-      continue
-    const asked = [...pushedAt.keys()]
-    await revtap.api('/v1/status/wait', {})
-    const landed = performance.now()
-    for (const id of await revtap.column(
-      `SELECT commit FROM commits WHERE repo = 'hooked' AND on_default_branch AND commit IN ('${asked.join("', '")}')`,
-    )) {
-      waits.push(landed - pushedAt.get(id))
-      pushedAt.delete(id)
-    }
+    await pushing
+    report(`from push to ${what} at 5 pushes a second, median`, median(waits), 'ms')
+    report('  95th percentile', waits.sort((a, b) => a - b)[94], 'ms')
   }
-  await pushing
-  report('from push to the model at 5 pushes a second, median', median(waits), 'ms')
-  report('  95th percentile', waits.sort((a, b) => a - b)[94], 'ms')
+  await revtap.settle()
+  await measureWaits('the views of facts', 'facts')
+  await measureWaits('the model', 'answers')
 
   await revtap.servers[0].stop()
   const down = await medians({ hooked: push('hooked'), idle: push('idle') }, 31)

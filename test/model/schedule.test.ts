@@ -1,0 +1,16 @@
+import { expect, test } from 'vitest'
+import { Schedule } from '../../model/store/schedule.ts'
+
+test.each([
+  ['a backfill has listed commits that it has yet to send', 0, 500, false],
+  ['a backfill fills in what the model lacked', 500, 200, false],
+  ['a backfill has ended', 500, 0, true],
+  ['a push came, and older history was never sent', 500, 500, true],
+])(
+  'where %s, with %i commits awaited before and %i now, building at once is %s',
+  (_, before, awaited, builds) => {
+    const progress = { stateOf: () => ({ awaited: before }), inputsOf: () => 'new' }
+    const repo = { key: 'shop', awaited, commits: 600 }
+    expect(new Schedule().choose(progress, [repo], 1000)).toEqual(builds ? [repo] : [])
+  },
+)
