@@ -11,7 +11,7 @@ const fault = (name, setups, inject, more) => ({ name, setups, inject, alone: tr
 const both = ['embedded', 'cluster']
 
 /** Of two custom events with one id the first received stands, so none may be under way when the clock is set. */
-async function setClock(site, milliseconds) {
+export async function setClock(site, milliseconds) {
   await site.drained()
   site.clock.step(milliseconds)
   await pause(50) // the servers read it every 20 ms
