@@ -4,7 +4,7 @@ import { type FunctionComponent, render } from 'preact'
 import { useEffect } from 'preact/hooks'
 import { type QuestionName, questions } from '../../queries/catalog.ts'
 import { queryClient, session, useRequest, useSelf, useToken } from './data/api.ts'
-import { go, linkTo, scopeOf, useRoute } from './data/route.ts'
+import { go, isGlob, linkTo, scopeOf, useRoute } from './data/route.ts'
 import { Loading, Title } from './parts/panel.tsx'
 import { ScopeBar } from './parts/scope.tsx'
 import { SqlConsole } from './screens/console.tsx'
@@ -32,7 +32,7 @@ function Screen({ rows, isAdmin }: { rows: Listed[]; isAdmin: boolean }) {
   const { view, params } = useRoute()
   const [scope, name, chosen] = [scopeOf(params), params.get('name'), params.getAll('repo')]
   const repos = rows.map(({ repo }) => repo)
-  const unknown = chosen.find((repo) => !/[*?{[]/.test(repo) && !repos.includes(repo))
+  const unknown = chosen.find((repo) => !isGlob(repo) && !repos.includes(repo))
   const Thing = things.get(view)
 
   if (view === 'sql')

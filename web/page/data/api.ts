@@ -108,13 +108,16 @@ export interface Ask {
 
 export const takes = (name: QuestionName, option: string) => option in (questions[name] as Question).options
 
-/** Keeps the options that the question takes. On the page a list is in the order of its count, and of the period's end. */
+/** On the page a list is in the order of its count, and of the period's end. */
+export const pageDefaults: Record<string, string> = { order: 'count', living: 'end' }
+
+/** The page says by itself how many rows there are in all. */
+export const saysMoreRows = (notice: string) => notice.startsWith('There are more rows')
+
+/** Keeps the options that the question takes. */
 export function askOf(name: QuestionName, params: URLSearchParams, changes: Changes = {}): Ask {
-  const all = changed(params, {
-    order: params.get('order') ?? 'count',
-    living: params.get('living') ?? 'end',
-    ...changes,
-  })
+  const chosen = Object.entries(pageDefaults).map(([key, value]) => [key, params.get(key) ?? value] as const)
+  const all = changed(params, { ...Object.fromEntries(chosen), ...changes })
   return { name, params: new URLSearchParams([...all].filter(([key]) => takes(name, key))) }
 }
 

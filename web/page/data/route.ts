@@ -50,6 +50,8 @@ export const cleared = (keys: string[]): Changes => Object.fromEntries(keys.map(
 
 export const scopeOf = (params: URLSearchParams) => only(params, scopeKeys)
 
+export const isGlob = (repo: string) => /[*?{[]/.test(repo)
+
 export const presentScope = () => scopeOf(readRoute().params)
 
 export function linkTo(view: string, params: Iterable<[string, string]>, changes: Changes = {}): string {

@@ -37,3 +37,5 @@ const columnLabels: Record<string, string> = {
 export const headingOf = (column: string) => columnLabels[column] ?? column.replaceAll('_', ' ')
 
 export const whole = (count: number) => count.toLocaleString('en')
+
+export const rowCount = (count: number) => (count === 1 ? '1 row' : `${whole(count)} rows`)

@@ -2,7 +2,7 @@
 import { useEffect, useId, useRef, useState } from 'preact/hooks'
 import { type OptionDefinition, type OptionDefinitions, ruleOptions } from '../../../queries/options.ts'
 import type { Found, SearchKind } from '../../../queries/search.ts'
-import { bodyOf, useRequest } from '../data/api.ts'
+import { bodyOf, pageDefaults, useRequest } from '../data/api.ts'
 import { change, history, only, useRoute } from '../data/route.ts'
 import { labelOf } from '../data/words.ts'
 
@@ -196,8 +196,6 @@ export function Field({
     </label>
   )
 }
-
-const pageDefaults: Record<string, string> = { order: 'count', living: 'end' }
 
 export const Fields = ({ options }: { options: OptionDefinitions }) => (
   <div class="fields">

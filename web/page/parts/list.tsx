@@ -1,17 +1,17 @@
 // The rows of a question, which never hide that there are more.
 import type { ComponentChildren } from 'preact'
 import type { Answer } from '../../../queries/catalog.ts'
-import { type Ask, bodyOf, useAnswer, useRequest } from '../data/api.ts'
+import { type Ask, bodyOf, saysMoreRows, useAnswer, useRequest } from '../data/api.ts'
 import { viewLink } from '../data/links.ts'
 import { changed } from '../data/route.ts'
-import { labelOf, whole } from '../data/words.ts'
+import { labelOf, rowCount, whole } from '../data/words.ts'
 import { Loading, Notices, Panel } from './panel.tsx'
 import { Table, type TableProps } from './table.tsx'
 
 /** A browser holds this many rows with ease. A download has any number. */
 const mostShown = 100_000
 
-const isCut = ({ notices }: Answer) => notices.some((text) => text.startsWith('There are more rows'))
+const isCut = ({ notices }: Answer) => notices.some(saysMoreRows)
 
 interface TallyProps {
   ask: Ask
@@ -29,7 +29,7 @@ export function Tally({ ask, answer, shown = answer.rows.length, seconds }: Tall
   const path = isCut(answer) ? `queries/${ask.name}` : undefined
   const { data, error } = useRequest<{ count: number }>(path, { ...unlimited, format: 'count' }, seconds)
   const total = path ? data?.count : answer.rows.length
-  if (total === shown) return <p class="tally">{shown === 1 ? '1 row' : `${whole(shown)} rows`}</p>
+  if (total === shown) return <p class="tally">{rowCount(shown)}</p>
   const isHuge = !total || total > mostShown
   return (
     <p class="tally" aria-busy={!total && !error}>

@@ -1,6 +1,6 @@
 // The frame of every answer: it says when it is loading, has failed, or could not be refreshed.
 import type { ComponentChildren } from 'preact'
-import type { Loaded } from '../data/api.ts'
+import { type Loaded, saysMoreRows } from '../data/api.ts'
 import { inPageWords } from '../data/words.ts'
 
 interface LoadingProps<T> {
@@ -53,9 +53,8 @@ export const Panel = ({
   </section>
 )
 
-/** The page says by itself how many rows there are in all. */
 export function Notices({ notices }: { notices: string[] }) {
-  const shown = [...new Set(notices)].filter((text) => !text.startsWith('There are more rows'))
+  const shown = [...new Set(notices)].filter((text) => !saysMoreRows(text))
   return shown.length > 0 ? <p class="notice">{shown.map(inPageWords).join(' ')}</p> : null
 }
 

@@ -2,8 +2,9 @@
 import { parseTime } from '../../../queries/time.ts'
 import { Trend } from '../charts/trend.tsx'
 import { askOf } from '../data/api.ts'
-import type { Changes } from '../data/route.ts'
+import { type Changes, isGlob } from '../data/route.ts'
 import { WatchThis } from '../parts/actions.tsx'
+import type { Source } from '../parts/figures.tsx'
 import { List } from '../parts/list.tsx'
 import { Panel } from '../parts/panel.tsx'
 
@@ -26,11 +27,23 @@ export function unitFor(params: URLSearchParams): string {
 }
 
 export const isOfOne = (params: URLSearchParams) =>
-  params.getAll('repo').length === 1 && !/[*?{[]/.test(params.get('repo')!)
+  params.getAll('repo').length === 1 && !isGlob(params.get('repo')!)
 
 /** One repository is not named in each row. */
 const withRepo = (params: URLSearchParams, ...columns: string[]) =>
   isOfOne(params) ? columns : ['repo', ...columns]
+
+export const totals = (params: URLSearchParams, more?: Source['labels']): Source => ({
+  ask: askOf('activity', params, { by: 'total' }),
+  labels: { commits: 'commits', authors: 'authors', ...more },
+})
+
+export const crossingLabels = { crossing: 'cross components', share: 'of those that touch any' }
+
+export const crossings = (params: URLSearchParams, labels: Source['labels'] = crossingLabels): Source => ({
+  ask: askOf('isolation', params, { by: 'total' }),
+  labels,
+})
 
 export const Activity = ({ params }: ScreenProps) => (
   <Panel title={`Commits and authors by ${unitFor(params)}`}>

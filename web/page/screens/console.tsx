@@ -4,7 +4,7 @@ import { useRef, useState } from 'preact/hooks'
 import type { Answer } from '../../../queries/catalog.ts'
 import { request, type Row } from '../data/api.ts'
 import { change } from '../data/route.ts'
-import { whole } from '../data/words.ts'
+import { rowCount } from '../data/words.ts'
 import { Downloads } from '../parts/actions.tsx'
 import { Typed } from '../parts/fields.tsx'
 import { Loading, Notices, Title } from '../parts/panel.tsx'
@@ -73,7 +73,7 @@ export function SqlConsole({ params }: ScreenProps) {
             {({ rows, columns, notices }) => (
               <>
                 <Notices notices={notices} />
-                <p class="tally">{rows.length === 1 ? '1 row' : `${whole(rows.length)} rows`}</p>
+                <p class="tally">{rowCount(rows.length)}</p>
                 <Grid
                   label="the result"
                   rows={rows}

@@ -5,16 +5,15 @@ import { whole } from '../data/words.ts'
 import { Figure, Figures } from '../parts/figures.tsx'
 import { List } from '../parts/list.tsx'
 import { Panel, Title } from '../parts/panel.tsx'
-import { Activity, Pushes, type ScreenProps } from './common.tsx'
+import { Activity, Pushes, type ScreenProps, totals } from './common.tsx'
 import { Pipeline } from './pipeline.tsx'
 
 export function Fleet({ params, repos }: ScreenProps & { repos: string[] }) {
-  const labels = { commits: 'commits', authors: 'authors', pushes: 'pushes' }
   const chosen = params.getAll('repo')
   return (
     <>
       <Title kind={chosen.join(', ')}>{chosen.length > 0 ? 'Repositories' : 'All repositories'}</Title>
-      <Figures from={[{ ask: askOf('activity', params, { by: 'total' }), labels }]}>
+      <Figures from={[totals(params, { pushes: 'pushes' })]}>
         {chosen.length === 0 && (
           <Figure label="repositories">
             <a href={linkTo('repositories', params)}>{whole(repos.length)}</a>

@@ -12,6 +12,25 @@ interface RecordProps {
   answer: Answer
 }
 
+interface HeadlineProps extends RecordProps {
+  labels: Record<string, string>
+  counts: Record<string, number>
+}
+
+const Headline = ({ ask, answer: { rows, columns, notices }, labels, counts }: HeadlineProps) => (
+  <section>
+    <div class="figures">
+      <RowFigures {...{ ask, columns, labels }} row={rows[0]!} />
+      {Object.entries(counts).map(([label, count]) => (
+        <Figure key={label} label={label}>
+          {whole(count)}
+        </Figure>
+      ))}
+    </div>
+    <Notices notices={notices} />
+  </section>
+)
+
 /** How many of some rows fall to each component, as bars. */
 function ByComponent({ ask, repo, what, names }: { ask: Ask; repo: unknown; what: string; names: string[] }) {
   const rows = [...groupBy(names, (name) => name)]
@@ -45,22 +64,16 @@ export function Commit({ ask, answer }: RecordProps) {
   ]
   return (
     <>
-      <section>
-        <div class="figures">
-          <RowFigures
-            {...{ ask, row }}
-            columns={answer.columns}
-            labels={{
-              author: 'author',
-              committer_time: 'committed',
-              parents: 'parents',
-              release: 'first release',
-            }}
-          />
-          <Figure label="files">{whole(changes.length)}</Figure>
-        </div>
-        <Notices notices={answer.notices} />
-      </section>
+      <Headline
+        {...{ ask, answer }}
+        labels={{
+          author: 'author',
+          committer_time: 'committed',
+          parents: 'parents',
+          release: 'first release',
+        }}
+        counts={{ files: changes.length }}
+      />
       <div class="columns">
         <Panel title="Message">
           <pre>{row.message as string}</pre>
@@ -99,18 +112,11 @@ export function Push({ ask, answer }: RecordProps) {
   const paths = (row.paths as string[]).map((path) => ({ path, repo: row.repo }))
   return (
     <>
-      <section>
-        <div class="figures">
-          <RowFigures
-            {...{ ask, row }}
-            columns={answer.columns}
-            labels={{ repo: 'repository', pusher: 'pusher', time: 'pushed' }}
-          />
-          <Figure label="commits">{whole(commits.rows.length)}</Figure>
-          <Figure label="files">{whole(paths.length)}</Figure>
-        </div>
-        <Notices notices={answer.notices} />
-      </section>
+      <Headline
+        {...{ ask, answer }}
+        labels={{ repo: 'repository', pusher: 'pusher', time: 'pushed' }}
+        counts={{ commits: commits.rows.length, files: paths.length }}
+      />
       <div class="columns">
         <Panel title="Refs">
           <Table ask={ask} answer={table('refs')} />

@@ -11,7 +11,7 @@ import { whole } from '../data/words.ts'
 import { Figures } from '../parts/figures.tsx'
 import { List, NoRows } from '../parts/list.tsx'
 import { Loading, Panel, Title } from '../parts/panel.tsx'
-import { Commits, Hotspots, People, Pushes, type ScreenProps, unitFor } from './common.tsx'
+import { Commits, crossings, Hotspots, People, Pushes, type ScreenProps, totals, unitFor } from './common.tsx'
 
 const recentDays = 90
 
@@ -26,18 +26,7 @@ export function Repository({ params, pair }: ScreenProps & { pair: string[] }) {
   return (
     <>
       <Title kind="repository">{params.get('repo')}</Title>
-      <Figures
-        from={[
-          {
-            ask: askOf('activity', params, { by: 'total' }),
-            labels: { commits: 'commits', authors: 'authors' },
-          },
-          {
-            ask: askOf('isolation', params, { by: 'total' }),
-            labels: { crossing: 'cross components', share: 'of those that touch any' },
-          },
-        ]}
-      />
+      <Figures from={[totals(params), crossings(params)]} />
       <Panel title="Components" more={<a href={linkTo('components', params)}>As a table</a>}>
         <Loading loaded={components}>{(answer) => <ComponentMap {...{ params, answer }} />}</Loading>
       </Panel>

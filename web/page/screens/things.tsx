@@ -5,21 +5,22 @@ import { changed, cleared, linkTo } from '../data/route.ts'
 import { Figures, type Source } from '../parts/figures.tsx'
 import { Loading, Panel, Title } from '../parts/panel.tsx'
 import { Table } from '../parts/table.tsx'
-import { Activity, Commits, Components, Hotspots, isOfOne, People, type ScreenProps } from './common.tsx'
+import {
+  Activity,
+  Commits,
+  Components,
+  crossingLabels,
+  crossings,
+  Hotspots,
+  isOfOne,
+  People,
+  type ScreenProps,
+  totals,
+} from './common.tsx'
 
 export interface ThingProps extends ScreenProps {
   name: string
 }
-
-const totals = (
-  params: URLSearchParams,
-  labels: Record<string, string> = { commits: 'commits', authors: 'authors' },
-) => ({
-  ask: askOf('activity', params, { by: 'total' }),
-  labels,
-})
-
-const crossing = { crossing: 'cross components', share: 'of those that touch any' }
 
 function Heading({ kind, params, children }: ScreenProps & { kind: string; children: ComponentChildren }) {
   const repos = params.getAll('repo')
@@ -137,12 +138,7 @@ export function Person({ params: scope, name }: ThingProps) {
       <Heading kind={label && label !== name ? name : 'person'} params={scope}>
         {label ?? name}
       </Heading>
-      <Figures
-        from={[
-          { ask, labels: own },
-          { ask: askOf('isolation', params, { by: 'total' }), labels: { crossing: crossing.crossing } },
-        ]}
-      />
+      <Figures from={[{ ask, labels: own }, crossings(params, { crossing: crossingLabels.crossing })]} />
       <div class="columns">
         <Activity params={params} />
         <Components params={params} />
@@ -160,9 +156,7 @@ export function Team({ params: scope, name }: ThingProps) {
       <Heading kind="team" params={scope}>
         {name}
       </Heading>
-      <Figures
-        from={[totals(params), { ask: askOf('isolation', params, { by: 'total' }), labels: crossing }]}
-      />
+      <Figures from={[totals(params), crossings(params)]} />
       <div class="columns">
         <Activity params={params} />
         <People params={params} />
@@ -181,7 +175,7 @@ export function Release({ params: given, name }: ThingProps) {
     date: 'released',
     commits: 'commits',
     authors: 'authors',
-    crossing: crossing.crossing,
+    crossing: crossingLabels.crossing,
     median_days: 'median days to release',
     commit: 'tagged commit',
   }
