@@ -94,17 +94,15 @@ export class Sweeper {
   /** A deletion rewrites whole parts, so it waits until a good share of a table can go, unless `all` must. */
   async sweep(when?: 'all'): Promise<void> {
     const unlisted = new Set<string>()
-    for (const table of Object.keys(columns).map((name) => new Sql(name))) {
+    for (const table of Object.keys(columns)) {
       const chunks = await this.warehouse.select<{ id: string; rows: number; listed: number }>(sql`
-        SELECT toString(chunk) AS id, count() AS rows, chunk IN model_chunks AS listed FROM ${table} GROUP BY chunk`)
+        SELECT toString(chunk) AS id, count() AS rows, chunk IN model_chunks AS listed FROM ${new Sql(table)} GROUP BY chunk`)
       for (const { id, listed } of chunks) if (!listed) unlisted.add(id)
       const dead = chunks.filter(({ id, listed }) => !listed && this.unlisted.has(id))
       const rowsIn = (some: typeof chunks) => some.reduce((sum, { rows }) => sum + rows, 0)
       if (dead.length === 0 || (!when && rowsIn(dead) * 5 <= rowsIn(chunks))) continue
       const ids = dead.map(({ id }) => new Sql(id))
-      await this.warehouse.command(
-        sql`ALTER TABLE ${table} DELETE WHERE chunk IN ${ids} SETTINGS mutations_sync = 2`,
-      )
+      await this.warehouse.mutate(table, sql`DELETE WHERE chunk IN ${ids}`)
     }
     this.unlisted = unlisted
   }
