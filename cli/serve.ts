@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander'
 import { UsageError } from '../runtime/errors.ts'
 import { type Settings, SettingsError } from '../runtime/settings.ts'
 import { shutdownSignal } from '../runtime/shutdown.ts'
-import { type ServerRole, serverRoles } from '../server/roles.ts'
+import { type ServerRole, serverRoles } from '../runtime/roles.ts'
 import { settingsOf, wholeNumber } from './options.ts'
 
 const defaultPort = 7387
