@@ -1,9 +1,10 @@
 // GET /v1/export: every distinct commit once, as Parquet. ClickHouse sorts, spills to disk, and writes the format.
+import type { ClickHouseSettings } from '@clickhouse/client'
 import * as z from 'zod'
-import { parquetSettings } from '../queries/parquet.ts'
 import { abortOnDisconnect, type App } from '../runtime/http-server.ts'
 import { streamOf, wholeNumberText } from '../runtime/route-schemas.ts'
 import type { Settings } from '../runtime/settings.ts'
+import { formats } from '../storage/warehouse/formats.ts'
 import { sql } from '../storage/warehouse/sql.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
 import { parquetType } from './formats.ts'
@@ -46,8 +47,7 @@ export function exportRoutes(
     },
     async ({ query: { memory } }, reply) => {
       const part = (fraction: number) => String(Math.floor(memory * fraction))
-      const parquet = await warehouse.stream(distinctCommits, abortOnDisconnect(reply), {
-        ...parquetSettings,
+      const tuning: ClickHouseSettings = {
         output_format_parquet_row_group_size_bytes: part(0.03),
         output_format_parquet_parallel_encoding: 0,
         max_memory_usage: String(memory),
@@ -56,6 +56,10 @@ export function exportRoutes(
         max_threads: Math.min(Math.floor(memory / 5e8), 8),
         max_block_size: '4096',
         prefer_external_sort_block_bytes: '262144',
+      }
+      const parquet = await warehouse.stream(distinctCommits, formats.parquet, {
+        signal: abortOnDisconnect(reply),
+        settings: tuning,
       })
       // An export may take any time, but not while its caller reads nothing.
       reply.raw

@@ -1,16 +1,15 @@
 // Runs an admin's own SQL. ClickHouse's read-only mode keeps it from writing, which no check of the text could do.
 import { Readable } from 'node:stream'
-import { ClickHouseError, type ClickHouseSettings } from '@clickhouse/client'
+import { ClickHouseError } from '@clickhouse/client'
 import { isSafeNumber, parse } from 'lossless-json'
 import * as z from 'zod'
 import type { QueryParts } from '../queries/answer.ts'
 import { answerText } from '../queries/answer-text.ts'
 import { answerLimits, limitMet, withinShare } from '../queries/limits.ts'
-import { parquetSettings } from '../queries/parquet.ts'
 import { UsageError } from '../runtime/errors.ts'
 import { abortOnDisconnect, type App } from '../runtime/http-server.ts'
 import { notices, refusal, rowsOf, streamOf } from '../runtime/route-schemas.ts'
-import { linesIn } from '../runtime/lines.ts'
+import { type Format, formats as forms, rowsIn } from '../storage/warehouse/formats.ts'
 import { Sql } from '../storage/warehouse/sql.ts'
 import { holdBack } from '../storage/warehouse/warehouse.ts'
 import { formatDescription, formats, sendParquet } from './formats.ts'
@@ -41,14 +40,10 @@ export function sqlRoutes(app: App, parts: Pick<QueryParts, 'warehouse' | 'setti
       },
     },
     async ({ body, caller, notices }, reply) => {
-      const run = (format: ClickHouseSettings) =>
+      const run = (format: Format) =>
         runSql(body.sql, format, { ...parts, caller, signal: abortOnDisconnect(reply) })
-      if (body.format === 'parquet') return sendParquet(reply, { bytes: await run(parquetSettings), notices })
-      const text = await asAnswer(
-        await run({ default_format: 'JSONCompactEachRowWithNamesAndTypes' }),
-        notices,
-        caller,
-      )
+      if (body.format === 'parquet') return sendParquet(reply, { bytes: await run(forms.parquet), notices })
+      const text = await asAnswer(await run(forms.namedArrays), notices, caller)
       return reply.type('application/json; charset=utf-8').send(Readable.from(text, { objectMode: false }))
     },
   )
@@ -56,7 +51,7 @@ export function sqlRoutes(app: App, parts: Pick<QueryParts, 'warehouse' | 'setti
 
 async function runSql(
   text: string,
-  format: ClickHouseSettings,
+  format: Format,
   parts: Pick<QueryParts, 'warehouse' | 'settings' | 'caller' | 'signal'>,
 ) {
   const { warehouse, settings, caller, signal } = parts
@@ -65,23 +60,18 @@ async function runSql(
     ...warehouse.limits,
     ...answerLimits,
     ...holdBack(256e6),
-    ...format,
     // Level 1 also keeps the query from lifting its limits, and from table functions that reach outside.
     readonly: '1',
   })
-  const stream = await warehouse.stream(new Sql(text), signal, limits.settings).catch((error: unknown) => {
+  return warehouse.stream(new Sql(text), format, limits).catch((error: unknown) => {
     throw (
       limitMet(error, settings) ?? (error instanceof ClickHouseError ? new UsageError(error.message) : error)
     )
   })
-  if (stream.format !== limits.settings.default_format) {
-    throw new UsageError('give one SELECT, with no FORMAT clause (see --format)')
-  }
-  return stream
 }
 
 async function asAnswer(stream: Readable, notices: string[], caller: QueryParts['caller']) {
-  const lines = linesIn(stream)
+  const lines = rowsIn(stream)
   let first: string[] = []
   while (first.length < 2) {
     const { done, value } = await lines.next()
@@ -98,10 +88,7 @@ async function asAnswer(stream: Readable, notices: string[], caller: QueryParts[
   }
   async function* rows() {
     for (let some: string[] | undefined = first; some; some = (await lines.next()).value) {
-      // What follows an empty line is the row of WITH TOTALS. An error's text fails to parse, which ends the answer.
-      const end = some.indexOf('')
-      yield (end < 0 ? some : some.slice(0, end)).map(toObject)
-      if (end >= 0) return
+      yield some.map(toObject)
       await caller.share.nextTurn()
     }
   }

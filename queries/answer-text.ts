@@ -20,7 +20,7 @@ export async function* answerText({ columns, notices }: Omit<Answer, 'rows'>, ro
 }
 
 /** The rows among the lines of a JSON array that has a row on each line. */
-export const rowsAmong = (lines: string[]) =>
+const rowsAmong = (lines: string[]) =>
   lines.filter((line) => line[0] === '{').map((line) => (line.endsWith(',') ? line.slice(0, -1) : line))
 
 /** Hands on the rows as JSON texts, some at a time, and returns the rest of the answer. */

@@ -1,10 +1,8 @@
 // Answers a named question: finds its repositories, and gathers rows and notices.
-import type { Readable } from 'node:stream'
 import type { ClickHouseSettings } from '@clickhouse/client'
-import { HttpError } from '../runtime/errors.ts'
 import type { Caller } from '../runtime/http-server.ts'
 import type { Settings } from '../runtime/settings.ts'
-import { linesIn } from '../runtime/lines.ts'
+import { type Format, formats, rowsIn } from '../storage/warehouse/formats.ts'
 import { holdBack, type Warehouse } from '../storage/warehouse/warehouse.ts'
 import { activity } from './answers/activity.ts'
 import { blob } from './answers/blob.ts'
@@ -25,11 +23,11 @@ import { releases } from './answers/releases.ts'
 import { typeOf } from './columns.ts'
 import { compare } from './compare.ts'
 import type { Answerer, QueryContext, Rows } from './context.ts'
-import { answerText, rowsAmong } from './answer-text.ts'
+import { answerText } from './answer-text.ts'
 import { type Question, type QuestionName, questions } from './catalog.ts'
 import { answerLimits, limitMet, withinShare } from './limits.ts'
 import type { SharedValues } from './options.ts'
-import { parquetSettings, typedQuery } from './parquet.ts'
+import { typedQuery } from './parquet.ts'
 import { findRepos, type Repo } from './scope/repos.ts'
 import { Sql, sql } from '../storage/warehouse/sql.ts'
 
@@ -85,7 +83,7 @@ export async function begin(options: SharedValues, parts: QueryParts) {
   const run = async <Row>(query: Sql, limits?: ClickHouseSettings): Promise<Rows<Row>> => {
     const asked =
       only?.answered.get(query.text) ??
-      warehouse.selectText(query, 'JSON', withinShare(caller, signal, { ...querySettings, ...limits }))
+      warehouse.selectText(query, withinShare(caller, signal, { ...querySettings, ...limits }))
     only?.answered.set(query.text, asked)
     const text = await asked.catch((error: unknown) => {
       throw limitMet(error, settings) ?? error
@@ -177,7 +175,7 @@ export async function answerAsParquet(
     shown,
     columns.map((name) => [name, question.columns[name]!]),
   )
-  return { bytes: await stream(query, parts, parquetSettings), notices }
+  return { bytes: await stream(query, parts, formats.parquet), notices }
 }
 
 const columnsOf = async ({ select }: QueryContext, query: Sql) =>
@@ -223,19 +221,18 @@ function gathered(found: Rows) {
   return { columns: found.columns, rows: rows(), isEmpty: found.rows.length === 0 }
 }
 
-function stream(query: Sql, { warehouse, settings, caller, signal }: QueryParts, format: ClickHouseSettings) {
+function stream(query: Sql, { warehouse, settings, caller, signal }: QueryParts, format: Format) {
   const options = withinShare(caller, signal, {
     ...warehouse.limits,
     ...querySettings,
     ...holdBack(16e6),
-    ...format,
     // With these, a sort holds subjects instead of whole messages, and spills to disk early.
     query_plan_execute_functions_after_sorting: 0,
     max_bytes_before_external_sort: '120000000',
     max_bytes_ratio_before_external_sort: 0,
     prefer_external_sort_block_bytes: '2000000',
   })
-  return warehouse.stream(query, signal, options.settings).catch((error: unknown) => {
+  return warehouse.stream(query, format, options).catch((error: unknown) => {
     throw limitMet(error, settings) ?? error
   })
 }
@@ -243,26 +240,12 @@ function stream(query: Sql, { warehouse, settings, caller, signal }: QueryParts,
 /** Passes on ClickHouse's own text of each row, however many there are. */
 async function streamed(context: QueryContext, query: Sql, parts: QueryParts) {
   const limited = context.options.limit === 0 ? query : sql`${query} LIMIT ${context.wanted}`
-  const batches = rowsOfArray(
-    await stream(limited, parts, { default_format: 'JSONEachRow', output_format_json_array_of_rows: 1 }),
-  )
-  const first = (await batches.next()).value as string[] | undefined
+  const batches = rowsIn(await stream(limited, parts, formats.objects))
+  const first = (await batches.next()).value
   const columns = first ? Object.keys(JSON.parse(first[0]!) as object) : await columnsOf(context, query)
   async function* rows() {
     if (first) yield first
     yield* batches
   }
   return { columns, rows: rows(), isEmpty: !first }
-}
-
-/** After an error half way, ClickHouse writes the error's text and leaves the array open. */
-async function* rowsOfArray(stream: Readable): AsyncGenerator<string[]> {
-  let last: string | undefined
-  for await (const lines of linesIn(stream)) {
-    if (lines.some((line) => line.endsWith('\r'))) break // No row ends in CR, and the error's first line does.
-    const rows = rowsAmong(lines)
-    if (rows.length > 0) yield rows
-    last = lines.at(-1)
-  }
-  if (last !== ']') throw new HttpError(503, 'the warehouse stopped half way through the answer')
 }

@@ -30,7 +30,15 @@ const tooLarge = () =>
 
 export function limitMet(error: unknown, settings: Settings): HttpError | undefined {
   if (!(error instanceof ClickHouseError)) return undefined
-  const over = (limit: string) => new HttpError(422, `the query ${limit}: narrow it, or raise that setting`)
+  const byProfile = "the profile of this server's ClickHouse user allows"
+  const orLess = settings.clickhouseUrl ? `, or more than ${byProfile}` : ''
+  const over = (limit: string) =>
+    new HttpError(422, `the query ${limit}${orLess}: narrow it, or raise that setting`)
+  if (
+    /^TOO_(MANY_(ROWS|BYTES)|BIG_AST)$/.test(error.type ?? '') ||
+    error.message.includes('Max query size exceeded')
+  )
+    return new HttpError(422, `the query is larger than ${byProfile}: narrow it, or see \`revtap doctor\``)
   switch (error.type) {
     case 'TIMEOUT_EXCEEDED':
     case 'TOO_SLOW':

@@ -1,14 +1,7 @@
 // An answer as Parquet. ClickHouse writes the format, with the types that the catalog gives the columns.
-import type { ClickHouseSettings } from '@clickhouse/client'
 import { identifier, inlineTable, joined, Sql, sql, tupleType } from '../storage/warehouse/sql.ts'
 import type { Column } from './columns.ts'
 import type { Rows } from './context.ts'
-
-export const parquetSettings: ClickHouseSettings = {
-  default_format: 'Parquet',
-  output_format_parquet_compression_method: 'zstd',
-  output_format_parquet_row_group_size_bytes: '64000000',
-}
 
 const types = {
   text: 'Nullable(String)',

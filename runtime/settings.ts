@@ -86,6 +86,10 @@ export const settingsSchema = z.object({
     .describe('The size at which an archive file is sealed before its hour is over.'),
 
   clickhouseUrl: httpUrl
+    .refine(
+      (url) => [...(URL.parse(url)?.searchParams.keys() ?? [])].every((name) => name === 'database'),
+      'takes no parameter but ?database=',
+    )
     .optional()
     .describe(
       'A ClickHouse server as `http://USER:PASSWORD@HOST:8123/DATABASE`. Without it the engine is embedded.',

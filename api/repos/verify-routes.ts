@@ -5,6 +5,7 @@ import { checkCovers } from '../../runtime/caller.ts'
 import { abortOnDisconnect, type App } from '../../runtime/http-server.ts'
 import { streamOf } from '../../runtime/route-schemas.ts'
 import type { StoredState } from '../../schemas/stored.ts'
+import { formats } from '../../storage/warehouse/formats.ts'
 import { sql } from '../../storage/warehouse/sql.ts'
 import { holdBack, type Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { commitIds, repoName as name, selectFor } from './requests.ts'
@@ -83,13 +84,11 @@ export function verifyRoutes(app: App, { warehouse }: { warehouse: Warehouse }):
                 arrayMap((s, om, nm, ob, nb, p) -> concatWithSeparator(' ', s, om, nm, lower(hex(ob)), lower(hex(nb)), p),
                          statuses, old_modes, new_modes, old_blobs, new_blobs, paths) AS changes
          FROM held_commits AS c WHERE repo = ${name} AND commit IN (SELECT arrayJoin(splitByChar(' ', ${commits.join(' ')})))`
-      const { signal, settings } = withinShare(caller, abortOnDisconnect(reply), {
+      const options = withinShare(caller, abortOnDisconnect(reply), {
         ...warehouse.limits,
         ...holdBack(16e6),
-        default_format: 'JSON',
-        output_format_write_statistics: 0, // They count the rows of other repositories too.
       })
-      const answer = await warehouse.stream(query, signal, settings)
+      const answer = await warehouse.stream(query, formats.json, options)
       return reply.type('application/json').send(answer)
     },
   )

@@ -45,11 +45,7 @@ export async function rebuildModels(
     if (gone.length > 0) await warehouse.mutate(table, sql`DELETE WHERE ${among(gone)}`)
     const { text } = await describe(warehouse, table, columns)
     const distinct = sql`(SELECT DISTINCT repo_key, ${joined(columns.map(identifier))} FROM ${identifier(table)})`
-    const hits = await scan(
-      warehouse,
-      eraser,
-      sql`SELECT toUInt64(0), ${keyHash()}, toUInt8(0), ${text} FROM ${distinct}`,
-    )
+    const hits = await scan(warehouse, eraser, { from: distinct, row: sql`0`, repo: keyHash(), text })
     holders.push(...hits.map(({ repo }) => ({ hash: repo })))
   }
   const rows = await warehouse.select<{ repo_key: string }>(

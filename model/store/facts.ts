@@ -1,5 +1,5 @@
 // Reads what the model is built from.
-import { linesIn } from '../../runtime/lines.ts'
+import { formats, rowsIn } from '../../storage/warehouse/formats.ts'
 import { mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import type { History } from '../history.ts'
@@ -160,12 +160,11 @@ export async function loadCommits(
   }
   const done = new AbortController()
   try {
-    const input = await warehouse.stream(query, done.signal, {
-      default_format: 'JSONCompactEachRow',
-      max_block_size: '8192',
-      max_query_size: '100000000',
+    const input = await warehouse.stream(query, formats.arrays, {
+      signal: done.signal,
+      settings: { max_block_size: '8192' },
     })
-    for await (const lines of linesIn(input)) for (const line of lines) add(JSON.parse(line) as CommitRow)
+    for await (const lines of rowsIn(input)) for (const line of lines) add(JSON.parse(line) as CommitRow)
   } finally {
     done.abort()
   }

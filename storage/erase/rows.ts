@@ -96,16 +96,18 @@ const pageBytes = 16e6
 
 /** Gives the rows that change, a page at a time, each by its hash with its erased form or with none. */
 async function* changesIn(warehouse: Warehouse, eraser: Eraser, spec: TextTable, final: boolean) {
-  const { table, columns, isKeyed, encoded = sql`false`, erase = eraseFields } = spec
+  const { table, columns, isKeyed, encoded, erase = eraseFields } = spec
   // The rows of an erased repository go by their key.
   if (isKeyed && eraser.erasures.every(({ kind }) => kind === 'repo')) return
   const { types, text } = await describe(warehouse, table, columns)
   const [hash, repo] = [sql`cityHash64(${text})`, isKeyed ? keyHash() : sql`toUInt64(0)`]
-  const hits = await scan(
-    warehouse,
-    eraser,
-    sql`SELECT ${hash}, ${repo}, toUInt8(${encoded}), ${text} FROM ${identifier(table)}`,
-  )
+  const hits = await scan(warehouse, eraser, {
+    from: identifier(table),
+    row: hash,
+    repo,
+    text,
+    anyway: encoded,
+  })
 
   for (const page of pagesOf(hits)) {
     const inRepos = isOneOf(repo, new Set(page.map((hit) => hit.repo)))

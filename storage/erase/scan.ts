@@ -1,6 +1,7 @@
 // Finds the warehouse's rows that hold an erased value. No value may stand in a statement, since ClickHouse keeps the
 // text of queries and mutations. So the rows' texts are searched here, and rows are named to ClickHouse by hashes.
 import type { Eraser } from '../../schemas/erasure/eraser.ts'
+import { formats } from '../warehouse/formats.ts'
 import { identifier, joined, type Sql, sql } from '../warehouse/sql.ts'
 import type { Warehouse } from '../warehouse/warehouse.ts'
 
@@ -34,24 +35,41 @@ export interface Hit {
   bytes: number
 }
 
-/** Runs a query that gives two hashes, whether the row counts anyway, and a text. Gives the rows that hold a value. */
-export async function scan(warehouse: Warehouse, eraser: Eraser, query: Sql): Promise<Hit[]> {
+interface Scanned {
+  from: Sql
+  /** Two hashes of 64 bits, which name a row and its repository. */
+  row: Sql
+  repo: Sql
+  text: Sql
+  /** Whether the row counts whatever its text is. */
+  anyway?: Sql
+}
+
+/** Each row comes as its two hashes, a byte for `anyway`, and four for the length of its text, which follows. */
+const headBytes = 21
+
+/** Gives the rows whose text holds a value. */
+export async function scan(warehouse: Warehouse, eraser: Eraser, scanned: Scanned): Promise<Hit[]> {
+  const { from, row, repo, text, anyway = sql`false` } = scanned
+  const query = sql`
+    SELECT reinterpretAsFixedString(toUInt64(${row})), reinterpretAsFixedString(${repo}), char(${anyway}),
+           reinterpretAsFixedString(toUInt32(length(${text} AS scanned_text))), scanned_text
+    FROM ${from}`
   const done = new AbortController()
   const hits = new Map<string, Hit>()
   let [pieces, needed] = [[] as Buffer[], 0]
   try {
-    // Each row is a UInt64 twice, a byte, and the text behind its length.
-    const stream = await warehouse.stream(query, done.signal, {
-      default_format: 'RowBinary' as 'JSON',
-      max_block_size: '8192',
+    const stream = await warehouse.stream(query, formats.raw, {
+      signal: done.signal,
+      settings: { max_block_size: '8192' },
     })
     for await (const piece of stream as AsyncIterable<Buffer>) {
       pieces.push(piece)
       if ((needed -= piece.length) > 0) continue
       const bytes = Buffer.concat(pieces)
       let at = 0
-      for (let row; (row = readRow(bytes, at)) && row.end <= bytes.length; at = row.end) {
-        const text = bytes.subarray(row.start, row.end)
+      for (let end; (end = endOfRow(bytes, at)) <= bytes.length; at = end) {
+        const text = bytes.subarray(at + headBytes, end)
         if (!bytes[at + 16] && eraser.findEncoded(text).length === 0) continue
         const hit = {
           row: String(bytes.readBigUInt64LE(at)),
@@ -61,22 +79,14 @@ export async function scan(warehouse: Warehouse, eraser: Eraser, query: Sql): Pr
         hits.set(`${hit.row} ${hit.repo}`, hit)
       }
       pieces = [bytes.subarray(at)]
-      needed = (readRow(bytes, at)?.end ?? 0) - bytes.length
+      needed = endOfRow(bytes, at) - bytes.length
     }
   } finally {
     done.abort()
   }
-  if (pieces.some(({ length }) => length > 0))
-    throw new Error('the warehouse stopped half way through an answer')
   return [...hits.values()]
 }
 
-/** Where the text of the row at `at` starts and ends, once its length has arrived. */
-function readRow(bytes: Buffer, at: number): { start: number; end: number } | undefined {
-  for (let next = at + 17, length = 0, weight = 1; next < bytes.length; weight *= 128) {
-    const byte = bytes[next++]!
-    length += (byte & 127) * weight
-    if (byte < 128) return { start: next, end: next + length }
-  }
-  return undefined
-}
+/** Where the row at `at` ends, or its head does while that has not arrived. */
+const endOfRow = (bytes: Buffer, at: number) =>
+  at + headBytes + (at + headBytes <= bytes.length ? bytes.readUInt32LE(at + headBytes - 4) : 0)

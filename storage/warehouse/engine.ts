@@ -150,17 +150,20 @@ async function launch({ folder, coldFolder = join(folder, 'cold'), program, logg
   return { ended, stop }
 }
 
-/** The command that runs the engine from chDB's library. */
-function bundledEngine(launch: Omit<EngineLaunch, 'library'>): [string, string[]] {
+export function engineLibrary(): string {
   const library = tryResolveLibchdb()?.path
-  if (!library) {
-    throw new Error(
-      'the embedded engine is not installed: set REVTAP_CLICKHOUSE_URL to use a ClickHouse server, or install ' +
-        'revtap again without --libc=none (the engine has builds for macOS, and for Linux with glibc)',
-    )
-  }
-  return [process.execPath, [fileURLToPath(builtFile('engine.js')), JSON.stringify({ library, ...launch })]]
+  if (library) return library
+  throw new Error(
+    'the embedded engine is not installed: set REVTAP_CLICKHOUSE_URL to use a ClickHouse server, or install ' +
+      'revtap again without --libc=none (the engine has builds for macOS, and for Linux with glibc)',
+  )
 }
+
+/** The command that runs the engine from chDB's library. */
+const bundledEngine = (launch: Omit<EngineLaunch, 'library'>): [string, string[]] => [
+  process.execPath,
+  [fileURLToPath(builtFile('engine.js')), JSON.stringify({ library: engineLibrary(), ...launch })],
+]
 
 /** Resolves once the child has exited, with the end of its stderr, or else its exit status. */
 function exitReason(child: ChildProcess): Promise<string> {

@@ -1,4 +1,3 @@
-import type { ClickHouseClient } from '@clickhouse/client'
 import tables from './migrations/001-tables.sql?raw'
 import views from './migrations/002-views.sql?raw'
 import pipeline from './migrations/003-pipeline.sql?raw'
@@ -27,8 +26,14 @@ const migrations = [
   erasuresAndWatches,
 ]
 
-export async function migrate(client: ClickHouseClient, confirmWrites: () => Promise<void>): Promise<void> {
-  const applied = await lastApplied(client)
+interface Database {
+  command: (statement: string) => Promise<void>
+  /** Gives the column `result` of a query's one row. */
+  ask: (query: string) => Promise<number>
+}
+
+export async function migrate({ command, ask }: Database): Promise<void> {
+  const applied = await lastApplied({ command, ask })
   if (applied > migrations.length) {
     throw new Error(
       `the warehouse has format ${applied}, and this revtap reads up to ${migrations.length}: upgrade it`,
@@ -36,26 +41,18 @@ export async function migrate(client: ClickHouseClient, confirmWrites: () => Pro
   }
   for (let number = applied + 1; number <= migrations.length; number++) {
     for (const query of statementsOf(migrations[number - 1]!)) {
-      if (!/^(\s*--.*)*\s*SELECT/.test(query)) await client.command({ query })
-      else if (!(await ask(client, query))) break
+      if (!/^(\s*--.*)*\s*SELECT/.test(query)) await command(query)
+      else if (!(await ask(query))) break
     }
-    await confirmWrites()
-    await client.insert({ table: 'migrations', values: [{ number }], format: 'JSONEachRow' })
+    await command(`INSERT INTO migrations (number) VALUES (${number})`)
   }
 }
 
 /** It writes nothing to a warehouse that has the table, so that a user who may only read can open one. */
-async function lastApplied(client: ClickHouseClient): Promise<number> {
-  if (await ask(client, 'EXISTS TABLE migrations'))
-    return ask(client, 'SELECT max(number) AS result FROM migrations')
-  await client.command({
-    query: `CREATE TABLE IF NOT EXISTS migrations (number UInt32, applied DateTime('UTC') DEFAULT now())
-            ENGINE = ReplacingMergeTree ORDER BY number SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`,
-  })
+async function lastApplied({ command, ask }: Database): Promise<number> {
+  if (await ask('EXISTS TABLE migrations')) return ask('SELECT max(number) AS result FROM migrations')
+  await command(`
+    CREATE TABLE IF NOT EXISTS migrations (number UInt32, applied DateTime('UTC') DEFAULT now())
+    ENGINE = ReplacingMergeTree ORDER BY number SETTINGS fsync_after_insert = 1, fsync_part_directory = 1`)
   return 0
-}
-
-async function ask(client: ClickHouseClient, query: string): Promise<number> {
-  const answer = await client.query({ query })
-  return (await answer.json<{ result: number }>()).data[0]!.result
 }

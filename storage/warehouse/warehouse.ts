@@ -1,20 +1,16 @@
 // The client for ClickHouse. It reaches the embedded engine and a server in the same way.
 import { Readable } from 'node:stream'
 import { text } from 'node:stream/consumers'
-import {
-  type ClickHouseClient,
-  ClickHouseLogLevel,
-  type ClickHouseSettings,
-  createClient,
-} from '@clickhouse/client'
-import { readLine } from '../../runtime/client.ts'
-import { dataFolder } from '../../runtime/data-folder.ts'
-import { errorMessage } from '../../runtime/errors.ts'
+import type { ClickHouseClient, ClickHouseSettings } from '@clickhouse/client'
+import { errorMessage, UsageError } from '../../runtime/errors.ts'
 import type { Settings } from '../../runtime/settings.ts'
-import { engineAddressFile } from './engine.ts'
+import { addressOf, askNumber, connect, findWarehouse, lookAt, withoutDatabase } from './connection.ts'
 import { explain } from './failures.ts'
+import { type Format, formats, whole } from './formats.ts'
 import { hasLostWrite, lostWrite } from './lost-writes.ts'
 import { migrate } from './migrate.ts'
+import type { Profile } from './profile.ts'
+import { errorType } from './refusals.ts'
 import { identifier, Sql, sql } from './sql.ts'
 
 /** Values reach ClickHouse only through the `sql` tag. A plain string is for a statement that takes none. */
@@ -30,17 +26,6 @@ export interface SelectOptions {
   onBytes?: (bytes: number) => void
 }
 
-// These are set on every request, since a server's profile or a later release may have other defaults that change what SQL means.
-const sessionSettings: ClickHouseSettings = {
-  async_insert: 0,
-  join_use_nulls: 0,
-  http_write_exception_in_output_format: 0,
-  session_timezone: 'UTC',
-  date_time_output_format: 'iso',
-  output_format_json_quote_64bit_integers: 0,
-  output_format_json_escape_forward_slashes: 0,
-}
-
 // Values are part of a statement's text, so it may be long. An INSERT with data does not get these settings,
 // because ClickHouse would then buffer that much of the data.
 const longStatements: ClickHouseSettings = {
@@ -49,7 +34,7 @@ const longStatements: ClickHouseSettings = {
   max_expanded_ast_elements: '5000000',
 }
 
-const reading: ClickHouseSettings = {
+export const reading: ClickHouseSettings = {
   readonly: '2',
   cancel_http_readonly_queries_on_client_close: 1,
   ...longStatements,
@@ -61,9 +46,15 @@ const reading: ClickHouseSettings = {
  */
 export const holdBack = (bytes: number): ClickHouseSettings => ({ http_response_buffer_size: String(bytes) })
 
+interface Connection {
+  url: string
+  client: ClickHouseClient
+  profile: Profile
+}
+
 /** A warehouse that cannot be reached throws a 503 `HttpError`. A refused statement throws `ClickHouseError`. */
 export class Warehouse {
-  private current?: { url: string; client: ClickHouseClient; migrated?: Promise<void> }
+  private current?: { url: string; client: ClickHouseClient; profile?: Promise<Profile> }
 
   /** Each instance has connections of its own. An `unlimited` one is not held to the limits on a question. */
   constructor(
@@ -81,25 +72,25 @@ export class Warehouse {
 
   /** Runs a query within the limits on time and memory, and returns its rows. */
   async select<Row>(query: Statement, options: SelectOptions = {}): Promise<Row[]> {
-    return (JSON.parse(await this.selectText(query, 'JSON', options)) as { data: Row[] }).data
+    return (JSON.parse(await this.selectText(query, options)) as { data: Row[] }).data
   }
 
-  /** The same, for a caller that parses one of ClickHouse's output formats itself. */
-  selectText(query: Statement, format: string, { settings, signal, onBytes }: SelectOptions = {}) {
-    return this.withClient(async (client) => {
+  /** The same, but it returns the text of `formats.json`. */
+  selectText(query: Statement, { settings, signal, onBytes }: SelectOptions = {}) {
+    return this.withClient(async ({ client, profile }) => {
       const { stream } = await client.exec({
         query: textOf(query),
         abort_signal: signal,
-        clickhouse_settings: {
+        clickhouse_settings: profile.fit({
           ...reading,
           ...this.limits,
           ...holdBack(256e6),
-          default_format: format as 'JSON',
+          ...formats.json.settings,
           ...settings,
-        },
+        }),
       })
       const chunks: Buffer[] = []
-      for await (const chunk of stream as AsyncIterable<Buffer>) {
+      for await (const chunk of whole(stream, formats.json)) {
         onBytes?.(chunk.length)
         chunks.push(chunk)
       }
@@ -107,40 +98,29 @@ export class Warehouse {
     })
   }
 
-  /** Streams a query that may take any time, on a connection of its own. A failure half way cuts the stream short. */
-  stream(
-    query: Statement,
-    signal: AbortSignal,
-    settings: ClickHouseSettings,
-  ): Promise<Readable & { format?: string }> {
-    return this.withClient(async (_, url) => {
+  /** Streams a query that may take any time, on a connection of its own. The stream fails unless the answer is whole. */
+  stream(query: Statement, format: Format, { settings, signal }: SelectOptions & { signal: AbortSignal }) {
+    return this.withClient(async ({ url, profile }) => {
       signal.throwIfAborted()
-      const client = this.connect(url, databaseOf(url), 86_400)
+      const client = connect(url, 86_400)
       signal.addEventListener('abort', () => void client.close())
       const { stream, response_headers } = await client.exec({
         query: textOf(query),
         abort_signal: signal,
-        clickhouse_settings: { ...reading, ...settings },
+        clickhouse_settings: profile.fit({ ...reading, ...format.settings, ...settings }),
       })
       stream.on('error', () => {}) // Its reader sees an error too, but there may be no reader yet.
+      if (response_headers['x-clickhouse-format'] !== format.settings.default_format)
+        throw new UsageError('give one SELECT, with no FORMAT clause (see --format)')
       // A sort has spilled to disk by now, and would lack rows if the embedded engine had passed over a write.
       await this.confirmWrites(url)
-      return Object.assign(stream, { format: response_headers['x-clickhouse-format'] as string | undefined })
+      return Readable.from(whole(stream, format), { objectMode: false })
     })
   }
 
   /** Runs a statement that returns nothing. `data` is the input of an INSERT that ends in a FORMAT clause. */
-  async command(statement: Statement, data?: Buffer[]): Promise<void> {
-    await this.withClient(async (client, url) => {
-      const { stream } = await client.exec({
-        query: textOf(statement),
-        ...(data
-          ? { values: Readable.from(data, { objectMode: false }) }
-          : { clickhouse_settings: longStatements }),
-      })
-      await text(stream)
-      await this.confirmWrites(url)
-    })
+  command(statement: Statement, data?: Buffer[]): Promise<void> {
+    return this.withClient((connection) => this.run(connection, statement, data))
   }
 
   /** Inserts rows, and returns once they are on disk. */
@@ -162,71 +142,60 @@ export class Warehouse {
     await this.current?.client.close()
   }
 
+  private async run({ url, client, profile }: Connection, statement: Statement, data?: Buffer[]) {
+    const { stream } = await client.exec({
+      query: textOf(statement),
+      ...(data && { values: Readable.from(data, { objectMode: false }) }),
+      clickhouse_settings: profile.fit(data ? {} : longStatements),
+    })
+    // Once ClickHouse has sent headers, it can only tell of a failure in the body.
+    const failure = await text(stream)
+    if (failure) throw new Error(failure.slice(0, 1000))
+    await this.confirmWrites(url)
+  }
+
   private async confirmWrites(url: string): Promise<void> {
     if (!this.settings.clickhouseUrl && (await hasLostWrite(url))) throw new Error(lostWrite)
   }
 
-  private async withClient<T>(work: (client: ClickHouseClient, url: string) => Promise<T>): Promise<T> {
+  private async withClient<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
     try {
-      const { client, url } = await this.connection()
-      return await work(client, url)
+      return await work(await this.connection())
     } catch (error) {
+      // An admin has changed the profile, so the next statement reads it again.
+      if (errorType(error) === 'SETTING_CONSTRAINT_VIOLATION') delete this.current?.profile
       throw await explain(error, this.settings)
     }
   }
 
   /** The embedded engine has a new address after each start, and whatever is found there is migrated first. */
-  private async connection() {
-    const url =
-      this.settings.clickhouseUrl ?? (await readLine(engineAddressFile(dataFolder(this.settings).warehouse)))
-    if (!url)
-      throw new Error('no `warehouse` role runs on this data folder, and REVTAP_CLICKHOUSE_URL is not set')
+  private async connection(): Promise<Connection> {
+    const url = await findWarehouse(this.settings)
     if (this.current?.url !== url) {
       void this.current?.client.close()
-      this.current = { url, client: this.connect(url, databaseOf(url)) }
+      const seconds = this.options.unlimited ? 86_400 : Math.max(this.settings.querySeconds + 10, 120)
+      this.current = { url, client: connect(url, seconds) }
     }
     const current = this.current
-    current.migrated ??= this.prepare(url, current.client).catch((error: unknown) => {
-      current.migrated = undefined
+    current.profile ??= this.prepare(url, current.client).catch((error: unknown) => {
+      delete current.profile
       throw new Error(errorMessage(error), { cause: error }) // The caller's statement is not to blame.
     })
-    await current.migrated
-    return current
+    return { ...current, profile: await current.profile }
   }
 
-  private async prepare(url: string, client: ClickHouseClient): Promise<void> {
-    const outside = this.connect(url, 'system')
-    try {
-      // A user who was given the database may lack the right to create it, so it is looked for first.
-      const database = identifier(databaseOf(url))
-      const found = await outside.query({ query: sql`EXISTS DATABASE ${database}`.text })
-      if ((await found.json<{ result: number }>()).data[0]?.result !== 1) {
-        await outside.command({ query: sql`CREATE DATABASE IF NOT EXISTS ${database}`.text })
-      }
-    } finally {
-      await outside.close()
+  private async prepare(url: string, client: ClickHouseClient): Promise<Profile> {
+    const { profile, hasDatabase } = await lookAt(url)
+    if (!hasDatabase) {
+      const database = identifier(addressOf(url).database)
+      await withoutDatabase(url, (outside) =>
+        outside.command({ query: sql`CREATE DATABASE IF NOT EXISTS ${database}`.text }),
+      )
     }
-    await migrate(client, () => this.confirmWrites(url))
-  }
-
-  private connect(
-    url: string,
-    database: string,
-    seconds = this.options.unlimited ? 86_400 : Math.max(this.settings.querySeconds + 10, 120),
-  ): ClickHouseClient {
-    const { origin, username, password } = new URL(url)
-    return createClient({
-      url: origin,
-      username: decodeURIComponent(username) || 'default',
-      password: decodeURIComponent(password),
-      database,
-      application: 'revtap',
-      max_open_connections: 256, // Tokens' shares bound the queries, so none need wait for another's connection.
-      request_timeout: seconds * 1000,
-      log: { level: ClickHouseLogLevel.OFF }, // Errors are thrown anyway, and this log would go to stdout.
-      clickhouse_settings: sessionSettings,
+    await migrate({
+      command: (statement) => this.run({ url, client, profile }, statement),
+      ask: (query) => askNumber(client, query, profile.fit()),
     })
+    return profile
   }
 }
-
-const databaseOf = (url: string) => decodeURIComponent(new URL(url).pathname.replaceAll('/', '')) || 'revtap'

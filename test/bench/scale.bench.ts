@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises'
 import { expect, onTestFinished, test } from 'vitest'
 import { readSettings } from '../../runtime/settings.ts'
 import { statementsOf } from '../../storage/warehouse/sql-file.ts'
+import { formats } from '../../storage/warehouse/formats.ts'
 import { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { scratchFolder } from '../support/folders.ts'
 import { remoteAndWork } from '../support/repo.ts'
@@ -43,9 +44,12 @@ async function generate(revtap, folder) {
   }
   for (const [name, sql] of Object.entries(files)) {
     const done = new AbortController()
-    const parquet = await warehouse.stream(sql, done.signal, {
-      default_format: 'Parquet',
-      output_format_parquet_row_group_size: 122_880,
+    const parquet = await warehouse.stream(sql, formats.parquet, {
+      signal: done.signal,
+      settings: {
+        output_format_parquet_row_group_size: 122_880,
+        output_format_parquet_row_group_size_bytes: 512e6,
+      },
     })
     await pipeline(parquet, createWriteStream(join(folder, `${name}.parquet`))).finally(() => done.abort())
   }

@@ -243,7 +243,9 @@ test('a filter on a view reaches the index', async () => {
     [`commit = '${oid(7)}'`, 1],
   ]) {
     const answer = JSON.parse(
-      await large.selectText(`SELECT count() AS rows FROM commits WHERE ${filter}`, 'JSON'),
+      await large.selectText(`SELECT count() AS rows FROM commits WHERE ${filter}`, {
+        settings: { output_format_write_statistics: 1 },
+      }),
     )
     expect(answer.data).toEqual([{ rows }])
     expect(answer.statistics.rows_read).toBeLessThan(60_000)

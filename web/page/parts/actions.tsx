@@ -3,6 +3,7 @@ import { useMutation } from '@tanstack/preact-query'
 import { useState } from 'preact/hooks'
 import type { Answer } from '../../../queries/catalog.ts'
 import { csvOf } from '../../../queries/csv.ts'
+import { parquetEnding } from '../../../runtime/ending.ts'
 import { unwatchedOptions, watchedQuestions, watchFormats } from '../../../watches/kinds.ts'
 import { type Ask, bodyOf, cutOff, request, send, useSelf } from '../data/api.ts'
 import { changed, cleared } from '../data/route.ts'
@@ -18,8 +19,11 @@ function save(name: string, content: Blob): void {
 export function Downloads({ name, path, body }: { name: string; path: string; body: object }) {
   const { mutate, error, isPending } = useMutation({
     async mutationFn(format: 'csv' | 'parquet') {
-      if (format === 'parquet')
-        return save(`${name}.parquet`, await (await send(path, { ...body, format })).blob().catch(cutOff))
+      if (format === 'parquet') {
+        const parquet = await (await send(path, { ...body, format })).blob().catch(cutOff)
+        if ((await parquet.slice(-parquetEnding.length).text()) !== parquetEnding) cutOff()
+        return save(`${name}.parquet`, parquet)
+      }
       const { rows, columns } = await request<Answer>(path, body)
       // The mark tells a spreadsheet that this is UTF-8.
       save(
