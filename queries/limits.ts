@@ -34,10 +34,7 @@ export function limitMet(error: unknown, settings: Settings): HttpError | undefi
   const orLess = settings.clickhouseUrl ? `, or more than ${byProfile}` : ''
   const over = (limit: string) =>
     new HttpError(422, `the query ${limit}${orLess}: narrow it, or raise that setting`)
-  if (
-    /^TOO_(MANY_(ROWS|BYTES)|BIG_AST)$/.test(error.type ?? '') ||
-    error.message.includes('Max query size exceeded')
-  )
+  if (/^TOO_(MANY_(ROWS|BYTES)|BIG_AST)$/.test(error.type ?? ''))
     return new HttpError(422, `the query is larger than ${byProfile}: narrow it, or see \`revtap doctor\``)
   switch (error.type) {
     case 'TIMEOUT_EXCEEDED':

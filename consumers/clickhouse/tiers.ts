@@ -23,6 +23,7 @@ export async function runTiers(
       return moved
     }
     try {
+      await warehouse.check() // A migration must not count as a move's time.
       while (isLeader() && (await oneAtATime(move))) signal.throwIfAborted()
       next = settings.hotDays === undefined ? Infinity : performance.now() + Math.min(rest * took, 3_600_000)
     } catch (error) {

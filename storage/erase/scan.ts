@@ -9,7 +9,7 @@ export const keyHash = (column = 'repo_key') => sql`cityHash64(toString(${identi
 
 /** ClickHouse parses one long text far faster than a long list. */
 export const isOneOf = (hash: Sql, hashes: Iterable<string>) =>
-  sql`${hash} IN arrayMap(n -> toUInt64(n), splitByWhitespace(${[...hashes].join(' ')}))`
+  sql`${hash} IN (SELECT toUInt64(arrayJoin(splitByWhitespace(${[...hashes].join(' ')}))))`
 
 /** The types of some columns, and an expression that gives all their texts, each after a zero byte. */
 export async function describe(warehouse: Warehouse, table: string, columns: string[]) {

@@ -1,6 +1,6 @@
 // What `revtap doctor` tries on ClickHouse. It only reads, and migrates nothing.
 import { Readable } from 'node:stream'
-import { type ClickHouseClient, ClickHouseError } from '@clickhouse/client'
+import { type ClickHouseClient } from '@clickhouse/client'
 import { errorMessage } from '../../runtime/errors.ts'
 import { type Finding, unlessWorks } from '../../runtime/finding.ts'
 import type { ServerRole } from '../../runtime/roles.ts'
@@ -42,13 +42,19 @@ export async function examineWarehouse(settings: Settings, roles: Set<ServerRole
   const writes = roles.has('warehouse') || roles.has('api')
   return withoutDatabase(
     url,
-    async (client) => [
-      ...(await examineGrants(client, named)),
-      ...(await examineProfile(client, profile, writes)),
-      ...(writes ? await examineProxy(client) : []),
-      ...(await examineBalancer(url, profile)),
-      ...(roles.has('warehouse') && settings.hotDays ? await examineDisk(client, settings.coldDisk) : []),
-    ],
+    async (client) => {
+      const ofUser = [
+        ...(await examineGrants(client, named)),
+        ...(await examineProfile(client, profile, writes)),
+      ]
+      return [
+        ...ofUser,
+        // An insert that is refused for the user's sake would be blamed on the proxy.
+        ...(writes && ofUser.length === 0 ? await examineProxy(client, profile) : []),
+        ...(await examineBalancer(url, profile)),
+        ...(roles.has('warehouse') && settings.hotDays ? await examineDisk(client, settings.coldDisk) : []),
+      ]
+    },
     patienceSeconds,
   )
 }
@@ -85,21 +91,18 @@ async function examineProfile(
   return findings
 }
 
-/** Whatever ClickHouse itself answers, the body has reached it. */
-const examineProxy = (client: ClickHouseClient) =>
+const examineProxy = (client: ClickHouseClient, profile: Profile) =>
   unlessWorks(
     `send it ${bodyBytes / 1e6} MB`,
     'lift the limit of the proxy in front of it, as with `client_max_body_size 0` in nginx',
-    () =>
-      client
-        .exec({
-          query: 'SELECT 1',
-          values: Readable.from([Buffer.alloc(bodyBytes, ' ')], { objectMode: false }),
-        })
-        .then(({ stream }) => stream.toArray())
-        .catch((error: unknown) => {
-          if (!(error instanceof ClickHouseError)) throw error
-        }),
+    async () => {
+      const { stream } = await client.exec({
+        query: "INSERT INTO FUNCTION null('dropped String') FORMAT RawBLOB",
+        values: Readable.from([Buffer.alloc(bodyBytes)], { objectMode: false }),
+        clickhouse_settings: profile.fit(),
+      })
+      await stream.toArray()
+    },
   )
 
 /** revtap's tables are not replicated, unless the servers share their storage as in ClickHouse Cloud. */

@@ -17,5 +17,6 @@ export const grants: Record<ServerRole, string[]> = {
     ...watching,
     ...landing,
     'ALTER, CREATE TABLE, CREATE VIEW, DROP TABLE, DROP VIEW, TRUNCATE, OPTIMIZE, CHECK, SYSTEM CLEANUP ON revtap.*',
+    ...['', 'Replacing', 'Aggregating', 'Summing'].map((kind) => `TABLE ENGINE ON ${kind}MergeTree`),
   ],
 }

@@ -31,7 +31,6 @@ const meaning: ClickHouseSettings = {
   async_insert: 0,
   // Replicated tables would drop an insert that equals an earlier one, and two landings are counted by equal rows.
   insert_deduplicate: 0,
-  deduplicate_insert: 'disable',
   http_write_exception_in_output_format: 0,
   session_timezone: 'UTC',
   date_time_output_format: 'iso',
@@ -73,16 +72,18 @@ export class Profile {
     )
   }
 
-  /** The settings to send for those that are wanted. One that this version lacks is left out. */
+  /** The settings to send for those that are wanted. */
   fit(wanted: ClickHouseSettings = {}): ClickHouseSettings {
-    const fitted: ClickHouseSettings = {}
+    // Later versions go by this in place of `insert_deduplicate`.
+    const fitted: ClickHouseSettings = this.known.has('deduplicate_insert')
+      ? { deduplicate_insert: 'disable' }
+      : {}
     for (const [name, value] of Object.entries({ ...meaning, ...wanted })) {
       const setting = this.known.get(name)
-      if (!setting) continue
       // A user who may only read cannot change even the level of that.
       if (name === 'readonly' && this.isOn(name)) continue
       if (!tuning.test(name)) fitted[name] = value
-      else if (!setting.isFixed) fitted[name] = String(within(Number(value), setting))
+      else if (setting && !setting.isFixed) fitted[name] = String(within(Number(value), setting))
     }
     return fitted
   }

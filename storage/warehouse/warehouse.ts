@@ -2,7 +2,7 @@
 import { Readable } from 'node:stream'
 import { text } from 'node:stream/consumers'
 import type { ClickHouseClient, ClickHouseSettings } from '@clickhouse/client'
-import { errorMessage, UsageError } from '../../runtime/errors.ts'
+import { errorMessage, HttpError, UsageError } from '../../runtime/errors.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { addressOf, askNumber, connect, findWarehouse, lookAt, withoutDatabase } from './connection.ts'
 import { explain } from './failures.ts'
@@ -16,7 +16,14 @@ import { identifier, Sql, sql } from './sql.ts'
 /** Values reach ClickHouse only through the `sql` tag. A plain string is for a statement that takes none. */
 type Statement = Sql | string
 
-const textOf = (statement: Statement) => (statement instanceof Sql ? statement.text : statement)
+/** ClickHouse hangs up on a statement that is too long, so that a proxy could only report an outage. */
+function textOf(statement: Statement, profile: Profile): string {
+  const text = statement instanceof Sql ? statement.text : statement
+  const longest = profile.limit('max_query_size', Number(longStatements.max_query_size))
+  if (Buffer.byteLength(text) < longest) return text
+  const limit = `the ${longest} bytes that the profile of this server's ClickHouse user allows`
+  throw new HttpError(422, `the query is longer than ${limit}: narrow it, or see \`revtap doctor\``)
+}
 
 export interface SelectOptions {
   settings?: ClickHouseSettings
@@ -79,7 +86,7 @@ export class Warehouse {
   selectText(query: Statement, { settings, signal, onBytes }: SelectOptions = {}) {
     return this.withClient(async ({ client, profile }) => {
       const { stream } = await client.exec({
-        query: textOf(query),
+        query: textOf(query, profile),
         abort_signal: signal,
         clickhouse_settings: profile.fit({
           ...reading,
@@ -105,7 +112,7 @@ export class Warehouse {
       const client = connect(url, 86_400)
       signal.addEventListener('abort', () => void client.close())
       const { stream, response_headers } = await client.exec({
-        query: textOf(query),
+        query: textOf(query, profile),
         abort_signal: signal,
         clickhouse_settings: profile.fit({ ...reading, ...format.settings, ...settings }),
       })
@@ -131,7 +138,9 @@ export class Warehouse {
 
   /** Deletes or updates rows, and returns once that is done. */
   mutate(table: string, change: Sql): Promise<void> {
-    return this.command(sql`ALTER TABLE ${identifier(table)} ${change} SETTINGS mutations_sync = 2`)
+    return this.command(
+      sql`ALTER TABLE ${identifier(table)} ${change} SETTINGS mutations_sync = 2, allow_nondeterministic_mutations = 1`,
+    )
   }
 
   async check(): Promise<void> {
@@ -144,7 +153,7 @@ export class Warehouse {
 
   private async run({ url, client, profile }: Connection, statement: Statement, data?: Buffer[]) {
     const { stream } = await client.exec({
-      query: textOf(statement),
+      query: textOf(statement, profile),
       ...(data && { values: Readable.from(data, { objectMode: false }) }),
       clickhouse_settings: profile.fit(data ? {} : longStatements),
     })

@@ -5,7 +5,6 @@ Arguments: the package's folder, a folder for the data, and the port.
 """
 
 import os
-import re
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -18,11 +17,22 @@ import _chdb  # noqa: E402  The package's own entry would need pyarrow and panda
 
 session = _chdb.connect(os.path.join(folder, "data"))
 turn = threading.Lock()
+changed = {}
 upload = os.path.join(folder, "upload")
 
 
 def run(statement, output="TabSeparated"):
     return session.query(statement, output).bytes()
+
+
+def enter(database, settings):
+    """Gives the session these settings, and its defaults for all others."""
+    wanted = {name: "'" + "".join(f"\\x{byte:02x}" for byte in value.encode()) + "'" for name, value in settings.items()}
+    changes = {name: "DEFAULT" for name in changed} | wanted
+    changes = [f"{name} = {value}" for name, value in changes.items() if changed.get(name) != value]
+    run(f'USE "{database}"; ' + ("SET " + ", ".join(changes) if changes else ""))
+    changed.clear()
+    changed.update(wanted)
 
 
 def with_upload(statement):
@@ -53,20 +63,15 @@ class Handler(BaseHTTPRequestHandler):
         # A session cannot leave read-only mode again.
         for name in ("query_id", "readonly"):
             settings.pop(name, None)
-        escaped = {name: "".join(f"\\x{byte:02x}" for byte in value.encode()) for name, value in settings.items()}
         with turn:
             try:
-                with open(upload, "wb") as file:
-                    file.write(body if statement else b"")
-                run(f'USE "{database}"')
-                if settings:
-                    run("SET " + ", ".join(f"{name} = '{value}'" for name, value in escaped.items()))
+                enter(database, settings)
+                if statement:
+                    with open(upload, "wb") as file:
+                        file.write(body)
                 status, answer = 200, run(with_upload(statement) if statement else body.decode(), output)
             except RuntimeError as error:
                 status, answer = 500, str(error).encode()
-            finally:
-                if settings:
-                    run("SET " + ", ".join(f"{name} = DEFAULT" for name in settings))
         self.send_response(status)
         self.send_header("X-ClickHouse-Format", output)
         self.send_header("Content-Length", str(len(answer)))
