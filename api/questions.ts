@@ -40,6 +40,10 @@ const format = {
   description: `${formatDescription} \`count\` gives only \`{"count": N}\`, the number of rows with no limit.`,
 } as const
 
+const brief = {
+  type: 'flag',
+  description: 'leave out the notices that take a query of their own, unless there are no rows',
+} as const
 const config = { access: ['read' as const] }
 
 /** Lists the questions, also to a caller who names one that does not exist. */
@@ -88,9 +92,9 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
     // Messages name an option as the command line does.
     const route = { config, validatorCompiler: checkInput('--') }
     const ask = async (options: unknown, reply: FastifyReply) => {
-      const asking = { ...parts, caller: reply.request.caller, signal: abortOnDisconnect(reply) }
+      const { format, brief: isBrief } = options as { format: string; brief?: boolean }
+      const asking = { ...parts, caller: reply.request.caller, signal: abortOnDisconnect(reply), isBrief }
       const asked = [name as QuestionName, options as SharedValues, asking, reply.request.notices] as const
-      const { format } = options as { format: string }
       if (format === 'count')
         return reply
           .type('application/json')
@@ -100,8 +104,8 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
       return reply.type('application/json; charset=utf-8').send(Readable.from(text))
     }
     const [querystring, body] = [
-      optionsSchema({ ...question.options, format }, 'url'),
-      optionsSchema({ ...question.options, format }, 'json'),
+      optionsSchema({ ...question.options, format, brief }, 'url'),
+      optionsSchema({ ...question.options, format, brief }, 'json'),
     ]
     const path = `/v1/queries/${name}`
     app.get(path, { ...route, schema: { ...schema, querystring } }, ({ query }, reply) => ask(query, reply))

@@ -22,7 +22,7 @@ import { push } from './answers/push.ts'
 import { releases } from './answers/releases.ts'
 import { typeOf } from './columns.ts'
 import { compare } from './compare.ts'
-import type { Answerer, QueryContext, Rows } from './context.ts'
+import type { Answerer, Check, QueryContext, Rows } from './context.ts'
 import { answerText } from './answer-text.ts'
 import { type Question, type QuestionName, questions } from './catalog.ts'
 import { answerLimits, limitMet, withinShare } from './limits.ts'
@@ -59,6 +59,8 @@ export interface QueryParts {
   caller: Caller
   /** Cancels every query of the question. */
   signal: AbortSignal
+  /** Leaves out the notices that take a query of their own, unless there are no rows. */
+  isBrief?: boolean
   /** Watches ask about one repository, and share the queries that they have in common. */
   only?: QueryContext['only'] & { repo: Repo; answered: Map<string, Promise<string>> }
 }
@@ -94,8 +96,8 @@ export async function begin(options: SharedValues, parts: QueryParts) {
   const select = async <Row>(query: Sql) => (await run<Row>(query)).rows
 
   const notices: string[] = []
-  const checks: Parameters<QueryContext['meanwhile']>[0][] = []
-  const explanations: Parameters<QueryContext['ifEmpty']>[0][] = []
+  const checks: ReturnType<Check>[] = []
+  const explanations: Check[] = []
   const countable: Sql[] = []
   const context: QueryContext = {
     options,
@@ -108,8 +110,9 @@ export async function begin(options: SharedValues, parts: QueryParts) {
     countsAs: (rows) => void countable.push(rows),
     notice: (text) => void notices.push(text),
     meanwhile(check) {
-      check.catch(() => {}) // The answer awaits the check later, unless it fails first.
-      checks.push(check)
+      if (parts.isBrief) return context.ifEmpty(check)
+      checks.push(check())
+      checks.at(-1)!.catch(() => {}) // The answer awaits the check later, unless it fails first.
     },
     ifEmpty: (explain) => void explanations.push(explain),
   }
@@ -140,13 +143,18 @@ async function ask(name: QuestionName, options: SharedValues, parts: QueryParts,
 
 /** How many rows the answer has with no limit. */
 export async function countAnswer(name: QuestionName, options: SharedValues, parts: QueryParts) {
-  const { context, found, countable } = await ask(name, { ...options, limit: 0 }, parts, [])
+  const { context, found, countable } = await ask(
+    name,
+    { ...options, limit: 0 },
+    { ...parts, isBrief: true },
+    [],
+  )
   return found instanceof Sql ? countRows(context, countable[0] ?? found) : found.rows.length
 }
 
 /** Gives the rows alone. */
 export async function answerRows(name: QuestionName, options: SharedValues, parts: QueryParts) {
-  const { context, found } = await ask(name, options, parts, [])
+  const { context, found } = await ask(name, options, { ...parts, isBrief: true }, [])
   return (found instanceof Sql ? await context.rows(found) : found).rows
 }
 

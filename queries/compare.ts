@@ -46,7 +46,7 @@ export async function compare(
       repos: keys.includes('repo') ? context.repos.filter(({ name }) => names.has(name)) : context.repos,
       wanted: 1e9,
       notice() {},
-      meanwhile: (check) => void check.catch(() => {}),
+      meanwhile() {},
     })
     const texts = joined(keys.map((name) => sql`ifNull(toString(${identifier(name)}), '')`))
     const found = await context.select<Row>(
@@ -95,5 +95,10 @@ function earlierContext(context: QueryContext): QueryContext {
   }
   context.notice(`"Before" is ${text}.`)
   const labelled = (texts?: string | string[]) => [texts ?? []].flat().map((text) => `Before: ${text}`)
-  return { ...context, options, meanwhile: (check) => context.meanwhile(check.then(labelled)), ifEmpty() {} }
+  return {
+    ...context,
+    options,
+    meanwhile: (check) => context.meanwhile(() => check().then(labelled)),
+    ifEmpty() {},
+  }
 }

@@ -22,11 +22,14 @@ export interface QueryContext<Options = SharedValues> {
   /** Names rows that are as many as the answer's, and quicker to count. */
   countsAs(rows: Sql): void
   notice(text: string): void
-  /** Runs a check beside the main query. The answer waits for it, and fails if it does. It may give notices. */
-  meanwhile(check: Promise<string | string[] | undefined>): void
+  /** Runs a check beside the main query, unless the answer is to be brief. The answer waits for it, and fails if it does. */
+  meanwhile(check: Check): void
   /** Registers what says why, should the answer have no rows. */
-  ifEmpty(explain: () => Promise<string | undefined>): void
+  ifEmpty(explain: Check): void
 }
+
+/** It may give notices. */
+export type Check = () => Promise<string | string[] | undefined>
 
 export interface Rows<Row = Record<string, unknown>> {
   rows: Row[]

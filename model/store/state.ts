@@ -1,5 +1,5 @@
 // Which model is published for each repository, and whether it is out of date.
-import { isIn, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { isAmong, isIn, type Sql, sql } from '../../storage/warehouse/sql.ts'
 
 /** Raise this when the same facts would give other rows. Every model is then rebuilt in the background. */
 const modelVersion = 1
@@ -125,9 +125,9 @@ export class Progress {
 
 export const inKeys = (keys: string[]) => isIn(sql`repo_key`, keys)
 
-/** Keeps the rows of these models. ClickHouse parses one long text far faster than a long list. */
-export function inChunks(states: Pick<State, 'chunks'>[]): Sql {
-  const chunks = states.flatMap((state) => state.chunks)
-  if (chunks.length === 0) return sql`false`
-  return sql`chunk IN (SELECT toUInt64(arrayJoin(splitByChar(' ', ${chunks.join(' ')}))))`
-}
+/** Keeps the rows of these models. */
+export const inChunks = (states: Pick<State, 'chunks'>[]) =>
+  isAmong(
+    sql`chunk`,
+    states.flatMap((state) => state.chunks),
+  )

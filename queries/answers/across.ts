@@ -18,7 +18,7 @@ const mostRepos = 50
 export async function pairsAcross(context: Context, scope: ComponentScope, commits: Sql): Promise<Sql> {
   const { repos } = scope
   const { across } = context.options
-  if (repos.length < 2)
+  if (context.repos.length < 2)
     context.notice('--across pairs components of different repositories, so it needs two or more.')
   const touching = sql`(SELECT * FROM ${commits} WHERE notEmpty(components))`
   const linked = await { ticket: byTicket, topic: byTopic, day: byDay }[across!](context, scope, touching)
@@ -38,17 +38,13 @@ export async function pairsAcross(context: Context, scope: ComponentScope, commi
   const links = sql`(
     SELECT link, groupUniqArray((slot, toString(component), holders)) AS sides, arrayUniq(sides.1) AS repos
     FROM (SELECT * FROM ${once} WHERE ${spanning}) ARRAY JOIN components AS component GROUP BY link)`
-  const wide = context.select<{ count: number }>(
-    sql`SELECT count() AS count FROM (SELECT link FROM ${once} WHERE ${spanning} GROUP BY link HAVING uniqExact(slot) > ${mostRepos})`,
-  )
-  context.meanwhile(
-    wide.then(([row]) =>
-      row!.count > 0
-        ? `Left out: ${counted(row!.count, across!)} in over ${mostRepos} repositories.`
-        : undefined,
-    ),
-  )
-
+  context.meanwhile(async () => {
+    const [wide] = await context.select<{ count: number }>(
+      sql`SELECT count() AS count FROM (SELECT link FROM ${once} WHERE ${spanning} GROUP BY link HAVING uniqExact(slot) > ${mostRepos})`,
+    )
+    if (wide!.count > 0)
+      return `Left out: ${counted(wide!.count, across!)} in over ${mostRepos} repositories.`
+  })
   const nameOf = (slot: Sql) =>
     sql`CAST(${repos.map(({ name }) => name)} AS Array(String))[bitShiftRight(${slot}, 32) + 1]`
   const pairs = sql`arrayDistinct(arrayFlatten(arrayMap(x -> arrayMap(y -> (x.1, x.2, y.1, y.2),
@@ -103,7 +99,7 @@ const standingBranches = [
 
 /** A commit's topic is the branch that first brought it. Of one push's refs, the standing ones go first. */
 async function byTopic(context: Context, { repos }: ComponentScope, commits: Sql): Promise<Sql> {
-  context.meanwhile(saySincePushes(context))
+  context.meanwhile(() => saySincePushes(context))
   const topic = sql`if(startsWith(ref, 'refs/heads/') AND ref != ${perRepo(repos, ({ defaultRef }) => defaultRef ?? '', '')}
                        AND substring(ref, 12) NOT IN ${standingBranches}, ref, '')`
   const updates = sql`(

@@ -9,7 +9,7 @@ export const activity: Answerer<'activity'> = async (context) => {
   const { repos, commits, people } = await chosenScopeOf(context)
   const { by, since, until, team, path, compare } = context.options
   const pushes = sql`(SELECT * FROM ${refUpdates(context)} WHERE source = 'hook')`
-  context.meanwhile(saySincePushes(context))
+  context.meanwhile(() => saySincePushes(context))
   if (team.length + path.length > 0 || context.options.in !== undefined)
     context.notice('The filters choose among the commits. The pushes are those of everyone, to any file.')
 
@@ -23,22 +23,16 @@ export const activity: Answerer<'activity'> = async (context) => {
   if (by === 'total' || compare) return sql`SELECT ${counts} FROM (${inEach(sql`0`)}) AS a`
 
   // Every period gets a row: from --since or the first event, up to --until or the last one. --since runs to now.
-  const [span] = await context.select<{ first: string | null; last: string | null }>(sql`
-    SELECT min(time) AS first, max(time) AS last FROM (SELECT time FROM ${commits} UNION ALL SELECT time FROM ${pushes})`)
-  const end = Math.min(until ? until.getTime() - 1 : Infinity, Date.now())
-  const first = since ?? (span!.first && new Date(span!.first))
-  const last = since || until ? new Date(end) : span!.last && new Date(span!.last)
-  const periods =
-    first && last && first <= last
-      ? everyPeriod(by, periodOf(by, sql`${first}`), periodOf(by, sql`${last}`))
-      : sql`SELECT NULL AS period WHERE false`
-
+  const end = new Date(Math.min(until ? until.getTime() - 1 : Infinity, Date.now()))
+  const first = since ? periodOf(by, sql`${since}`) : sql`min(e.period)`
+  const last = (since ?? until) ? periodOf(by, sql`${end}`) : sql`max(e.period)`
+  // `by` is one of the option's choices, so it is safe as a keyword.
+  const empty = sql`arrayMap(n -> (${first} + INTERVAL n ${new Sql(by)}, 0, 0, 0, 0),
+                             range(greatest(ifNull(dateDiff(${by}, ${first}, ${last}), -1) + 1, 0)))`
   return sql`
     SELECT period, ${counts}
-    FROM (${inEach(periodOf(by, sql`time`))} UNION ALL SELECT period, 0, 0, 0, 0 FROM (${periods})) AS a
+    FROM (SELECT row.1 AS period, row.2 AS pushes, row.3 AS pushers, row.4 AS commits, row.5 AS authors
+          FROM (SELECT arrayJoin(arrayConcat(groupArray((period, pushes, pushers, commits, authors)), ${empty})) AS row
+                FROM (${inEach(periodOf(by, sql`time`))}) AS e)) AS a
     GROUP BY period ORDER BY period DESC`
 }
-
-/** `unit` is one of the option's choices, so it is safe as a keyword. */
-const everyPeriod = (unit: string, first: Sql, last: Sql) => sql`
-  SELECT ${first} + INTERVAL number ${new Sql(unit)} AS period FROM numbers(toUInt64(dateDiff(${unit}, ${first}, ${last}) + 1))`

@@ -26,7 +26,7 @@ export const blob: Answerer<'blob'> = async (context) => {
   ])
   const homes = new Set(stores.map(({ home }) => home))
   const repos = all.repos.filter((repo) => [repo.key, ...repo.homes].some((key) => homes.has(key)))
-  context.meanwhile(saySincePushes({ ...context, repos }))
+  context.meanwhile(() => saySincePushes({ ...context, repos }))
   context.ifEmpty(async () => 'No commit has had this content.')
 
   const held = sql`(

@@ -33,7 +33,7 @@ export const commit: Answerer<'commit'> = async (everywhere) => {
   const context = { ...everywhere, repos: everywhere.repos.filter(({ key }) => holders.includes(key)) }
   const { repos, progress } = await modelsOf(context)
   const rule = await ruleOf(context, repos)
-  context.meanwhile(saySincePushes(context))
+  context.meanwhile(() => saySincePushes(context))
 
   // An event that names no repository goes with each of them, but not to a token that is limited to some.
   const events = context.select<{ repo: string; anywhere: number; event: object }>(sql`

@@ -27,7 +27,7 @@ export const commits: Answerer<'commits'> = async (context) => {
     most && sql`length(components) <= ${most}`,
     pattern && sql`cityHash64(id) IN (${found})`,
   )
-  context.meanwhile(saySincePushes(context))
+  context.meanwhile(() => saySincePushes(context))
   return listOf(context, scope, conditions, sql`components`, sql`components`)
 }
 
@@ -36,7 +36,7 @@ export const whoTouched: Answerer<'who-touched'> = async (context) => {
   const everyBranch = { ...context, options: { ...context.options, ...(!rev && { 'all-branches': true }) } }
   const scope = await scopeOf(everyBranch, { acrossRepos: by === 'author', mergeChanges: true })
   const { repos, people } = scope
-  context.meanwhile(saySincePushes(context))
+  context.meanwhile(() => saySincePushes(context))
   context.ifEmpty(async () => `No such commit changed a file that matches ${path}.`)
 
   const places = placesOf(context, scope, path)

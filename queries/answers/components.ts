@@ -4,7 +4,7 @@ import type { Answerer } from '../context.ts'
 import { isKeptPath } from '../scope/commits.ts'
 
 export const components: Answerer<'components'> = async (context) => {
-  const { commits, rule, isLiving } = await componentScopeOf(context)
+  const { commits, rule, isLiving } = await componentScopeOf(context, { everyRepo: true })
   return sql`
     SELECT repo, component, sum(c.files) AS files, sum(c.commits) AS commits, max(c.last_change) AS last_change
     FROM (

@@ -38,7 +38,7 @@ export const coupling: Answerer<'coupling'> = async (context) => {
   }
 
   const isDefault = files && context.options['max-files'] === undefined
-  context.meanwhile(isDefault ? sayLeftOut(context, all) : sayLargeShare(context, changes))
+  context.meanwhile(() => (isDefault ? sayLeftOut(context, all) : sayLargeShare(context, changes)))
   const pairs = files ? await pairsOfFiles(context, scope, changes) : pairsOfComponents(scope, changes)
   return sql`
     SELECT repo, a, b, shared, commits_a, commits_b,

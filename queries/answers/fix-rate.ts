@@ -11,7 +11,7 @@ import { type Counts, riskRatio } from './risk-ratio.ts'
 const bands = ['1', '2', '3-4', '5-8', '9-16', '17-32', '33+']
 
 export const fixRate: Answerer<'fix-rate'> = async (context) => {
-  const scope = await componentScopeOf(context)
+  const scope = await componentScopeOf(context, { everyRepo: true })
   const { window: days, by } = context.options
   const { fixedBy, coverage } = await findFixes(context, scope, days)
 

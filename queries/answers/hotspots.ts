@@ -13,6 +13,7 @@ export const hotspots: Answerer<'hotspots'> = async (context) => {
   sayLineCounts(context, commits)
   if (context.options.by === 'component') {
     const paths = sql`SELECT repo_key, place, component AS member FROM ${rule.paths}`
+    context.countsAs(sql`SELECT DISTINCT repo_key, arrayJoin(components) FROM ${commits}`)
     return sql`
       SELECT ${repoName(repos)} AS repo, member AS component, commits, authors, lines_added, lines_deleted, last_change
       FROM ${churnOf(scope, sql`components`, paths)}
@@ -23,8 +24,9 @@ export const hotspots: Answerer<'hotspots'> = async (context) => {
     context.notice('Living files of components are listed first.')
   let files = sql`arrayMap(f -> slot + f, ${filesOf(context, scope)})`
   let isShown = sql`true`
+  const counts = sql`(SELECT member, count() AS commits FROM ${commits} ARRAY JOIN ${files} AS member GROUP BY member)`
+  context.countsAs(ranked(context, scope, counts, sql`member`))
   if (context.wanted <= fewRows) {
-    const counts = sql`(SELECT member, count() AS commits FROM ${commits} ARRAY JOIN ${files} AS member GROUP BY member)`
     const first = await context.select<{ member: number }>(
       sql`${ranked(context, scope, counts, sql`member`)} LIMIT ${context.wanted}`,
     )

@@ -4,7 +4,7 @@ import { chosenScopeOf } from '../components/choose.ts'
 import { checkComponents } from '../components/rules.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import type { Answerer } from '../context.ts'
-import { oncePerCommit } from '../scope/models.ts'
+import { mayRepeat, oncePerCommit } from '../scope/models.ts'
 import { peopleOfServer } from '../scope/people.ts'
 import { repoName } from '../scope/repos.ts'
 import { teamsOf } from '../scope/teams.ts'
@@ -27,23 +27,33 @@ export const authors: Answerer<'authors'> = async (context) => {
            arrayDistinct(arrayMap(s -> ${personOf(sql`s`)}, arrayFilter(s -> ${isRanked(sql`s`)}, co_authors))) AS helpers,
            ${personOf(sql`author`)} AS main
     FROM ${scope.byAnyone} WHERE notEmpty(co_authors))`
+  // A commit that forks share counts once, and each of them counts as a repository.
+  const repeats = mayRepeat(repos)
+  const otherHolders = repeats
+    ? sql`UNION ALL
+          SELECT ${personOf(sql`author`)}, 0, any(slot), 0, NULL, NULL, NULL, NULL FROM ${commits} WHERE ${repeats} GROUP BY author
+          UNION ALL
+          SELECT DISTINCT arrayJoin(helpers), 0, slot, 0, NULL, NULL, NULL, NULL FROM ${coAuthored} WHERE ${repeats}`
+    : sql``
+  if (context.options['min-commits'] === 1)
+    context.countsAs(
+      sql`SELECT DISTINCT ${personOf(sql`author`)} FROM (SELECT DISTINCT author FROM ${oncePerCommit(repos, commits, sql`has_lines DESC`)})`,
+    )
+
   return sql`
     SELECT ${people.shown}, commits, repos, lines_added, lines_deleted, first_commit, last_commit, co_authored
     FROM (
       SELECT person, sum(own) AS commits, uniqExact(holder) AS repos, sum(added) AS lines_added, sum(deleted) AS lines_deleted,
              min(first) AS first_commit, max(last) AS last_commit, sum(helped) AS co_authored
       FROM (
-        SELECT ${personOf(sql`author`)} AS person, count() AS own, NULL AS holder, 0 AS helped,
+        SELECT ${personOf(sql`author`)} AS person, count() AS own, any(slot) AS holder, 0 AS helped,
                sumIfOrNull(arraySum(n -> ifNull(n, 0), lines_added), has_lines) AS added,
                sumIfOrNull(arraySum(n -> ifNull(n, 0), lines_deleted), has_lines) AS deleted, min(time) AS first, max(time) AS last
         FROM ${oncePerCommit(repos, commits, sql`has_lines DESC`)} GROUP BY author
         UNION ALL
-        SELECT person, 0, NULL, count(), NULL, NULL, NULL, NULL
-        FROM ${oncePerCommit(repos, coAuthored, sql`slot`)} ARRAY JOIN helpers AS person WHERE person != main GROUP BY person
-        UNION ALL
-        SELECT ${personOf(sql`author`)}, 0, any(slot), 0, NULL, NULL, NULL, NULL FROM ${commits} GROUP BY author
-        UNION ALL
-        SELECT DISTINCT arrayJoin(helpers), 0, slot, 0, NULL, NULL, NULL, NULL FROM ${coAuthored})
+        SELECT person, 0, slot, count(), NULL, NULL, NULL, NULL
+        FROM ${oncePerCommit(repos, coAuthored, sql`slot`)} ARRAY JOIN helpers AS person WHERE person != main GROUP BY person, slot
+        ${otherHolders})
       GROUP BY person) AS c
     LEFT JOIN ${people.persons} AS p USING (person)
     WHERE commits >= ${context.options['min-commits'] ?? 0} ORDER BY commits DESC, co_authored DESC, lower(author_email), author`
@@ -53,7 +63,7 @@ export const ownership: Answerer<'ownership'> = async (context) => {
   const scope = await componentScopeOf(context)
   const { by, 'include-bots': includeBots } = context.options
   const only = context.options.in?.replace(/\/$/, '')
-  if (only !== undefined) context.ifEmpty(() => checkComponents(context, scope.rule, [only]))
+  if (only !== undefined) context.ifEmpty(() => checkComponents(context, [only]))
   const commits = sql`(SELECT * FROM ${scope.commits} WHERE ${allOf(only !== undefined && sql`has(components, ${only})`)})`
 
   const who = by === 'team' ? await teamsOf(context) : scope.people

@@ -12,7 +12,7 @@ import { refsFor } from '../scope/revisions.ts'
 
 function latest(context: Parameters<Answerer<'force-pushes'>>[0], condition?: Sql, last = sql``): Sql {
   const { ref, pusher } = context.options
-  context.meanwhile(saySincePushes(context))
+  context.meanwhile(() => saySincePushes(context))
   const chosen = allOf(
     condition,
     ref.length > 0 && anyOf(ref.flatMap(refsFor).map((glob) => sql`match(ref, ${repoPattern(glob)})`)),

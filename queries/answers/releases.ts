@@ -10,7 +10,10 @@ export const releases: Answerer<'releases'> = async (context) => {
   const { since, until, ...options } = context.options
   if (since && until && since >= until) throw new UsageError('--since must be before --until')
   const [from, to] = [since ? since.getTime() / 1000 : -Infinity, until ? until.getTime() / 1000 : Infinity]
-  const scope = await componentScopeOf({ ...context, options: { ...options, 'all-branches': true } })
+  const scope = await componentScopeOf(
+    { ...context, options: { ...options, 'all-branches': true } },
+    { everyRepo: true },
+  )
   const all = await readReleases(context, scope.repos)
   const shown = all.filter(({ date }) => (date ?? 0) >= from && (date ?? 0) < to).slice(0, context.wanted)
   context.ifEmpty(async () => (all.length > 0 ? 'No release is from that time.' : 'There is no such tag.'))

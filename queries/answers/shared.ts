@@ -17,14 +17,12 @@ export function byPeople(
 ): Sql {
   if (includeBots) return commits
   const isBot = people.isBot(sql`author`)
-  const bots = context.select<{ count: number }>(
-    sql`SELECT uniqExact(id) AS count FROM ${commits} WHERE ${isBot}`,
-  )
-  context.meanwhile(
-    bots.then(([row]) => {
-      if (row!.count > 0) return `Left out: ${counted(row!.count, 'commit')} by bots (see --include-bots).`
-    }),
-  )
+  context.meanwhile(async () => {
+    const [bots] = await context.select<{ count: number }>(
+      sql`SELECT uniqExact(id) AS count FROM ${commits} WHERE ${isBot}`,
+    )
+    if (bots!.count > 0) return `Left out: ${counted(bots!.count, 'commit')} by bots (see --include-bots).`
+  })
   return sql`(SELECT * FROM ${commits} WHERE NOT ${isBot})`
 }
 
@@ -74,15 +72,13 @@ export const churnOf = ({ commits, people }: ComponentScope, members: Sql, paths
 
 /** Sums of lines are too low where only some commits have line counts. */
 export function sayLineCounts(context: QueryContext, commits: Sql): void {
-  const counts = context.select<{ total: number; lacking: number }>(
-    sql`SELECT count() AS total, countIf(NOT has_lines) AS lacking FROM ${commits}`,
-  )
-  context.meanwhile(
-    counts.then(([row]) => {
-      const { total, lacking } = row!
-      if (lacking === 0) return
-      const which = lacking === total ? 'are not stored' : `are missing for ${counted(lacking, 'commit')}`
-      return `Line counts ${which} (see \`revtap backfill --line-stats\`).`
-    }),
-  )
+  context.meanwhile(async () => {
+    const [counts] = await context.select<{ total: number; lacking: number }>(
+      sql`SELECT count() AS total, countIf(NOT has_lines) AS lacking FROM ${commits}`,
+    )
+    const { total, lacking } = counts!
+    if (lacking === 0) return
+    const which = lacking === total ? 'are not stored' : `are missing for ${counted(lacking, 'commit')}`
+    return `Line counts ${which} (see \`revtap backfill --line-stats\`).`
+  })
 }

@@ -14,7 +14,7 @@ type Context = QueryContext<SharedValues & Values<typeof changeOptions>>
 export function isChosen(context: Context, scope: ComponentScope, combine = anyOf): Sql {
   const { path } = context.options
   const component = context.options.in?.replace(/\/$/, '')
-  if (component !== undefined) context.ifEmpty(() => checkComponents(context, scope.rule, [component]))
+  if (component !== undefined) context.ifEmpty(() => checkComponents(context, [component]))
   return allOf(
     path.length > 0 && combine(path.map((glob) => touches(placesOf(context, scope, glob)))),
     component !== undefined && sql`has(components, ${component})`,

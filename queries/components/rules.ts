@@ -5,7 +5,7 @@ import { checkedRules, type GlobRule, parseRule, parseRules } from '../../model/
 import { HttpError, UsageError } from '../../runtime/errors.ts'
 import { joined, mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { listed, type QueryContext } from '../context.ts'
-import { type ModelledRepo, pathRows } from '../scope/models.ts'
+import { type ModelledRepo, modelsOf, pathRows } from '../scope/models.ts'
 import { inRepos, namesOf } from '../scope/repos.ts'
 import { readSaved, visibleRuleSets } from '../scope/saved.ts'
 
@@ -84,18 +84,16 @@ function byGlobs(context: QueryContext, repos: ModelledRepo[], rules: GlobRule[]
   context.notice(`Components: ${source}.`)
   const firstMatch = (results: (string | number)[], none: string | number) =>
     sql`multiIf(${joined(rules.map(({ glob }, index) => sql`${pathMatches(sql`path`, glob)}, ${results[index]!}`))}, ${none})`
-  const used = context.select<{ rule: number }>(
-    sql`SELECT DISTINCT ${firstMatch([...rules.keys()], -1)} AS rule FROM ${pathRows(repos)}`,
-  )
-  context.meanwhile(
-    used.then((rows) => {
-      const unused = rules.filter((_, index) => !rows.some(({ rule }) => rule === index))
-      const text = `matches ${listed(unused.map(({ name, glob }) => `${name}=${glob}`))}`
-      if (unused.length === rules.length && repos.length === context.repos.length)
-        throw new UsageError(`no file ${text}`)
-      if (unused.length > 0) return `No file that an earlier rule left ${text}.`
-    }),
-  )
+  context.meanwhile(async () => {
+    const used = await context.select<{ rule: number }>(
+      sql`SELECT DISTINCT ${firstMatch([...rules.keys()], -1)} AS rule FROM ${pathRows(repos)}`,
+    )
+    const unused = rules.filter((_, index) => !used.some(({ rule }) => rule === index))
+    const text = `matches ${listed(unused.map(({ name, glob }) => `${name}=${glob}`))}`
+    if (unused.length === rules.length && repos.length === context.repos.length)
+      throw new UsageError(`no file ${text}`)
+    if (unused.length > 0) return `No file that an earlier rule left ${text}.`
+  })
   return firstMatch(
     rules.map(({ name }) => name),
     '',
@@ -125,7 +123,8 @@ async function split(context: QueryContext, paths: Sql, component: string): Prom
   }>(sql`
     SELECT arraySort(groupArray((place, path, file_path, living))) AS files
     FROM ${paths} WHERE component = ${component} GROUP BY repo_key`)
-  if (trees.length === 0) throw unknownComponent(component)
+  if (trees.length === 0)
+    await checkComponents({ ...context, options: { ...context.options, within: undefined } }, [component])
   context.notice(`Only ${component} counts, split into its parts.`)
 
   const parts = trees.flatMap(({ files }) => {
@@ -145,19 +144,14 @@ async function split(context: QueryContext, paths: Sql, component: string): Prom
   return withComponent(paths, mapped(sql`toString(place)`, parts, ''))
 }
 
-export const unknownComponent = (name: string) =>
-  new HttpError(404, `there is no component "${name}": the question \`components\` lists them`)
-
-/** Refuses a name that is no component of any path. */
-export async function checkComponents(
-  { select }: QueryContext,
-  { paths }: Rule,
-  names: string[],
-): Promise<undefined> {
-  const known = await select<{ component: string }>(
+/** Refuses a name that is no component of any path, also in the repositories that a filter on people has left out. */
+export async function checkComponents(context: QueryContext, names: string[]): Promise<undefined> {
+  const quiet = { ...context, notice() {}, meanwhile() {} }
+  const { paths } = await ruleOf(quiet, (await modelsOf(quiet)).repos)
+  const known = await context.select<{ component: string }>(
     sql`SELECT DISTINCT component FROM ${paths} WHERE component IN ${names}`,
   )
   const unknown = names.find((name) => !known.some(({ component }) => name && component === name))
-  if (unknown !== undefined) throw unknownComponent(unknown)
-  return undefined
+  if (unknown === undefined) return undefined
+  throw new HttpError(404, `there is no component "${unknown}": the question \`components\` lists them`)
 }

@@ -34,7 +34,7 @@ export async function componentScopeOf(
   const commits = byRule(scope.commits)
 
   const sayShare = () => sayShareTouching(context, commits)
-  if (rule.byDefault.length > 0) context.meanwhile(sayShare())
+  if (rule.byDefault.length > 0) context.meanwhile(sayShare)
   else context.ifEmpty(sayShare)
 
   const isGone = (component: Sql) =>

@@ -1,7 +1,8 @@
 // The commits that a question counts, after all its filters.
 import { pathMatches } from '../../model/components/glob.ts'
+import { inChunks } from '../../model/store/state.ts'
 import { UsageError } from '../../runtime/errors.ts'
-import { allOf, anyOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { allOf, anyOf, isAmong, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { counted, isAskedAbout, type QueryContext } from '../context.ts'
 import { linesOf } from '../../runtime/parse.ts'
 import { isSelected } from './history.ts'
@@ -27,26 +28,26 @@ interface Choices {
   acrossRepos?: boolean
   /** A merge counts too, with the paths that it changed itself. */
   mergeChanges?: boolean
+  /** The answer also tells of repositories in which the people of --author and --team have no commit. */
+  everyRepo?: boolean
 }
 
 export async function scopeOf(
   context: QueryContext,
-  { acrossRepos, mergeChanges }: Choices = {},
+  { acrossRepos, mergeChanges, everyRepo }: Choices = {},
 ): Promise<Scope> {
-  const { since, until, merges, author = [], team = [], 'exclude-author': notAuthor = [] } = context.options
-  const { repos, progress } = await modelsOf(context)
-  const people = acrossRepos ? await peopleOfAll(context, repos, progress) : peopleOfEach(repos, progress)
-  const teams = team.length > 0 && (await teamsOf(context))
-  const history = sql`(SELECT * FROM ${commitRows(repos)} WHERE ${await isSelected(context, repos)} AND ${isAskedAbout(context)})`
+  const { since, until, merges, 'exclude-author': notAuthor = [] } = context.options
+  const { repos: all, progress } = await modelsOf(context)
+  const people = acrossRepos ? await peopleOfAll(context, all, progress) : peopleOfEach(all, progress)
+  const [named, selected] = await Promise.all([findNamed(context, people), isSelected(context, all)])
+  // In a fleet, most people have worked in few repositories, and no other need be read.
+  const repos = named && !everyRepo ? all.filter(({ key }) => named.has(key)) : all
 
+  const history = sql`(SELECT * FROM ${commitRows(repos)} WHERE ${selected} AND ${isAskedAbout(context)})`
   const changes = mergeChanges
     ? sql`(SELECT * REPLACE (if(is_merge, merge_paths, paths) AS paths) FROM ${history})`
     : sql`(SELECT * FROM ${history} WHERE ${merges ?? false} OR NOT is_merge)`
-  const isNamed = (signature: Sql) =>
-    allOf(
-      author.length > 0 && people.isOneOf(signature, author),
-      teams && sql`lowerUTF8(${teams.teamOf(signature)}) IN ${team.map((name) => name.toLowerCase())}`,
-    )
+  const isNamed = (signature: Sql) => named && isAmong(signature, [...named.values()])
   const isNotExcluded = (signature: Sql) =>
     allOf(
       notAuthor.length > 0 && sql`NOT ${people.isOneOf(signature, notAuthor)}`,
@@ -58,7 +59,7 @@ export async function scopeOf(
 
   const period = (since ?? until) && sql`sort_time > ${undated} AND ${inPeriod(context, sql`sort_time`)}`
   if (period)
-    context.meanwhile(sayUndated(context, filtered(sql`sort_time = ${undated}`, isNamed(sql`author`))))
+    context.meanwhile(() => sayUndated(context, filtered(sql`sort_time = ${undated}`, isNamed(sql`author`))))
   return {
     repos,
     people,
@@ -67,6 +68,22 @@ export async function scopeOf(
     byAnyone: filtered(period),
     isWanted: (signature) => allOf(isNamed(signature), isNotExcluded(signature)),
   }
+}
+
+/** By repository, the signatures that --author and --team let pass. Undefined where neither is given. */
+async function findNamed(context: QueryContext, people: People): Promise<Map<string, string> | undefined> {
+  const { author = [], team = [] } = context.options
+  if (author.length + team.length === 0) return undefined
+  const teams = team.length > 0 && (await teamsOf(context))
+  const isNamed = allOf(
+    author.length > 0 && people.isOneOf(sql`signature`, author),
+    teams &&
+      sql`signature IN (SELECT signature FROM ${teams.rows} WHERE lowerUTF8(name) IN ${team.map((name) => name.toLowerCase())})`,
+  )
+  const rows = await context.select<{ repo_key: string; signatures: string }>(sql`
+    SELECT repo_key, arrayStringConcat(groupArray(signature), ' ') AS signatures
+    FROM model_signatures WHERE ${inChunks(people.repos)} AND ${isNamed} GROUP BY repo_key`)
+  return new Map(rows.map(({ repo_key, signatures }) => [repo_key, signatures]))
 }
 
 async function sayUndated(context: QueryContext, commits: Sql) {

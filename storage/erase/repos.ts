@@ -3,9 +3,9 @@ import { Batcher } from '../../schemas/batch.ts'
 import type { Eraser } from '../../schemas/erasure/eraser.ts'
 import type { Event } from '../../schemas/events.ts'
 import type { EventLog } from '../log/event-log.ts'
-import { identifier, sql } from '../warehouse/sql.ts'
+import { identifier, isAmong, sql } from '../warehouse/sql.ts'
 import type { Warehouse } from '../warehouse/warehouse.ts'
-import { isOneOf, keyHash } from './scan.ts'
+import { keyHash } from './scan.ts'
 
 /** The keys in a column that are erased, each with its hash and with the key that takes its place, if one does. */
 export async function erasedKeys(warehouse: Warehouse, eraser: Eraser, table: string, column = 'repo_key') {
@@ -17,7 +17,7 @@ export async function erasedKeys(warehouse: Warehouse, eraser: Eraser, table: st
 }
 
 export const among = (keys: { hash: string }[], column?: string) =>
-  isOneOf(
+  isAmong(
     keyHash(column),
     keys.map(({ hash }) => hash),
   )
@@ -39,7 +39,7 @@ export async function eraseKeys(warehouse: Warehouse, eraser: Eraser): Promise<v
     const home = next ? sql`concat(left(home, 1), ${next})` : sql`''`
     await warehouse.mutate(
       'memberships',
-      sql`UPDATE home = ${home} WHERE ${isOneOf(sql`cityHash64(toString(substring(home, 2)))`, [hash])}`,
+      sql`UPDATE home = ${home} WHERE ${isAmong(sql`cityHash64(toString(substring(home, 2)))`, [hash])}`,
     )
   }
   for (const table of keyedTables) {

@@ -4,9 +4,9 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Eraser } from '../../schemas/erasure/eraser.ts'
 import { eraseFields, eraseJson, type Fields, kindsWithoutText } from '../../schemas/erasure/fields.ts'
 import { eraseReject } from '../log/validate.ts'
-import { identifier, inlineTable, joined, type Sql, sql } from '../warehouse/sql.ts'
+import { identifier, inlineTable, isAmong, joined, type Sql, sql } from '../warehouse/sql.ts'
 import type { Warehouse } from '../warehouse/warehouse.ts'
-import { describe, type Hit, isOneOf, keyHash, scan } from './scan.ts'
+import { describe, type Hit, keyHash, scan } from './scan.ts'
 
 export interface TextTable {
   table: string
@@ -110,8 +110,8 @@ async function* changesIn(warehouse: Warehouse, eraser: Eraser, spec: TextTable,
   })
 
   for (const page of pagesOf(hits)) {
-    const inRepos = isOneOf(repo, new Set(page.map((hit) => hit.repo)))
-    const among = (hashes: string[]) => sql`${inRepos} AND ${isOneOf(hash, hashes)}`
+    const inRepos = isAmong(repo, new Set(page.map((hit) => hit.repo)))
+    const among = (hashes: string[]) => sql`${inRepos} AND ${isAmong(hash, hashes)}`
     const rows = await warehouse.select<{ row_hash: string; copies: number } & Record<string, string>>(sql`
       SELECT toString(${hash}) AS row_hash, count() AS copies, ${joined(columns.map(identifier))}
       FROM ${identifier(table)} ${final && !spec.into ? sql`FINAL` : sql``} WHERE ${among(page.map((hit) => hit.row))} GROUP BY ALL`)

@@ -7,10 +7,6 @@ import type { Warehouse } from '../warehouse/warehouse.ts'
 
 export const keyHash = (column = 'repo_key') => sql`cityHash64(toString(${identifier(column)}))`
 
-/** ClickHouse parses one long text far faster than a long list. */
-export const isOneOf = (hash: Sql, hashes: Iterable<string>) =>
-  sql`${hash} IN (SELECT toUInt64(arrayJoin(splitByWhitespace(${[...hashes].join(' ')}))))`
-
 /** The types of some columns, and an expression that gives all their texts, each after a zero byte. */
 export async function describe(warehouse: Warehouse, table: string, columns: string[]) {
   const rows = await warehouse.select<{ name: string; type: string }>(

@@ -37,6 +37,12 @@ export const anyOf = (conditions: Sql[]) =>
 export const isIn = (expression: Sql, values: readonly string[]) =>
   values.length === 0 ? sql`false` : sql`${expression} IN ${values}`
 
+/** Whether a UInt64 is one of these, which are in decimal. ClickHouse parses one long text far faster than a long list. */
+export function isAmong(number: Sql, numbers: Iterable<string>): Sql {
+  const text = [...numbers].join(' ')
+  return text ? sql`${number} IN (SELECT toUInt64(arrayJoin(splitByChar(' ', ${text}))))` : sql`false`
+}
+
 /** What `pairs` gives for an expression, or else `otherwise`. */
 export function mapped(expression: Sql, pairs: (readonly [string, Value])[], otherwise: Value): Sql {
   if (pairs.length === 0) return sql`${otherwise}`

@@ -1,5 +1,5 @@
 // Commits over time. It asks for every period, so no limit on rows ever cuts it.
-import { type Ask, type Row, useAnswer } from '../data/api.ts'
+import { type Ask, type Row, useRows } from '../data/api.ts'
 import { countLink } from '../data/links.ts'
 import { changed, go } from '../data/route.ts'
 import { NoRows } from '../parts/list.tsx'
@@ -13,7 +13,7 @@ export function Trend({ ask: given }: { ask: Ask }) {
     if (link) go(link)
   }
   return (
-    <Loading loaded={useAnswer(ask)}>
+    <Loading loaded={useRows(ask)}>
       {(answer) =>
         answer.rows.some(({ commits }) => commits) ? (
           <Chart

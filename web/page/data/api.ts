@@ -127,4 +127,8 @@ export const bodyOf = (params: URLSearchParams) =>
 export const useAnswer = (ask: Ask | undefined, seconds?: number) =>
   useRequest<Answer>(ask && `queries/${ask.name}`, ask && bodyOf(ask.params), seconds)
 
+/** For a panel that shows notices only where it has no rows. */
+export const useRows = (ask: Ask, seconds?: number) =>
+  useAnswer({ ...ask, params: changed(ask.params, { brief: 'true' }) }, seconds)
+
 export const useSelf = () => useRequest<{ role: string; repos: string | null }>('tokens/self')

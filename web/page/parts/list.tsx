@@ -1,7 +1,7 @@
 // The rows of a question, which never hide that there are more.
 import type { ComponentChildren } from 'preact'
 import type { Answer } from '../../../queries/catalog.ts'
-import { type Ask, bodyOf, saysMoreRows, useAnswer, useRequest } from '../data/api.ts'
+import { type Ask, bodyOf, saysMoreRows, useRows, useRequest } from '../data/api.ts'
 import { viewLink } from '../data/links.ts'
 import { changed } from '../data/route.ts'
 import { labelOf, rowCount, whole } from '../data/words.ts'
@@ -77,7 +77,7 @@ export function List({ title, action, seconds, first, adorn = (answer) => answer
   const { ask } = table
   return (
     <Panel title={title} more={<a href={viewLink(ask, { limit: undefined })}>All options</a>}>
-      <Loading loaded={useAnswer(ask, seconds)}>
+      <Loading loaded={useRows(ask, seconds)}>
         {(answer) =>
           answer.rows.length === 0 ? (
             <NoRows {...{ ask, answer }} />

@@ -5,7 +5,7 @@ import { Chart } from '../charts/chart.tsx'
 import { heatmap, namesIn } from '../charts/heatmap.ts'
 import { componentMap } from '../charts/map.ts'
 import { Trend } from '../charts/trend.tsx'
-import { askOf, useAnswer } from '../data/api.ts'
+import { askOf, useRows } from '../data/api.ts'
 import { change, go, linkTo } from '../data/route.ts'
 import { whole } from '../data/words.ts'
 import { Figures } from '../parts/figures.tsx'
@@ -16,7 +16,7 @@ import { Commits, crossings, Hotspots, People, Pushes, type ScreenProps, totals,
 const recentDays = 90
 
 export function Repository({ params, pair }: ScreenProps & { pair: string[] }) {
-  const components = useAnswer(askOf('components', params, { limit: 0 }))
+  const components = useRows(askOf('components', params, { limit: 0 }))
   const gone =
     components.data?.rows.flatMap(({ component, files }) => (files === 0 ? (component as string) : [])) ?? []
   const markGone = (answer: Answer) => ({ ...answer, rows: answer.rows.map((row) => ({ ...row, gone })) })
@@ -72,7 +72,7 @@ function ComponentMap({ params, answer }: ScreenProps & { answer: Answer }) {
     params.has('since') || params.has('rev')
       ? undefined
       : new Date(last - recentDays * 86_400_000).toISOString().slice(0, 10)
-  const recent = useAnswer(askOf('components', params, { limit: 0, ...(since && { since }) }))
+  const recent = useRows(askOf('components', params, { limit: 0, ...(since && { since }) }))
   if (living.length === 0) return <NoRows ask={askOf('components', params)} answer={answer} />
   const gone = answer.rows.length - living.length
   return (
@@ -101,7 +101,7 @@ function Coupling({ params, gone }: ScreenProps & { gone: string[] }) {
   const ask = askOf('coupling', params, { limit: 0, compare: undefined })
   return (
     <Panel title="Commits that two components share">
-      <Loading loaded={useAnswer(ask)}>
+      <Loading loaded={useRows(ask)}>
         {(answer) =>
           answer.rows.length === 0 ? (
             <NoRows {...{ ask, answer }} />

@@ -1,6 +1,6 @@
 // The screens of a component, a file, a person, a team and a release. Each narrows the scope to its subject.
 import type { ComponentChildren } from 'preact'
-import { askOf, type Row, useAnswer } from '../data/api.ts'
+import { askOf, type Row, useAnswer, useRows } from '../data/api.ts'
 import { changed, cleared, linkTo } from '../data/route.ts'
 import { Figures, type Source } from '../parts/figures.tsx'
 import { Loading, Panel, Title } from '../parts/panel.tsx'
@@ -71,7 +71,7 @@ export function Component({ params: scope, name }: ThingProps) {
           title="Changes together with"
           more={<a href={linkTo('', scope, { within: name })}>Its own parts</a>}
         >
-          <Loading loaded={useAnswer(pairs)}>
+          <Loading loaded={useRows(pairs)}>
             {({ rows, columns }) => {
               const own = rows
                 .filter(({ a, b }) => a === name || b === name)
