@@ -43,7 +43,7 @@ export function sqlRoutes(app: App, parts: Pick<QueryParts, 'warehouse' | 'setti
       const run = (format: Format) =>
         runSql(body.sql, format, { ...parts, caller, signal: abortOnDisconnect(reply) })
       if (body.format === 'parquet') return sendParquet(reply, { bytes: await run(forms.parquet), notices })
-      const text = await asAnswer(await run(forms.namedArrays), notices, caller)
+      const text = await asAnswer(await run(forms.arrays), notices, caller)
       return reply.type('application/json; charset=utf-8').send(Readable.from(text, { objectMode: false }))
     },
   )

@@ -61,11 +61,11 @@ function groupChanges({ paths, blobOf, sourceOf }: History, pathOf: Int32Array, 
   // A path that was renamed away is free for another file. A file that was deleted can come back.
   const vacated = new Set(sourceOf.values())
   const wasVacated = (deletion: number): boolean =>
-    vacated.has(deletion) || (theirs.get(deletion)?.some((other) => vacated.has(other)) ?? false)
+    vacated.has(deletion) || (theirs(deletion)?.some((other) => vacated.has(other)) ?? false)
 
   pathOf.forEach((path, change) => {
     const before = previous[change]!
-    const merged = blobOf[change] === 0 ? undefined : theirs.get(change)?.filter(exists)
+    const merged = blobOf[change] === 0 ? undefined : theirs(change)?.filter(exists)
     const taken = merged?.find((other) => blobOf[other] === blobOf[change])
     const source = sourceOf.get(change)
 

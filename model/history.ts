@@ -10,9 +10,9 @@ export interface Commit {
   /** The key of the repository that stores the commit's row. */
   home: string
   author: Identity
-  coAuthors: Identity[]
+  coAuthors: readonly Identity[]
   /** The paths that a merge's message lists as conflicts. */
-  conflicts: string[]
+  conflicts: readonly string[]
   /** The lines that each change added and deleted, where they were counted. */
   lines: { added: (number | null)[]; deleted: (number | null)[] } | null
 }
@@ -22,45 +22,79 @@ export interface Changes {
   paths: string[]
   /** A number that stands for the new content, or 0 for a deletion. */
   blobs: number[]
-  /** Empty where the commit renames nothing. */
-  renamedFrom: (string | null)[]
+  /** Each is '' unless its path is the new name of a rename. Empty where the commit renames nothing. */
+  renamedFrom: string[]
 }
 
-/** A commit whose changes are those from `start` up to, and not including, `end`. */
-export interface StoredCommit extends Commit {
+/** A commit whose changes are those from `start` up to, and not including, `end`. Ids are indexes in `History.ids`. */
+export interface StoredCommit extends Omit<Commit, 'id' | 'parents'> {
+  id: number
+  parents: number[]
   start: number
   end: number
 }
 
+/** Gives each text a number, counted from 0. */
+class Texts {
+  readonly all: string[] = []
+  readonly numbers = new Map<string, number>()
+
+  readonly numberOf = (text: string): number => {
+    let number = this.numbers.get(text)
+    if (number === undefined) this.numbers.set(text, (number = this.all.push(text) - 1))
+    return number
+  }
+}
+
+const nothing = Object.freeze([])
+
 export class History {
-  readonly commits = new Map<string, StoredCommit>()
+  /** In no order. */
+  readonly commits: StoredCommit[] = []
+  /** Those of the commits, and of their parents. */
+  readonly ids = new Texts()
+  private readonly pathTexts = new Texts()
   /** Every path once. A path is its index here. */
-  readonly paths: string[] = []
+  readonly paths = this.pathTexts.all
+  readonly numberOf = this.pathTexts.numberOf
   readonly pathOf: number[] = []
   readonly blobOf: number[] = []
   /** For the addition of a rename, its deletion. */
   readonly sourceOf = new Map<number, number>()
-  private readonly pathNumbers = new Map<string, number>()
+  private readonly isStored: boolean[] = []
+  private readonly homes = new Texts()
   private readonly identities = new Map<string, Identity>()
 
-  add(commit: Commit, { paths, blobs, renamedFrom }: Changes): void {
-    const start = this.pathOf.length
-    const places = new Map(renamedFrom.length > 0 ? paths.map((path, index) => [path, index]) : [])
-    paths.forEach((path, index) => {
-      this.pathOf.push(this.numberOf(path))
-      this.blobOf.push(blobs[index]!)
-      const source = renamedFrom[index] ? places.get(renamedFrom[index]) : undefined
-      if (source !== undefined) this.sourceOf.set(start + index, start + source)
-    })
-    const author = this.intern(commit.author)
-    const coAuthors = commit.coAuthors.map((identity) => this.intern(identity))
-    this.commits.set(commit.id, { ...commit, author, coAuthors, start, end: this.pathOf.length })
-  }
+  /** Says whether the commit was new. */
+  add(commit: Commit, { paths, blobs, renamedFrom }: Changes): boolean {
+    const [id, parents] = [this.ids.numberOf(commit.id), commit.parents.map(this.ids.numberOf)]
+    while (this.isStored.length < this.ids.all.length) this.isStored.push(false)
+    if (this.isStored[id]) return false
+    this.isStored[id] = true
 
-  numberOf(path: string): number {
-    let number = this.pathNumbers.get(path)
-    if (number === undefined) this.pathNumbers.set(path, (number = this.paths.push(path) - 1))
-    return number
+    const start = this.pathOf.length
+    for (const path of paths) this.pathOf.push(this.numberOf(path))
+    for (const blob of blobs) this.blobOf.push(blob)
+    if (renamedFrom.length > 0) {
+      const places = new Map(paths.map((path, index) => [path, index]))
+      renamedFrom.forEach((path, index) => {
+        if (places.has(path)) this.sourceOf.set(start + index, start + places.get(path)!)
+      })
+    }
+    // A million commits share what they can, which halves their memory.
+    this.commits.push({
+      id,
+      parents,
+      time: commit.time,
+      home: this.homes.all[this.homes.numberOf(commit.home)]!,
+      author: this.intern(commit.author),
+      coAuthors: commit.coAuthors.length > 0 ? commit.coAuthors.map((one) => this.intern(one)) : nothing,
+      conflicts: commit.conflicts.length > 0 ? commit.conflicts : nothing,
+      lines: commit.lines,
+      start,
+      end: this.pathOf.length,
+    })
+    return true
   }
 
   /** Equal identities share one object, which saves memory and lets them be the keys of a map. */

@@ -20,9 +20,7 @@ export function changesOfMerges(
   /** The change that first made this content, where merges have only passed it on. */
   function originOf(change: number): number {
     for (let steps = 0; steps < 100; steps++) {
-      const taken = trees.theirs
-        .get(change)
-        ?.find((other) => other !== none && blobOf[other] === blobOf[change])
+      const taken = trees.theirs(change)?.find((other) => other !== none && blobOf[other] === blobOf[change])
       if (taken === undefined) break
       change = taken
     }
@@ -40,8 +38,8 @@ export function changesOfMerges(
     return false
   }
 
-  function isOwn(change: number, conflicts: string[]): boolean {
-    const others = trees.theirs.get(change)!
+  function isOwn(change: number, conflicts: readonly string[]): boolean {
+    const others = trees.theirs(change)!
     if (others.some((other) => blobAt(other) === blobOf[change])) {
       // To take a side's version is git's own work, unless that side never had the file to delete.
       return blobOf[change] === 0 && others.every((other) => other === none) && !moved.has(fileOf[change]!)
@@ -59,11 +57,11 @@ export function changesOfMerges(
     )
   }
 
-  const own = new Set<number>()
+  const own = new Uint8Array(blobOf.length)
   timeline.commits.forEach(({ start, end, conflicts }, commit) => {
     const parents = timeline.graph[commit]!
     if (parents.length < 2 || parents.includes(missing)) return
-    for (let change = start; change < end; change++) if (isOwn(change, conflicts)) own.add(change)
+    for (let change = start; change < end; change++) own[change] = Number(isOwn(change, conflicts))
   })
   return own
 }

@@ -12,8 +12,8 @@ export interface Model extends Timeline, Files {
   history: History
   /** The path that each change counts under. */
   pathOf: Int32Array
-  /** The changes that merges made themselves. */
-  mergeChanges: Set<number>
+  /** Holds 1 for each change that a merge made itself. */
+  mergeChanges: Uint8Array
   /** What the default rule makes of each path that has a change. */
   placements: Map<number, { component: string; kind: Kind }>
   /** The default rule found too little, and took the top-level folders. */
@@ -46,15 +46,15 @@ function describePaths(
   { living }: Files,
 ) {
   const described = new Map<number, File>()
+  const fileAt = new Array<File | undefined>(paths.length).fill(undefined)
   timeline.commits.forEach(({ start, end }, commit) => {
     for (let change = start; change < end; change++) {
       const path = pathOf[change]!
-      let file = described.get(path)
-      if (!file)
-        described.set(
-          path,
-          (file = { path: paths[path]!, living: living[path] === 1, merged: false, origins: [] }),
-        )
+      let file = fileAt[path]
+      if (!file) {
+        file = fileAt[path] = { path: paths[path]!, living: living[path] === 1, merged: false, origins: [] }
+        described.set(path, file)
+      }
       file.merged ||= timeline.onBranch[commit] === 1
       // A merge's renames sum up a whole branch, and can pair files that none of its commits did.
       const source = timeline.graph[commit]!.length > 1 ? undefined : sourceOf.get(change)

@@ -1,6 +1,7 @@
 // A model as the rows of its tables. Paths are numbered in the order of their first changes, so that a push
 // leaves earlier numbers, and with them earlier rows, as they are.
 import { hash } from 'node:crypto'
+import type { RowWriter } from '../storage/warehouse/row-binary.ts'
 import type { StoredCommit } from './history.ts'
 import type { BranchPush } from './landed.ts'
 import type { Model } from './model.ts'
@@ -8,15 +9,20 @@ import type { Identity } from './people/mailmap.ts'
 
 /** The columns of each table after `chunk` and `repo_key`, in the order in which a row gives them. */
 export const columns = {
-  model_commits: `number, hex_id, home, seconds, parents, depth, on_default_branch, on_first_parent, author, co_authors,
-                  paths, files, components, merge_paths, has_lines, lines_added, lines_deleted, landed_by, landed_ms, reached`,
+  model_commits: `number, id, home, sort_time, parents, depth, on_default_branch, on_first_parent, author, co_authors,
+                  paths, files, components, merge_paths, has_lines, lines_added, lines_deleted, landed_by, landed_at, reached`,
   model_paths: 'number, path, file, file_path, living, component, rule_component, kind',
   model_signatures: 'signature, author_name, author_email, name, email, weight, first_seen',
   model_people: 'signature, person, name, email, bot, fleet_person, fleet_name, fleet_email',
 }
 
 export type Table = keyof typeof columns
-export type Row = unknown[]
+
+/** The numbers are UInt64s, in decimal. */
+export type PersonRow = [
+  ...[signature: string, person: string, name: string, email: string, bot: boolean],
+  ...[fleetPerson: string, fleetName: string, fleetEmail: string],
+]
 
 /** 64 bits that stand for some texts, as a decimal number. */
 export const fingerprint = (...texts: string[]) =>
@@ -43,13 +49,13 @@ interface Place {
 }
 
 interface Signature {
-  id: string
+  id: bigint
   mapped: Identity
   commits: number
   firstSeen: number
 }
 
-/** Read `commits` to its end first: the paths and signatures are gathered on the way. */
+/** Write all commits first: the paths and signatures are gathered on the way. */
 export function rowsOf(model: Model, { key, mailmap, landed, savedComponents }: Choices) {
   const { history, pathOf, fileOf } = model
   const places: Place[] = []
@@ -66,6 +72,7 @@ export function rowsOf(model: Model, { key, mailmap, landed, savedComponents }: 
     const usual = savedComponents?.get(path) ?? (kind === 'code' ? component : '')
     const place = { number, path, file, fileNumber: fileNumbers.get(file)!, component: usual }
     places.push(place)
+    lastCommitOf.push(-1)
     placesAt[path]!.push(place)
     return place
   }
@@ -74,74 +81,74 @@ export function rowsOf(model: Model, { key, mailmap, landed, savedComponents }: 
     let signature = signatures.get(written)
     if (!signature) {
       const mapped = mailmap(written)
-      const id = fingerprint(key, written.name, written.email, mapped.name, mapped.email)
+      const id = BigInt(fingerprint(key, written.name, written.email, mapped.name, mapped.email))
       signatures.set(written, (signature = { id, mapped, commits: 0, firstSeen: time }))
     }
     return signature
   }
 
-  function commitRow({ id, home, time, start, end, lines, ...people }: StoredCommit, number: number): Row {
-    const paths: number[] = []
-    const mergePaths: number[] = []
-    const [files, components] = [new Set<number>(), new Set<string>()]
-    for (let change = start; change < end; change++) {
-      const place = placeOf(change)
-      paths.push(place.number)
-      files.add(place.fileNumber)
-      if (place.component) components.add(place.component)
-      if (model.mergeChanges.has(change)) mergePaths.push(place.number)
+  /** The last commit in which each file was seen, so that a commit lists it once. */
+  const lastCommitOf: number[] = []
+
+  function writeCommit(row: RowWriter, commit: StoredCommit, number: number): void {
+    const { time, lines } = commit
+    const [paths, mergePaths, files]: [number[], number[], number[]] = [[], [], []]
+    const components: string[] = []
+    for (let change = commit.start; change < commit.end; change++) {
+      const { number: path, fileNumber, component } = placeOf(change)
+      paths.push(path)
+      if (lastCommitOf[fileNumber] !== number) files.push(fileNumber)
+      lastCommitOf[fileNumber] = number
+      if (component && component !== components.at(-1)) components.push(component)
+      if (model.mergeChanges[change]) mergePaths.push(path)
     }
-    const author = signatureOf(people.author, time)
+    const author = signatureOf(commit.author, time)
     author.commits++
-    const [reached = null, , , pusher = null, isPush] = landed.get(number) ?? []
-    return [
-      number,
-      id,
-      home,
-      time,
-      model.graph[number],
-      model.depths[number],
-      model.onBranch[number],
-      model.onLine[number],
-      author.id,
-      people.coAuthors.map((identity) => signatureOf(identity, time).id),
-      paths,
-      [...files],
-      [...components].sort(),
-      mergePaths,
-      lines !== null,
-      lines?.added ?? [],
-      lines?.deleted ?? [],
-      pusher,
-      isPush ? reached : null,
-      reached,
-    ]
+
+    row.uint32(number).hex(history.ids.all[commit.id]!).string(commit.home).int64(time)
+    row.uint32s(model.graph[number]!).uint32(model.depths[number]!)
+    row.uint8(model.onBranch[number]!).uint8(model.onLine[number]!)
+    row.uint64(author.id).array(commit.coAuthors.length)
+    for (const identity of commit.coAuthors) row.uint64(signatureOf(identity, time).id)
+    const distinct = components.length > 1 ? [...new Set(components)].sort() : components
+    row.uint32s(paths).uint32s(files).array(distinct.length)
+    for (const component of distinct) row.string(component)
+    row.uint32s(mergePaths).uint8(lines !== null)
+    writeCounts(row, lines?.added)
+    writeCounts(row, lines?.deleted)
+    writeLanding(row, landed.get(number))
   }
 
-  function* commits(): Generator<Row> {
-    for (const [number, commit] of model.commits.entries()) yield commitRow(commit, number)
+  function writePlace(row: RowWriter, { number, path, file, fileNumber, component }: Place): void {
+    const { component: byRule, kind } = model.placements.get(path)!
+    row.uint32(number).string(history.paths[path]!).uint32(fileNumber).string(history.paths[file]!)
+    row.uint8(model.living[file]!).string(component).string(byRule).string(kind)
   }
 
-  const paths = (): Row[] =>
-    places.map(({ number, path, file, fileNumber, component }) => {
-      const { component: byRule, kind } = model.placements.get(path)!
-      return [
-        number,
-        history.paths[path],
-        fileNumber,
-        history.paths[file],
-        model.living[file],
-        component,
-        byRule,
-        kind,
-      ]
-    })
+  return { writeCommit, places, writePlace, signatures }
+}
 
+function writeCounts(row: RowWriter, counts: (number | null)[] = []): void {
+  row.array(counts.length)
+  for (const count of counts) if (row.has(count)) row.uint32(count)
+}
+
+function writeLanding(row: RowWriter, push: BranchPush | undefined): void {
+  const [reached, pusher, pushed] = [push?.[0], push?.[3], push?.[4] ? push[0] : null]
+  if (row.has(pusher)) row.string(pusher)
+  if (row.has(pushed)) row.int64(pushed)
+  if (row.has(reached)) row.int64(reached)
+}
+
+export function writeSignature(row: RowWriter, [written, signature]: [Identity, Signature]): void {
+  const { id, mapped, commits, firstSeen } = signature
+  row.uint64(id).string(written.name).string(written.email).string(mapped.name).string(mapped.email)
   // The weight grows by doubling, so that the usual push leaves these rows as they are.
-  const signatureRows = (): Row[] =>
-    [...signatures].map(([{ name, email }, { id, mapped, commits, firstSeen }]) => {
-      return [id, name, email, mapped.name, mapped.email, 32 - Math.clz32(commits), firstSeen]
-    })
+  row.uint8(32 - Math.clz32(commits)).int64(firstSeen)
+}
 
-  return { commits, paths, signatures: signatureRows }
+export function writePerson(row: RowWriter, values: PersonRow): void {
+  const [signature, person, name, email, bot, fleetPerson, fleetName, fleetEmail] = values
+  row.uint64(BigInt(signature)).uint64(BigInt(person)).string(name).string(email).uint8(bot)
+  row.uint64(BigInt(fleetPerson)).string(fleetName).string(fleetEmail)
 }

@@ -14,8 +14,8 @@ export interface Branch {
 export interface Timeline {
   /** Oldest first. A commit is its index here. */
   commits: StoredCommit[]
-  /** The number of each id. */
-  numbers: Map<string, number>
+  /** The number of the commit with this id, if it is stored. */
+  numberOf: (id: string) => number | undefined
   graph: Graph
   roots: Int32Array
   depths: Int32Array
@@ -26,11 +26,17 @@ export interface Timeline {
 }
 
 export function timelineOf(history: History, branch: Branch): Timeline {
-  const commits = [...history.commits.values()].sort((a, b) => a.time - b.time || (a.id < b.id ? -1 : 1))
-  const numbers = new Map<string, number>()
-  commits.forEach(({ id }, number) => numbers.set(id, number))
-  const numbersOf = (ids: string[]) => ids.flatMap((id) => numbers.get(id) ?? [])
-  const graph = commits.map(({ parents }) => parents.map((id) => numbers.get(id) ?? missing))
+  const { all: ids, numbers: indexes } = history.ids
+  // In place, so that after a push only its own commits are out of order.
+  const commits = history.commits.sort((a, b) => a.time - b.time || (ids[a.id]! < ids[b.id]! ? -1 : 1))
+  const numbers = new Int32Array(ids.length).fill(missing)
+  commits.forEach(({ id }, number) => (numbers[id] = number))
+  function numberOf(id: string) {
+    const number = numbers[indexes.get(id) ?? -1]
+    return number === missing ? undefined : number
+  }
+  const numbersOf = (ids: string[]) => ids.flatMap((id) => numberOf(id) ?? [])
+  const graph = commits.map(({ parents }) => parents.map((id) => numbers[id]!))
   const { roots, depths } = lineages(graph)
 
   const tips = numbersOf(branch.tips)
@@ -41,5 +47,5 @@ export function timelineOf(history: History, branch: Branch): Timeline {
 
   const onLine = new Uint8Array(commits.length)
   firstParents(graph, tips, onLine)
-  return { commits, numbers, graph, roots, depths, tips, onBranch, onLine }
+  return { commits, numberOf, graph, roots, depths, tips, onBranch, onLine }
 }

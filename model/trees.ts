@@ -5,12 +5,13 @@ import type { Timeline } from './timeline.ts'
 
 /** Stands for a change where a tree never had the path. */
 export const none = -1
+const unset = -2
 
 export interface Trees {
   /** For each change, the one before it to the same path on its first-parent line. That may be a deletion. */
   previous: Int32Array
-  /** For each change of a merge, the latest change to its path in each other parent. */
-  theirs: Map<number, number[]>
+  /** For a change of a merge, the latest change to its path in each other parent that is stored. */
+  theirs: (change: number) => number[] | undefined
   /** The latest change to each path at each tip. */
   atTips: number[]
 }
@@ -25,7 +26,11 @@ export function replayTrees(timeline: Timeline, pathOf: Int32Array, pathCount: n
       if (parents[nth] !== missing) mergedBy.add(parents[nth]!, commit)
   })
 
-  const trees: Trees = { previous: new Int32Array(pathOf.length), theirs: new Map(), atTips: [] }
+  // Nearly every merge has one other parent, which then needs no list.
+  const [firstOther, furtherOthers] = [new Int32Array(pathOf.length).fill(unset), new Map<number, number[]>()]
+  const theirs = (change: number) =>
+    firstOther[change] === unset ? undefined : [firstOther[change]!, ...(furtherOthers.get(change) ?? [])]
+  const trees: Trees = { previous: new Int32Array(pathOf.length), theirs, atTips: [] }
   const tree = new Int32Array(pathCount).fill(none)
   const isTip = new Set(tips)
 
@@ -35,8 +40,11 @@ export function replayTrees(timeline: Timeline, pathOf: Int32Array, pathCount: n
       tree[pathOf[change]!] = change
     }
     for (const merge of mergedBy.of(commit)) {
-      for (let change = commits[merge]!.start; change < commits[merge]!.end; change++)
-        trees.theirs.set(change, [...(trees.theirs.get(change) ?? []), tree[pathOf[change]!]!])
+      for (let change = commits[merge]!.start; change < commits[merge]!.end; change++) {
+        const other = tree[pathOf[change]!]!
+        if (firstOther[change] === unset) firstOther[change] = other
+        else furtherOthers.set(change, [...(furtherOthers.get(change) ?? []), other])
+      }
     }
     if (isTip.has(commit)) for (const change of tree) if (change !== none) trees.atTips.push(change)
   }

@@ -9,7 +9,7 @@ import type { History } from '../history.ts'
 import { type BranchPush, landedBy } from '../landed.ts'
 import { buildModel, type Model } from '../model.ts'
 import { mailmapOf } from '../people/mailmap.ts'
-import { fingerprint, rowsOf } from '../rows.ts'
+import { fingerprint, rowsOf, writePerson, writeSignature } from '../rows.ts'
 import { ChunkWriter, type Draft } from './chunks.ts'
 import { readBranchPushes, readOtherCommits, readRepoFacts, type RepoFacts } from './facts.ts'
 import { Histories } from './histories.ts'
@@ -102,7 +102,7 @@ export class Builder {
     ]
     if (signatures !== published.signatures || progress.inputsOf(people) !== published.inputs) {
       await writer.flush()
-      await writer.write(people, 'model_people', await peopleRows(this.select, states))
+      await writer.write(people, 'model_people', await peopleRows(this.select, states), writePerson)
       drafts.push(people)
     }
     await writer.publish(
@@ -127,7 +127,9 @@ export class Builder {
       hidden: repo.hidden,
       commits: model.commits.length,
       tips: model.tips,
-      roots: model.commits.filter(({ parents }) => parents.length === 0).map(({ id }) => id),
+      roots: model.commits
+        .filter(({ parents }) => parents.length === 0)
+        .map(({ id }) => history.ids.all[id]!),
       is_whole: !model.graph.some((parents) => parents.includes(missing)),
       awaited: repo.awaited,
       homes: repo.homes,
@@ -141,11 +143,10 @@ export class Builder {
       landed: landedBy(model, pushes),
       savedComponents,
     })
-    await writer.write(draft, 'model_commits', rows.commits())
-    const paths = rows.paths()
-    await writer.write(draft, 'model_paths', paths)
-    const signatures = await writer.write(draft, 'model_signatures', rows.signatures())
-    return { ...draft, paths: paths.length, signatures: fingerprint(...signatures) }
+    await writer.write(draft, 'model_commits', model.commits, rows.writeCommit)
+    await writer.write(draft, 'model_paths', rows.places, rows.writePlace)
+    const signatures = await writer.write(draft, 'model_signatures', [...rows.signatures], writeSignature)
+    return { ...draft, paths: rows.places.length, signatures: fingerprint(...signatures) }
   }
 
   /** ClickHouse matches the globs, as it does for a rule set that is given with a question. */

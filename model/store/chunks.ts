@@ -1,14 +1,15 @@
 // A model's rows are stored in chunks, and a build writes only the chunks that differ from the published ones.
 // So a push rewrites the last few thousand rows, and no more. New chunks get new ids and count only once a state
 // lists them, so a crash or a second builder leaves nothing but rows that nobody reads.
-import { hash, randomInt } from 'node:crypto'
+import { createHash, randomInt } from 'node:crypto'
+import { RowWriter } from '../../storage/warehouse/row-binary.ts'
 import { Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
-import { columns, type Row, type Table } from '../rows.ts'
+import { columns, type Table } from '../rows.ts'
 import { inKeys, type State } from './state.ts'
 
 const rowsPerChunk = 4096
-const bytesPerInsert = 8e6
+const bytesPerInsert = 4e6
 
 /** A state, with a digest of the rows of each of its chunks. */
 export type Draft = State & { digests: string[] }
@@ -17,7 +18,8 @@ export type Draft = State & { digests: string[] }
 export class ChunkWriter {
   /** The ids of the published chunks, by the digests of their rows. */
   private readonly published = new Map<string, string>()
-  private readonly pending = new Map<Table, { lines: Buffer[]; bytes: number }>()
+  private readonly pending = new Map<Table, { chunks: Buffer[]; bytes: number }>()
+  private readonly rows = new RowWriter()
   /** Starts with the time, so that two builders never pick the same. */
   private nextId = (BigInt(Date.now()) << 22n) + BigInt(randomInt(2 ** 22))
   private inserted: Promise<unknown> = Promise.resolve()
@@ -32,16 +34,23 @@ export class ChunkWriter {
     for (const { id, digest } of rows) this.published.set(digest, id)
   }
 
-  /** Adds the rows to the draft, and returns the digests of their chunks. */
-  async write(draft: Draft, table: Table, rows: Iterable<Row>): Promise<string[]> {
+  /** Adds a row for each item to the draft, and returns the digests of their chunks. */
+  async write<Item>(
+    draft: Draft,
+    table: Table,
+    items: Item[],
+    writeRow: (row: RowWriter, item: Item, index: number) => void,
+  ): Promise<string[]> {
     const first = draft.digests.length
-    let lines: string[] = []
-    for (const row of rows) {
-      if (lines.push(JSON.stringify(row)) < rowsPerChunk) continue
-      await this.writeChunk(draft, table, lines)
-      lines = []
+    for (let start = 0; start < items.length; start += rowsPerChunk) {
+      const starts = items.slice(start, start + rowsPerChunk).map((item, index) => {
+        const { length } = this.rows
+        // The chunk's id is filled in once its digest has shown that it needs a new one.
+        writeRow(this.rows.int64(0).string(draft.repo_key), item, start + index)
+        return length
+      })
+      await this.writeChunk(draft, table, this.rows.drain(), starts)
     }
-    if (lines.length > 0) await this.writeChunk(draft, table, lines)
     return draft.digests.slice(first)
   }
 
@@ -56,18 +65,19 @@ export class ChunkWriter {
     await this.warehouse.insert('model_state', drafts)
   }
 
-  private async writeChunk(draft: Draft, table: Table, lines: string[]): Promise<void> {
-    const key = JSON.stringify(draft.repo_key)
-    const digest = hash('sha1', `${table} ${key} ${lines.join('')}`, 'base64')
+  private async writeChunk(draft: Draft, table: Table, rows: Buffer, starts: number[]): Promise<void> {
+    const digest = createHash('sha1').update(table).update(rows).digest('base64')
     const id = this.published.get(digest) ?? String(this.nextId++)
     draft.chunks.push(id)
     draft.digests.push(digest)
     if (this.published.has(digest)) return
 
-    const text = Buffer.from(lines.map((line) => `[${id},${key},${line.slice(1)}\n`).join(''))
-    const pending = this.pending.get(table) ?? { lines: [], bytes: 0 }
-    this.pending.set(table, { lines: [...pending.lines, text], bytes: pending.bytes + text.length })
-    if (pending.bytes + text.length < bytesPerInsert) return
+    const [chunk, number] = [Buffer.from(rows), BigInt(id)]
+    for (const start of starts) chunk.writeBigUInt64LE(number, start)
+    const pending = this.pending.get(table) ?? { chunks: [], bytes: 0 }
+    this.pending.set(table, pending)
+    pending.chunks.push(chunk)
+    if ((pending.bytes += chunk.length) < bytesPerInsert) return
     // ClickHouse takes one insert while the next is being made.
     await this.inserted
     this.inserted = this.insert(table)
@@ -75,10 +85,10 @@ export class ChunkWriter {
   }
 
   private insert(table: Table): Promise<void> {
-    const { lines } = this.pending.get(table)!
+    const { chunks } = this.pending.get(table)!
     this.pending.delete(table)
     const target = new Sql(`${table} (chunk, repo_key, ${columns[table]})`)
-    return this.warehouse.command(sql`INSERT INTO ${target} FORMAT JSONCompactEachRow`, lines)
+    return this.warehouse.command(sql`INSERT INTO ${target} FORMAT RowBinary`, chunks)
   }
 }
 

@@ -1,8 +1,8 @@
 // Reads what the model is built from.
-import { formats, rowsIn } from '../../storage/warehouse/formats.ts'
+import { readRows, type RowReader } from '../../storage/warehouse/row-binary.ts'
 import { mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
-import type { History } from '../history.ts'
+import type { Commit, History } from '../history.ts'
 import type { BranchPush } from '../landed.ts'
 import { parseCoAuthor } from '../people/co-authors.ts'
 import { inKeys } from './state.ts'
@@ -111,19 +111,6 @@ export interface Loaded {
   checksum: number
 }
 
-type CommitRow = [
-  ...[key: string, precedence: number, id: string, parents: string[], time: number, home: string],
-  ...[
-    name: string,
-    email: string,
-    coAuthors: string[],
-    conflicts: string[],
-    paths: string[],
-    blobs: number[],
-  ],
-  ...[renamedFrom: (string | null)[], hasLines: number, added: (number | null)[], deleted: (number | null)[]],
-]
-
 const coAuthorLines = sql`extractAll(message, ${'(?im-s)^[ \\t]*co-authored-by:(.*)$'})`
 /** Git lists them in the message that it proposes, with a tab before each. */
 const conflictLines = sql`extractAll(extract(message, ${'(?s)\\n(?:# )?Conflicts:(\\n.*)'}), ${'(?m-s)^#?\\t(.+)$'})`
@@ -136,38 +123,42 @@ export async function loadCommits(
   since?: number,
 ) {
   if (repos.length === 0) return
-  const query = sql`
-    SELECT repo_key, precedence, lower(hex(id)), arrayMap(parent -> lower(hex(parent)), parents),
-           toUnixTimestamp64Second(sort_time), home, author_name, author_email,
-           if(positionCaseInsensitive(message, 'co-authored-by:') > 0, ${coAuthorLines}, []),
-           if(is_merge AND position(message, 'Conflicts:') > 0, ${conflictLines}, []),
-           paths, arrayMap((blob, status) -> if(status = 'D', 0, 1 + reinterpretAsUInt32(blob) % 1073741823), new_blobs, statuses),
-           if(arrayExists(path -> path IS NOT NULL, renamed_from), renamed_from, []),
-           detail = 2, if(detail = 2, lines_added, []), if(detail = 2, lines_deleted, [])
-    FROM ${heldRows(repos, since === undefined ? sql`true` : sql`sort_time >= ${new Date(since * 1000)}`)}`
-  function add(row: CommitRow) {
-    const [key, precedence, id, parents, time, home, name, email, trailers, conflicts, ...changes] = row
-    const [paths, blobs, renamedFrom, hasLines, added, deleted] = changes
-    const target = loaded.get(key)!
-    if (target.history.commits.has(id)) return
-    const coAuthors = trailers.flatMap((value) => parseCoAuthor(value) ?? [])
-    const commit = { id, parents, time, home, author: { name, email }, coAuthors, conflicts }
-    target.history.add(
-      { ...commit, lines: hasLines ? { added, deleted } : null },
-      { paths, blobs, renamedFrom },
-    )
-    target.checksum += precedence
-  }
-  const done = new AbortController()
-  try {
-    const input = await warehouse.stream(query, formats.arrays, {
-      signal: done.signal,
-      settings: { max_block_size: '8192' },
-    })
-    for await (const lines of rowsIn(input)) for (const line of lines) add(JSON.parse(line) as CommitRow)
-  } finally {
-    done.abort()
-  }
+  const columns = sql`
+    repo_key, precedence, id, parents, toFloat64(sort_time), home, author_name, author_email,
+    if(positionCaseInsensitive(message, 'co-authored-by:') > 0, ${coAuthorLines}, []),
+    if(is_merge AND position(message, 'Conflicts:') > 0, ${conflictLines}, []),
+    detail = 2, if(detail = 2, lines_added, []), if(detail = 2, lines_deleted, []),
+    paths, arrayMap((blob, status) -> toUInt32(if(status = 'D', 0, 1 + reinterpretAsUInt32(blob) % 1073741823)), new_blobs, statuses),
+    if(arrayExists(path -> path IS NOT NULL, renamed_from), arrayMap(path -> ifNull(path, ''), renamed_from), [])`
+  const rows = heldRows(repos, since === undefined ? sql`true` : sql`sort_time >= ${new Date(since * 1000)}`)
+  await readRows(warehouse, columns, rows, (row) => {
+    const [target, precedence] = [loaded.get(row.string())!, row.uint32()]
+    const commit = {
+      id: row.hex(),
+      parents: row.array(row.hex),
+      time: row.float64(),
+      home: row.string(),
+      author: { name: row.string(), email: row.string() },
+      coAuthors: row.array(row.string).flatMap((value) => parseCoAuthor(value) ?? []),
+      conflicts: row.array(row.string),
+      lines: readLines(row),
+    }
+    const changes = {
+      paths: row.array(row.string),
+      blobs: row.array(row.uint32),
+      renamedFrom: row.array(row.string),
+    }
+    if (target.history.add(commit, changes)) target.checksum += precedence
+  })
+}
+
+function readLines(row: RowReader): Commit['lines'] {
+  const [isCounted, added, deleted] = [
+    row.uint8(),
+    row.array(row.nullableUint32),
+    row.array(row.nullableUint32),
+  ]
+  return isCounted ? { added, deleted } : null
 }
 
 /** How many rows each repository has now, and their checksum. */

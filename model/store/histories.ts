@@ -14,7 +14,7 @@ const recentSeconds = 14 * 86_400
 export class Histories {
   private readonly kept = new LRUCache<string, Loaded & { backfills: number }>({
     maxSize: mostCommits,
-    sizeCalculation: ({ history }) => Math.min(history.commits.size, mostCommits),
+    sizeCalculation: ({ history }) => Math.min(history.commits.length, mostCommits),
     ttl: 3_600_000,
     ttlAutopurge: true,
   })
@@ -34,7 +34,7 @@ export class Histories {
 
     // A repository that has a model already is being pushed to.
     for (const [key, one] of loaded) {
-      if (progress.stateOf(key).commits > 0 && one.history.commits.size >= fewestCommits)
+      if (progress.stateOf(key).commits > 0 && one.history.commits.length >= fewestCommits)
         this.kept.set(key, { ...one, backfills: progress.backfillsOf(key) })
     }
     return loaded
@@ -47,13 +47,13 @@ export class Histories {
     if (kept?.backfills !== backfills) return undefined
     let newest = -Infinity
     const now = Date.now() / 1000
-    for (const { time } of kept.history.commits.values()) if (time > newest && time <= now) newest = time
+    for (const { time } of kept.history.commits) if (time > newest && time <= now) newest = time
     if (newest === -Infinity) return undefined
     const [, sums] = await Promise.all([
       loadCommits(this.warehouse, [repo], new Map([[repo.key, kept]]), newest - recentSeconds),
       readChecksums(this.warehouse, [repo]),
     ])
     const { commits, checksum } = sums.get(repo.key) ?? {}
-    return commits === kept.history.commits.size && checksum === kept.checksum ? kept : undefined
+    return commits === kept.history.commits.length && checksum === kept.checksum ? kept : undefined
   }
 }

@@ -4,7 +4,7 @@ import { groupBy } from '../../runtime/group.ts'
 import { sql } from '../../storage/warehouse/sql.ts'
 import { joinPeople, type Signature } from '../people/join.ts'
 import type { Identity } from '../people/mailmap.ts'
-import { fingerprint, type Row } from '../rows.ts'
+import { fingerprint, type PersonRow } from '../rows.ts'
 import { inChunks, type Select, type State } from './state.ts'
 
 export interface StoredSignature extends Signature {
@@ -28,7 +28,7 @@ export async function readSignatures(select: Select, states: State[]) {
 }
 
 /** The rows of `model_people` for the signatures of these models. */
-export async function peopleRows(select: Select, states: State[]): Promise<Row[]> {
+export async function peopleRows(select: Select, states: State[]): Promise<PersonRow[]> {
   const { signatures, choices } = await readSignatures(select, states)
   const byRepo = groupBy(signatures, ({ repo }) => repo)
   const inRepo = new Map(

@@ -1,7 +1,7 @@
 // Finds the warehouse's rows that hold an erased value. No value may stand in a statement, since ClickHouse keeps the
 // text of queries and mutations. So the rows' texts are searched here, and rows are named to ClickHouse by hashes.
 import type { Eraser } from '../../schemas/erasure/eraser.ts'
-import { formats } from '../warehouse/formats.ts'
+import { readRows } from '../warehouse/row-binary.ts'
 import { identifier, joined, type Sql, sql } from '../warehouse/sql.ts'
 import type { Warehouse } from '../warehouse/warehouse.ts'
 
@@ -41,48 +41,14 @@ interface Scanned {
   anyway?: Sql
 }
 
-/** Each row comes as its two hashes, a byte for `anyway`, and four for the length of its text, which follows. */
-const headBytes = 21
-
 /** Gives the rows whose text holds a value. */
 export async function scan(warehouse: Warehouse, eraser: Eraser, scanned: Scanned): Promise<Hit[]> {
   const { from, row, repo, text, anyway = sql`false` } = scanned
-  const query = sql`
-    SELECT reinterpretAsFixedString(toUInt64(${row})), reinterpretAsFixedString(${repo}), char(${anyway}),
-           reinterpretAsFixedString(toUInt32(length(${text} AS scanned_text))), scanned_text
-    FROM ${from}`
-  const done = new AbortController()
   const hits = new Map<string, Hit>()
-  let [pieces, needed] = [[] as Buffer[], 0]
-  try {
-    const stream = await warehouse.stream(query, formats.raw, {
-      signal: done.signal,
-      settings: { max_block_size: '8192' },
-    })
-    for await (const piece of stream as AsyncIterable<Buffer>) {
-      pieces.push(piece)
-      if ((needed -= piece.length) > 0) continue
-      const bytes = Buffer.concat(pieces)
-      let at = 0
-      for (let end; (end = endOfRow(bytes, at)) <= bytes.length; at = end) {
-        const text = bytes.subarray(at + headBytes, end)
-        if (!bytes[at + 16] && eraser.findEncoded(text).length === 0) continue
-        const hit = {
-          row: String(bytes.readBigUInt64LE(at)),
-          repo: String(bytes.readBigUInt64LE(at + 8)),
-          bytes: text.length,
-        }
-        hits.set(`${hit.row} ${hit.repo}`, hit)
-      }
-      pieces = [bytes.subarray(at)]
-      needed = endOfRow(bytes, at) - bytes.length
-    }
-  } finally {
-    done.abort()
-  }
+  await readRows(warehouse, sql`toUInt64(${row}), ${repo}, toUInt8(${anyway}), ${text}`, from, (values) => {
+    const [row, repo, counts, text] = [values.uint64(), values.uint64(), values.uint8(), values.buffer()]
+    if (counts || eraser.findEncoded(text).length > 0)
+      hits.set(`${row} ${repo}`, { row: String(row), repo: String(repo), bytes: text.length })
+  })
   return [...hits.values()]
 }
-
-/** Where the row at `at` ends, or its head does while that has not arrived. */
-const endOfRow = (bytes: Buffer, at: number) =>
-  at + headBytes + (at + headBytes <= bytes.length ? bytes.readUInt32LE(at + headBytes - 4) : 0)

@@ -31,10 +31,8 @@ export const formats = {
     ending: '\n]\n',
     settings: { default_format: 'JSONEachRow', output_format_json_array_of_rows: 1 },
   },
-  /** A JSON array on each line. */
-  arrays: separated('CustomSeparated', 'JSON', ['[', ',', ']\n']),
-  /** The same, after a line of the columns' names and a line of their types. */
-  namedArrays: separated('CustomSeparatedWithNamesAndTypes', 'JSON', ['[', ',', ']\n']),
+  /** A JSON array on each line: the columns' names, their types, and then each row. */
+  arrays: separated('CustomSeparatedWithNamesAndTypes', 'JSON', ['[', ',', ']\n']),
   /** The bytes of texts, with nothing between them. */
   raw: separated('CustomSeparated', 'Raw', ['', '', '']),
   parquet: {

@@ -8,7 +8,7 @@ test.each(['before', 'while'])(
   async (when) => {
     const answer = new PassThrough().on('error', () => {})
     async function breakOff() {
-      answer.write('["shop", 1, "ab')
+      answer.write(Buffer.from([50, 0, 0, 0, 4]))
       await setImmediate()
       answer.destroy(new Error('aborted'))
       await setImmediate()

@@ -61,11 +61,9 @@ CREATE TABLE IF NOT EXISTS model_commits (
   chunk             UInt64,
   repo_key          LowCardinality(String),
   number            UInt32 CODEC(Delta, LZ4),
-  hex_id            String EPHEMERAL,
-  id                String DEFAULT unhex(hex_id),
+  id                String,
   home              LowCardinality(String),  -- with sort_time and id, the key of its row in commit_rows
-  seconds           Int64 EPHEMERAL,
-  sort_time         DateTime64(0, 'UTC') DEFAULT fromUnixTimestamp64Milli(seconds * 1000, 'UTC') CODEC(Delta, LZ4),
+  sort_time         DateTime64(0, 'UTC') CODEC(Delta, LZ4),
   parents           Array(Int32) CODEC(Delta, LZ4),  -- -1 for one that is not stored
   is_merge          Bool DEFAULT length(parents) > 1,
   depth             UInt32 CODEC(Delta, LZ4),  -- the length of its first-parent line
@@ -81,8 +79,7 @@ CREATE TABLE IF NOT EXISTS model_commits (
   lines_added       Array(Nullable(UInt32)),  -- beside paths, or empty where lines were not counted
   lines_deleted     Array(Nullable(UInt32)),
   landed_by         LowCardinality(Nullable(String)),  -- whose push put it on the default branch
-  landed_ms         Nullable(Int64) EPHEMERAL,
-  landed_at         Nullable(DateTime64(3, 'UTC')) DEFAULT fromUnixTimestamp64Milli(landed_ms, 'UTC'),
+  landed_at         Nullable(DateTime64(3, 'UTC')),
   INDEX by_time sort_time TYPE minmax
 ) ENGINE = MergeTree ORDER BY (chunk, number)
 SETTINGS index_granularity = 4096, fsync_after_insert = 1, fsync_part_directory = 1;
