@@ -43,6 +43,19 @@ export class Unreachable extends Error {}
 export const isTransient = (error: unknown) =>
   error instanceof Unreachable || (error instanceof HttpError && error.status >= 500)
 
+/** The most that the hook, backfill and `verify` put into one request. nginx takes 1 MiB by default. */
+export const maxRequestBytes = 1_000_000
+
+/** The connection was closed on a large body. A proxy that refuses one may do so before its 413 can be read. */
+class CutOff extends Unreachable {}
+
+/** No proxy refuses a body this small, so whatever stops one is taken for an outage. */
+const smallBodyBytes = 32_000
+
+/** Whether a smaller body may get through where this one failed. */
+export const mayBeTooLarge = (error: unknown) =>
+  error instanceof CutOff || (error instanceof HttpError && error.status === 413)
+
 /** Sends one request, and returns the JSON answer. A refusal is thrown as an `HttpError`. */
 export async function call<T>(connection: Connection, method: string, path: string, request: Request = {}) {
   const [address = '', fingerprint] = connection.url.split('#sha256=')
@@ -67,9 +80,12 @@ export async function call<T>(connection: Connection, method: string, path: stri
   const route = fingerprint && url.protocol === 'https:' ? { fingerprint } : { caFile, proxy }
   // Error messages show only origins, as a full URL may hold a password.
   const server = route.proxy ? `${url.origin} through the proxy ${new URL(route.proxy).origin}` : url.origin
+  const bytes = body?.length ?? 0
+  const isLarge = bytes > smallBodyBytes
   const unreachable = (error: unknown) => {
     signal?.throwIfAborted()
-    throw new Unreachable(`cannot reach revtap at ${server}: ${explain(error)}`)
+    const isCutOff = isLarge && ['EPIPE', 'ECONNRESET'].includes(errorCode(error) ?? '')
+    throw new (isCutOff ? CutOff : Unreachable)(`cannot reach revtap at ${server}: ${explain(error)}`)
   }
   const incoming = await exchange(route, url, { method, headers, timeout, signal }, body).catch(unreachable)
   const status = incoming.statusCode!
@@ -77,7 +93,11 @@ export async function call<T>(connection: Connection, method: string, path: stri
     return (await request.save(incoming).finally(() => incoming.destroy())) as T
   const answer = await text(incoming).catch(unreachable)
   const parsed = parseJson(answer)
-  // An answer that is not revtap's, such as a proxy's error page, counts as an outage and not as a refusal.
+  if (status === 413 && isLarge && !(parsed instanceof Object && 'error' in parsed)) {
+    const remedy = 'raise its limit, which is client_max_body_size in nginx'
+    throw new HttpError(413, `a proxy at ${server} refuses a body of ${bytes} bytes: ${remedy}`)
+  }
+  // Any other answer that is not revtap's, such as a proxy's error page, counts as an outage and not as a refusal.
   if (status === 407) throw new Unreachable(`cannot reach revtap at ${server}: the proxy refuses the login`)
   if (!(parsed instanceof Object))
     throw new Unreachable(`${server} answered ${status}, but not as revtap does`)

@@ -17,7 +17,7 @@ import { authorize, type Caller } from './caller.ts'
 import { errorMessage, HttpError } from './errors.ts'
 import type { Logger } from './logger.ts'
 import { repoMatcher } from './repo-glob.ts'
-import { readBody, readJsonBody } from './request-body.ts'
+import { discardBody, readBody, readJsonBody } from './request-body.ts'
 import { checkInput } from './route-schemas.ts'
 import type { Settings } from './settings.ts'
 import { Busy, Shares } from './shares.ts'
@@ -88,7 +88,7 @@ export function createServer({ settings, logger, tokens }: ServerParts): App {
   app.setNotFoundHandler(() => {
     throw new HttpError(404, 'there is no such route, or this server does not run the role that has it')
   })
-  app.setErrorHandler<FastifyError>((error, request, reply) => {
+  app.setErrorHandler<FastifyError>(async (error, request, reply) => {
     const known = error instanceof HttpError
     // Work that was cancelled because its caller left is no failure of the server.
     const status = reply.raw.destroyed ? 499 : known ? error.status : (error.statusCode ?? 500)
@@ -99,6 +99,7 @@ export function createServer({ settings, logger, tokens }: ServerParts): App {
     // An unforeseen error may quote data that this caller must not see.
     const hidden = status === 500 && request.caller?.role !== 'admin'
     const message = hidden ? 'the server failed: its log has the cause' : errorMessage(error)
+    if (!reply.raw.shouldKeepAlive) await discardBody(request)
     return reply
       .status(status)
       .type('application/json')

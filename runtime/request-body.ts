@@ -1,5 +1,6 @@
 // Reads a request's body within its token's share. Memory is counted as the bytes arrive, so an upload that
 // stalls holds nothing, and a small body that inflates to a large one is counted before it is inflated.
+import { once } from 'node:events'
 import { promisify } from 'node:util'
 import { gunzip } from 'node:zlib'
 import type { FastifyRequest } from 'fastify'
@@ -45,6 +46,14 @@ export async function readBody(request: FastifyRequest): Promise<Buffer> {
     if (inflated) return inflated
   }
   throw tooLarge()
+}
+
+/**
+ * Waits up to a second for the rest of a refused body. A connection that closes while that is being sent is reset,
+ * and nginx, which closes each one, then answers 502 in place of the refusal.
+ */
+export async function discardBody({ raw }: FastifyRequest): Promise<void> {
+  if (!raw.complete) await once(raw.resume(), 'end', { signal: AbortSignal.timeout(1000) }).catch(() => {})
 }
 
 /** Gives undefined if the result would be larger than `size`. */

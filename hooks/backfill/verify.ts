@@ -4,6 +4,7 @@ import { call, type Connection } from '../../runtime/client.ts'
 import { standsFor } from '../../schemas/erasure/record.ts'
 import type { Event } from '../../schemas/events.ts'
 import { changeText, comparedFields, type StoredCommit, type StoredState } from '../../schemas/stored.ts'
+import { askInHalves } from '../client/halves.ts'
 import { extractCommits } from '../git/commits.ts'
 import { readRefs, tipsOf } from '../git/refs.ts'
 import type { Repository } from '../git/repository.ts'
@@ -93,10 +94,13 @@ async function compareCommits(
   missing: Set<string>,
 ) {
   if (commits.length === 0) return
-  const body = { name, commits: commits.map((commit) => commit.id) }
-  const { data } = await call<{ data: StoredCommit[] }>(api, 'POST', '/v1/repos/commits', { body })
+  const answers = await askInHalves(
+    commits,
+    (some) => ({ name, commits: some.map((commit) => commit.id) }),
+    (body) => call<{ data: StoredCommit[] }>(api, 'POST', '/v1/repos/commits', { body }),
+  )
   const rows = new Map<string, StoredCommit>()
-  for (const row of data) {
+  for (const row of answers.flatMap(({ data }) => data)) {
     if (rows.has(row.id)) report({ kind: 'commit', subject: row.id, difference: 'is stored twice' })
     rows.set(row.id, row)
   }

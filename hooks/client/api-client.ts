@@ -13,6 +13,12 @@ import {
   lookupsPerRequest,
   type Missing,
 } from '../../schemas/stored.ts'
+import { askInHalves } from './halves.ts'
+
+interface Unblamed {
+  unblamed: string[]
+  mark: string | null
+}
 
 /** Asks about stored repositories. */
 export class ApiClient {
@@ -36,6 +42,10 @@ export class ApiClient {
     })
   }
 
+  private ask<Item, Answer>(path: string, items: Item[], bodyOf: (some: Item[]) => object) {
+    return askInHalves(items, bodyOf, (body) => this.post<Answer>(path, body))
+  }
+
   /** Finds a repository by its key if that is given, else by its name. */
   async lookUp(name: string, key?: string): Promise<Lookup> {
     const found = await this.lookUpBatched({ name, key })
@@ -44,32 +54,48 @@ export class ApiClient {
   }
 
   private readonly lookUpBatched = coalesce(
-    async (repos: { name: string; key?: string }[]) =>
-      (await this.post<{ rows: (Lookup | { error: string })[] }>('/v1/repos/lookup', { repos })).rows,
+    async (asked: { name: string; key?: string }[]) => {
+      const answers: { rows: (Lookup | { error: string })[] }[] = await this.ask(
+        '/v1/repos/lookup',
+        asked,
+        (repos) => ({ repos }),
+      )
+      return answers.flatMap(({ rows }) => rows)
+    },
     // The names go to ClickHouse as one parameter, which holds 128 KiB.
     lookupsPerRequest,
     ({ name, key = name }) => Math.ceil(Buffer.byteLength(key) / 200),
   )
 
-  async missing(key: string, detail: Detail, commits: string[]): Promise<Missing> {
-    return commits.length === 0
-      ? { missing: [], held: 0 }
-      : this.post('/v1/repos/missing', { key, detail, commits })
+  async missing(key: string, detail: Detail, ids: string[]): Promise<Missing> {
+    const answers: Missing[] =
+      ids.length === 0
+        ? []
+        : await this.ask('/v1/repos/missing', ids, (commits) => ({ key, detail, commits }))
+    return {
+      missing: answers.flatMap(({ missing }) => missing),
+      held: answers.reduce((sum, { held }) => sum + held, 0),
+    }
   }
 
   /** Which of these fixes have no stored result of blame, and the mark of the last search for causes. */
-  unblamed(key: string, fixes: string[]): Promise<{ unblamed: string[]; mark: string | null }> {
-    return this.post('/v1/repos/unblamed', { key, fixes })
+  async unblamed(key: string, ids: string[]): Promise<Unblamed> {
+    const answers: Unblamed[] = await this.ask('/v1/repos/unblamed', ids, (fixes) => ({ key, fixes }))
+    return { unblamed: answers.flatMap(({ unblamed }) => unblamed), mark: answers[0]!.mark }
   }
 
   /** Finds which of the commits other repositories store. Only repositories that hold a probe are searched. */
   readonly homes = coalesce(
     async (asked: { detail: Detail; probes: string[]; commits: string[] }[]) => {
-      const { rows } = await this.post<{ rows: Home[] }>('/v1/repos/homes', {
-        detail: asked[0]!.detail, // it is the same for all repositories of a run
-        probes: asked.flatMap(({ probes }) => probes),
-        commits: asked.flatMap(({ commits }) => commits),
-      })
+      const { detail } = asked[0]! // It is the same for all repositories of a run.
+      const probes = asked.flatMap(({ probes }) => probes)
+      const ids = asked.flatMap(({ commits }) => commits)
+      const answers: { rows: Home[] }[] = await this.ask('/v1/repos/homes', ids, (commits) => ({
+        detail,
+        probes,
+        commits,
+      }))
+      const rows = answers.flatMap(({ rows }) => rows)
       return asked.map(({ commits }) => {
         const own = new Set(rows.length > 0 ? commits : [])
         const homes = rows.map((home) => ({ ...home, commits: home.commits.filter((id) => own.has(id)) }))

@@ -1,8 +1,7 @@
 import pLimit from 'p-limit'
+import { maxRequestBytes } from '../../runtime/client.ts'
 import { type Batch, Batcher, frameBatches } from '../../schemas/batch.ts'
 import type { Event } from '../../schemas/events.ts'
-
-const bodyBytes = 2_000_000
 
 /** Turns events into request bodies for the collector, and makes writers wait while `deliver` is behind. */
 export class EventWriter {
@@ -39,7 +38,7 @@ export class EventWriter {
   private gather(batches: Batch[]): Promise<void> | undefined {
     let wait: Promise<void> | undefined
     for (const batch of batches) {
-      if (this.bytes > 0 && this.bytes + batch.block.length > bodyBytes) wait = this.send()
+      if (this.bytes > 0 && this.bytes + batch.block.length > maxRequestBytes) wait = this.send()
       this.body.push(batch)
       this.bytes += batch.block.length
     }

@@ -5,7 +5,7 @@
 //   causes/      repositories whose fixes wait for blame
 //   sent/        what the collector has accepted, kept in case the server is restored from a backup
 //   dead/        what can never be sent, with the reason
-import { randomBytes } from 'node:crypto'
+import { createHash, randomBytes } from 'node:crypto'
 import { chmod, chown, mkdir, readdir, readFile, rm, stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import { unlessMissing, versionedFile, writeDurably } from '../../runtime/files.ts'
@@ -130,10 +130,21 @@ export class Spool {
   }
 
   /** Keeps bytes that can never be sent. The caller then takes them out of their queue. */
-  setAside(queue: Queue, file: string, bytes: Buffer, reason: string): Promise<void> {
-    const name = newName(Date.now())
+  setAside(
+    queue: Queue,
+    file: string,
+    bytes: Buffer,
+    reason: string,
+    name = newName(Date.now()),
+  ): Promise<void> {
     const time = new Date().toISOString()
     return this.deadLetter(name).write({ name, queue, file, reason, time, base64: bytes.toString('base64') })
+  }
+
+  /** A command and the worker may send one file at the same time. Both then write the same dead letter. */
+  setEventsAside(file: string, bytes: Buffer, reason: string): Promise<void> {
+    const suffix = createHash('sha256').update(file).update(bytes).digest('hex').slice(0, 12)
+    return this.setAside('events', file, bytes, reason, newName(spooledAt(file), suffix))
   }
 
   /** Moves a whole file to the dead letters. */
@@ -176,7 +187,8 @@ export class Spool {
   }
 }
 
-const newName = (time: number) => `${(time / 1000).toFixed(3)}000000-${randomBytes(6).toString('hex')}`
+const newName = (time: number, suffix = randomBytes(6).toString('hex')) =>
+  `${(time / 1000).toFixed(3)}000000-${suffix}`
 
 /** Undoes what `addEvents` put into a file's name. */
 export const rulesIdIn = (name: string) => /_(\w+)-\d+\.batches/.exec(name)?.[1] ?? ''

@@ -7,8 +7,9 @@ import { errorMessage, HttpError } from '../../runtime/errors.ts'
 import { backoffOptions } from '../../runtime/retry.ts'
 import { type Batch, frameBatches, unframeBatches } from '../../schemas/batch.ts'
 import { endOfEvent } from '../../schemas/check.ts'
-import { sendBody } from '../client/uploader.ts'
+import { sendBody } from '../client/send-body.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
+import { rulesIdIn } from '../spool/spool.ts'
 import { wakeWorker } from '../spool/wake.ts'
 import { heed, type Notice } from './contact.ts'
 import { eraseBody, eraserOf } from './erasures.ts'
@@ -24,7 +25,7 @@ export async function sendSpooled(folder: HookFolder, signal?: AbortSignal): Pro
   let refusal: Error | undefined
 
   // A failure that concerns only one file must not hold up the others: a repository that cannot be read or that the
-  // token does not cover, or a schema that the collector does not know yet.
+  // token does not cover, a schema that the collector does not know yet, or an event that is too large for a proxy.
   function leave(error: unknown) {
     if (isTransient(error)) throw error
     refusal = error as Error
@@ -38,7 +39,7 @@ export async function sendSpooled(folder: HookFolder, signal?: AbortSignal): Pro
     try {
       notice = (await sendFile(folder, collector, { name, body }, signal)) ?? notice
     } catch (error) {
-      if (!(error instanceof HttpError) || ![403, 409].includes(error.status)) throw error
+      if (!(error instanceof HttpError) || ![403, 409, 413].includes(error.status)) throw error
       leave(error)
     }
   }
@@ -55,20 +56,28 @@ async function sendFile(
   { name, body }: { name: string; body: Buffer },
   signal?: AbortSignal,
 ): Promise<Notice | undefined> {
-  while (body.length > 0) {
+  let answer: Notice | undefined
+  let tooLarge: HttpError | undefined
+  while (!answer && body.length > 0) {
     try {
-      const answer = await sendBody<Notice>(collector, body, signal)
-      await sent.keep(name, body.length)
-      return answer
+      answer = await sendBody<Notice>(collector, body, signal)
     } catch (error) {
-      if (!(error instanceof HttpError) || !error.details.permanent) throw error
+      if (!(error instanceof HttpError && (error.details.permanent || error.status === 413))) throw error
       const { bad, rest } = splitOffEvent(body, error.details)
-      await spool.setAside('events', name, bad, error.message)
+      if (error.details.permanent) await spool.setEventsAside(name, bad, error.message)
+      else if (rest.length === 0) throw error
+      else {
+        // The event waits in a file of its own until the proxy takes it, so that the others need not.
+        await spool.addEvents(bad, 1, rulesIdIn(name))
+        tooLarge = error
+      }
       body = rest
-      if (body.length > 0) await spool.write('events', name, body) // Otherwise each retry would set it aside again.
+      if (body.length > 0) await spool.write('events', name, body) // Otherwise each retry would split it off again.
     }
   }
-  await spool.remove('events', name)
+  await (answer ? sent.keep(name, body.length) : spool.remove('events', name))
+  if (tooLarge) throw tooLarge
+  return answer
 }
 
 /**
