@@ -10,12 +10,16 @@ export interface Lock {
 }
 
 const flags = constants.O_CREAT | constants.O_RDONLY
-const bsdExclusiveLock = 0x20 // O_EXLOCK, which Node has no name for
+const bsdLocks = { shared: 0x10, exclusive: 0x20 } // O_SHLOCK and O_EXLOCK, which Node has no names for
 
-async function acquire(path: string, wait: boolean): Promise<Lock | undefined> {
+async function acquire(
+  path: string,
+  wait: boolean,
+  kind: keyof typeof bsdLocks = 'exclusive',
+): Promise<Lock | undefined> {
   if (process.platform !== 'linux') {
     try {
-      const file = await open(path, flags | bsdExclusiveLock | (wait ? 0 : constants.O_NONBLOCK))
+      const file = await open(path, flags | bsdLocks[kind] | (wait ? 0 : constants.O_NONBLOCK))
       return { release: () => file.close() }
     } catch (error) {
       if (errorCode(error) === 'EAGAIN') return undefined
@@ -26,7 +30,7 @@ async function acquire(path: string, wait: boolean): Promise<Lock | undefined> {
   const file = await open(path, flags)
   let code: unknown
   try {
-    const flock = spawn('flock', wait ? ['3'] : ['-n', '3'], {
+    const flock = spawn('flock', [...(kind === 'shared' ? ['-s'] : []), ...(wait ? [] : ['-n']), '3'], {
       stdio: ['ignore', 'ignore', 'ignore', file.fd],
     })
     ;[code] = (await once(flock, 'exit')) as unknown[]
@@ -40,6 +44,9 @@ async function acquire(path: string, wait: boolean): Promise<Lock | undefined> {
 
 /** Takes the lock, or returns undefined if another holds it. */
 export const tryLock = (path: string) => acquire(path, false)
+
+/** Takes the lock together with any others that share it. While one does, `tryLock` fails. */
+export const shareLock = async (path: string) => (await acquire(path, true, 'shared'))!
 
 /** Waits for the lock, and holds it while `work` runs. */
 export async function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {

@@ -7,9 +7,10 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { open } from 'lmdb'
 import { unlessMissing, versionedFile, writeDurably } from '../../runtime/files.ts'
-import { withLock } from '../../runtime/lock.ts'
+import { type Lock, withLock } from '../../runtime/lock.ts'
 import type { Logger } from '../../runtime/logger.ts'
 import { dataFile, EmbeddedLog, tableEncodings } from './embedded.ts'
+import { claimLog } from './embedded-claim.ts'
 import { readLogState } from './embedded-state.ts'
 import { lossBatches, lossId, resendRemedy } from './loss.ts'
 import { logFormat } from './record.ts'
@@ -31,30 +32,39 @@ export async function openEmbeddedLog(
 ): Promise<EmbeddedLog> {
   await mkdir(folder, { recursive: true, mode: 0o700 })
   return withLock(join(folder, 'open.lock'), async () => {
-    const formatFile = versionedFile(join(folder, 'format.json'), logFormat)
-    const isNew = !(await formatFile.read())
-    const size = (await unlessMissing(stat(dataFile(folder))))?.size
-    const damage = size === undefined ? undefined : size === 0 ? 'it is empty' : await findDamage(folder)
-    if (size === undefined || damage) await requireRoom(folder)
-    if (isNew) await formatFile.write({})
-    if (damage) {
-      const aside = join(folder, `damaged-${Date.now()}.mdb`)
-      await rename(dataFile(folder), aside)
-      await rm(join(folder, 'lock.mdb'), { force: true })
-      logger.error(`the log is damaged (${damage}), so it was moved to ${aside} and a new one begins`)
-    }
-
-    const state = await readLogState(stateFile)
-    const log = new EmbeddedLog(folder, stateFile, open({ path: folder, ...storeOptions }))
-    for (const line of state ? await log.restore(state) : []) logger.error(line)
-    if (damage && !state) {
-      const detail = `the log was damaged (${damage}), and any events that were only there are lost`
-      await log.append(
-        lossBatches([{ id: lossId(detail, String(Date.now())), detail, remedy: resendRemedy() }]),
-      )
-    }
-    return log
+    const claim = await claimLog(folder)
+    return openClaimed(folder, stateFile, logger, claim).catch(async (error: unknown) => {
+      await claim.release()
+      throw error
+    })
   })
+}
+
+export const formatFile = (folder: string) => versionedFile(join(folder, 'format.json'), logFormat)
+
+async function openClaimed(folder: string, stateFile: string, logger: Logger, claim: Lock) {
+  const isNew = !(await formatFile(folder).read())
+  const size = (await unlessMissing(stat(dataFile(folder))))?.size
+  const damage = size === undefined ? undefined : size === 0 ? 'it is empty' : await findDamage(folder)
+  if (size === undefined || damage) await requireRoom(folder)
+  if (isNew) await formatFile(folder).write({})
+  if (damage) {
+    const aside = join(folder, `damaged-${Date.now()}.mdb`)
+    await rename(dataFile(folder), aside)
+    await rm(join(folder, 'lock.mdb'), { force: true })
+    logger.error(`the log is damaged (${damage}), so it was moved to ${aside} and a new one begins`)
+  }
+
+  const state = await readLogState(stateFile)
+  const log = new EmbeddedLog(folder, stateFile, open({ path: folder, ...storeOptions }), claim)
+  for (const line of state ? await log.restore(state) : []) logger.error(line)
+  if (damage && !state) {
+    const detail = `the log was damaged (${damage}), and any events that were only there are lost`
+    await log.append(
+      lossBatches([{ id: lossId(detail, String(Date.now())), detail, remedy: resendRemedy() }]),
+    )
+  }
+  return log
 }
 
 /** Making a store on a full disk ends the process with SIGBUS. This meets a full disk first, as an ordinary error. */
@@ -83,7 +93,7 @@ const probe = `
   process.exit(0)`
 
 /** LMDB trusts its file, and damage there kills the process that reads it. So a child process reads it first. */
-async function findDamage(folder: string): Promise<string | undefined> {
+export async function findDamage(folder: string): Promise<string | undefined> {
   const input = [
     createRequire(import.meta.url).resolve('lmdb'),
     { path: folder, ...storeOptions },

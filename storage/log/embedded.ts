@@ -1,4 +1,5 @@
-// The log in the data folder, on LMDB: one partition for each event type. Several processes may open it.
+// The log in the data folder, on LMDB: one partition for each event type. Several processes may open it, if
+// they are in one PID namespace.
 import { EventEmitter, once } from 'node:events'
 import { statSync } from 'node:fs'
 import { join } from 'node:path'
@@ -54,6 +55,7 @@ export class EmbeddedLog implements EventLog {
     private readonly folder: string,
     private readonly stateFile: string,
     private readonly store: RootDatabase,
+    private readonly claim: Lock,
   ) {
     const table = <Value, K extends Key>(name: keyof typeof tableEncodings) =>
       store.openDB<Value, K>(name, { encoding: tableEncodings[name] })
@@ -157,8 +159,9 @@ export class EmbeddedLog implements EventLog {
     if (this.writeFailed) await this.write(() => this.extentTable.putSync('custom', this.extent('custom')))
   }
 
-  close() {
-    return this.store.close()
+  async close() {
+    await this.store.close()
+    await this.claim.release()
   }
 
   private extent(type: EventType): Extent {
