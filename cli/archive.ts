@@ -7,7 +7,7 @@ import type { ObjectStore } from '../storage/archive/object-store.ts'
 import type { Verdict } from '../storage/archive/verify.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
 import { type Format, formatOption, settingsOf } from './options.ts'
-import { notice, printRows } from './output.ts'
+import { counted, notice, printRows } from './output.ts'
 import { timeoutOption, waitAt } from './status.ts'
 
 export function archiveCommand(program: Command): void {
@@ -52,6 +52,9 @@ export function archiveCommand(program: Command): void {
       if (location && files === 0) throw new Error(`${location} holds no archive files`)
       if (faults.length > 0 || format !== 'table') printRows(faults, format, ['kind', 'where', 'detail'])
       notices.forEach(notice)
+      const cold = faults.filter(({ kind }) => kind === 'cold').length
+      if (cold > 0 && cold === faults.length)
+        throw new Error(`${counted(cold, 'cold file')} could not be checked, and all else is whole`)
       if (faults.length > 0) throw new Error(`faults: ${faults.length}, in an archive of ${files} files`)
       notice(`${files} files with ${rows} events are whole, and no offset is missing`)
     })

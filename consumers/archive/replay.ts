@@ -4,11 +4,12 @@ import pMap from 'p-map'
 import pRetry from 'p-retry'
 import { backoffOptions } from '../../runtime/retry.ts'
 import type { EventType } from '../../schemas/events.ts'
+import { unlessCold } from '../../storage/archive/cold.ts'
 import { readKeptErasures } from '../../storage/archive/erasures.ts'
 import { BadFile, readFile } from '../../storage/archive/file.ts'
 import { type ArchiveFile, startOfHour } from '../../storage/archive/names.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
-import { findMissing } from '../../storage/archive/verify.ts'
+import { coldFault, findMissing } from '../../storage/archive/verify.ts'
 import type { Checkpoint } from '../../storage/log/event-log.ts'
 import { seriesName } from '../../storage/log/sealed.ts'
 import { eraseValidated, type Validated, validateBatch } from '../../storage/log/validate.ts'
@@ -42,7 +43,7 @@ export async function replayArchive(replay: Replay) {
   throw new Error(`${replay.store.location} holds no archive files`)
 }
 
-/** A damaged file is left out and reported, and the others are loaded. */
+/** A damaged or cold file is left out and reported, and the others are loaded. */
 export async function loadArchive(replay: Replay) {
   const { store, warehouse, full, committed = [], times = new Map(), signal, onNotice }: Replay = replay
   await addErasures(warehouse, await readKeptErasures(store))
@@ -80,13 +81,18 @@ export async function loadArchive(replay: Replay) {
       pending.length = pendingBytes = 0
     }
     const done: { file: string }[] = []
-    const contents = await pMap(step, ({ key }) => withRetries(() => store.get(key)), {
+    const contents = await pMap(step, ({ key }) => withRetries(() => unlessCold(store.get(key))), {
       concurrency: 8,
       signal,
     })
     for (const [index, file] of step.entries()) {
+      const bytes = contents[index]
+      if (bytes === 'cold') {
+        faults.push(coldFault(file.key, type))
+        continue
+      }
       try {
-        const { rows, batches } = readFile(file, contents[index])
+        const { rows, batches } = readFile(file, bytes)
         for await (const batch of batches()) {
           pending.push({
             ...validateBatch(batch),

@@ -76,10 +76,13 @@ function describeLoss({ location }: ObjectStore, pending: Refill[], missing: Fau
   const faults = missing.map(({ where, detail }) => `${where}: ${detail}`)
   const hasSettings = missing.some(({ type }) => type === 'setting')
   const more = faults.length > 1 ? `, and ${faults.length - 1} more faults` : ''
+  const action = missing.some(({ kind }) => kind === 'cold')
+    ? 'restore from cold storage, or put back,'
+    : 'put back'
   return {
     id: lossId(...pending.map(({ id }) => id), ...faults),
     detail: `the warehouse could not be refilled in full from ${location} (${faults[0]}${more})`,
-    remedy: `put back the files that \`revtap archive verify\` names, and they are loaded within a minute; otherwise ${resendRemedy(hasSettings ? 'setting' : missing[0]!.type)}`,
+    remedy: `${action} the files that \`revtap archive verify\` names, and they are loaded within a minute; otherwise ${resendRemedy(hasSettings ? 'setting' : missing[0]!.type)}`,
     inWarehouse: true,
     hasSettings,
   }

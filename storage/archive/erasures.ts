@@ -13,9 +13,10 @@ const placesOf = (store: ObjectStore) => [store, ...(store.dataDir ? [new Folder
 /** A key holds the hash of its bytes, so what was read once need not be read again. */
 const known = new Map<string, Erasure>()
 
+/** The copy is read first, so that it stands in for a cold record. A cold one with no copy throws, as it must be obeyed. */
 export async function readKeptErasures(store: ObjectStore): Promise<Erasure[]> {
   const erasures = new Map<string, Erasure>()
-  for (const place of placesOf(store)) {
+  for (const place of placesOf(store).reverse()) {
     for await (const { key } of place.list(folder)) {
       const erasure = known.get(key) ?? erasureSchema.safeParse(parseJson(String(await place.get(key)))).data
       if (!erasure) continue

@@ -1,3 +1,4 @@
+import { unlessCold } from './cold.ts'
 import type { ObjectStore } from './object-store.ts'
 
 /**
@@ -5,7 +6,8 @@ import type { ObjectStore } from './object-store.ts'
  * writers who both find the key unused write the same bytes. So no store needs to support conditional writes.
  */
 export async function isStored(store: ObjectStore, key: string, bytes: Buffer): Promise<boolean> {
-  const stored = await store.get(key)
+  const stored = await unlessCold(store.get(key))
+  if (stored === 'cold') return true
   if (stored && !stored.equals(bytes)) {
     throw new Error(
       `${store.location}/${key} exists with other bytes, and is never overwritten: move it away`,

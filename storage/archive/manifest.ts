@@ -3,6 +3,7 @@
 import * as z from 'zod'
 import { parseJson } from '../../runtime/parse.ts'
 import { mergeSealed, type Sealed, sealedFile, sealedSchema } from '../log/sealed.ts'
+import { unlessCold } from './cold.ts'
 import { archiveFormat } from './file.ts'
 import { hashOf, listArchive, manifestFolder, manifestKey, manifestPattern } from './names.ts'
 import type { ObjectStore } from './object-store.ts'
@@ -17,16 +18,23 @@ export async function readManifests(store: ObjectStore) {
   const keys: string[] = []
   for await (const { key } of store.list(manifestFolder)) if (manifestPattern.test(key)) keys.push(key)
   const damaged: string[] = []
+  const newest = keys.sort().slice(-manifestsRead)
+  /** The newest manifest, if it is cold. An older one is not missed, as the newest repeats it. */
+  const cold: string[] = []
   const read = async (key: string) => {
-    const bytes = await store.get(key)
+    const bytes = await unlessCold(store.get(key))
+    if (bytes === 'cold') {
+      if (key === newest.at(-1)) cold.push(key)
+      return []
+    }
     const whole = bytes && key.endsWith(`-${hashOf(bytes)}.json`)
     const manifest = whole ? manifestSchema.safeParse(parseJson(bytes.toString())).data : undefined
     if (!manifest) damaged.push(key)
     return manifest?.sealed ?? []
   }
-  const lists = await Promise.all(keys.sort().slice(-manifestsRead).map(read))
+  const lists = await Promise.all(newest.map(read))
   if (store.manifestCopy) lists.push(await sealedFile(store.manifestCopy).read())
-  return { sealed: mergeSealed(...lists), exist: keys.length > 0, damaged: damaged.sort() }
+  return { sealed: mergeSealed(...lists), exist: keys.length > 0, damaged: damaged.sort(), cold }
 }
 
 export class ManifestWriter {
@@ -42,9 +50,9 @@ export class ManifestWriter {
   /** Learns what the archive must hold, and says so in the archive if no manifest there does. */
   async open(): Promise<void> {
     if (this.sealed) return
-    const { sealed, exist } = await readManifests(this.store)
-    // An archive from before manifests has only its files to go by.
-    const files = exist ? [] : (await listArchive(this.store)).files
+    const { sealed, exist, cold } = await readManifests(this.store)
+    // An archive from before manifests, or whose manifests are cold, has only its files to go by.
+    const files = exist && cold.length === 0 ? [] : (await listArchive(this.store)).files
     const known = mergeSealed(
       sealed,
       files.map((file) => ({ ...file, since: file.first, offset: file.last + 1 })),

@@ -60,6 +60,9 @@ export const manifestFolder = '_manifests/'
 export const manifestKey = (total: number, bytes: Buffer) =>
   `${manifestFolder}${String(total).padStart(15, '0')}-${hashOf(bytes)}.json`
 
+/** Where `revtap doctor` tries its rights. What it cannot delete stays there, and is no part of the archive. */
+export const probeFolder = '_doctor/'
+
 export const manifestPattern = /^_manifests\/\d{15}-[0-9a-f]{32}\.json$/
 
 const keyPattern = /^(\w+)\/(\d{4}-\d\d-\d\d)\/(\d\d)-([0-9a-f]+)-(\d+)-(\d+)-(\d+)-([0-9a-f]{32})\.avro$/

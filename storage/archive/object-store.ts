@@ -6,6 +6,8 @@ export interface StoredObject {
   /** A path below the archive's root, with `/` between its parts. */
   key: string
   bytes: number
+  /** Its storage class is one that needs a restore. Only a read shows whether there has been one. */
+  isCold?: true
 }
 
 /** Where the archive is: a folder, or an S3-compatible store. No object changes, and only an erasure deletes one. */
@@ -18,6 +20,7 @@ export interface ObjectStore {
   dataDir?: string
   /** Stores an object whole and durably. Storing it again does nothing, and other bytes under its key throw. */
   put(key: string, bytes: Buffer): Promise<void>
+  /** Throws `ColdObject` for an object that has to be restored first. */
   get(key: string): Promise<Buffer | undefined>
   /** Deletes an object with all its versions. */
   delete(key: string): Promise<void>

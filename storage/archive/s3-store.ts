@@ -2,8 +2,13 @@ import { createHash } from 'node:crypto'
 import { setMaxListeners } from 'node:events'
 import type { Readable } from 'node:stream'
 import {
+  AbortMultipartUploadCommand,
+  CreateMultipartUploadCommand,
   DeleteObjectCommand,
+  GetBucketLifecycleConfigurationCommand,
   GetObjectCommand,
+  InvalidObjectState,
+  type LifecycleRule,
   ListObjectVersionsCommand,
   ListObjectsV2Command,
   NoSuchKey,
@@ -13,8 +18,12 @@ import {
   S3ServiceException,
 } from '@aws-sdk/client-s3'
 import { errorMessage, UsageError } from '../../runtime/errors.ts'
+import { ColdObject } from './cold.ts'
 import { isStored } from './is-stored.ts'
 import type { ObjectStore, StoredObject } from './object-store.ts'
+
+/** The storage classes whose objects have to be restored before they can be read. */
+export const isColdClass = (name?: string) => name === 'GLACIER' || name === 'DEEP_ARCHIVE'
 
 export class S3Store implements ObjectStore {
   readonly location
@@ -33,12 +42,16 @@ export class S3Store implements ObjectStore {
     this.location = `s3://${[bucket, ...folders].join('/')}`
     // The SDK would print its warning about Node 20 as plain text among the log's JSON lines. Its version is pinned.
     process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true'
+    // The SDK reads these itself, and would take an empty one for a value.
+    for (const [name, value] of Object.entries(process.env)) {
+      if (name.startsWith('AWS_') && !value?.trim()) delete process.env[name]
+    }
     this.client = new S3Client({
+      region: process.env.AWS_REGION ?? process.env.AWS_DEFAULT_REGION ?? (endpoint && 'us-east-1'),
       maxAttempts: 2, // callers retry for longer
       requestHandler: { connectionTimeout: 5000, socketTimeout: 20_000 },
       ...(endpoint && {
         endpoint,
-        region: process.env.AWS_REGION ?? process.env.AWS_DEFAULT_REGION ?? 'us-east-1',
         forcePathStyle: true,
         // Other stores do not all know AWS's newer checksums. Content-MD5 guards the upload instead.
         requestChecksumCalculation: 'WHEN_REQUIRED',
@@ -48,13 +61,16 @@ export class S3Store implements ObjectStore {
   }
 
   async put(key: string, bytes: Buffer): Promise<void> {
-    if (await isStored(this, key, bytes)) return
+    if (!(await isStored(this, key, bytes))) await this.overwrite(key, bytes)
+  }
+
+  async overwrite(key: string, bytes: Buffer): Promise<void> {
     const ContentMD5 = createHash('md5').update(bytes).digest('base64')
     const command = new PutObjectCommand({ ...this.place(key), Body: bytes, ContentMD5 })
     await this.client.send(command, this.untilClosed).catch(this.fail(`write ${key} to`))
   }
 
-  /** Writes an object of any size in parts. If `Body` fails, nothing is left. Not for the archive, as it overwrites. */
+  /** Writes an object of any size in parts. If it fails, no object is left. Not for the archive, as it overwrites. */
   async upload(key: string, Body: Readable): Promise<void> {
     const { Upload } = await import('@aws-sdk/lib-storage')
     const upload = new Upload({
@@ -62,8 +78,43 @@ export class S3Store implements ObjectStore {
       params: { ...this.place(key), Body },
       partSize: 32e6,
       queueSize: 2,
+      leavePartsOnError: true, // Where the library's own abort fails, that failure hides the first.
     })
-    await upload.done().catch(this.fail(`write ${key} to`))
+    try {
+      await upload.done().catch(this.fail(`write ${key} to`))
+    } catch (cause) {
+      if (!upload.uploadId) throw cause
+      await this.abortUpload(key, upload.uploadId).catch((error: unknown) => {
+        const left = `its parts stay in the bucket: ${errorMessage(error)}`
+        throw new Error(`${errorMessage(cause)}\n${left}`, { cause })
+      })
+      throw cause
+    }
+  }
+
+  /** Returns the id of a new upload in parts. */
+  async startUpload(key: string): Promise<string> {
+    const { UploadId } = await this.client
+      .send(new CreateMultipartUploadCommand(this.place(key)), this.untilClosed)
+      .catch(this.fail(`start an upload of ${key} to`))
+    return UploadId!
+  }
+
+  async abortUpload(key: string, UploadId: string): Promise<void> {
+    await this.client
+      .send(new AbortMultipartUploadCommand({ ...this.place(key), UploadId }), this.untilClosed)
+      .catch(this.fail(`abort the upload of ${key} (s3:AbortMultipartUpload) to`))
+  }
+
+  /** The bucket's lifecycle rules that can apply to objects here, which have no tags. A bucket with no rules throws. */
+  async lifecycleRules(): Promise<LifecycleRule[]> {
+    const command = new GetBucketLifecycleConfigurationCommand({ Bucket: this.bucket })
+    const { Rules = [] } = await this.client.send(command, this.untilClosed)
+    return Rules.filter(({ Status, Filter, Prefix }) => {
+      const prefix = Filter?.And?.Prefix ?? Filter?.Prefix ?? Prefix ?? ''
+      const overlaps = prefix.startsWith(this.prefix) || this.prefix.startsWith(prefix)
+      return Status === 'Enabled' && overlaps && !Filter?.Tag && !Filter?.And?.Tags?.length
+    })
   }
 
   async get(key: string): Promise<Buffer | undefined> {
@@ -72,6 +123,7 @@ export class S3Store implements ObjectStore {
       const { buffer, byteOffset, length } = await Body!.transformToByteArray()
       return Buffer.from(buffer, byteOffset, length)
     } catch (error) {
+      if (error instanceof InvalidObjectState) throw new ColdObject(`${this.location}/${key}`)
       return error instanceof NoSuchKey ? undefined : this.fail(`read ${key} from`)(error)
     }
   }
@@ -102,8 +154,13 @@ export class S3Store implements ObjectStore {
     )
     try {
       for await (const { Contents = [] } of pages) {
-        for (const { Key = '', Size = 0 } of Contents) {
-          if (!Key.endsWith('/')) yield { key: Key.slice(this.prefix.length), bytes: Size }
+        for (const { Key = '', Size = 0, StorageClass } of Contents) {
+          if (Key.endsWith('/')) continue
+          yield {
+            key: Key.slice(this.prefix.length),
+            bytes: Size,
+            ...(isColdClass(StorageClass) && { isCold: true }),
+          }
         }
       }
     } catch (error) {

@@ -3,12 +3,13 @@ import type { EventType } from '../../schemas/events.ts'
 import { partitionName } from '../log/event-log.ts'
 import { type Sealed, seriesName } from '../log/sealed.ts'
 import { validateBatch } from '../log/validate.ts'
+import { coldDetail, unlessCold } from './cold.ts'
 import { BadFile, readFile } from './file.ts'
 import { readManifests } from './manifest.ts'
 import { type ArchiveFile, listArchive, manifestFolder, parseDamagedKey } from './names.ts'
 import type { ObjectStore } from './object-store.ts'
 
-const kinds = ['gap', 'damaged', 'stray'] as const
+const kinds = ['gap', 'damaged', 'stray', 'cold'] as const
 
 export interface Fault {
   kind: (typeof kinds)[number]
@@ -46,6 +47,7 @@ export async function findMissing(store: ObjectStore, committed: Committed[]) {
       detail: 'does not match the hash in its name, or has an unknown format',
     })
   }
+  faults.push(...manifests.cold.map((where) => coldFault(where)))
   if (rejects.length > 0) {
     notices.push(`${rejects.length} corrupt records or events are kept in ${store.location}/rejected`)
   }
@@ -58,8 +60,10 @@ export async function verifyArchive(store: ObjectStore, committed: Committed[], 
   const verdict: Verdict = { files: files.length, rows: 0, faults, notices }
   let needsManifest = false
   const check = async (file: ArchiveFile) => {
+    const bytes = await unlessCold(store.get(file.key))
+    if (bytes === 'cold') return void faults.push(coldFault(file.key, file.type))
     try {
-      const { rows, batches, expectsManifest } = readFile(file, await store.get(file.key))
+      const { rows, batches, expectsManifest } = readFile(file, bytes)
       needsManifest ||= expectsManifest
       for await (const batch of batches()) {
         const [rejected] = validateBatch(batch).rejects
@@ -82,6 +86,13 @@ export async function verifyArchive(store: ObjectStore, committed: Committed[], 
   faults.sort((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind))
   return verdict
 }
+
+export const coldFault = (where: string, type?: EventType): Fault => ({
+  kind: 'cold',
+  type,
+  where,
+  detail: coldDetail,
+})
 
 const strayFault = (key: string): Fault => ({
   kind: 'stray',

@@ -1,5 +1,6 @@
 import { UsageError } from '../../runtime/errors.ts'
 import type { TokenFile } from '../../runtime/tokens.ts'
+import { unlessCold } from '../archive/cold.ts'
 import { listArchive } from '../archive/names.ts'
 import type { ObjectStore } from '../archive/object-store.ts'
 import { findMissing } from '../archive/verify.ts'
@@ -34,7 +35,8 @@ export async function backUp({ archive, tokens, target, flush, acceptsGaps, onNo
         'restore from it, or back up to another place',
     )
   }
-  const previous = await target.newestSnapshot(onNotice)
+  const newest = await unlessCold(target.newestSnapshot(onNotice))
+  const previous = newest === 'cold' ? undefined : newest
   const copied = await copyArchive(archive, target.archive, onNotice)
   const missing = await findMissing(target.archive, flush?.checkpoints ?? [])
   const { faults, acceptedGaps } = acceptGaps(

@@ -2,9 +2,10 @@
 // the other store lacks are copied. A copy that is cut short is a whole archive of an earlier time.
 import pMap from 'p-map'
 import { UsageError } from '../../runtime/errors.ts'
-import { type ArchiveFile, hashOf, listArchive, manifestFolder } from '../archive/names.ts'
+import { unlessCold } from '../archive/cold.ts'
+import { type ArchiveFile, hashOf, listArchive, manifestFolder, probeFolder } from '../archive/names.ts'
 import type { ObjectStore } from '../archive/object-store.ts'
-import type { Fault } from '../archive/verify.ts'
+import { coldFault, type Fault } from '../archive/verify.ts'
 import { partitionName } from '../log/event-log.ts'
 
 /** Every object that revtap writes has such a key, which ends in the hash of its bytes. */
@@ -42,19 +43,22 @@ export async function copyArchive(
   async function copy(key: string): Promise<void> {
     const damaged = (store: ObjectStore, detail: string) =>
       void copied.faults.push({ kind: 'damaged', where: `${store.location}/${key}`, detail })
+    const cold = (store: ObjectStore) => void copied.faults.push(coldFault(`${store.location}/${key}`))
     const hash = keyPattern.exec(key)?.[1]
     if (!hash) return onNotice(`${source}${key} was left out, as it is no part of the archive`)
     const isWhole = (bytes: Buffer | undefined): bytes is Buffer => !!bytes && hashOf(bytes) === hash
 
     if (!present.has(key)) {
-      const bytes = await from.get(key)
+      const bytes = await unlessCold(from.get(key))
+      if (bytes === 'cold') return cold(from)
       if (!isWhole(bytes)) return damaged(from, 'does not match the hash in its name, and was not copied')
       await to.put(key, bytes)
       copied.files++
       copied.bytes += bytes.length
     } else if (present.get(key) === (sizes.get(key) ?? present.get(key))) return
-    if (!isWhole(await to.get(key)))
-      damaged(to, 'does not match the hash in its name: delete it, and copy again')
+    const stored = await unlessCold(to.get(key))
+    if (stored === 'cold') cold(to)
+    else if (!isWhole(stored)) damaged(to, 'does not match the hash in its name: delete it, and copy again')
 
     if (performance.now() - lastProgress < 5000) return
     lastProgress = performance.now()
@@ -62,7 +66,7 @@ export async function copyArchive(
   }
 
   const inSeries = new Set(series.flat())
-  const others = [...sizes.keys()].filter((key) => !inSeries.has(key))
+  const others = [...sizes.keys()].filter((key) => !inSeries.has(key) && !key.startsWith(probeFolder))
   const isManifest = (key: string) => key.startsWith(manifestFolder)
   const inOrder = [...series, others.filter((key) => !isManifest(key))]
   await pMap(inOrder, (keys) => pMap(keys, copy, { concurrency: 1 }), { concurrency: 8 })

@@ -29,6 +29,11 @@ export async function restore({ settings, source, archive, onNotice }: RestoreOp
   await mkdir(settings.dataDir, { recursive: true, mode: 0o700 })
   await writeDurably(folder.unfinishedRestore, '')
   const copied = await copyArchive(source.archive, archive, onNotice)
+  // A server would take the archive for whole without a cold manifest, and would undo an erasure whose record is cold.
+  const cold = copied.faults.filter(({ kind }) => kind === 'cold')
+  for (const { where, detail } of cold) onNotice(`${where}: ${detail}`)
+  if (cold.length > 0)
+    throw new Error('all else was copied: restore the cold files in their bucket, and run this command again')
   const missing = await findMissing(archive, snapshot.checkpoints)
   const { faults, acceptedGaps } = acceptGaps([...copied.faults, ...missing.faults], snapshot.acceptedGaps)
 

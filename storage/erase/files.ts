@@ -3,6 +3,7 @@
 import pMap from 'p-map'
 import { errorMessage } from '../../runtime/errors.ts'
 import type { Eraser } from '../../schemas/erasure/eraser.ts'
+import { coldDetail, ColdObject } from '../archive/cold.ts'
 import { BadFile, eraseFile } from '../archive/file.ts'
 import { hashOf, listArchive } from '../archive/names.ts'
 import type { ObjectStore } from '../archive/object-store.ts'
@@ -25,7 +26,8 @@ export async function eraseArchive(store: ObjectStore, eraser: Eraser, signal: A
       result.rewritten++
     } catch (error) {
       const advice = error instanceof BadFile ? ': put a good copy there, or delete it' : ''
-      result.remains.push(`the archive file ${key}: ${errorMessage(error)}${advice}`)
+      const cause = error instanceof ColdObject ? coldDetail : errorMessage(error)
+      result.remains.push(`the archive file ${key}: ${cause}${advice}`)
     }
   }
 
