@@ -7,6 +7,7 @@ import { archiveMoveCommand } from './archive-move.ts'
 import { backfillCommand } from './backfill.ts'
 import { backupCommand, restoreCommand } from './backup.ts'
 import { deadLettersCommand } from './dead-letters.ts'
+import { doctorCommand } from './doctor.ts'
 import { eraseCommand } from './erase.ts'
 import { exportCommand } from './export.ts'
 import { hookCommand } from './hook.ts'
@@ -33,6 +34,7 @@ await run('revtap', [
   teamsCommand,
   watchCommand,
   statusCommand,
+  doctorCommand,
   verifyCommand,
   archiveCommand,
   archiveMoveCommand,

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { parseWholeNumber, wholeNumberRange } from '../runtime/parse.ts'
-import { readSettings, type Settings } from '../runtime/settings.ts'
+import { type ServerRole, serverRoles } from '../runtime/roles.ts'
+import { readSettings, type Settings, SettingsError } from '../runtime/settings.ts'
 
 /** Reads the settings from the environment. `--data-dir` and `--hook-dir` override their variables. */
 export function settingsOf(command: Command): Settings {
@@ -11,6 +12,28 @@ export function settingsOf(command: Command): Settings {
     ...(hookDir && { REVTAP_HOOK_DIR: hookDir }),
   })
 }
+
+/** Gives the settings that are valid, for a command that goes on to look for more mistakes. */
+export function settingsAndMistakes(command: Command): { settings: Settings; mistakes: string[] } {
+  try {
+    return { settings: settingsOf(command), mistakes: [] }
+  } catch (error) {
+    if (!(error instanceof SettingsError)) throw error
+    return { settings: error.rest, mistakes: error.mistakes }
+  }
+}
+
+function parseRoles(list: string): ServerRole[] {
+  const roles = list
+    .toLowerCase()
+    .split(/[\s,]+/)
+    .filter(Boolean) as ServerRole[]
+  if (roles.length > 0 && roles.every((role) => serverRoles.includes(role))) return roles
+  throw new InvalidArgumentError(`It must list some of ${serverRoles.join(', ')}.`)
+}
+
+export const rolesOption = (description: string) =>
+  new Option('--roles <list>', `${description} (default: ${serverRoles.join(',')})`).argParser(parseRoles)
 
 export const formats = ['table', 'json', 'jsonl', 'csv'] as const
 export type Format = (typeof formats)[number]

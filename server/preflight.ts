@@ -10,7 +10,23 @@ import { errorCode, errorMessage } from '../runtime/errors.ts'
 import { type Settings, variableName } from '../runtime/settings.ts'
 import { TokenFile } from '../runtime/tokens.ts'
 
-export async function findMistakes(settings: Settings, host: string, port: number): Promise<string[]> {
+export async function findMistakesAtStart(settings: Settings, host: string, port: number): Promise<string[]> {
+  const mistakes = await findMistakes(settings, async (path) => {
+    await mkdir(path, { recursive: true, mode: 0o700 })
+    await access(path, constants.W_OK)
+  })
+  await tryListening(host, port).catch((error: unknown) => {
+    const cause = errorCode(error) === 'EADDRINUSE' ? 'it is in use' : errorMessage(error)
+    mistakes.push(`cannot listen on port ${port} of ${host}: ${cause} (see --port and --host)`)
+  })
+  return mistakes
+}
+
+/** `tryDataFolder` throws if that folder cannot be written. */
+export async function findMistakes(
+  settings: Settings,
+  tryDataFolder: (path: string) => Promise<void>,
+): Promise<string[]> {
   const mistakes: string[] = []
   /** Returns what `use` makes of a setting's path, unless it is not set or is a mistake. */
   async function check<T>(
@@ -25,8 +41,7 @@ export async function findMistakes(settings: Settings, host: string, port: numbe
   }
 
   await check('dataDir', async (path) => {
-    await mkdir(path, { recursive: true, mode: 0o700 })
-    await access(path, constants.W_OK)
+    await tryDataFolder(path)
     if (existsSync(dataFolder(settings).unfinishedRestore)) {
       throw new Error('a restore was cut short: run `revtap restore` again')
     }
@@ -48,10 +63,6 @@ export async function findMistakes(settings: Settings, host: string, port: numbe
   if (settings.s3Endpoint && !settings.archiveUrl) {
     mistakes.push('REVTAP_S3_ENDPOINT is set without REVTAP_ARCHIVE_URL, so nothing would go there')
   }
-  await tryListening(host, port).catch((error: unknown) => {
-    const cause = errorCode(error) === 'EADDRINUSE' ? 'it is in use' : errorMessage(error)
-    mistakes.push(`cannot listen on port ${port} of ${host}: ${cause} (see --port and --host)`)
-  })
   return mistakes
 }
 

@@ -1,0 +1,37 @@
+// Tries every right and assumption that some roles will ever need.
+import { errorMessage } from '../runtime/errors.ts'
+import type { Finding } from '../runtime/finding.ts'
+import type { ServerRole } from '../runtime/roles.ts'
+import type { Settings } from '../runtime/settings.ts'
+import { examineArchive } from '../storage/archive/examine.ts'
+import { examineEmbeddedLog } from '../storage/log/embedded-examine.ts'
+import { examineAddress } from './examine-address.ts'
+import { examineDataFolder, examineSettings, settingFinding } from './examine-settings.ts'
+
+/** It gives no finding for a store that the settings or the roles do not use. */
+type Examiner = (settings: Settings, roles: Set<ServerRole>) => Promise<Finding[]>
+
+const examiners: Record<string, Examiner> = {
+  settings: examineSettings,
+  'data folder': examineDataFolder,
+  'embedded log': examineEmbeddedLog,
+  archive: examineArchive,
+  address: examineAddress,
+}
+
+/** `mistakes` are those in the variables, which `settings` leaves out. */
+export async function examine(settings: Settings, roles: Set<ServerRole>, mistakes: string[]) {
+  const found = Object.entries(examiners).map(async ([store, examiner]) => {
+    const findings = await examiner(settings, roles).catch((error: unknown) => [
+      {
+        detail: errorMessage(error),
+        remedy: 'mend that, and run `revtap doctor` again for the other checks',
+      },
+    ])
+    return findings.map((finding) => ({ store, ...finding }))
+  })
+  return [
+    ...mistakes.map((mistake) => ({ store: 'settings', ...settingFinding(mistake) })),
+    ...(await Promise.all(found)).flat(),
+  ]
+}
