@@ -127,13 +127,28 @@ export class Installation {
     )
   }
 
-  /** Ends the servers, and the hook's worker, which leaves when its spool is gone. */
-  async stop() {
+  /** Ends the hook's worker, which leaves when its spool is gone. */
+  async stopWorker() {
     const hook = this.env.REVTAP_HOOK_DIR ?? join(this.dataDir, 'hook')
     if (existsSync(hook)) {
       rmSync(join(hook, 'spool'), { recursive: true, force: true, maxRetries: 5 })
       await withLock(join(hook, 'worker.lock'), async () => {})
     }
+  }
+
+  /** Readies a running server for another test: the hook's folder is gone, and no view shows an earlier repository. */
+  async clear() {
+    await this.stopWorker()
+    rmSync(join(this.dataDir, 'hook'), { recursive: true, force: true })
+    await this.api('/v1/status/wait?for=facts', {})
+    for (const { repo, hidden } of (await this.api('/v1/repos')).rows) {
+      if (!hidden) await this.api('/v1/repos/hide', { name: repo })
+    }
+  }
+
+  /** Ends the servers and the hook's worker. */
+  async stop() {
+    await this.stopWorker()
     await Promise.all(this.servers.map((server) => server.stop()))
   }
 }

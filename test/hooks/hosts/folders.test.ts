@@ -13,7 +13,7 @@ import {
 } from 'node:fs'
 import { userInfo } from 'node:os'
 import { join } from 'node:path'
-import { afterEach, beforeEach, expect, test } from 'vitest'
+import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest'
 import { scratchFolder } from '../../support/folders.ts'
 import { gits, isRecent } from '../../support/gits.ts'
 import { TestRepo, workRepo } from '../../support/repo.ts'
@@ -22,12 +22,13 @@ import { counts, notingHook, ran, snapshot, updates } from './support.ts'
 
 const me = userInfo().username
 let revtap, root, work
+beforeAll(async () => void (revtap = await startInstallation()))
 beforeEach(async () => {
-  revtap = await startInstallation()
+  await revtap.clear()
   ;[root, work] = [scratchFolder(), workRepo()]
   work.commit({ first: '1' })
 })
-afterEach(() => revtap.stop())
+afterAll(() => revtap.stop())
 
 const bare = (name, ...flags) => TestRepo.init(join(root, `${name}.git`), '--bare', ...flags)
 function push(name, refs = 'main', env = {}) {
@@ -40,6 +41,29 @@ const findings = async (path = root) => {
   expect(code).toBe(found.length > 0 ? 1 : 0)
   return found.join('\n')
 }
+
+// This comes first, so that no other test has made the server hear of a git host.
+test('the single file works by itself, with a bare PATH, and after the package is gone', async () => {
+  const file = join(scratchFolder(), 'revtap-hook.mjs')
+  copyFileSync(join(program, '../revtap-hook.mjs'), file)
+  expect(readFileSync(file, 'utf8')).not.toMatch(/kafkajs|@clickhouse|["']fastify["']/)
+  const remote = bare('alone')
+  push('alone')
+  const run = (...args) =>
+    execFileSync(process.execPath, [file, ...args, remote.path], { env: revtap.env, stdio: 'pipe' })
+  for (const command of [['hook', 'install'], ['hook', 'status'], ['hook', 'sync'], ['backfill'], ['verify']])
+    run(...command)
+  rmSync(file)
+
+  remote.git('update-ref refs/heads/old main~1')
+  const input = `${'0'.repeat(40)} ${remote.git('rev-parse old')} refs/heads/old\n`
+  execFileSync('hooks/post-receive', { cwd: remote.path, input, env: { PATH: '/nonexistent', GIT_DIR: '.' } })
+  await eventually(async () => expect(await updates(revtap)).toEqual([`alone ${me} create refs/heads/old`]))
+  const metrics = await fetch(`${revtap.read('api.url')}/metrics`, {
+    headers: { authorization: `Bearer ${revtap.read('admin.token')}` },
+  })
+  expect(await metrics.text()).toMatch(/revtap_git_host_last_heard_timestamp_seconds\{host="[^(]/)
+})
 
 test('repositories made later are covered, a rename keeps the history, and the old name starts empty', async () => {
   bare('team/app', '--template=')
@@ -128,8 +152,11 @@ test.each(gits)('a server-wide hook on git $version', async (git) => {
   const config = join(scratchFolder(), 'gitconfig')
   writeFileSync(config, '[core]\n\tcompression = 1 # caf\xe9, and no last newline', 'latin1')
   const env = { PATH: git.PATH, GIT_CONFIG_GLOBAL: config }
-  Object.assign(revtap.env, env)
-  const old = bare('old')
+  const ownEnv = revtap.env
+  revtap.env = { ...ownEnv, ...env }
+  onTestFinished(() => void (revtap.env = ownEnv))
+  const names = ['old', 'new', 'copy'].map((name) => `${name}-${git.version}`)
+  const old = bare(names[0])
   writeFileSync(join(old.path, 'hooks/post-receive'), notingHook('own'), { mode: 0o755 })
   const before = [snapshot(root), snapshot(config)]
   await revtap.run(['hook', 'install', old.path])
@@ -140,16 +167,14 @@ test.each(gits)('a server-wide hook on git $version', async (git) => {
   if (!isRecent(git))
     return expect(install).toMatchObject({ code: 2, stderr: expect.stringContaining('needs git 2.54') })
   await revtap.run(['hook', 'install', root])
-  bare('new')
-  renameSync(copy, join(root, 'copy.git')) // with a launcher of its own
-  for (const name of ['old', 'new', 'copy']) push(name, 'main', env)
+  bare(names[1])
+  renameSync(copy, join(root, `${names[2]}.git`)) // with a launcher of its own
+  for (const name of names) push(name, 'main', env)
   await revtap.settle()
-  expect(await updates(revtap)).toEqual(
-    ['old', 'new', 'copy'].map((name) => `${name} ${me} create refs/heads/main`),
-  )
+  expect(await updates(revtap)).toEqual(names.map((name) => `${name} ${me} create refs/heads/main`))
   expect([ran(old.path), await findings()]).toEqual([['own refs/heads/main'], ''])
 
-  for (const name of ['new', 'copy']) rmSync(join(root, `${name}.git`), { recursive: true })
+  for (const name of names.slice(1)) rmSync(join(root, `${name}.git`), { recursive: true })
   await revtap.run(['hook', 'uninstall', root])
   expect([snapshot(root), snapshot(config)]).toEqual(before)
 })
@@ -203,28 +228,7 @@ test('GitLab, by its documented layout and variables', async () => {
   expect([snapshot(root), snapshot(hooksPath)]).toEqual(before)
 })
 
-test('the single file works by itself, with a bare PATH, and after the package is gone', async () => {
-  const file = join(scratchFolder(), 'revtap-hook.mjs')
-  copyFileSync(join(program, '../revtap-hook.mjs'), file)
-  expect(readFileSync(file, 'utf8')).not.toMatch(/kafkajs|@clickhouse|["']fastify["']/)
-  const remote = bare('alone')
-  push('alone')
-  const run = (...args) =>
-    execFileSync(process.execPath, [file, ...args, remote.path], { env: revtap.env, stdio: 'pipe' })
-  for (const command of [['hook', 'install'], ['hook', 'status'], ['hook', 'sync'], ['backfill'], ['verify']])
-    run(...command)
-  rmSync(file)
-
-  remote.git('update-ref refs/heads/old main~1')
-  const input = `${'0'.repeat(40)} ${remote.git('rev-parse old')} refs/heads/old\n`
-  execFileSync('hooks/post-receive', { cwd: remote.path, input, env: { PATH: '/nonexistent', GIT_DIR: '.' } })
-  await eventually(async () => expect(await updates(revtap)).toEqual([`alone ${me} create refs/heads/old`]))
-  const metrics = await fetch(`${revtap.read('api.url')}/metrics`, {
-    headers: { authorization: `Bearer ${revtap.read('admin.token')}` },
-  })
-  expect(await metrics.text()).toMatch(/revtap_git_host_last_heard_timestamp_seconds\{host="[^(]/)
-})
-
+// This comes last, as it stops the server.
 test('hook status names what admins get wrong, and installing again mends it', async () => {
   const remote = bare('checked')
   const [hook, folder] = [join(remote.path, 'hooks/post-receive'), join(revtap.dataDir, 'hook')]
