@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
-import { open, readFile, rename, rm, writeFile } from 'node:fs/promises'
+import { readFileSync } from 'node:fs'
+import { open, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { errorCode } from './errors.ts'
 
@@ -51,7 +52,8 @@ export async function unlessMissing<T>(operation: Promise<T>): Promise<T | undef
 export function versionedFile<T extends object>(path: string, format: number, mode?: number) {
   return {
     async read(): Promise<T | undefined> {
-      const text = await unlessMissing(readFile(path, 'utf8'))
+      // These files are small, and reading one through the thread pool costs many times more.
+      const text = await unlessMissing(Promise.resolve().then(() => readFileSync(path, 'utf8')))
       if (text === undefined) return undefined
       let content: T & { format: unknown }
       try {

@@ -25,6 +25,9 @@ export interface ReceivedBatch extends Batch {
   checked?: boolean
 }
 
+/** Most batches stay this small, and a buffer of the full size for each keeps the garbage collector busy. */
+const firstBytes = 16_384
+
 /** Gathers events into batches that each fit a log record. */
 export class Batcher {
   private open = new Map<EventType, { buffer: Buffer; length: number; count: number }>()
@@ -56,7 +59,7 @@ export class Batcher {
   private tryAdd(event: Event): boolean {
     let open = this.open.get(event.type)
     if (!open) {
-      open = { buffer: Buffer.allocUnsafe(maxBlockBytes), length: 0, count: 0 }
+      open = { buffer: Buffer.allocUnsafe(firstBytes), length: 0, count: 0 }
       this.open.set(event.type, open)
     }
     const end = avroType(event.type).encode(event, open.buffer, open.length)
@@ -64,6 +67,12 @@ export class Batcher {
       open.length = end
       open.count++
       return true
+    }
+    if (open.buffer.length < maxBlockBytes) {
+      const small = open.buffer
+      open.buffer = Buffer.allocUnsafe(maxBlockBytes)
+      small.copy(open.buffer, 0, 0, open.length)
+      return this.tryAdd(event)
     }
     if (open.count === 0) return false
     this.close(event.type)

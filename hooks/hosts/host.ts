@@ -1,9 +1,9 @@
 // What differs between git hosts: where the launcher goes, what a repository is called, and who pushed.
 import { realpath } from 'node:fs/promises'
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
 import { unlessMissing } from '../../runtime/files.ts'
-import { nameText } from '../git/names.ts'
 import type { Repository } from '../git/repository.ts'
+import { hooksPathOf } from './hooks-path.ts'
 import type { Edit, Slot } from './launcher.ts'
 
 /** The variables that a host gave to the hook, as the launcher saved them. */
@@ -49,8 +49,7 @@ export const withoutGit = (path: string) => path.replace(/\/?\.git$/, '')
 /** The file that git itself runs after a push. Other repositories may share it, by `core.hooksPath` or a link. */
 export async function gitSlot(repo: Repository): Promise<Slot> {
   const { gitDir } = repo
-  // A relative core.hooksPath is taken from where the hook runs.
-  const hooks = resolve(gitDir, nameText((await repo.lines(['rev-parse', '--git-path', 'hooks'])).join('\n')))
+  const hooks = await hooksPathOf(repo)
   const file = join((await unlessMissing(realpath(hooks))) ?? hooks, 'post-receive')
   return file.startsWith(`${gitDir}/`) ? { file, gitDir } : { file }
 }
