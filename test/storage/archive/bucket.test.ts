@@ -147,6 +147,16 @@ describeWithJava('a bucket', () => {
     quiet.close()
   })
 
+  test('nothing is replayed while the record of an erasure is cold', async () => {
+    const erased = await openObjectStore(settings, 's3://revtap/erased')
+    await erased.put('_erasures/one.json', Buffer.from('{}'))
+    freeze('_erasures/one')
+    await expect(loadArchive({ store: erased, warehouse: clickhouse.warehouse })).rejects.toThrow(
+      '_erasures/one.json is in cold storage',
+    )
+    erased.close()
+  })
+
   test('a failed upload keeps its cause, also where it may not be aborted', async () => {
     async function* failing() {
       yield Buffer.alloc(33e6)
