@@ -2,6 +2,7 @@
 // - An offset is committed only after the sink has stored all before it, so a crash repeats and never skips.
 // - The sink gets each partition's records in order, without holes, until the next `discard`.
 // - Nothing is committed to a partition whose offsets were reset, as by a new topic, since its records were read.
+// - A partition with no leader holds up no other.
 // - Every failure is retried for ever.
 import { once } from 'node:events'
 import { errorMessage } from '../runtime/errors.ts'
@@ -17,6 +18,8 @@ import {
   firstCheckpoint,
   type LogRecord,
   type Member,
+  noLeader,
+  type Partition,
   partitionName,
 } from '../storage/log/event-log.ts'
 import { needsUpgrade, readHeader } from '../storage/log/record.ts'
@@ -47,7 +50,7 @@ export interface ConsumerParts {
 }
 
 const idleMilliseconds = 250
-const logIdCheckMilliseconds = 2000
+const checkMilliseconds = 2000
 
 /** How long a shutdown waits for the sink. What it has not stored by then is still in the log. */
 const graceMilliseconds = 15_000
@@ -75,6 +78,9 @@ class Loop {
   private cursors = new Map<string, Checkpoint>()
   /** The partitions whose next record only a newer revtap can read. */
   private readonly blocked = new Set<string>()
+  /** The assigned partitions that have no cursor yet, since they had no leader at the start. */
+  private leaderless: Partition[] = []
+  private leadersCheckedAt = 0
   private logIdsCheckedAt = 0
   private failures = 0
 
@@ -116,14 +122,16 @@ class Loop {
     while (!this.signal.aborted && !assignment.isOver()) {
       const records = await this.readBatch(assignment)
       await this.commit(assignment, await this.withRetries(() => this.sink.write(records)))
-      if (performance.now() - this.logIdsCheckedAt > logIdCheckMilliseconds) await this.checkLogIds()
+      if (performance.now() - this.logIdsCheckedAt > checkMilliseconds) await this.checkLogIds()
+      if (performance.now() - this.leadersCheckedAt > checkMilliseconds) await this.takeUpReturned(assignment)
       this.failures = 0
     }
   }
 
   private async start(assignment: Assignment): Promise<void> {
     const committed = byPartition(await this.log.checkpoints(this.name))
-    const extents = byPartition(await this.log.extents())
+    const survey = await this.log.survey()
+    const extents = byPartition(survey.extents)
     const canBeReadAgain = ([name, cursor]: [string, Checkpoint]) => {
       const [last, extent] = [committed.get(name), extents.get(name)]
       return (
@@ -131,7 +139,7 @@ class Loop {
       )
     }
     if (![...this.cursors].every(canBeReadAgain)) {
-      // The log no longer has some of the records that the sink has buffered, so these are their only copy.
+      // The log cannot give again some of the records that the sink has buffered, so these may be their only copy.
       for (const sealed of await this.withRetries(async () => (await this.sink.flush?.()) ?? [])) {
         const name = partitionName(sealed)
         if (committed.get(name)?.logId === sealed.logId) committed.set(name, sealed)
@@ -139,10 +147,36 @@ class Loop {
     }
     this.sink.discard?.()
     this.blocked.clear()
-    const owned = [...extents.values()].filter((extent) => assignment.owns(extent))
-    const checkpoints = owned.map((extent) => this.resume(extent, committed.get(partitionName(extent))))
+    this.cursors = new Map()
+    this.leaderless = survey.leaderless.filter((partition) => assignment.owns(partition))
+    if (this.leaderless.length > 0) {
+      this.logger.warn(`${noLeader(this.leaderless)}: the ${this.name} goes on with the other partitions`)
+      // What was just sealed of them need not be read again.
+      const sealed = this.leaderless.flatMap((partition) => committed.get(partitionName(partition)) ?? [])
+      if (sealed.length > 0) await assignment.commit(sealed)
+    }
+    await this.takeUp(
+      assignment,
+      survey.extents.filter((extent) => assignment.owns(extent)),
+      committed,
+    )
+  }
+
+  /** Gives each of these partitions its cursor. */
+  private async takeUp(assignment: Assignment, extents: Extent[], committed: Map<string, Checkpoint>) {
+    const checkpoints = extents.map((extent) => this.resume(extent, committed.get(partitionName(extent))))
     if (checkpoints.length > 0) await assignment.commit(checkpoints)
-    this.cursors = byPartition(checkpoints)
+    for (const checkpoint of checkpoints) this.cursors.set(partitionName(checkpoint), checkpoint)
+    this.leaderless = this.leaderless.filter((partition) => !this.cursors.has(partitionName(partition)))
+  }
+
+  private async takeUpReturned(assignment: Assignment): Promise<void> {
+    if (this.leaderless.length === 0) return
+    const committed = byPartition(await this.log.checkpoints(this.name))
+    const extents = byPartition((await this.log.survey()).extents)
+    const returned = this.leaderless.flatMap((partition) => extents.get(partitionName(partition)) ?? [])
+    await this.takeUp(assignment, returned, committed)
+    this.leadersCheckedAt = performance.now()
   }
 
   private resume({ start, end, ...partition }: Extent, last?: Checkpoint): Checkpoint {

@@ -48,6 +48,14 @@ export function readPipeline(log: EventLog, warehouse: Warehouse, store?: Object
         samples,
       )
     }
+    if (found?.partitions) {
+      const { leaderless, untrimmed } = found.partitions
+      addGauge(registry, 'revtap_log_leaderless_partitions', 'Partitions that no broker leads.', [
+        [{}, leaderless],
+      ])
+      const help = 'Partitions that hold records which should have been trimmed.'
+      addGauge(registry, 'revtap_log_untrimmed_partitions', help, [[{}, untrimmed]])
+    }
     const perConsumer = (
       name: string,
       help: string,

@@ -4,7 +4,7 @@ import pTimeout from 'p-timeout'
 import { errorMessage, HttpError } from '../../runtime/errors.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { type Fault, findMissing } from '../../storage/archive/verify.ts'
-import type { EventLog } from '../../storage/log/event-log.ts'
+import { type EventLog, noLeader, partitionNames } from '../../storage/log/event-log.ts'
 import { type Loss, lossBatches, lossId, resendRemedy } from '../../storage/log/loss.ts'
 import { findShortfall, refillReason } from '../../storage/warehouse/completeness.ts'
 import { readLosses } from '../../storage/warehouse/losses.ts'
@@ -15,6 +15,13 @@ import type { Problem } from './stages.ts'
 
 /** How long `status` waits for the warehouse or the archive. */
 const patienceMilliseconds = 5000
+
+interface Found {
+  problems: Problem[]
+  notices: string[]
+  /** How many of the log's partitions are in each state. Unknown while the log cannot be used. */
+  partitions?: { leaderless: number; untrimmed: number }
+}
 
 /** A role that may lack the archive's settings gives no `store`. */
 export function createProblemFinder(log: EventLog, warehouse: Warehouse, store?: ObjectStore) {
@@ -67,20 +74,20 @@ export function createProblemFinder(log: EventLog, warehouse: Warehouse, store?:
   }
 
   return {
-    async find(): Promise<{ problems: Problem[]; notices: string[] }> {
-      const [logFailure, found] = await Promise.all([
-        // The first try may fail on a connection that has gone stale.
-        log
-          .check()
-          .catch(() => log.check())
-          .catch((error: unknown) => cannotCheck('the log', 'failing', error)),
+    async find(): Promise<Found> {
+      const [ofLog, found] = await Promise.all([
+        inLog(log),
         inStores(AbortSignal.timeout(patienceMilliseconds)).catch((error: unknown) => {
           // A warehouse that is down loses nothing. One that answers and cannot read its own tables may have.
           const state = suggestsDamage(error) ? 'failing' : 'pending'
           return { problems: [cannotCheck('the warehouse', state, error)], notices: [] }
         }),
       ])
-      return { ...found, problems: logFailure ? [logFailure, ...found.problems] : found.problems }
+      return {
+        ...ofLog,
+        problems: [...ofLog.problems, ...found.problems],
+        notices: [...ofLog.notices, ...found.notices],
+      }
     },
 
     /** Keeps the damaged files that a verify has found, since the listing that `find` goes by cannot show them. */
@@ -108,10 +115,37 @@ export function createProblemFinder(log: EventLog, warehouse: Warehouse, store?:
   }
 }
 
+async function inLog(log: EventLog): Promise<Found> {
+  const found: Found = { problems: [], notices: [] }
+  try {
+    // The first try may fail on a connection that has gone stale.
+    await log.check().catch(() => log.check())
+    const [{ leaderless }, untrimmed = []] = await Promise.all([log.survey(), log.untrimmed?.()])
+    found.partitions = { leaderless: leaderless.length, untrimmed: untrimmed.length }
+    if (leaderless.length > 0) {
+      found.problems.push({
+        id: null,
+        state: 'failing',
+        detail: `${noLeader(leaderless)}, so the events that wait there are not counted or stored`,
+        remedy: 'start the brokers that hold those partitions',
+      })
+    }
+    // This makes no answer wrong, so it does not fail `status`.
+    if (untrimmed.length > 0) {
+      found.notices.push(
+        `trimming fails, so the log keeps growing in ${partitionNames(untrimmed)}: the \`warehouse\` role trims, and its log or \`revtap doctor\` gives the cause`,
+      )
+    }
+  } catch (error) {
+    found.problems.push(cannotCheck('the log', 'failing', error))
+  }
+  return found
+}
+
 const cannotCheck = (store: string, state: Problem['state'], error: unknown): Problem => ({
   id: null,
   state,
-  detail: `${store} cannot be used (${errorMessage(error).slice(0, 200)})`,
+  detail: `${store} cannot be used (${errorMessage(error).slice(0, 300)})`,
   remedy: 'if this lasts, see that it runs, and restart `revtap serve`',
 })
 

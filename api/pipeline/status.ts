@@ -39,9 +39,15 @@ export async function readStatus(log: EventLog, warehouse: Warehouse, maxBytes =
   )
   const [archived, landed] = await Promise.all([log.checkpoints('archive'), log.checkpoints('warehouse')])
   const committed = { archive: byPartition(archived), warehouse: byPartition(landed) }
-  const extents = (await log.extents()).filter(({ end }) => end > 0)
+  const survey = await log.survey()
+  const extents = survey.extents.filter(({ end }) => end > 0)
 
   const progress: Record<ConsumerName, Progress[]> = { archive: [], warehouse: [] }
+  // What waits in a partition with no leader cannot be counted, but what has passed still counts.
+  for (const name of survey.leaderless.map(partitionName)) {
+    for (const consumer of consumerNames)
+      progress[consumer].push({ passed: committed[consumer].get(name)?.events ?? 0, waiting: 0, exact: true })
+  }
   for (const extent of extents) {
     const name = partitionName(extent)
     const at = (consumer: ConsumerName) => committed[consumer].get(name)

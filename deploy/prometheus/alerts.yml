@@ -39,6 +39,22 @@ groups:
         annotations:
           summary: No process reports the lag, so a stall would go unnoticed.
 
+      - alert: RevtapPartitionLeaderless
+        # The lag does not count what waits in such a partition.
+        expr: max(revtap_log_leaderless_partitions) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: 'Events wait in {{ $value }} partitions that have no leader.'
+
+      - alert: RevtapLogNotTrimmed
+        # A consumer that catches up after a week leaves old records until the next hourly trim.
+        expr: max(revtap_log_untrimmed_partitions) > 0
+        for: 90m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Trimming fails in {{ $value }} partitions, so they keep growing.'
+
       - alert: RevtapDeadLetters
         expr: max(revtap_dead_letters) > 0
         labels: { severity: warning }

@@ -107,6 +107,10 @@ export class EmbeddedLog implements EventLog {
     return eventTypes.map((type) => this.extent(type))
   }
 
+  async survey() {
+    return { extents: await this.extents(), leaderless: [] }
+  }
+
   async checkpoints(consumer: ConsumerName) {
     this.refresh()
     return this.checkpointsOf(consumer)

@@ -22,6 +22,13 @@ export interface Extent extends Partition {
   end: number
 }
 
+export interface Survey {
+  /** Those of the partitions that can be read now. */
+  extents: Extent[]
+  /** The partitions that cannot, since no broker leads them. */
+  leaderless: Partition[]
+}
+
 /** A record as it is stored. record.ts says what its header means. */
 export interface LogRecord extends Position {
   header: string
@@ -49,7 +56,12 @@ export interface EventLog {
   appendRecords(records: TypedRecord[]): Promise<void>
   /** Appends an empty record to each partition, which asks the archive to seal all that is before it. */
   mark(partitions: Partition[]): Promise<void>
+  /** Those of all partitions. Throws while one has no leader. */
   extents(): Promise<Extent[]>
+  /** Like `extents`, for work that goes on without such a partition. */
+  survey(): Promise<Survey>
+  /** The partitions that hold records which should have been trimmed. A log that trims as it commits has none. */
+  untrimmed?(): Promise<Partition[]>
   /** A partition that the consumer never committed, or whose topic was made anew, has none. */
   checkpoints(consumer: ConsumerName): Promise<Checkpoint[]>
   /** The headers of a range. It stops after reading about `maxBytes`, but gives at least one. */
@@ -60,7 +72,7 @@ export interface EventLog {
   join(consumer: ConsumerName): Member
   /** Leaves no byte of the records that both consumers have. Returns what an admin should know, or throws. */
   purge(purge: Purge): Promise<string[]>
-  /** Throws while the log is unusable. */
+  /** Throws while the log is unusable, or refuses a consumer of this process. */
   check(): Promise<void>
   close(): Promise<void>
 }
@@ -99,6 +111,10 @@ export function firstCheckpoint(position: Position): Checkpoint {
 }
 
 export const partitionName = ({ type, partition }: Partition) => `${type}/${partition}`
+
+export const partitionNames = (partitions: Partition[]) => partitions.map(partitionName).sort().join(', ')
+
+export const noLeader = (partitions: Partition[]) => `Kafka has no leader for ${partitionNames(partitions)}`
 
 export const byPartition = <T extends Partition>(items: T[]) =>
   new Map(items.map((item) => [partitionName(item), item]))

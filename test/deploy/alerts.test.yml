@@ -79,6 +79,36 @@ tests:
             exp_annotations:
               summary: No process reports the lag, so a stall would go unnoticed.
 
+  - name: a change of leader is no alert, and a partition that stays without one is
+    interval: 1m
+    input_series:
+      - series: revtap_log_leaderless_partitions{instance="a"}
+        values: 0 3 3 0x6 2x10
+    alert_rule_test:
+      - { eval_time: 2m, alertname: RevtapPartitionLeaderless, exp_alerts: [] }
+      - eval_time: 16m
+        alertname: RevtapPartitionLeaderless
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: Events wait in 2 partitions that have no leader.
+
+  - name: old records that the next trim takes are no alert, and those that stay are one however many report them
+    interval: 1m
+    input_series:
+      - series: revtap_log_untrimmed_partitions{instance="a"}
+        values: 4x60 0x9 3x100
+      - series: revtap_log_untrimmed_partitions{instance="b"}
+        values: 4x60 0x9 3x100
+    alert_rule_test:
+      - { eval_time: 60m, alertname: RevtapLogNotTrimmed, exp_alerts: [] }
+      - eval_time: 165m
+        alertname: RevtapLogNotTrimmed
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: Trimming fails in 3 partitions, so they keep growing.
+
   - name: dead letters alert until they are resolved
     interval: 1m
     input_series:

@@ -3,18 +3,32 @@ import { readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { connect, isIP, type Socket } from 'node:net'
 import { connect as connectTls } from 'node:tls'
-import kafkajs, { type Cluster, type ISocketFactory, type SASLOptions } from 'kafkajs'
+import kafkajs, { type Broker, type Cluster, type ISocketFactory, type SASLOptions } from 'kafkajs'
 import type { Settings } from '../../../runtime/settings.ts'
 
 export type KafkaSettings = Pick<Settings, Extract<keyof Settings, `kafka${string}`>>
 
+const require = createRequire(import.meta.url)
+
 // kafkajs polls its request queue about 1,000 times a second, even when it is empty. This stops the idle polling.
-const { prototype: requestQueue } = createRequire(import.meta.url)('kafkajs/src/network/requestQueue') as {
+const { prototype: requestQueue } = require('kafkajs/src/network/requestQueue') as {
   prototype: { pending: unknown[]; scheduleCheckPendingRequests: () => void }
 }
 const schedule = requestQueue.scheduleCheckPendingRequests
 requestQueue.scheduleCheckPendingRequests = function () {
   if (this.pending.length > 0) schedule.call(this)
+}
+
+// kafkajs drops the metadata of all partitions if one has an error. That one's leader of -1 says enough.
+const metadata = require('kafkajs/src/protocol/requests/metadata/v6/response') as {
+  parse: (answer: { topicMetadata: { partitionMetadata: { partitionErrorCode: number }[] }[] }) => unknown
+}
+const { parse } = metadata
+metadata.parse = (answer) => {
+  for (const topic of answer.topicMetadata) {
+    for (const partition of topic.partitionMetadata) partition.partitionErrorCode = 0
+  }
+  return parse(answer)
 }
 
 /** Options for every kafkajs consumer. If one could create topics, they would get Kafka's retention of a week. */
@@ -69,8 +83,31 @@ export function createClient(settings: KafkaSettings) {
 
 export type Client = ReturnType<typeof createClient>
 
+/** A broker, with the requests that kafkajs has and does not declare. */
+export type FullBroker = Broker & {
+  findGroupCoordinator(request: object): Promise<{ coordinator: { nodeId: number } }>
+  joinGroup(request: object): Promise<unknown>
+  deleteRecords(request: object): Promise<unknown>
+}
+
+/** For a request that every broker can answer. */
+export const anyBroker = (cluster: Cluster) => cluster.findControllerBroker() as Promise<FullBroker>
+
+/** The errors in one that kafkajs has made of several. Its own message names no cause. */
+export function unwrap(error: unknown): Error[] {
+  const { errors, partitions } = error as { errors?: Error[]; partitions?: { error: Error }[] }
+  return errors ?? partitions?.map((partition) => partition.error) ?? [error as Error]
+}
+
 /** Whether Kafka answered with the protocol error of that name, however kafkajs has wrapped it. */
 export function isKafkaError(error: unknown, type: string): boolean {
   if (!(error instanceof Error)) return false
-  return (error as { type?: string }).type === type || isKafkaError(error.cause, type)
+  return unwrap(error).some(
+    (one) => (one as { type?: string }).type === type || isKafkaError(one.cause, type),
+  )
+}
+
+/** For `catch`: throws again all but that protocol error. */
+export const ignoring = (type: string) => (error: unknown) => {
+  if (!isKafkaError(error, type)) throw error
 }

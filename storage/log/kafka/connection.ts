@@ -6,7 +6,9 @@ import { errorMessage } from '../../../runtime/errors.ts'
 import { type EventType, eventTypes } from '../../../schemas/events.ts'
 import type { LogRecord, Partition, Position } from '../event-log.ts'
 import { type Client, createClient, isKafkaError, type KafkaSettings } from './client.ts'
-import { createTopics, topicName } from './topics.ts'
+import { createTopics } from './create-topics.ts'
+import { findCoordinator } from './groups.ts'
+import { topicName, topicNames, withAdmin } from './topics.ts'
 
 export const headerKey = 'revtap'
 
@@ -39,10 +41,15 @@ export class Session {
 
   type = (topic: string) => eventTypes.find((type) => this.topic(type) === topic)!
 
-  partitions(type: EventType): Partition[] {
-    const known = this.cluster.findTopicPartitionMetadata(this.topic(type))
-    return known.map(({ partitionId }) => ({ type, partition: partitionId }))
+  partitions(types = eventTypes): Partition[] {
+    return types.flatMap((type) =>
+      this.cluster
+        .findTopicPartitionMetadata(this.topic(type))
+        .map(({ partitionId }) => ({ type, partition: partitionId })),
+    )
   }
+
+  hasLeader = (partition: Partition) => this.leader(partition) !== '-1'
 
   leader({ type, partition }: Partition): string {
     const [leader = '-1'] = Object.keys(this.cluster.findLeaderForPartitions(this.topic(type), [partition]))
@@ -51,7 +58,7 @@ export class Session {
 
   coordinator(groupId: string): Promise<Broker> {
     if (!this.coordinators.has(groupId)) {
-      this.coordinators.set(groupId, this.cluster.findGroupCoordinator({ groupId }))
+      this.coordinators.set(groupId, findCoordinator(this.cluster, groupId))
     }
     return this.coordinators.get(groupId)!
   }
@@ -86,13 +93,13 @@ export class Session {
   }
 
   private async connect(): Promise<void> {
-    const topics = eventTypes.map(this.topic)
+    const topics = topicNames(this.settings)
     await this.cluster.connect()
     try {
       await this.cluster.addMultipleTargetTopics(topics)
     } catch (error) {
       if (!isKafkaError(error, 'UNKNOWN_TOPIC_OR_PARTITION')) throw error
-      await createTopics(this.client, this.settings)
+      await withAdmin(this.client, (admin) => createTopics(admin, this.settings))
       await this.cluster.addMultipleTargetTopics(topics)
     }
   }

@@ -7,9 +7,9 @@ import * as z from 'zod'
 import { errorMessage } from '../../../runtime/errors.ts'
 import type { Logger } from '../../../runtime/logger.ts'
 import { parseJson } from '../../../runtime/parse.ts'
-import { backoffOptions, retryUntilAborted } from '../../../runtime/retry.ts'
+import { backoffOptions, pause, retryUntilAborted } from '../../../runtime/retry.ts'
 import type { ReceivedBatch } from '../../../schemas/batch.ts'
-import { type EventType, eventTypes } from '../../../schemas/events.ts'
+import type { EventType } from '../../../schemas/events.ts'
 import {
   byPartition,
   type Checkpoint,
@@ -19,6 +19,7 @@ import {
   type Extent,
   type LogRecord,
   type Member,
+  noLeader,
   type Partition,
   partitionName,
   type Position,
@@ -28,10 +29,13 @@ import {
 } from '../event-log.ts'
 import { handOver } from '../handover.ts'
 import { marker, type RecordContent, toRecord } from '../record.ts'
+import { checkTopics } from './check-topics.ts'
 import { createClient, type KafkaSettings } from './client.ts'
 import { headerKey, Connection, type Session } from './connection.ts'
+import { groupName } from './groups.ts'
 import { KafkaMember } from './member.ts'
-import { groupName, findUnsafeSettings, rollSegments, withAdmin } from './topics.ts'
+import { byTopic, deleteBefore, offsetsAt, survey } from './offsets.ts'
+import { rollSegments, topicNames, withAdmin } from './topics.ts'
 
 const hour = 3_600_000
 /** A record is trimmed once it is this old and both consumers have committed it. */
@@ -47,9 +51,9 @@ const metadataSchema = z.object({
 export class KafkaLog implements EventLog {
   private readonly connection
   private readonly closed = new AbortController()
-  private readonly trimming
+  private readonly members = new Set<KafkaMember>()
   private readonly handover
-  /** `extents` waits for this, so that `status --wait` covers the records that are still being moved to Kafka. */
+  /** `survey` waits for this, so that `status --wait` covers the records that are still being moved to Kafka. */
   private readonly handoverWait
   private roundRobin = Math.floor(Math.random() * 1000)
   /** Reading records one call at a time bounds memory, and kafkajs opens a connection for each parallel fetch. */
@@ -63,7 +67,6 @@ export class KafkaLog implements EventLog {
   ) {
     createClient(settings) // a missing certificate file is a mistake to report now
     this.connection = new Connection(settings)
-    this.trimming = setInterval(() => void this.trimOldRecords(), hour).unref()
     this.handover = predecessor && handOver(predecessor, this, logger, this.closed.signal)
     this.handoverWait = this.handover && pTimeout(this.handover, { milliseconds: 10_000, message: false })
     void this.warnOfUnsafeTopics()
@@ -90,23 +93,29 @@ export class KafkaLog implements EventLog {
   }
 
   async extents() {
+    const { extents, leaderless } = await this.survey()
+    if (leaderless.length > 0) throw new Error(noLeader(leaderless))
+    return extents
+  }
+
+  async survey() {
     await this.handoverWait
-    return this.withRetries(async (session) => {
-      const starts = byPartition(await offsetsAt(session, { fromBeginning: true }))
-      const ends = await offsetsAt(session, { fromBeginning: false })
-      return ends.map(({ offset, ...at }) => ({
-        ...at,
-        start: starts.get(partitionName(at))!.offset,
-        end: offset,
-      }))
-    })
+    return this.withRetries(survey)
+  }
+
+  /** Goes by what the log holds, so a process that does not trim can tell too. Two hourly trims have had their turn. */
+  async untrimmed() {
+    return (await this.findCuts(Date.now() - keepMilliseconds - 2 * hour)).cuts
   }
 
   checkpoints(consumer: ConsumerName) {
     const groupId = groupName(this.settings, consumer)
     return this.withRetries(async (session) => {
       const coordinator = await session.coordinator(groupId)
-      const { responses } = await coordinator.offsetFetch({ groupId, topics: allTopics(session) })
+      const { responses } = await coordinator.offsetFetch({
+        groupId,
+        topics: byTopic(session, session.partitions()),
+      })
       return responses.flatMap(({ topic, partitions }) =>
         partitions.flatMap((committed): Checkpoint[] => {
           // A commit that revtap did not make, such as an offset set by hand, does not show what was stored.
@@ -142,7 +151,13 @@ export class KafkaLog implements EventLog {
   }
 
   join(consumer: ConsumerName): Member {
-    return new KafkaMember(this.settings, consumer)
+    const member = new KafkaMember(this.settings, consumer)
+    this.members.add(member)
+    member.left.signal.addEventListener('abort', () => this.members.delete(member))
+    // Only this role trims, so that no other needs the right to delete.
+    if (consumer === 'warehouse')
+      void this.keepTrimming(AbortSignal.any([member.left.signal, this.closed.signal]))
+    return member
   }
 
   /** Kafka deletes only whole segments, and never the newest. So each partition first starts a new one. */
@@ -161,59 +176,78 @@ export class KafkaLog implements EventLog {
 
   async check() {
     await this.connection.use((session) => session.cluster.refreshMetadata())
+    for (const member of this.members) await this.withRetries((session) => member.check(session))
   }
 
   async close() {
     this.closed.abort()
-    clearInterval(this.trimming)
     this.connection.close()
     await this.handover
   }
 
   /** Deletes the records that came before `time` and that both consumers have committed. */
   async trim(time: number): Promise<void> {
+    const { cuts, leaderless } = await this.findCuts(time)
+    await this.connection.use((session) => deleteBefore(session, cuts), 600)
+    if (leaderless.length > 0) throw new Error(noLeader(leaderless))
+  }
+
+  /** Where `trim` would cut each partition that has something to delete. */
+  private async findCuts(time: number): Promise<{ cuts: Position[]; leaderless: Partition[] }> {
     const committed = (await Promise.all(consumerNames.map((name) => this.checkpoints(name)))).map(
       byPartition,
     )
-    const extents = byPartition(await this.extents())
-    await this.connection.use(async (session) => {
-      const cuts = (await offsetsAt(session, { fromTimestamp: time })).flatMap(({ offset, ...partition }) => {
-        const name = partitionName(partition)
-        const { start, end } = extents.get(name)!
-        const cut = Math.min(offset < 0 ? end : offset, ...committed.map((map) => map.get(name)?.offset ?? 0))
-        return cut > start ? [{ ...partition, offset: String(cut) }] : []
-      })
-      if (cuts.length === 0) return
-      await withAdmin(session.client, async (admin) => {
-        for (const { type, ...cut } of cuts) {
-          const topic = session.topic(type)
-          await admin.fetchTopicOffsets(topic) // deleteTopicRecords does not look up the leaders itself
-          await admin.deleteTopicRecords({ topic, partitions: [cut] })
-        }
-      })
-    }, 600)
+    const { extents, leaderless } = await this.survey()
+    const firstToKeep = byPartition(
+      await this.withRetries((session) => offsetsAt(session, extents, { fromTimestamp: time })),
+    )
+    const cuts = extents.flatMap(({ start, end, ...partition }) => {
+      const name = partitionName(partition)
+      const { offset } = firstToKeep.get(name)!
+      const cut = Math.min(offset < 0 ? end : offset, ...committed.map((map) => map.get(name)?.offset ?? 0))
+      return cut > start ? [{ ...partition, offset: cut }] : []
+    })
+    return { cuts, leaderless }
   }
 
-  private trimOldRecords(): Promise<void> {
-    return this.trim(Date.now() - keepMilliseconds).catch((error: unknown) => {
-      if (!this.closed.signal.aborted) this.logger.warn(`the log was not trimmed: ${errorMessage(error)}`)
-    })
+  private async keepTrimming(signal: AbortSignal): Promise<void> {
+    // A Kafka that is down at the start does not put off the first trim by an hour.
+    await retryUntilAborted(
+      () => this.checkpoints('warehouse'),
+      signal,
+      () => {},
+    ).catch(() => {})
+    while (!signal.aborted) {
+      await this.trim(Date.now() - keepMilliseconds).catch((error: unknown) => {
+        if (!signal.aborted) this.logger.warn(`the log was not trimmed: ${errorMessage(error)}`)
+      })
+      await pause(hour, signal)
+    }
   }
 
   /** Once Kafka answers, warns of each topic whose settings could lose or refuse events. */
   private async warnOfUnsafeTopics(): Promise<void> {
-    const { signal } = this.closed
-    const onFailure = (error: Error, failures: number) => {
-      if (failures === 1) this.logger.warn(`the topics cannot be checked yet: ${error.message}`)
+    let lastCause: string | undefined
+    const onFailure = ({ message }: Error) => {
+      if (message !== lastCause) this.logger.warn(`the topics cannot be checked yet: ${message}`)
+      lastCause = message
     }
-    const check = () => this.connection.use((session) => findUnsafeSettings(session.client, this.settings))
-    for (const line of await retryUntilAborted(check, signal, onFailure).catch(() => []))
-      this.logger.warn(line)
-    await this.trimOldRecords()
+    const check = () =>
+      this.connection.use(({ client }) =>
+        withAdmin(client, (admin) => checkTopics(admin, topicNames(this.settings))),
+      )
+    const verdict = await retryUntilAborted(check, this.closed.signal, onFailure).catch(() => undefined)
+    for (const { detail, remedy } of verdict?.findings ?? [])
+      this.logger.warn(`${detail}. To mend it, ${remedy}`)
+    if (verdict?.acceptingOneCopy.length) {
+      this.logger.warn(
+        `while a broker is down, new events of ${verdict.acceptingOneCopy.join(', ')} may be on one disk only. Three replicas with min.insync.replicas=2 avoid that`,
+      )
+    }
   }
 
   private nextPartition(session: Session, type: EventType): Partition {
-    const led = session.partitions(type).filter((partition) => session.leader(partition) !== '-1')
+    const led = session.partitions([type]).filter(session.hasLeader)
     if (led.length === 0) throw new Error(`no partition of ${session.topic(type)} has a leader`)
     return led[this.roundRobin++ % led.length]!
   }
@@ -242,26 +276,4 @@ export class KafkaLog implements EventLog {
       shouldRetry: () => !this.closed.signal.aborted,
     })
   }
-}
-
-const allTopics = (session: Session) =>
-  eventTypes.map((type) => ({
-    topic: session.topic(type),
-    partitions: session.partitions(type).map(({ partition }) => ({ partition, offset: '' })),
-  }))
-
-async function offsetsAt(
-  session: Session,
-  when: { fromBeginning: boolean } | { fromTimestamp: number },
-): Promise<Position[]> {
-  const found = await session.cluster.fetchTopicsOffset(
-    allTopics(session).map((topic) => ({ ...topic, ...when })),
-  )
-  return found.flatMap(({ topic, partitions }) =>
-    partitions.map(({ partition, offset }) => ({
-      type: session.type(topic),
-      partition,
-      offset: Number(offset),
-    })),
-  )
 }

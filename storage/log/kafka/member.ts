@@ -1,11 +1,10 @@
 // A member of a consumer group. kafkajs's consumer is kept paused, and only gets partitions assigned, sends
 // heartbeats and commits. Were it to fetch, it would skip missing offsets in silence and erase the
 // commit's metadata, and its heartbeats would stop during every long write.
-import type { Consumer } from 'kafkajs'
+import kafkajs, { type Consumer } from 'kafkajs'
 import pTimeout from 'p-timeout'
 import { errorMessage } from '../../../runtime/errors.ts'
 import { pause } from '../../../runtime/retry.ts'
-import { eventTypes } from '../../../schemas/events.ts'
 import {
   type Assignment,
   type Checkpoint,
@@ -17,8 +16,9 @@ import {
 } from '../event-log.ts'
 import { logFormat } from '../record.ts'
 import { type Client, consumerDefaults, createClient, isKafkaError, type KafkaSettings } from './client.ts'
-import { Connection } from './connection.ts'
-import { groupName, topicName } from './topics.ts'
+import { Connection, type Session } from './connection.ts'
+import { checkAdmission, groupName } from './groups.ts'
+import { topicName, topicNames } from './topics.ts'
 
 const longPollMilliseconds = 1000
 
@@ -36,6 +36,8 @@ export class KafkaMember implements Member {
   /** The log's own connection is not used, since a long poll blocks the connection that it is on. */
   private readonly connection
   private groupSession?: GroupSession
+  /** Aborts when this member leaves. */
+  readonly left = new AbortController()
 
   constructor(
     private readonly settings: KafkaSettings,
@@ -49,7 +51,10 @@ export class KafkaMember implements Member {
     await this.connection.use(async () => {}) // connecting creates the topics
     const groupSession = (this.groupSession ??= this.join())
     while (!groupSession.assigned) {
-      if (groupSession.failure) throw new Error(`Kafka: ${errorMessage(groupSession.failure)}`)
+      if (groupSession.failure) {
+        await this.connection.use((session) => this.check(session)) // This names the cause better.
+        throw new Error(`Kafka: ${errorMessage(groupSession.failure)}`)
+      }
       await pause(20, signal)
       signal.throwIfAborted()
     }
@@ -68,7 +73,13 @@ export class KafkaMember implements Member {
     }
   }
 
+  /** Throws if this member is not in its group, and Kafka would not let it in. */
+  async check({ cluster }: Session): Promise<void> {
+    if (!this.groupSession?.assigned) await checkAdmission(cluster, this.settings, this.name)
+  }
+
   async leave(): Promise<void> {
+    this.left.abort()
     this.connection.close()
     await this.endSession()
   }
@@ -83,10 +94,11 @@ export class KafkaMember implements Member {
       rebalanceTimeout: sessionTimeout,
       heartbeatInterval: Math.min(sessionTimeout / 5, 1000),
       maxWaitTimeInMs: 200,
+      partitionAssigners: [assignWithoutOffsets],
       retry: { restartOnFailure: async () => false },
     })
     const groupSession: GroupSession = { client, consumer }
-    const topics = eventTypes.map((type) => topicName(this.settings, type))
+    const topics = topicNames(this.settings)
     const fail = (failure: Error) => void Object.assign(groupSession, { failure, assigned: undefined })
     // kafkajs times its heartbeats by the wall clock, and would send none until the clock had caught up again.
     groupSession.clockWatch = whenClockGoesBack(() => fail(new Error('the clock was set back')))
@@ -137,12 +149,13 @@ export class KafkaMember implements Member {
     from: Position[],
     milliseconds: number,
   ): Promise<LogRecord[]> {
-    const leaders = await this.connection.use(async (session) =>
-      from.map((position) => session.leader(position)),
+    // A partition with no leader is passed over until it has one again.
+    const readable = await this.connection.use(async (session) =>
+      from.filter(session.hasLeader).map((position) => ({ position, leader: session.leader(position) })),
     )
-    for (const leader of new Set(leaders)) {
+    for (const leader of new Set(readable.map((one) => one.leader))) {
       if (fetches.has(leader)) continue
-      const led = from.filter((_, index) => leaders[index] === leader)
+      const led = readable.filter((one) => one.leader === leader).map(({ position }) => position)
       const fetch = this.connection.use((session) => session.fetch(led, readBytes, longPollMilliseconds), 30)
       fetches.set(
         leader,
@@ -163,6 +176,19 @@ export class KafkaMember implements Member {
       ),
     )
   }
+}
+
+/**
+ * kafkajs looks up where to start in each partition that has no commit, and spins while one has no leader. A paused
+ * consumer has no use for the answer. Only an assigner gets at the layer that looks it up.
+ */
+const assignWithoutOffsets: kafkajs.PartitionAssigner = (parts) => {
+  parts.cluster.fetchTopicsOffset = async (topics) =>
+    topics.map(({ topic, partitions }) => ({
+      topic,
+      partitions: partitions.map(({ partition }) => ({ partition, offset: '0' })),
+    }))
+  return kafkajs.PartitionAssigners.roundRobin(parts)
 }
 
 function whenClockGoesBack(then: () => void): NodeJS.Timeout {
