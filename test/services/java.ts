@@ -2,7 +2,16 @@
 import { execFile, spawn, spawnSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { once } from 'node:events'
-import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, rmSync } from 'node:fs'
+import {
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+} from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { withLock } from '../../runtime/lock.ts'
@@ -14,7 +23,8 @@ const pom = join(import.meta.dirname, 'pom.xml')
 
 export const run = promisify(execFile)
 
-const javaVersion = /version "(\d+)/.exec(spawnSync('java', ['-version']).stderr?.toString() ?? '')?.[1]
+export const javaBuild = spawnSync('java', ['-version']).stderr?.toString() ?? ''
+const javaVersion = /version "(\d+)/.exec(javaBuild)?.[1]
 
 /** Like `describe`, for a suite that starts Kafka or S3. */
 export const describeWithJava = describeWith(
@@ -22,26 +32,45 @@ export const describeWithJava = describeWith(
   '`apt install default-jdk-headless maven`, or `brew install maven`',
 )
 
-/** Returns a folder of the jars that a Maven goal copies. It is made once, however many workers ask. */
-export async function fetchJars(name: string, goal: string[]): Promise<string> {
-  const version = createHash('sha256').update(readFileSync(pom)).update(goal.join()).digest('hex')
-  const folder = join(cache, `${name}-${version.slice(0, 8)}`)
+/** Returns a folder that `fill` has filled. It is made once for each `version`, however many workers ask. */
+export async function cachedFolder(
+  name: string,
+  version: string,
+  fill: (folder: string) => Promise<unknown>,
+) {
   mkdirSync(cache, { recursive: true })
+  const hash = createHash('sha256').update(version).digest('hex')
+  const folder = join(realpathSync(cache), `${name}-${hash.slice(0, 8)}`)
+  if (existsSync(folder)) return folder
   // One lock for all, since Maven's own repository is not safe for two at once.
   await withLock(join(cache, 'maven.lock'), async () => {
     if (existsSync(folder)) return
     const partial = `${folder}.partial`
     rmSync(partial, { recursive: true, force: true })
-    await run('mvn', ['-q', '-B', '-f', pom, ...goal, `-DoutputDirectory=${partial}`]).catch((error) => {
-      throw new Error(`Maven could not fetch ${name}:\n${error.stdout}${error.stderr}`)
-    })
+    mkdirSync(partial)
+    await fill(partial)
     renameSync(partial, folder)
   })
   return folder
 }
 
+/** Returns a folder of the jars that a Maven goal copies. */
+export const fetchJars = (name: string, goal: string[]) =>
+  cachedFolder(name, readFileSync(pom, 'utf8') + goal.join(), (folder) =>
+    run('mvn', ['-q', '-B', '-f', pom, ...goal, `-DoutputDirectory=${folder}`]).catch((error) => {
+      throw new Error(`Maven could not fetch ${name}:\n${error.stdout}${error.stderr}`)
+    }),
+  )
+
 /** Options for a Java that starts quickly and stays small. */
-export const javaOptions = ['-Xmx384m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1', '-XX:-UsePerfData']
+export const javaOptions = [
+  '-Xmx384m',
+  '-XX:+UseSerialGC',
+  '-XX:TieredStopAtLevel=1',
+  '-XX:-UsePerfData',
+  '-XX:+UnlockDiagnosticVMOptions',
+  '-XX:-BytecodeVerificationRemote',
+]
 
 /** A server that can be stopped and started again. `ready` throws until it serves. */
 export function javaServer(args: string[], logFile: string, ready: () => Promise<unknown>) {

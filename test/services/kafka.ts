@@ -1,23 +1,51 @@
 // Apache Kafka itself, on loopback.
 import { randomBytes } from 'node:crypto'
-import { writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { appendFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { delimiter, join } from 'node:path'
 import getPort from 'get-port'
+import kafkajs from 'kafkajs'
+import { pause } from '../../runtime/retry.ts'
 import { createClient } from '../../storage/log/kafka/client.ts'
 import { withAdmin } from '../../storage/log/kafka/topics.ts'
 import { scratchFolder } from '../support/folders.ts'
-import { fetchJars, javaOptions, javaServer, run } from './java.ts'
+import { cachedFolder, fetchJars, javaBuild, javaOptions, javaServer, run } from './java.ts'
 
 const host = '127.0.0.1'
 const user = { name: 'revtap', password: 'secret-for-tests' }
+/** These have the same password, and no right until `restricted` gives them some. */
+const otherUsers = Array.from({ length: 50 }, (_, index) => `user${index}`)
 
 /**
  * Starts one broker, or three with replication. With `secure`, the first broker also listens for TLS with
- * SASL, which `secureEnv` points at.
+ * SASL, which `secureEnv` points at. It then enforces ACLs and TopicPolicy.java too.
  */
-export async function startKafka({ brokers: count = 1, secure = false } = {}) {
+export async function startKafka({ brokers = 1, secure = false } = {}) {
+  const jars = join(await fetchJars('kafka', ['dependency:copy-dependencies']), '*')
+  // An archive of the classes that one broker has loaded saves every later one 40% of its start.
+  const classes = await cachedFolder('kafka-classes', javaBuild + jars, async (folder) => {
+    const first = await startCluster(
+      1,
+      false,
+      jars,
+      `-XX:ArchiveClassesAtExit=${join(folder, 'classes.jsa')}`,
+    )
+    await first.brokers[0].stop()
+  })
+  return startCluster(brokers, secure, jars, `-XX:SharedArchiveFile=${join(classes, 'classes.jsa')}`)
+}
+
+async function startCluster(count, secure, jars, classArchive) {
   const folder = scratchFolder()
-  const classPath = ['-cp', join(await fetchJars('kafka', ['dependency:copy-dependencies']), '*')]
+  const classPath = ['-cp', secure ? jars + delimiter + folder : jars]
+  if (secure)
+    await run('javac', [
+      '-proc:none',
+      '-cp',
+      jars,
+      '-d',
+      folder,
+      join(import.meta.dirname, 'TopicPolicy.java'),
+    ])
   const clusterId = `A${randomBytes(16).toString('base64url').slice(1)}`
   const nodes = []
   for (let id = 1; id <= count; id++) {
@@ -50,7 +78,7 @@ export async function startKafka({ brokers: count = 1, secure = false } = {}) {
       'offsets.topic.num.partitions': 1,
       // The rest only shorten waits.
       'group.initial.rebalance.delay.ms': 0,
-      'group.min.session.timeout.ms': 1000,
+      'group.min.session.timeout.ms': 2000,
       'broker.session.timeout.ms': 3000,
       'broker.heartbeat.interval.ms': 500,
       'log.cleaner.dedupe.buffer.size': 2_000_000,
@@ -75,8 +103,11 @@ export async function startKafka({ brokers: count = 1, secure = false } = {}) {
       file,
       ...(tls?.formatOptions ?? []),
     ]
-    await run('java', [...javaOptions, ...classPath, ...format])
-    const ready = () =>
+    const shared = classArchive.includes('Shared') ? [classArchive] : []
+    await run('java', [...javaOptions, ...shared, ...classPath, ...format])
+    let isBroker = true
+    const ready = async () =>
+      isBroker &&
       admin(
         async (client) => {
           const { brokers } = await client.describeCluster()
@@ -84,7 +115,21 @@ export async function startKafka({ brokers: count = 1, secure = false } = {}) {
         },
         [port],
       )
-    return { id, port, ...javaServer([...classPath, 'kafka.Kafka', file], join(folder, `${id}.log`), ready) }
+    const server = javaServer(
+      [classArchive, ...classPath, 'kafka.Kafka', file],
+      join(folder, `${id}.log`),
+      ready,
+    )
+    async function demote() {
+      await server.kill()
+      isBroker = false
+      const logs = join(folder, `${id}.data`)
+      for (const name of readdirSync(logs).filter((name) => /^(?!__cluster_metadata).*-\d+$/.test(name)))
+        rmSync(join(logs, name), { recursive: true })
+      appendFileSync(file, `process.roles=controller\nlisteners=CONTROLLER://${host}:${controllerPort}\n`)
+      await server.start()
+    }
+    return { id, port, ...server, demote }
   }
 
   const brokers = await Promise.all(nodes.map(prepare))
@@ -98,12 +143,42 @@ export async function startKafka({ brokers: count = 1, secure = false } = {}) {
     REVTAP_KAFKA_SESSION_SECONDS: '4',
   }
   let prefixes = 0
+  const unusedUsers = [...otherUsers]
+
+  async function restricted(prefix, rights) {
+    const name = unusedUsers.pop()
+    const { AclOperationTypes, AclPermissionTypes, AclResourceTypes, ResourcePatternTypes } = kafkajs
+    const who = { principal: `User:${name}`, host: '*', permissionType: AclPermissionTypes.ALLOW }
+    const acl = rights.map(([on, right]) => ({
+      ...who,
+      operation: AclOperationTypes[right.replace(/\B[A-Z]/, '_$&').toUpperCase()],
+      resourceType: on === 'topics' ? AclResourceTypes.TOPIC : AclResourceTypes.GROUP,
+      resourceName: on === 'topics' ? `${prefix}.` : `${prefix}.${on}`,
+      resourcePatternType: on === 'topics' ? ResourcePatternTypes.PREFIXED : ResourcePatternTypes.LITERAL,
+    }))
+    const any = {
+      operation: AclOperationTypes.ANY,
+      resourceType: AclResourceTypes.ANY,
+      resourcePatternType: ResourcePatternTypes.ANY,
+    }
+    await admin(async (client) => {
+      await client.createAcls({ acl })
+      const known = async () =>
+        (await client.describeAcls({ ...who, ...any })).resources.flatMap(({ acls }) => acls)
+      while ((await known()).length < acl.length) await pause(10)
+    })
+    const login = { REVTAP_KAFKA_SASL_MECHANISM: 'plain', REVTAP_KAFKA_USERNAME: name }
+    return { ...env, ...tls.env, ...login, REVTAP_KAFKA_PREFIX: prefix }
+  }
+
   return {
     env,
     secureEnv: tls && { ...env, ...tls.env },
     /** Like `env`, with topics and groups that nothing else uses. */
     another: () => ({ ...env, REVTAP_KAFKA_PREFIX: `other${++prefixes}` }),
-    /** Each has `id`, `port`, `start`, `stop`, `kill`, `freeze` and `thaw`. */
+    /** Like `secureEnv`, for a new user with only these rights, each as `['topics', 'Read']` or `['archive', 'Read']`. */
+    restricted,
+    /** Each has `id`, `port`, `start`, `stop`, `kill`, `freeze` and `thaw`. After `demote` it is only a controller. */
     brokers,
     folder,
     /** Runs a function on a connected kafkajs admin. */
@@ -135,11 +210,15 @@ async function tlsListener(folder) {
     listener: `SASL_SSL://${host}:${port}`,
     properties: {
       'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL',
+      'authorizer.class.name': 'org.apache.kafka.metadata.authorizer.StandardAuthorizer',
+      'super.users': `User:ANONYMOUS;User:${user.name}`,
+      'create.topic.policy.class.name': 'TopicPolicy',
       'ssl.keystore.type': 'PKCS12',
       'ssl.keystore.location': store,
       'ssl.keystore.password': 'for-tests',
       'sasl.enabled.mechanisms': 'PLAIN,SCRAM-SHA-256,SCRAM-SHA-512',
-      [login('plain')]: `${security}.plain.PlainLoginModule required user_${user.name}="${user.password}";`,
+      [login('plain')]:
+        `${security}.plain.PlainLoginModule required ${[user.name, ...otherUsers].map((name) => `user_${name}="${user.password}"`).join(' ')};`,
       [login('scram-sha-256')]: `${security}.scram.ScramLoginModule required;`,
       [login('scram-sha-512')]: `${security}.scram.ScramLoginModule required;`,
     },

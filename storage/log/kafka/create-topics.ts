@@ -24,9 +24,10 @@ const optional: Config = {
 /** The ways to keep every acknowledged record, the best first: on two brokers, or flushed to the disk of one. */
 function durableConfigs(replicas: number): Config[] {
   const copied = { 'retention.ms': '-1', 'min.insync.replicas': '2' }
-  const flushed = { 'retention.ms': '-1', 'min.insync.replicas': '1', 'flush.messages': '1' }
+  const flushed = { 'retention.ms': '-1', 'flush.messages': '1' }
+  if (replicas > 2) return [copied]
   // If both of two replicas had to have each record, any restart would stop the appends.
-  return replicas > 2 ? [copied] : replicas === 2 ? [flushed, copied] : [flushed]
+  return [{ ...flushed, 'min.insync.replicas': '1' }, replicas === 2 ? copied : flushed]
 }
 
 const isRefusedSetting = (error: unknown) =>
@@ -82,5 +83,5 @@ async function chooseConfig(durable: Config[], accepts: (config: Config) => Prom
     }
     return config
   }
-  return durable[0]! // Creating the topics then fails, and names these.
+  return durable.at(-1)! // Creating the topics then fails, and names these.
 }

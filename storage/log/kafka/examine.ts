@@ -23,7 +23,7 @@ import { checkAdmission, findCoordinator, groupName } from './groups.ts'
 import { prepareRoll, topicNames } from './topics.ts'
 
 /** For connecting, and again for all the rest. */
-const patience = { milliseconds: 9000, message: 'no answer in 9 s' }
+const patience = { milliseconds: 8000, message: 'no answer in 8 s' }
 
 /** Kafka checks the right first, and then finds that there is no such partition. So these requests change nothing. */
 const partition = 2 ** 31 - 1

@@ -1,7 +1,11 @@
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
+import { examineKafka } from '../../../storage/log/kafka/examine.ts'
 import { describeWithJava } from '../../services/java.ts'
 import { startKafka } from '../../services/kafka.ts'
 import { assign, batch, checkpointAt, logContract, open, readAll } from './contract.ts'
+import { rightsTests } from './kafka-rights.ts'
+import { topicTests } from './kafka-topics.ts'
+import { twoBrokerTests } from './kafka-two-brokers.ts'
 import { eventually, openLog } from './support.ts'
 
 describeWithJava('the log on one Kafka broker', () => {
@@ -13,6 +17,8 @@ describeWithJava('the log on one Kafka broker', () => {
   const small = () => ({ ...kafka.another(), REVTAP_KAFKA_PARTITIONS: '1' })
 
   describe('contract', () => logContract(() => ({ ...kafka.another(), REVTAP_KAFKA_PARTITIONS: '2' })))
+  describe('with ACLs', () => rightsTests(() => kafka))
+  describe('with a policy on topics', () => topicTests(() => kafka))
 
   test('makes topics that lose nothing, and names an existing one that is weaker', async () => {
     const env = small()
@@ -72,18 +78,28 @@ describeWithJava('the log on one Kafka broker', () => {
     [{ REVTAP_KAFKA_PASSWORD: 'wrong-password' }, /authentication failed/i],
     [{ REVTAP_KAFKA_CA_FILE: '', REVTAP_KAFKA_TLS: 'true' }, /self-signed certificate/],
   ])('names the cause when it is not let in: %o', async (mistake, cause) => {
-    const { log, logger } = await openLog({ ...kafka.secureEnv, ...mistake })
+    const { log, logger, settings } = await openLog({ ...kafka.secureEnv, ...mistake })
     onTestFinished(() => log.close())
     const error = await log.append([batch('custom', 'a')]).catch((error) => error)
     expect(error.message).toMatch(cause)
-    expect(error.message + logger.lines).not.toMatch(/wrong-password|secret-for-tests/)
+    const findings = await examineKafka(settings, new Set(['collector']))
+    expect(findings).toEqual([
+      { detail: expect.stringMatching(cause), remedy: expect.stringContaining('SASL') },
+    ])
+    expect(error.message + logger.lines + JSON.stringify(findings)).not.toMatch(
+      /wrong-password|secret-for-tests/,
+    )
   })
 
   test('gives up on a broker that stays silent', async () => {
-    const { log } = await open(small())
+    const { log, settings } = await open(small())
     kafka.brokers[0].freeze()
     onTestFinished(() => void kafka.brokers[0].thaw())
+    const examining = examineKafka(settings, new Set(['collector']))
     await expect(log.append([batch('custom', 'a')])).rejects.toThrow('Kafka: no answer in')
+    expect(await examining).toMatchObject([
+      { detail: expect.stringMatching(/^cannot reach Kafka .*no answer in/) },
+    ])
   })
 
   test('opens while Kafka is down, refuses appends, and recovers by itself', async () => {
@@ -91,8 +107,11 @@ describeWithJava('the log on one Kafka broker', () => {
     const { log: before } = await open(env)
     await before.append([batch('custom', 'before')])
     await kafka.brokers[0].kill()
-    const { log } = await openLog(env)
+    const { log, settings } = await openLog(env)
     onTestFinished(() => log.close())
+    expect(await examineKafka(settings, new Set(['api']))).toMatchObject([
+      { detail: expect.stringMatching(/^cannot reach Kafka .*ECONNREFUSED/) },
+    ])
     for (const each of [log, before]) {
       await expect(each.append([batch('custom', 'refused')])).rejects.toThrow(/^Kafka: /)
       await expect(each.check()).rejects.toThrow(/^Kafka: /)
@@ -106,9 +125,13 @@ describeWithJava('the log on one Kafka broker', () => {
 })
 
 describeWithJava('the log on three Kafka brokers', () => {
+  let kafka, killed
+  beforeAll(async () => {
+    kafka = await startKafka({ brokers: 3 })
+    return kafka.stop
+  })
+
   test('loses no acknowledged record when a leader is killed mid-stream', async () => {
-    const kafka = await startKafka({ brokers: 3 })
-    onTestFinished(kafka.stop)
     const { log, logger } = await open(kafka.env)
     const acknowledged = []
     let sent = 0
@@ -129,7 +152,8 @@ describeWithJava('the log on three Kafka brokers', () => {
     const { topics } = await kafka.admin((admin) => admin.fetchTopicMetadata({ topics: ['revtap.custom'] }))
     const [{ leader, replicas }] = topics[0].partitions
     expect(replicas).toHaveLength(3)
-    await kafka.brokers.find(({ id }) => id === leader).kill()
+    killed = kafka.brokers.find(({ id }) => id === leader)
+    await killed.kill()
     await sending
     await eventually(() => log.extents())
     await sendUntil(acknowledged.length + 100)
@@ -138,5 +162,19 @@ describeWithJava('the log on three Kafka brokers', () => {
     const found = new Set(records.map(({ block }) => block.toString()))
     expect(acknowledged.filter((text) => !found.has(text))).toEqual([])
     expect(logger.lines.filter((line) => line.startsWith('the topic '))).toEqual([])
+  })
+
+  describe('of which two are left', () => {
+    let brokers
+    beforeAll(async () => {
+      // The third stays on as a controller, so that the controllers keep their quorum when a broker stops.
+      const third = killed ?? kafka.brokers[0]
+      await third.demote()
+      brokers = kafka.brokers.filter((broker) => broker !== third)
+      await eventually(async () =>
+        expect((await kafka.admin((admin) => admin.describeCluster())).brokers).toHaveLength(2),
+      )
+    })
+    twoBrokerTests(() => ({ ...kafka, brokers }))
   })
 })
