@@ -1,6 +1,6 @@
 // Apache Kafka itself, on loopback.
 import { randomBytes } from 'node:crypto'
-import { appendFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { appendFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import getPort from 'get-port'
 import kafkajs from 'kafkajs'
@@ -16,36 +16,31 @@ const user = { name: 'revtap', password: 'secret-for-tests' }
 const otherUsers = Array.from({ length: 50 }, (_, index) => `user${index}`)
 
 /**
- * Starts one broker, or three with replication. With `secure`, the first broker also listens for TLS with
- * SASL, which `secureEnv` points at. It then enforces ACLs and TopicPolicy.java too.
+ * Starts one broker, or three with replication. They enforce TopicPolicy.java. With `secure`, the first broker also
+ * enforces ACLs and listens for TLS with SASL, which `secureEnv` points at.
  */
 export async function startKafka({ brokers = 1, secure = false } = {}) {
   const jars = join(await fetchJars('kafka', ['dependency:copy-dependencies']), '*')
-  // An archive of the classes that one broker has loaded saves every later one 40% of its start.
-  const classes = await cachedFolder('kafka-classes', javaBuild + jars, async (folder) => {
-    const first = await startCluster(
-      1,
-      false,
-      jars,
-      `-XX:ArchiveClassesAtExit=${join(folder, 'classes.jsa')}`,
-    )
-    await first.brokers[0].stop()
+  const policy = join(import.meta.dirname, 'TopicPolicy.java')
+  const version = javaBuild + jars + readFileSync(policy, 'utf8')
+  const classes = await cachedFolder('kafka-classes', version, async (folder) => {
+    await run('javac', ['-proc:none', '-cp', jars, '-d', folder, policy])
+    // An archive of the classes that one broker has loaded saves every later one 40% of its start.
+    const dump = `-XX:ArchiveClassesAtExit=${join(folder, 'classes.jsa')}`
+    await (await startCluster({ options: [dump, '-cp', jars] })).brokers[0].stop()
   })
-  return startCluster(brokers, secure, jars, `-XX:SharedArchiveFile=${join(classes, 'classes.jsa')}`)
+  const options = [`-XX:SharedArchiveFile=${join(classes, 'classes.jsa')}`, '-cp', jars + delimiter + classes]
+  return startCluster({
+    count: brokers,
+    secure,
+    options,
+    settings: { 'create.topic.policy.class.name': 'TopicPolicy' },
+  })
 }
 
-async function startCluster(count, secure, jars, classArchive) {
+/** `options` are for every Java that it runs, and `settings` are added to each broker's. */
+async function startCluster({ count = 1, secure = false, options, settings = {} }) {
   const folder = scratchFolder()
-  const classPath = ['-cp', secure ? jars + delimiter + folder : jars]
-  if (secure)
-    await run('javac', [
-      '-proc:none',
-      '-cp',
-      jars,
-      '-d',
-      folder,
-      join(import.meta.dirname, 'TopicPolicy.java'),
-    ])
   const clusterId = `A${randomBytes(16).toString('base64url').slice(1)}`
   const nodes = []
   for (let id = 1; id <= count; id++) {
@@ -86,6 +81,7 @@ async function startCluster(count, secure, jars, classArchive) {
       'log.initial.task.delay.ms': 1000,
       'log.retention.check.interval.ms': 2000,
       'log.segment.delete.delay.ms': 1000,
+      ...settings,
       ...extra?.properties,
     }
     writeFileSync(
@@ -103,8 +99,7 @@ async function startCluster(count, secure, jars, classArchive) {
       file,
       ...(tls?.formatOptions ?? []),
     ]
-    const shared = classArchive.includes('Shared') ? [classArchive] : []
-    await run('java', [...javaOptions, ...shared, ...classPath, ...format])
+    await run('java', [...javaOptions, ...options, ...format])
     let isBroker = true
     const ready = async () =>
       isBroker &&
@@ -115,11 +110,7 @@ async function startCluster(count, secure, jars, classArchive) {
         },
         [port],
       )
-    const server = javaServer(
-      [classArchive, ...classPath, 'kafka.Kafka', file],
-      join(folder, `${id}.log`),
-      ready,
-    )
+    const server = javaServer([...options, 'kafka.Kafka', file], join(folder, `${id}.log`), ready)
     async function demote() {
       await server.kill()
       isBroker = false
@@ -212,7 +203,6 @@ async function tlsListener(folder) {
       'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL',
       'authorizer.class.name': 'org.apache.kafka.metadata.authorizer.StandardAuthorizer',
       'super.users': `User:ANONYMOUS;User:${user.name}`,
-      'create.topic.policy.class.name': 'TopicPolicy',
       'ssl.keystore.type': 'PKCS12',
       'ssl.keystore.location': store,
       'ssl.keystore.password': 'for-tests',

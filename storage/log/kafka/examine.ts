@@ -95,14 +95,13 @@ class Examination {
   async run(): Promise<Finding[]> {
     const findings = await Promise.all([
       ...this.brokers(),
-      this.replication(),
       this.creation(),
       this.topicSettings(),
       ...this.rightsOnTopics(),
       this.erasure(),
       ...consumerNames.map((name) => this.group(name)),
     ])
-    return findings.flat()
+    return [...this.replication(), ...findings.flat()]
   }
 
   private brokers() {

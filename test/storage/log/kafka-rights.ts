@@ -44,9 +44,8 @@ export function rightsTests(getKafka) {
     const revtap = new Installation()
     onTestFinished(() => revtap.stop())
     const serve = async (role) => revtap.serve(`--roles ${role}`, await as(role))
-    const warehouse = await serve('warehouse')
-    const [collector, archive, api] = await Promise.all(['collector', 'archive', 'api'].map(serve))
-    const servers = [collector, archive, api, warehouse]
+    const servers = await Promise.all(['collector', 'archive', 'api', 'warehouse'].map(serve))
+    const [collector, archive, api, warehouse] = servers
 
     const event = {
       type: 'custom',

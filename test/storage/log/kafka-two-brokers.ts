@@ -36,6 +36,18 @@ export function twoBrokerTests(getKafka) {
     expect(await examine(env, 'collector')).toContainEqual({ detail, remedy })
   })
 
+  test('has both brokers take each event where it may not have them flush', async () => {
+    const prefix = 'managed_no_flush.messages_'
+    const { logger } = await open({
+      ...getKafka().env,
+      REVTAP_KAFKA_PREFIX: prefix,
+      REVTAP_KAFKA_PARTITIONS: '1',
+    })
+    await eventually(() => expect(logger.lines.join()).toContain('takes no events while a broker restarts'))
+    const settings = await ownSettings(getKafka(), `${prefix}.custom`)
+    expect([settings['min.insync.replicas'], settings['flush.messages']]).toEqual(['2', undefined])
+  })
+
   test('takes events all through a rolling restart, and loses none that it acknowledged', async () => {
     const kafka = getKafka()
     const env = { ...kafka.another(), REVTAP_KAFKA_PARTITIONS: '2' }
