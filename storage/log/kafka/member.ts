@@ -104,6 +104,10 @@ export class KafkaMember implements Member {
     groupSession.clockWatch = whenClockGoesBack(() => fail(new Error('the clock was set back')))
     consumer.on(consumer.events.CRASH, ({ payload }) => fail(payload.error))
     consumer.on(consumer.events.REBALANCING, () => (groupSession.assigned = undefined))
+    // If joining again fails, as while a new coordinator loads, kafkajs goes back to its heartbeats and never joins.
+    consumer.on(consumer.events.HEARTBEAT, () => {
+      if (!groupSession.assigned) fail(groupSession.failure ?? new Error('the group was not joined again'))
+    })
     consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
       consumer.pause(topics.map((topic) => ({ topic })))
       groupSession.assigned = payload.memberAssignment
