@@ -83,7 +83,13 @@ export function twoBrokerTests(getKafka) {
         { detail: expect.stringContaining('not in sync') },
       ])
       await broker.start()
-      await eventually(async () => expect(await examine(env, 'collector')).toEqual([]))
+      await eventually(async () => {
+        expect(await examine(env, 'collector')).toEqual([])
+        const { topics } = await kafka.admin((admin) =>
+          admin.fetchTopicMetadata({ topics: ['__consumer_offsets'] }),
+        )
+        expect(topics[0].partitions[0].isr).toContain(broker.id)
+      })
     }
     isOver = true
     await sending
