@@ -1,19 +1,13 @@
 // Parquet comes from the server as it is. A command only has to see that it is whole.
 import { pipeline } from 'node:stream/promises'
 import type { Command } from 'commander'
+import { endingIn, parquetEnding } from '../runtime/ending.ts'
 import { UsageError } from '../runtime/errors.ts'
 import { callApi } from './api.ts'
 import { notice, printable } from './output.ts'
 
-/** ClickHouse can only tell of a failure half way by stopping short. */
-export async function* wholeParquet(parquet: AsyncIterable<Buffer>, failure: string) {
-  let tail = Buffer.alloc(0)
-  for await (const chunk of parquet) {
-    tail = Buffer.concat([tail, chunk.subarray(-4)]).subarray(-4)
-    yield chunk
-  }
-  if (tail.toString() !== 'PAR1') throw new Error(failure)
-}
+export const wholeParquet = (parquet: AsyncIterable<Buffer>, failure: string) =>
+  endingIn(parquet, parquetEnding, () => new Error(failure))
 
 /** Asks a question or runs SQL, and writes the rows to stdout as Parquet. */
 export async function printParquet(command: Command, path: string, body: object): Promise<void> {

@@ -99,6 +99,8 @@ export async function call<T>(connection: Connection, method: string, path: stri
   }
   // Any other answer that is not revtap's, such as a proxy's error page, counts as an outage and not as a refusal.
   if (status === 407) throw new Unreachable(`cannot reach revtap at ${server}: the proxy refuses the login`)
+  if (parsed === undefined && answer.startsWith('{'))
+    throw new Unreachable(`the answer of ${server} was cut short`)
   if (!(parsed instanceof Object))
     throw new Unreachable(`${server} answered ${status}, but not as revtap does`)
   if (status >= 200 && status < 300) return parsed as T

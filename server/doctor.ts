@@ -5,6 +5,8 @@ import type { ServerRole } from '../runtime/roles.ts'
 import type { Settings } from '../runtime/settings.ts'
 import { examineArchive } from '../storage/archive/examine.ts'
 import { examineEmbeddedLog } from '../storage/log/embedded-examine.ts'
+import { examineKafka } from '../storage/log/kafka/examine.ts'
+import { examineWarehouse } from '../storage/warehouse/examine.ts'
 import { examineAddress } from './examine-address.ts'
 import { examineDataFolder, examineSettings, settingFinding } from './examine-settings.ts'
 
@@ -15,7 +17,9 @@ const examiners: Record<string, Examiner> = {
   settings: examineSettings,
   'data folder': examineDataFolder,
   'embedded log': examineEmbeddedLog,
+  kafka: examineKafka,
   archive: examineArchive,
+  warehouse: examineWarehouse,
   address: examineAddress,
 }
 

@@ -9,12 +9,20 @@ import { dataFolder } from '../runtime/data-folder.ts'
 import { errorCode, errorMessage } from '../runtime/errors.ts'
 import { type Settings, variableName } from '../runtime/settings.ts'
 import { TokenFile } from '../runtime/tokens.ts'
+import { lookAt } from '../storage/warehouse/connection.ts'
+import { OldServer } from '../storage/warehouse/profile.ts'
 
 export async function findMistakesAtStart(settings: Settings, host: string, port: number): Promise<string[]> {
   const mistakes = await findMistakes(settings, async (path) => {
     await mkdir(path, { recursive: true, mode: 0o700 })
     await access(path, constants.W_OK)
   })
+  // A server that is down may come back, and is then checked before its first use.
+  if (settings.clickhouseUrl) {
+    await lookAt(settings.clickhouseUrl, 3).catch((error: unknown) => {
+      if (error instanceof OldServer) mistakes.push(`REVTAP_CLICKHOUSE_URL cannot be used: ${error.message}`)
+    })
+  }
   await tryListening(host, port).catch((error: unknown) => {
     const cause = errorCode(error) === 'EADDRINUSE' ? 'it is in use' : errorMessage(error)
     mistakes.push(`cannot listen on port ${port} of ${host}: ${cause} (see --port and --host)`)

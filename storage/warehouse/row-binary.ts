@@ -52,7 +52,7 @@ export async function readRows(
 ) {
   // RowBinary itself has no ending, so each row travels as a text behind its length.
   const query = sql`
-    SELECT reinterpretAsFixedString(toUInt32(length(formatRowNoNewline('RowBinary', ${columns}) AS binary_row))), binary_row
+    SELECT reinterpretAsFixedString(toUInt32(length(formatRow('RowBinary', ${columns}) AS binary_row))), binary_row
     FROM ${from}`
   const done = new AbortController()
   try {

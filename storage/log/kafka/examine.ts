@@ -62,6 +62,7 @@ const topicRights: Record<string, TopicRight> = {
 }
 
 export async function examineKafka(settings: Settings, roles: Set<ServerRole>): Promise<Finding[]> {
+  if (!settings.kafkaBrokers) return []
   let client: Client | undefined
   const connect = async () => {
     client = createClient(settings)
