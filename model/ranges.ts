@@ -7,13 +7,15 @@ function generationsOf(graph: Graph): Int32Array {
   const isOpened = new Uint8Array(graph.length)
   const stack = [...graph.keys()].reverse()
   for (let commit; (commit = stack.at(-1)) !== undefined;) {
-    const parents = graph[commit]!.filter((parent) => parent !== missing)
+    const parents = graph[commit]!
     if (isOpened[commit]) {
-      generations[commit] ||= 1 + parents.reduce((most, parent) => Math.max(most, generations[parent]!), 0)
+      let most = 0
+      for (const parent of parents) if (parent !== missing) most = Math.max(most, generations[parent]!)
+      generations[commit] ||= most + 1
       stack.pop()
     } else {
       isOpened[commit] = 1
-      for (const parent of parents) if (!isOpened[parent]) stack.push(parent)
+      for (const parent of parents) if (parent !== missing && !isOpened[parent]) stack.push(parent)
     }
   }
   return generations

@@ -1,5 +1,4 @@
 // How commands and the hook talk to a revtap server.
-import { readFile } from 'node:fs/promises'
 import type { IncomingMessage } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { promisify } from 'node:util'
@@ -7,7 +6,7 @@ import { gzip } from 'node:zlib'
 import { dataFolder } from './data-folder.ts'
 import { errorCode, errorMessage, HttpError, UsageError } from './errors.ts'
 import { exchange } from './exchange.ts'
-import { unlessMissing } from './files.ts'
+import { readSmallFile } from './files.ts'
 import { parseJson } from './parse.ts'
 import { isLoopback, proxyFor } from './proxy.ts'
 import type { Settings } from './settings.ts'
@@ -116,7 +115,7 @@ function explain(error: unknown): string {
   return errorMessage(error) + (untrusted ? " (REVTAP_CA_FILE must name its issuer's certificate)" : '')
 }
 
-export const readLine = async (path: string) => (await unlessMissing(readFile(path, 'utf8')))?.trim()
+export const readLine = async (path: string) => (await readSmallFile(path))?.trim()
 
 /** Finds the server that runs `role`: from the settings, or else from the address that it wrote to the data folder. */
 export async function connect(settings: Settings, role: 'collector' | 'api'): Promise<Connection> {

@@ -52,8 +52,7 @@ export async function unlessMissing<T>(operation: Promise<T>): Promise<T | undef
 export function versionedFile<T extends object>(path: string, format: number, mode?: number) {
   return {
     async read(): Promise<T | undefined> {
-      // These files are small, and reading one through the thread pool costs many times more.
-      const text = await unlessMissing(Promise.resolve().then(() => readFileSync(path, 'utf8')))
+      const text = await readSmallFile(path)
       if (text === undefined) return undefined
       let content: T & { format: unknown }
       try {
@@ -73,3 +72,7 @@ export function versionedFile<T extends object>(path: string, format: number, mo
       writeDurably(path, `${JSON.stringify({ format, ...content })}\n`, mode, owner),
   }
 }
+
+/** Gives undefined if it is missing. Reading a small file through the thread pool would cost many times more. */
+export const readSmallFile = (path: string) =>
+  unlessMissing(Promise.resolve().then(() => readFileSync(path, 'utf8')))

@@ -27,8 +27,9 @@ interface WatcherParts {
 }
 
 /** Changes whenever there may be something to do. The first part changes with the watches. */
+const watchesPulse = sql`SELECT toString(groupBitXor(cityHash64(name, changed, options))) AS watches FROM watches FINAL`
 const pulse = sql`
-  SELECT (SELECT toString(groupBitXor(cityHash64(name, changed, options))) FROM watches FINAL) AS watches,
+  SELECT (${watchesPulse}) AS watches,
          (SELECT (count(), max(received)) FROM watch_feed FINAL WHERE NOT done) AS feed, (SELECT max(clock) FROM model_state) AS models`
 
 export class Watcher {
@@ -68,7 +69,7 @@ export class Watcher {
 
   private async round(): Promise<void> {
     const { warehouse, isLeader } = this.parts
-    const [now] = await this.select<{ watches: string }>(pulse)
+    const [now] = await this.select<{ watches: string }>(this.watches.length > 0 ? pulse : watchesPulse)
     if (now!.watches !== this.seen.watches) {
       await this.syncCopy()
       this.watches = (await readWatches(warehouse)).map((watch) => ({ ...watch, values: optionsOf(watch) }))

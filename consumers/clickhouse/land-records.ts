@@ -1,4 +1,5 @@
-import pMap from 'p-map'
+import { allOf } from '../../runtime/all-of.ts'
+import { groupBy } from '../../runtime/group.ts'
 import type { Logger } from '../../runtime/logger.ts'
 import type { EventType } from '../../schemas/events.ts'
 import { type LogRecord, partitionName } from '../../storage/log/event-log.ts'
@@ -18,9 +19,8 @@ export async function landRecords(
 ): Promise<void> {
   if (records.length === 0) return
   const eraser = await readEraser(warehouse)
-  const landType = async (type: EventType) => {
-    const validated = records
-      .filter((record) => record.type === type)
+  const prepare = async ([type, ofType]: [EventType, LogRecord[]]) => {
+    const validated = ofType
       .map((record) => ({
         ...validateRecord(record),
         origin: `${partitionName(record)} offset ${record.offset}`,
@@ -29,15 +29,11 @@ export async function landRecords(
     // The archive may have sealed the record before it was damaged.
     const damaged = !replayed && validated.find(({ rejects }) => rejects[0]?.damaged)
     if (damaged) await requestRefill(warehouse, `the record at ${damaged.origin} was damaged in the log`)
-    const letters = await landOrDeadLetter(
-      warehouse,
-      type,
-      await boundTimes(warehouse, type, validated, replayed),
-    )
-    if (letters > 0)
-      logger.error(`set aside ${letters} dead letters of ${type}: see \`revtap dead-letters list\``)
-    return type === 'ref_update' ? validated.flatMap(({ batch }) => batch ?? []) : []
+    return boundTimes(warehouse, type, validated, replayed)
   }
-  const updates = await pMap(new Set(records.map(({ type }) => type)), landType, { stopOnError: false })
-  if (!replayed) await feedUpdates(warehouse, updates.flat())
+  const prepared = (await allOf([...groupBy(records, ({ type }) => type)].map(prepare))).flat()
+  const letters = await landOrDeadLetter(warehouse, prepared)
+  if (letters > 0) logger.error(`set aside ${letters} dead letters: see \`revtap dead-letters list\``)
+  const updates = prepared.flatMap(({ batch }) => (batch?.type === 'ref_update' ? batch : []))
+  if (!replayed) await feedUpdates(warehouse, updates)
 }

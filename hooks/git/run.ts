@@ -22,8 +22,6 @@ const local = {
     'core.useReplaceRefs=false',
     'core.warnAmbiguousRefs=false', // or git looks for a ref named like each id that it is given
     'core.bigFileThreshold=512m',
-    'core.packedGitLimit=64m',
-    'core.packedGitWindowSize=16m',
     'core.deltaBaseCacheLimit=32m',
   ]),
 }

@@ -42,8 +42,8 @@ export class Builder {
     this.select = (query) => warehouse.select(query)
   }
 
-  /** Builds and publishes one batch of stale models. Says whether it did, has only some for later, or has none. */
-  async buildNext(): Promise<'built' | 'later' | 'current'> {
+  /** Builds and publishes one batch of stale models. Says whether more are stale, only some for later, or none. */
+  async buildNext(): Promise<'more' | 'later' | 'current'> {
     const progress = await Progress.read(this.select)
     const stale = progress.stale()
     const peopleAreStale =
@@ -68,7 +68,7 @@ export class Builder {
       )
     }
     this.schedule.built(chosen)
-    return 'built'
+    return stale.every((key) => key === wholeServer || chosen.includes(key)) ? 'current' : 'more'
   }
 
   private async build(progress: Progress, repos: RepoFacts[]): Promise<void> {

@@ -5,16 +5,26 @@ import { type Progress, wholeServer } from './state.ts'
 
 /** A backfill that has landed nothing for this long may have stopped. */
 const quietMilliseconds = 3000
+/** A backfill's mark follows its last commits within this time. */
+const markMilliseconds = 600
+/** How long a first model waits for those of other repositories that are being backfilled. */
+const fleetMilliseconds = 5000
 
 export class Schedule {
   private readonly failures = new Map<string, { count: number; retryAt: number }>()
-  /** The repositories that wait for commits: since when, and when their facts last changed. */
+  /** The repositories that wait: since when, and when their facts last changed. */
   private readonly filling = new Map<string, { since: number; inputs: string; changed: number }>()
 
   /** The model that has waited longest comes first, and then those built last, which are being pushed to. */
   order(progress: Progress, stale: string[]): string[] {
+    const held = this.heldFirsts(progress, stale)
     const keys = stale
-      .filter((key) => key !== wholeServer && (this.failures.get(key)?.retryAt ?? 0) <= performance.now())
+      .filter(
+        (key) =>
+          key !== wholeServer &&
+          !held.has(key) &&
+          (this.failures.get(key)?.retryAt ?? 0) <= performance.now(),
+      )
       .sort((a, b) => progress.stateOf(b).clock - progress.stateOf(a).clock)
     return [...keys.splice(-1), ...keys]
   }
@@ -54,10 +64,30 @@ export class Schedule {
   private isFilling(progress: Progress, { key, awaited, commits }: RepoFacts): boolean {
     // Commits that the published model lacked too are not on their way, as after `hook install --no-backfill`.
     if (awaited === 0 || awaited === progress.stateOf(key).awaited) return false
+    const { waited, quiet } = this.waitOf(progress, key)
+    return quiet < quietMilliseconds && waited < 10_000 + commits / 5
+  }
+
+  /**
+   * A first model waits for its backfill's mark, which would have it built again. And each build joins the people of
+   * all repositories anew, so the first models of a fleet are built many at a time.
+   */
+  private heldFirsts(progress: Progress, stale: string[]): Set<string> {
+    const firsts = stale
+      .filter((key) => key !== wholeServer && progress.stateOf(key).clock < 0)
+      .map((key) => ({ key, ...this.waitOf(progress, key), isMarked: progress.backfillsOf(key) > 0 }))
+    const unmarked = firsts.filter(({ isMarked, quiet }) => !isMarked && quiet < markMilliseconds)
+    const isOverdue = firsts.some(({ waited }) => waited > fleetMilliseconds)
+    if (!isOverdue) return new Set(unmarked.length > 0 ? firsts.map(({ key }) => key) : [])
+    return new Set(unmarked.filter(({ waited }) => waited < 10 * fleetMilliseconds).map(({ key }) => key))
+  }
+
+  /** For how many milliseconds a repository has waited, and its facts have not changed. */
+  private waitOf(progress: Progress, key: string) {
     const [now, inputs] = [performance.now(), progress.inputsOf(progress.stateOf(key))]
     const last = this.filling.get(key) ?? { since: now, inputs, changed: now }
     const current = last.inputs === inputs ? last : { ...last, inputs, changed: now }
     this.filling.set(key, current)
-    return now - current.changed < quietMilliseconds && now - current.since < 10_000 + commits / 5
+    return { waited: now - current.since, quiet: now - current.changed }
   }
 }

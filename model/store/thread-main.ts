@@ -29,6 +29,8 @@ setInterval(
   Math.max(1800, 2 * settings.querySeconds) * 1000,
 )
 
+const longestRest = 200
+
 let woken = false
 port.on('message', () => (woken = true))
 const sleep = async (milliseconds: number) => {
@@ -47,9 +49,12 @@ for (let failures = 0, seen = ''; ;) {
   try {
     const now = woken ? '' : await pulse()
     woken = false
+    const started = performance.now()
     const outcome = now && now === seen ? 'current' : await builder.buildNext()
     if (outcome === 'current') seen = now
-    if (outcome !== 'built') await sleep(outcome === 'later' ? 500 : 1000)
+    // Where pushes keep coming, the next build takes in several, and leaves the processor to landing meanwhile.
+    if (woken) await pause(Math.min(performance.now() - started, longestRest))
+    if (outcome !== 'more') await sleep(outcome === 'later' ? 300 : 1000)
     failures = 0
   } catch (error) {
     tell({ warning: errorMessage(error) })

@@ -13,7 +13,7 @@ import membership from './landing/membership.sql?raw'
 import ref_state from './landing/ref_state.sql?raw'
 import ref_update from './landing/ref_update.sql?raw'
 import setting from './landing/setting.sql?raw'
-import { countLanding } from './landings.ts'
+import { countLandings } from './landings.ts'
 import { Sql } from './sql.ts'
 import { statementsOf } from './sql-file.ts'
 import type { Warehouse } from './warehouse.ts'
@@ -22,7 +22,7 @@ const landing: Record<EventType, string> = { commit, custom, membership, ref_sta
 
 /**
  * Lands batches of one type, in the current version of its schema, and returns once they are on disk. Landing them
- * again changes no answer.
+ * again changes no answer. The model takes them in once `countLandings` has told of them.
  */
 export async function land(warehouse: Warehouse, type: EventType, batches: ReceivedBatch[]): Promise<void> {
   const separated = (type === 'custom' ? await withoutColdDuplicates(warehouse, batches) : batches).map(
@@ -48,11 +48,9 @@ export async function landStaged(warehouse: Warehouse, type: EventType, event: s
 /** An erased value may have been cut in two by the end of a part. */
 async function insertJoined(warehouse: Warehouse, type: EventType, events: Pick<Batch, 'count' | 'block'>[]) {
   const [eraser, { version }] = [await readEraser(warehouse), schemas[type]]
-  await insert(
-    warehouse,
-    type,
-    events.flatMap((event) => eraseBatch(eraser, { ...event, type, version })),
-  )
+  const batches = events.flatMap((event) => eraseBatch(eraser, { ...event, type, version }))
+  await insert(warehouse, type, batches)
+  await countLandings(warehouse, batches)
 }
 
 async function insert(warehouse: Warehouse, type: EventType, batches: Pick<Batch, 'count' | 'block'>[]) {
@@ -65,11 +63,6 @@ async function insert(warehouse: Warehouse, type: EventType, batches: Pick<Batch
     const sql = `${statement.replace('FROM events', `FROM input('${columns.join(', ')}')`)}\nFORMAT Avro`
     await warehouse.command(new Sql(sql), [containerHeader(type, 'null'), ...blocks])
   }
-  await countLanding(
-    warehouse,
-    type,
-    batches.map(({ block }) => block),
-  )
 }
 
 function columnType(schema: AvroSchema): string {

@@ -1,5 +1,6 @@
 // Counts each landing by repository, which tells the model's builder whose facts have changed.
 import avro from 'avsc'
+import type { Batch } from '../../schemas/batch.ts'
 import { endOfEvent } from '../../schemas/check.ts'
 import { type EventType, schemas } from '../../schemas/events.ts'
 import type { Warehouse } from './warehouse.ts'
@@ -21,13 +22,16 @@ const heads: Partial<Record<EventType, avro.Type>> = {
 }
 
 /** Call once the events are in their tables, so that a builder that sees the count also sees them. */
-export async function countLanding(warehouse: Warehouse, type: EventType, blocks: Buffer[]): Promise<void> {
-  const head = heads[type]
-  if (!head) return
+export async function countLandings(
+  warehouse: Warehouse,
+  batches: Pick<Batch, 'type' | 'block'>[],
+): Promise<void> {
   const backfills = new Map<string, number>()
-  for (const block of blocks) {
-    for (let start = 0; start < block.length; start = endOfEvent(type, block, start)!) {
+  for (const { type, block } of batches) {
+    const head = heads[type]
+    for (let start = 0; head && start < block.length; start = endOfEvent(type, block, start)!) {
       const { repo_key, kind } = head.decode(block, start).value as { repo_key: string | null; kind?: string }
+      if (kind === 'causes' || kind === 'blamed') continue // Blame sends these for minutes, and no model reads them.
       const key = repo_key ?? ''
       backfills.set(key, (backfills.get(key) ?? 0) + Number(kind === 'backfilled'))
     }

@@ -2,6 +2,7 @@
 import { Readable } from 'node:stream'
 import { text } from 'node:stream/consumers'
 import type { ClickHouseClient, ClickHouseSettings } from '@clickhouse/client'
+import { coalesce } from '../../runtime/coalesce.ts'
 import { errorMessage, HttpError, UsageError } from '../../runtime/errors.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { addressOf, askNumber, connect, findWarehouse, lookAt, withoutDatabase } from './connection.ts'
@@ -164,8 +165,14 @@ export class Warehouse {
   }
 
   private async confirmWrites(url: string): Promise<void> {
-    if (!this.settings.clickhouseUrl && (await hasLostWrite(url))) throw new Error(lostWrite)
+    if (!this.settings.clickhouseUrl && (await this.hasLostWrite(url))) throw new Error(lostWrite)
   }
+
+  /** Statements that end during one check share the next. */
+  private readonly hasLostWrite = coalesce(async (urls: string[]) => {
+    const answers = new Map([...new Set(urls)].map((url) => [url, hasLostWrite(url)]))
+    return Promise.all(urls.map((url) => answers.get(url)!))
+  })
 
   private async withClient<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
     try {

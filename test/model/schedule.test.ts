@@ -9,8 +9,19 @@ test.each([
 ])(
   'where %s, with %i commits awaited before and %i now, building at once is %s',
   (_, before, awaited, builds) => {
-    const progress = { stateOf: () => ({ awaited: before }), inputsOf: () => 'new' }
+    const progress = { stateOf: () => ({ awaited: before, clock: 1 }), inputsOf: () => 'new' }
     const repo = { key: 'shop', awaited, commits: 600 }
     expect(new Schedule().choose(progress, [repo], 1000)).toEqual(builds ? [repo] : [])
   },
 )
+
+test.each([
+  [{ a: 0 }, []],
+  [{ a: 1 }, ['a']],
+  [{ a: 1, b: 0 }, []],
+  [{ b: 0, pushed: 0 }, ['pushed']],
+])('with the marks %j, first models wait while a backfill goes on, and %j are built', (marks, built) => {
+  const stateOf = (key) => ({ clock: key === 'pushed' ? 1 : -1 })
+  const progress = { stateOf, inputsOf: () => '', backfillsOf: (key) => marks[key] }
+  expect(new Schedule().order(progress, Object.keys(marks))).toEqual(built)
+})

@@ -6,6 +6,7 @@ import { Batcher } from '../../schemas/batch.ts'
 import { eventTypes } from '../../schemas/events.ts'
 import { engineAddressFile, startEngine } from '../../storage/warehouse/engine.ts'
 import { land } from '../../storage/warehouse/land.ts'
+import { countLandings } from '../../storage/warehouse/landings.ts'
 import { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { scratchFolder } from './folders.ts'
 
@@ -48,4 +49,5 @@ export async function landEvents(warehouse, events) {
       batches.filter((batch) => batch.type === type),
     )
   }
+  await countLandings(warehouse, batches)
 }
