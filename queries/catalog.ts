@@ -85,6 +85,12 @@ const refUpdates = {
   },
 } as const
 
+/** The ways in which a fix is linked to its cause. The first three are in its message. */
+export const fixSignals = ['revert', 'fixes', 'cited', 'blame'] as const
+
+/** By the number of files changed in components. Large commits both span more and break more, so only like is compared. */
+export const sizeBands = ['1', '2', '3-4', '5-8', '9-16', '17-32', '33+'] as const
+
 export const questions = {
   'cross-component': {
     summary: 'the commits that touch two or more components, newest first',
@@ -159,9 +165,16 @@ export const questions = {
         value: 'regex',
         description: 'what a ticket looks like, if not like SHOP-12',
       },
+      list: {
+        type: 'text',
+        value: 'repo:component',
+        repeats: true,
+        description: 'with --across, list what these two sides share',
+      },
       ...compareOption,
     },
     columns: withCompared({
+      link: 'text',
       repo: 'text',
       repo_a: 'text',
       a: 'text',
@@ -188,8 +201,17 @@ export const questions = {
       ...mergesOption,
       window: { ...count('the days after a commit in which a fix counts'), maximum: 36_500, default: 90 },
       by: by('signal', 'band'),
+      list: {
+        type: 'choice',
+        choices: ['crossing', 'crossing_fixed', 'single', 'single_fixed', 'mentions', 'linked'],
+        description: 'list the commits that this column counts',
+      },
+      signal: { type: 'choice', choices: fixSignals, description: 'with --list, the row of this signal' },
+      band: { type: 'choice', choices: sizeBands, description: 'with --list, the row of this band' },
     },
     columns: {
+      repo: 'text',
+      commit: 'commit',
       signal: 'text',
       band: 'text',
       ...numbers('crossing', 'crossing_fixed', 'single', 'single_fixed'),
@@ -225,13 +247,15 @@ export const questions = {
     summary: 'the most active people',
     options: {
       ...componentOptions,
+      ...mergesOption,
       ...changeOptions,
       ...botsOption,
       'min-commits': count('only people with at least N commits of their own'),
-      by: by('author', 'team'),
+      by: by('author', 'team', 'repo'),
       ...compareOption,
     },
     columns: withCompared({
+      repo: 'text',
       team: 'text',
       ...person,
       ...numbers('commits', 'repos'),
@@ -289,6 +313,11 @@ export const questions = {
       ...componentOptions,
       ...mergesOption,
       ...changeOptions,
+      'with-merges': { type: 'flag', description: 'list merges too' },
+      'co-authored': {
+        type: 'flag',
+        description: 'with --author or --team, what they co-authored and did not author',
+      },
       'every-path': { type: 'flag', description: 'a commit must change every path given, not just one' },
       'max-files': count('only commits of at most N files'),
       'min-components': count('only commits that touch at least N components'),

@@ -115,6 +115,7 @@ export const changeOptions = {
     repeats: true,
     description: 'only commits that change this file or folder',
   },
+  'no-follow': { type: 'flag', description: 'take --path as it is, and not as a file under all its names' },
   ...inOption,
 } as const satisfies OptionDefinitions
 

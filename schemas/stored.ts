@@ -25,6 +25,8 @@ export interface StoredRepo {
   /** Whether a list of all its refs and one of its whole default branch have landed. */
   listed: boolean
   holdsCommits: boolean
+  /** None of those commits has a row yet, as just after `hook install`. */
+  lacksAllRows?: boolean
   /** How many of its tags are stored without a date. */
   undatedTags?: number
   /** The last backfill's completion mark, as it was sent. */
@@ -61,6 +63,15 @@ export const comparedFields = [
   ...(['parents', 'author_name', 'author_email', 'author_time', 'author_offset'] as const),
   ...(['committer_name', 'committer_email', 'committer_time', 'committer_offset', 'message'] as const),
 ]
+
+/** What `/v1/repos/digests` takes the SHA-1 of, in a commit that is stored as git has it. */
+export const digestedText = (commit: Commit) =>
+  [
+    ...comparedFields.slice(0, -1).map((field) => String(commit[field])),
+    commit.changes.length,
+    ...commit.changes.map(changeText).sort(),
+    commit.message,
+  ].join('\0')
 
 /** Leaves out `renamed_from` and line counts, which depend on the detail that was asked for. */
 export const changeText = (change: Change) =>

@@ -5,18 +5,20 @@ import avro from 'avsc'
 import type { Batch } from './batch.ts'
 import { type EventType, parseSchema, schemas } from './events.ts'
 import commit1 from './released/commit.1.avsc?raw'
+import commit2 from './released/commit.2.avsc?raw'
 import custom1 from './released/custom.1.avsc?raw'
 import membership1 from './released/membership.1.avsc?raw'
 import refState1 from './released/ref_state.1.avsc?raw'
+import refState2 from './released/ref_state.2.avsc?raw'
 import refUpdate1 from './released/ref_update.1.avsc?raw'
 import setting1 from './released/setting.1.avsc?raw'
 
 /** The text of each released schema, from version 1 on. */
 export const releasedSchemas: Record<EventType, string[]> = {
-  commit: [commit1],
+  commit: [commit1, commit2],
   custom: [custom1],
   membership: [membership1],
-  ref_state: [refState1],
+  ref_state: [refState1, refState2],
   ref_update: [refUpdate1],
   setting: [setting1],
 }

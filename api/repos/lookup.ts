@@ -61,9 +61,9 @@ async function lookUp(select: Select, asked: Asked[]): Promise<Lookup[]> {
     keys.length === 0
       ? [[], [], []]
       : await Promise.all([
-          select<{ key: string }>(
-            sql`SELECT DISTINCT repo_key AS key FROM memberships WHERE repo_key IN ${keys}`,
-          ),
+          select<{ key: string; lacksAllRows: boolean }>(sql`
+            SELECT repo_key AS key, toBool(max(home) = '') AS lacksAllRows FROM memberships
+            WHERE repo_key IN ${keys} GROUP BY key`),
           select<{ key: string; mark: string | null }>(sql`
             SELECT repo_key AS key, value AS mark FROM facts FINAL
             WHERE kind = 'backfilled' AND repo_key IN ${keys} AND name = ''`),
@@ -79,9 +79,18 @@ async function lookUp(select: Select, asked: Asked[]): Promise<Lookup[]> {
     if (!found[index]) return { key: askedKey ?? unusedKey(name, used), stored: null }
     const { key, ...row } = found[index]
     const mark = marks.find((other) => other.key === key)?.mark ?? null
-    const holdsCommits = holders.some((other) => other.key === key)
+    const holder = holders.find((other) => other.key === key)
     const undatedTags = undated.find((other) => other.name === row.name)?.count
-    return { key, stored: { ...row, mark, holdsCommits, undatedTags } }
+    return {
+      key,
+      stored: {
+        ...row,
+        mark,
+        holdsCommits: Boolean(holder),
+        lacksAllRows: holder?.lacksAllRows,
+        undatedTags,
+      },
+    }
   })
 }
 

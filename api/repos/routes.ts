@@ -21,6 +21,7 @@ const stored = z.object({
   stamp: z.number(),
   listed: flag,
   holdsCommits: flag,
+  lacksAllRows: flag.optional(),
   undatedTags: z.number().optional(),
   mark: text.nullable(),
 })

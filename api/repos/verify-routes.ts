@@ -1,16 +1,40 @@
 // Gives `verify` the stored refs and commits to compare with git. They come from the views, as analysts see them.
+import type { FastifyReply } from 'fastify'
 import * as z from 'zod'
 import { withinShare } from '../../queries/limits.ts'
 import { checkCovers } from '../../runtime/caller.ts'
 import { abortOnDisconnect, type App } from '../../runtime/http-server.ts'
 import { streamOf } from '../../runtime/route-schemas.ts'
-import type { StoredState } from '../../schemas/stored.ts'
+import { comparedFields, type StoredState } from '../../schemas/stored.ts'
 import { formats } from '../../storage/warehouse/formats.ts'
-import { sql } from '../../storage/warehouse/sql.ts'
+import { identifier, joined, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { holdBack, type Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { commitIds, repoName as name, selectFor } from './requests.ts'
 
 const [text, texts] = [z.string(), z.array(z.string())]
+
+/** The fields of a `StoredCommit`, on a row of `held_commits AS c`. */
+const storedFields = {
+  parents: sql`arrayMap(parent -> lower(hex(parent)), c.parents)`,
+  author_name: sql`c.author_name`,
+  author_email: sql`c.author_email`,
+  author_time: sql`toUnixTimestamp64Milli(c.author_time)`,
+  author_offset: sql`c.author_offset`,
+  committer_name: sql`c.committer_name`,
+  committer_email: sql`c.committer_email`,
+  committer_time: sql`toUnixTimestamp64Milli(nullIf(sort_time, toDateTime64('1900-01-01', 0, 'UTC')))`,
+  committer_offset: sql`c.committer_offset`,
+  message: sql`c.message`,
+  is_shallow: sql`toBool(detail = 0)`,
+  changes: sql`arrayMap((s, om, nm, ob, nb, p) -> concatWithSeparator(' ', s, om, nm, lower(hex(ob)), lower(hex(nb)), p),
+                        statuses, old_modes, new_modes, old_blobs, new_blobs, paths)`,
+}
+
+/** As `digestedText`. */
+const digestedText = sql`arrayStringConcat(arrayConcat(
+  [arrayStringConcat(${storedFields.parents}, ','),
+   ${joined(comparedFields.slice(1, -1).map((field) => sql`ifNull(toString(${storedFields[field]}), 'null')`))}, toString(length(paths))],
+  arraySort(${storedFields.changes}), [c.message]), char(0))`
 
 export function verifyRoutes(app: App, { warehouse }: { warehouse: Warehouse }): void {
   const config = { access: ['read' as const] }
@@ -55,6 +79,34 @@ export function verifyRoutes(app: App, { warehouse }: { warehouse: Warehouse }):
     },
   )
 
+  /** ClickHouse's JSON is passed on without being parsed. Its `data` holds the rows. */
+  async function send(query: Sql, reply: FastifyReply) {
+    const options = withinShare(reply.request.caller, abortOnDisconnect(reply), {
+      ...warehouse.limits,
+      ...holdBack(16e6),
+    })
+    return reply.type('application/json').send(await warehouse.stream(query, formats.json, options))
+  }
+
+  app.get(
+    '/v1/repos/digests',
+    {
+      config,
+      schema: {
+        summary: "Get a digest of each of a repository's commits, to compare with git",
+        querystring: z.strictObject({ name }),
+        response: { 200: streamOf(z.looseObject({ data: z.array(z.object({ id: text, digest: text })) })) },
+      },
+    },
+    async ({ caller, query }, reply) => {
+      checkCovers(caller, query.name)
+      return send(
+        sql`SELECT commit AS id, lower(hex(SHA1(${digestedText}))) AS digest FROM held_commits AS c WHERE repo = ${query.name}`,
+        reply,
+      )
+    },
+  )
+
   app.post(
     '/v1/repos/commits',
     {
@@ -74,22 +126,13 @@ export function verifyRoutes(app: App, { warehouse }: { warehouse: Warehouse }):
     },
     async ({ caller, body: { name, commits } }, reply) => {
       checkCovers(caller, name)
-      // ClickHouse's JSON is passed on without being parsed. Its `data` holds the rows, each a `StoredCommit`.
+      const fields = Object.entries(storedFields).map(
+        ([field, value]) => sql`${value} AS ${identifier(field)}`,
+      )
       const query = sql`
-         SELECT commit AS id, arrayMap(parent -> lower(hex(parent)), c.parents) AS parents, message,
-                author_name, author_email, toUnixTimestamp64Milli(c.author_time) AS author_time, author_offset,
-                committer_name, committer_email, committer_offset,
-                toUnixTimestamp64Milli(nullIf(sort_time, toDateTime64('1900-01-01', 0, 'UTC'))) AS committer_time,
-                toBool(detail = 0) AS is_shallow,
-                arrayMap((s, om, nm, ob, nb, p) -> concatWithSeparator(' ', s, om, nm, lower(hex(ob)), lower(hex(nb)), p),
-                         statuses, old_modes, new_modes, old_blobs, new_blobs, paths) AS changes
+         SELECT commit AS id, ${joined(fields)}
          FROM held_commits AS c WHERE repo = ${name} AND commit IN (SELECT arrayJoin(splitByChar(' ', ${commits.join(' ')})))`
-      const options = withinShare(caller, abortOnDisconnect(reply), {
-        ...warehouse.limits,
-        ...holdBack(16e6),
-      })
-      const answer = await warehouse.stream(query, formats.json, options)
-      return reply.type('application/json').send(answer)
+      return send(query, reply)
     },
   )
 }

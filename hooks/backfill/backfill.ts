@@ -251,7 +251,7 @@ class HistorySender {
   }
 
   private async notStored(commits: string[]): Promise<string[]> {
-    if (!this.lookup.stored?.holdsCommits) return commits
+    if (!this.lookup.stored?.holdsCommits || this.lookup.stored.lacksAllRows) return commits
     const { repo, key } = this.plan
     const whole = await this.run.apiClient.missing(
       key,

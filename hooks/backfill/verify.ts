@@ -1,9 +1,16 @@
 // Compares a repository with what is stored of it. A stored commit that git has pruned is not reported, nor a
 // text in which a pseudonym stands for something erased.
+import { hash } from 'node:crypto'
 import { call, type Connection } from '../../runtime/client.ts'
 import { standsFor } from '../../schemas/erasure/record.ts'
 import type { Event } from '../../schemas/events.ts'
-import { changeText, comparedFields, type StoredCommit, type StoredState } from '../../schemas/stored.ts'
+import {
+  changeText,
+  comparedFields,
+  digestedText,
+  type StoredCommit,
+  type StoredState,
+} from '../../schemas/stored.ts'
 import { askInHalves } from '../client/halves.ts'
 import { extractCommits } from '../git/commits.ts'
 import { readRefs, tipsOf } from '../git/refs.ts'
@@ -35,6 +42,10 @@ export async function verifyRepository(verification: Verification) {
   const stored = await call<StoredState>(api, 'GET', '/v1/repos/state', { query: { name } })
   const compared = { refs: await compareRefs(verification, snapshot, stored), commits: 0, changes: 0 }
 
+  // Only a commit whose digest differs is fetched, to say how.
+  const readingDigests = readDigests(verification)
+  readingDigests.catch(() => {}) // It is awaited below.
+  let digests: Map<string, string> | undefined
   const missing = new Set<string>()
   let waiting: Event<'commit'>[] = []
   let weight = 0
@@ -43,23 +54,36 @@ export async function verifyRepository(verification: Verification) {
     ;[waiting, weight] = [[], 0]
     return compareCommits(verification, commits, missing)
   }
+  function compare(commit: Event<'commit'>) {
+    compared.commits++
+    compared.changes += commit.changes.length
+    if (digests!.get(commit.id) === hash('sha1', digestedText(commit))) return undefined
+    waiting.push(commit)
+    // Roughly in bytes, so that one answer stays near 10 MB.
+    weight += 1000 + commit.message.length + 150 * commit.changes.length
+    return weight > 1e7 ? compareWaiting() : undefined
+  }
   await extractCommits(walk(repo, { tips: tipsOf(snapshot.refs.revs, commitRefs), known: [] }), {
     repo,
     key: name,
     jobs,
     exactRenamesOnly: true, // renames are not compared
-    emit(commit) {
-      compared.commits++
-      compared.changes += commit.changes.length
-      waiting.push(commit)
-      // Roughly in bytes, so that one answer stays near 10 MB.
-      weight += 1000 + commit.message.length + 150 * commit.changes.length
-      return weight > 1e7 ? compareWaiting() : undefined
-    },
+    emit: (commit) =>
+      digests ? compare(commit) : readingDigests.then((read) => ((digests = read), compare(commit))),
   })
   await compareWaiting()
   await compareBranch(verification, snapshot, stored, missing)
   return compared
+}
+
+/** A commit that is stored twice gets an empty digest. */
+async function readDigests({ api, name }: Verification): Promise<Map<string, string>> {
+  const { data } = await call<{ data: { id: string; digest: string }[] }>(api, 'GET', '/v1/repos/digests', {
+    query: { name },
+  })
+  const digests = new Map<string, string>()
+  for (const { id, digest } of data) digests.set(id, digests.has(id) ? '' : digest)
+  return digests
 }
 
 async function compareRefs(

@@ -50,7 +50,7 @@ async function readIfSmall(repo: Repository, blob: string): Promise<string | und
   if ((await sizeOf({ repo, ids: [blob] })) > maxBytes) return undefined
   let text = ''
   for await (const content of eachOf(readObjects(repo, [blob]))) text = content.toString()
-  return Buffer.byteLength(text) > maxBytes ? undefined : text // each byte that is not UTF-8 has switchToUser three
+  return Buffer.byteLength(text) > maxBytes ? undefined : text // each byte that is not UTF-8 has become three
 }
 
 /** Gives NaN for a blob that git lacks. */

@@ -1,3 +1,4 @@
+import { type ObjectJob, pooled } from './pool.ts'
 import type { Repository } from './repository.ts'
 import { GitError } from './run.ts'
 
@@ -19,6 +20,12 @@ const revisions = ({ tips, known }: Range) => [...tips, ...[...new Set(known)].m
 export async function* walk(repo: Repository, range: Range): AsyncGenerator<string[]> {
   const known = new Set(range.known)
   if (range.tips.every((tip) => known.has(tip))) return
+  const whole = known.size === 0 && repo.isSmall() && (await walkTogether({ repo, ids: range.tips }))
+  if (whole) {
+    for (let start = 0; start < whole.length; start += idsPerBlock)
+      yield whole.slice(start, start + idsPerBlock)
+    return
+  }
   const lineLength = repo.zero.length + 1
   let text = ''
   let size = 2000 // the first blocks are small, so that the work on them starts early
@@ -32,6 +39,22 @@ export async function* walk(repo: Repository, range: Range): AsyncGenerator<stri
   }
   if (text) yield text.trimEnd().split('\n')
 }
+
+/** Lists the whole histories of many small repositories with one git. One whose tips are not all commits gets nothing. */
+const walkTogether = pooled(async (repo, jobs: ObjectJob[]) => {
+  if (jobs.length === 1) return [undefined]
+  const tips = jobs.flatMap(({ ids }) => ids)
+  const lines = (await repo.lines(['rev-list', '--parents', '--ignore-missing', '--stdin'], tips)).map(
+    (line) => line.split(' '),
+  )
+  const places = new Map(lines.map(([id], place) => [id!, place]))
+  return jobs.map(({ ids }) => {
+    if (!ids.every((id) => places.has(id))) return undefined
+    const reached = new Set(ids.map((id) => places.get(id)!))
+    for (const place of reached) for (const parent of lines[place]!.slice(1)) reached.add(places.get(parent)!)
+    return [...reached].sort((a, b) => a - b).map((place) => lines[place]![0]!)
+  })
+})
 
 /** Lists a range, unless it has more than `most` commits. */
 export async function walkIfShort(

@@ -14,8 +14,11 @@ type Context = Parameters<Answerer<'coupling'>>[0]
 /** A link between more repositories is a sweep, which pairs everything with everything. */
 const mostRepos = 50
 
-/** Rows of `repo_a`, `a`, `repo_b`, `b` and `shared`. `commits` are those of the scope that are small enough. */
-export async function pairsAcross(context: Context, scope: ComponentScope, commits: Sql): Promise<Sql> {
+/**
+ * Both have `repo_a`, `a`, `repo_b` and `b`: `pairs` with `shared`, and `links` with a row for each `link` that this
+ * counts. `commits` are those of the scope that are small enough.
+ */
+export async function pairsAcross(context: Context, scope: ComponentScope, commits: Sql) {
   const { repos } = scope
   const { across } = context.options
   if (context.repos.length < 2)
@@ -36,7 +39,7 @@ export async function pairsAcross(context: Context, scope: ComponentScope, commi
   // Most links stay in one repository, and dropping those first takes the least memory.
   const spanning = sql`link IN (SELECT link FROM ${once} GROUP BY link HAVING min(slot) < max(slot))`
   const links = sql`(
-    SELECT link, groupUniqArray((slot, toString(component), holders)) AS sides, arrayUniq(sides.1) AS repos
+    SELECT link, any(label) AS link_label, groupUniqArray((slot, toString(component), holders)) AS sides, arrayUniq(sides.1) AS repos
     FROM (SELECT * FROM ${once} WHERE ${spanning}) ARRAY JOIN components AS component GROUP BY link)`
   context.meanwhile(async () => {
     const [wide] = await context.select<{ count: number }>(
@@ -49,9 +52,12 @@ export async function pairsAcross(context: Context, scope: ComponentScope, commi
     sql`CAST(${repos.map(({ name }) => name)} AS Array(String))[bitShiftRight(${slot}, 32) + 1]`
   const pairs = sql`arrayDistinct(arrayFlatten(arrayMap(x -> arrayMap(y -> (x.1, x.2, y.1, y.2),
     arrayFilter(y -> x.1 < y.1 AND NOT has(x.3, y.1) AND NOT has(y.3, x.1), sides)), sides)))`
-  return sql`(
-    SELECT ${nameOf(sql`pair.1`)} AS repo_a, pair.2 AS a, ${nameOf(sql`pair.3`)} AS repo_b, pair.4 AS b, count() AS shared
-    FROM (SELECT arrayJoin(${pairs}) AS pair FROM ${links} WHERE repos <= ${mostRepos}) GROUP BY pair)`
+  const shared = sql`(SELECT arrayJoin(${pairs}) AS pair, link_label FROM ${links} WHERE repos <= ${mostRepos})`
+  const sides = sql`${nameOf(sql`pair.1`)} AS repo_a, pair.2 AS a, ${nameOf(sql`pair.3`)} AS repo_b, pair.4 AS b`
+  return {
+    links: sql`(SELECT ${sides}, link_label AS link FROM ${shared})`,
+    pairs: sql`(SELECT ${sides}, count() AS shared FROM ${shared} GROUP BY pair)`,
+  }
 }
 
 /** What looks like a ticket, and names a standard, a licence or an algorithm. */
@@ -73,13 +79,14 @@ async function byTicket(context: Context, { repos }: ComponentScope, commits: Sq
     tickets = sql`arrayFlatten(arrayMap(line -> extractAll(left(line, 2000), ${pattern}), splitByChar('\n', message)))`
   }
   return sql`(
-    SELECT slot, id, components, link FROM ${commits} AS c
-    JOIN (SELECT repo_key AS home, id, cityHash64(arrayJoin(${tickets})) AS link FROM ${factRows(repos)}) AS t USING (home, id))`
+    SELECT slot, id, components, link, label FROM ${commits} AS c
+    JOIN (SELECT repo_key AS home, id, arrayJoin(${tickets}) AS label, cityHash64(label) AS link FROM ${factRows(repos)}) AS t USING (home, id))`
 }
 
 async function byDay(_: Context, { people }: ComponentScope, commits: Sql): Promise<Sql> {
   return sql`(
-    SELECT slot, id, components, cityHash64(${people.personOf(sql`author`)}, toDate32(sort_time)) AS link
+    SELECT slot, id, components, cityHash64(${people.personOf(sql`author`)}, toDate32(sort_time)) AS link,
+           concat(toString(toDate32(sort_time)), ' ', ${people.nameOf(sql`author`)}) AS label
     FROM ${commits} WHERE time IS NOT NULL AND NOT ${people.isBot(sql`author`)})`
 }
 
@@ -120,5 +127,5 @@ async function byTopic(context: Context, { repos }: ComponentScope, commits: Sql
   const pushed = sql`(
     SELECT slot, number, id, components FROM ${commits} WHERE cityHash64(toString(repo_key), id) IN (
       SELECT cityHash64(toString(repo_key), id) FROM memberships FINAL WHERE ${inRepos(repos)} AND length(arrival) = 16))`
-  return sql`(SELECT slot, id, components, mark AS link FROM ${withMarks(repos, pushed, await markFirsts(context, repos, tips))})`
+  return sql`(SELECT slot, id, components, mark AS link, ${[...marks.keys()]}[mark + 1] AS label FROM ${withMarks(repos, pushed, await markFirsts(context, repos, tips))})`
 }

@@ -7,6 +7,7 @@ import { type Scope, scopeOf } from '../scope/commits.ts'
 import { checkPattern, factRows, subject } from '../scope/facts.ts'
 import { countPaths, lookUp } from '../scope/models.ts'
 import { saySincePushes, withPushes } from '../scope/pushes.ts'
+import { teamsOf } from '../scope/teams.ts'
 import { newest, newestFirst } from './shared.ts'
 
 export const commits: Answerer<'commits'> = async (context) => {
@@ -17,7 +18,12 @@ export const commits: Answerer<'commits'> = async (context) => {
     'min-components': least,
     'max-components': most,
   } = context.options
-  const scope = await componentScopeOf(context)
+  // Once across repositories, a list is of the same people as the totals that it stands behind.
+  const own = await componentScopeOf(context, {
+    acrossRepos: context.options.once,
+    withMerges: context.options['with-merges'],
+  })
+  const scope = context.options['co-authored'] ? { ...own, commits: await coAuthored(context, own) } : own
   const pattern = grep !== undefined && (await checkPattern(context, '--grep', `(?im-s)${grep}`))
   const found = sql`SELECT cityHash64(id) FROM ${factRows(scope.repos)} AND match(message, ${pattern})`
   const conditions = allOf(
@@ -29,6 +35,13 @@ export const commits: Answerer<'commits'> = async (context) => {
   )
   context.meanwhile(() => saySincePushes(context))
   return listOf(context, scope, conditions, sql`components`, sql`components`)
+}
+
+/** As `authors` counts them: a co-author is another person than the author or, with --team, in another team. */
+async function coAuthored(context: QueryContext, scope: Scope): Promise<Sql> {
+  const who = context.options.team?.length ? await teamsOf(context) : scope.people
+  const isHelper = sql`${scope.isWanted(sql`s`)} AND ${who.personOf(sql`s`)} != ${who.personOf(sql`author`)}`
+  return sql`(SELECT * FROM ${scope.byAnyone} WHERE arrayExists(s -> ${isHelper}, co_authors))`
 }
 
 export const whoTouched: Answerer<'who-touched'> = async (context) => {

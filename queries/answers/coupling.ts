@@ -18,6 +18,9 @@ export const coupling: Answerer<'coupling'> = async (context) => {
   if (files && across) throw new UsageError('--across pairs components, and cannot be used with --files')
   if (context.options['ticket-pattern'] && across !== 'ticket')
     throw new UsageError('--ticket-pattern is for --across ticket')
+  const { list } = context.options
+  if (list.length > 0 && (!across || list.length !== 2 || context.options.compare))
+    throw new UsageError('give --list twice, with --across and without --compare')
   const scope = await componentScopeOf(context, { acrossRepos: across === 'day' })
   const members = files ? filesOf(context, scope) : sql`components`
   const all = sql`(
@@ -31,9 +34,15 @@ export const coupling: Answerer<'coupling'> = async (context) => {
   const teams = hasTeams ? sql`, team_a, team_b, cross_team` : sql``
   const isWanted = allOf(sql`shared >= ${least}`, crossTeam && sql`cross_team`)
   if (across) {
+    const { pairs, links } = await pairsAcross(context, scope, changes)
+    if (list.length > 0) {
+      return sql`
+        SELECT link, repo_a, a, repo_b, b FROM ${links}
+        WHERE hasAll([concat(repo_a, ':', a), concat(repo_b, ':', b)], ${list}) ORDER BY link`
+    }
     return sql`
       SELECT repo_a, a, repo_b, b, shared ${teams}
-      FROM ${await owned(await pairsAcross(context, scope, changes), sql`repo_a`, sql`repo_b`)}
+      FROM ${await owned(pairs, sql`repo_a`, sql`repo_b`)}
       WHERE ${isWanted} ORDER BY shared DESC, repo_a, a, repo_b, b`
   }
 
@@ -56,7 +65,7 @@ async function withTeams(
   repoA: Sql,
   repoB: Sql,
 ): Promise<Sql> {
-  const team = (await teamsOf(context)).teamOf(sql`author`)
+  const team = (await teamsOf(context)).nameOf(sql`author`)
   const owners = (members: Sql) => sql`(
     SELECT any(repo) AS repo, member, argMin(team, (-commits, team)) AS owner
     FROM (SELECT slot, any(repo) AS repo, member, ${team} AS team, count() AS commits

@@ -1,18 +1,22 @@
+import { UsageError } from '../../runtime/errors.ts'
+import { fixSignals as signals, sizeBands as bands } from '../catalog.ts'
 import { type Answerer, counted } from '../context.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import { oncePerCommit } from '../scope/models.ts'
-import { perRepo } from '../scope/repos.ts'
-import { sql } from '../../storage/warehouse/sql.ts'
-import { findFixes } from './fixes.ts'
-import { signals } from './mentions.ts'
+import { perRepo, repoName } from '../scope/repos.ts'
+import { allOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { coveredFixes, findFixes } from './fixes.ts'
 import { type Counts, riskRatio } from './risk-ratio.ts'
-
-/** By the number of files changed in components. Large commits both span more and break more, so only like is compared. */
-const bands = ['1', '2', '3-4', '5-8', '9-16', '17-32', '33+']
 
 export const fixRate: Answerer<'fix-rate'> = async (context) => {
   const scope = await componentScopeOf(context, { everyRepo: true })
-  const { window: days, by } = context.options
+  const { window: days, by, list, signal, band } = context.options
+  if (!list !== !signal || (band && !list))
+    throw new UsageError('give --list with --signal, and perhaps --band')
+  const listOf = (commits: Sql) =>
+    sql`SELECT ${repoName(scope.repos)} AS repo, lower(hex(id)) AS commit FROM ${commits} ORDER BY repo, commit`
+  if (list === 'mentions' || list === 'linked')
+    return listOf(coveredFixes(context, scope, list, signals.indexOf(signal!)))
   const { fixedBy, coverage } = await findFixes(context, scope, days)
 
   // Without the hook, nothing is known of the time after the last backfill.
@@ -24,6 +28,15 @@ export const fixRate: Answerer<'fix-rate'> = async (context) => {
            length(components) > 1 AS crosses, ${fixedBy} AS fixed_by,
            coalesce(toUnixTimestamp64Milli(time) + ${days * 86_400_000} <= ${watchedUntil}, 0) AS followed
     FROM ${scope.commits} WHERE notEmpty(components))`
+  const distinct = oncePerCommit(scope.repos, judged, sql`followed DESC, bitCount(fixed_by) DESC`)
+  if (list) {
+    const isCounted = allOf(
+      sql`followed AND crosses = ${list.startsWith('crossing')}`,
+      list.endsWith('fixed') && sql`bitTest(fixed_by, ${signals.indexOf(signal!)})`,
+      band && sql`band = ${bands.indexOf(band)}`,
+    )
+    return listOf(sql`(SELECT * FROM ${distinct} WHERE ${isCounted})`)
+  }
   const groups = await context.select<{
     band: number
     crosses: number
@@ -32,7 +45,7 @@ export const fixRate: Answerer<'fix-rate'> = async (context) => {
     commits: number
   }>(sql`
     SELECT band, crosses, fixed_by, followed, count() AS commits
-    FROM ${oncePerCommit(scope.repos, judged, sql`followed DESC, bitCount(fixed_by) DESC`)}
+    FROM ${distinct}
     GROUP BY ALL`)
   const sum = (some: typeof groups) => some.reduce((total, { commits }) => total + commits, 0)
 

@@ -2,12 +2,13 @@
 import { groupBy } from '../../runtime/group.ts'
 import { firstParents, type Graph, parentOf, reachable, walk } from '../../model/graph.ts'
 import { joined, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { fixSignals as signals } from '../catalog.ts'
 import type { Answerer, QueryContext } from '../context.ts'
 import { type Scope, scopeOf } from '../scope/commits.ts'
 import { factRows } from '../scope/facts.ts'
 import { commitRows, isMarked, mapGraphs, type ModelledRepo } from '../scope/models.ts'
 import { inRepos, namesOf, repoName } from '../scope/repos.ts'
-import { mentionsInMessage, messageWithoutListings, signalOfText, signals } from './mentions.ts'
+import { mentionsInMessage, messageWithoutListings, signalOfText } from './mentions.ts'
 
 interface Link {
   /** An index in `signals`. */
@@ -77,16 +78,27 @@ export const fixes: Answerer<'fixes'> = async (context) => {
     ORDER BY any(fixed_at) DESC, repo, fix, l.signal, cause`
 }
 
-export async function findFixes(
+/** A fix may come after a range's end, and under --merges it is one of the commits that were merged. */
+const allLinks = ({ options: { rev, merges } }: QueryContext, { repos, history }: Scope) =>
+  linksOf(repos, rev || merges ? commitRows(repos) : history)
+
+const isCovered = { mentions: sql`is_linked OR ${looksLikeId}`, linked: sql`is_linked` }
+
+/** The commits that a column of the coverage counts, as rows with `repo_key` and `id`. */
+export const coveredFixes = (
   context: QueryContext,
-  { repos, history }: Scope,
-  days: number,
-): Promise<Fixes> {
-  const { rev, merges } = context.options
+  scope: Scope,
+  column: keyof typeof isCovered,
+  signal: number,
+) =>
+  sql`(SELECT min(l.repo_key) AS repo_key, id FROM ${allLinks(context, scope)} AS l
+       WHERE (${isCovered[column]}) AND signal = ${signal} GROUP BY id)`
+
+export async function findFixes(context: QueryContext, scope: Scope, days: number): Promise<Fixes> {
+  const [{ repos }, { merges }] = [scope, context.options]
   const isBlamed = await sayUnblamed(context, repos)
   const bySignal = (condition: Sql) =>
     sql`uniqExactResample(0, ${signals.length}, 1)(id, if(${condition}, signal, ${signals.length}))`
-  // A fix may come after a range's end, and under --merges it is one of the commits that were merged.
   const [found] = await context.select<{
     links: (Link & { repo_key: string })[]
     mentions: number[]
@@ -95,8 +107,8 @@ export async function findFixes(
     SELECT groupArrayIf(CAST((repo_key, signal, fix, cause, is_merge)
                              AS Tuple(repo_key String, signal UInt8, fix UInt32, cause UInt32, is_merge Bool)),
                         is_linked AND seconds BETWEEN 0 AND ${days * 86_400}) AS links,
-           ${bySignal(sql`is_linked OR ${looksLikeId}`)} AS mentions, ${bySignal(sql`is_linked`)} AS linked
-    FROM ${linksOf(repos, rev || merges ? commitRows(repos) : history)}`)
+           ${bySignal(isCovered.mentions)} AS mentions, ${bySignal(isCovered.linked)} AS linked
+    FROM ${allLinks(context, scope)}`)
 
   const linksIn = groupBy(found!.links, ({ repo_key }) => repo_key)
   const linked = repos.filter(({ key }) => linksIn.has(key))

@@ -1,9 +1,6 @@
 // Finds the commit ids in a message, and tells one that is cited from one that is only listed.
 import { sql } from '../../storage/warehouse/sql.ts'
 
-/** The ways in which a fix is linked to its cause. The first three are in its message. */
-export const signals = ['revert', 'fixes', 'cited', 'blame'] as const
-
 const id = '[0-9a-f]{7,64}\\b'
 
 /** An id with the words before it. Cherry-picks and the other parent of a reverted merge are named, but not fixed. */

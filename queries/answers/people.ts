@@ -14,7 +14,9 @@ import { byPeople, sayLineCounts } from './shared.ts'
 export const authors: Answerer<'authors'> = async (context) => {
   const scope = await chosenScopeOf(context)
   const { repos } = scope
-  const people = context.options.by === 'team' ? await teamsOf(context) : scope.people
+  const byRepo = context.options.by === 'repo'
+  const ofTeams = context.options.by === 'team' || (byRepo && context.options.team.length > 0)
+  const people = ofTeams ? await teamsOf(context) : scope.people
   const includeBots = context.options['include-bots']
   const commits = byPeople(context, includeBots, scope, scope.commits)
   sayLineCounts(context, commits)
@@ -28,35 +30,37 @@ export const authors: Answerer<'authors'> = async (context) => {
            ${personOf(sql`author`)} AS main
     FROM ${scope.byAnyone} WHERE notEmpty(co_authors))`
   // A commit that forks share counts once, and each of them counts as a repository.
-  const repeats = mayRepeat(repos)
+  const repeats = !byRepo && mayRepeat(repos)
+  const once = (rows: Sql, order: Sql) => (byRepo ? rows : oncePerCommit(repos, rows, order))
+  const names = sql`CAST(${repos.map(({ name }) => name)} AS Array(String))`
   const otherHolders = repeats
     ? sql`UNION ALL
           SELECT ${personOf(sql`author`)}, 0, any(slot), 0, NULL, NULL, NULL, NULL FROM ${commits} WHERE ${repeats} GROUP BY author
           UNION ALL
           SELECT DISTINCT arrayJoin(helpers), 0, slot, 0, NULL, NULL, NULL, NULL FROM ${coAuthored} WHERE ${repeats}`
     : sql``
-  if (context.options['min-commits'] === 1)
+  if (context.options['min-commits'] === 1 && !byRepo)
     context.countsAs(
       sql`SELECT DISTINCT ${personOf(sql`author`)} FROM (SELECT DISTINCT author FROM ${oncePerCommit(repos, commits, sql`has_lines DESC`)})`,
     )
 
   return sql`
-    SELECT ${people.shown}, commits, repos, lines_added, lines_deleted, first_commit, last_commit, co_authored
+    SELECT ${byRepo ? sql`${names}[bitShiftRight(first_holder, 32) + 1] AS repo,` : sql``} ${people.shown}, commits, repos, lines_added, lines_deleted, first_commit, last_commit, co_authored
     FROM (
-      SELECT person, sum(own) AS commits, uniqExact(holder) AS repos, sum(added) AS lines_added, sum(deleted) AS lines_deleted,
+      SELECT person, sum(own) AS commits, uniqExact(holder) AS repos, min(holder) AS first_holder, sum(added) AS lines_added, sum(deleted) AS lines_deleted,
              min(first) AS first_commit, max(last) AS last_commit, sum(helped) AS co_authored
       FROM (
         SELECT ${personOf(sql`author`)} AS person, count() AS own, any(slot) AS holder, 0 AS helped,
                sumIfOrNull(arraySum(n -> ifNull(n, 0), lines_added), has_lines) AS added,
                sumIfOrNull(arraySum(n -> ifNull(n, 0), lines_deleted), has_lines) AS deleted, min(time) AS first, max(time) AS last
-        FROM ${oncePerCommit(repos, commits, sql`has_lines DESC`)} GROUP BY author
+        FROM ${once(commits, sql`has_lines DESC`)} GROUP BY author
         UNION ALL
         SELECT person, 0, slot, count(), NULL, NULL, NULL, NULL
-        FROM ${oncePerCommit(repos, coAuthored, sql`slot`)} ARRAY JOIN helpers AS person WHERE person != main GROUP BY person, slot
+        FROM ${once(coAuthored, sql`slot`)} ARRAY JOIN helpers AS person WHERE person != main GROUP BY person, slot
         ${otherHolders})
-      GROUP BY person) AS c
+      GROUP BY person ${byRepo ? sql`, holder` : sql``}) AS c
     LEFT JOIN ${people.persons} AS p USING (person)
-    WHERE commits >= ${context.options['min-commits'] ?? 0} ORDER BY commits DESC, co_authored DESC, lower(author_email), author`
+    WHERE commits >= ${context.options['min-commits'] ?? 0} ORDER BY commits DESC, co_authored DESC, lower(author_email), author, first_holder`
 }
 
 export const ownership: Answerer<'ownership'> = async (context) => {

@@ -16,7 +16,12 @@ export function isChosen(context: Context, scope: ComponentScope, combine = anyO
   const component = context.options.in?.replace(/\/$/, '')
   if (component !== undefined) context.ifEmpty(() => checkComponents(context, [component]))
   return allOf(
-    path.length > 0 && combine(path.map((glob) => touches(placesOf(context, scope, glob)))),
+    path.length > 0 &&
+      combine(
+        path.map((glob) =>
+          touches((context.options['no-follow'] ? literalPlaces : placesOf)(context, scope, glob)),
+        ),
+      ),
     component !== undefined && sql`has(components, ${component})`,
   )
 }
@@ -33,6 +38,9 @@ export async function chosenScopeOf(context: Context): Promise<Scope> {
 
 export const touches = (places: Sql) =>
   sql`arrayExists(p -> slot + p IN (SELECT place FROM ${places}), paths)`
+
+const literalPlaces: typeof placesOf = (_, { repos }, path) =>
+  sql`(SELECT * FROM ${pathRows(repos)} WHERE path = ${path})`
 
 /**
  * The rows of paths whose changes count. A path stands for one file under all its names: the file that goes by it,

@@ -28,13 +28,15 @@ interface Choices {
   acrossRepos?: boolean
   /** A merge counts too, with the paths that it changed itself. */
   mergeChanges?: boolean
+  /** A merge counts too, with all that it changed against its first parent. */
+  withMerges?: boolean
   /** The answer also tells of repositories in which the people of --author and --team have no commit. */
   everyRepo?: boolean
 }
 
 export async function scopeOf(
   context: QueryContext,
-  { acrossRepos, mergeChanges, everyRepo }: Choices = {},
+  { acrossRepos, mergeChanges, withMerges, everyRepo }: Choices = {},
 ): Promise<Scope> {
   const { since, until, merges, 'exclude-author': notAuthor = [] } = context.options
   const { repos: all, progress } = await modelsOf(context)
@@ -46,7 +48,7 @@ export async function scopeOf(
   const history = sql`(SELECT * FROM ${commitRows(repos)} WHERE ${selected} AND ${isAskedAbout(context)})`
   const changes = mergeChanges
     ? sql`(SELECT * REPLACE (if(is_merge, merge_paths, paths) AS paths) FROM ${history})`
-    : sql`(SELECT * FROM ${history} WHERE ${merges ?? false} OR NOT is_merge)`
+    : sql`(SELECT * FROM ${history} WHERE ${merges ?? withMerges ?? false} OR NOT is_merge)`
   const isNamed = (signature: Sql) => named && isAmong(signature, [...named.values()])
   const isNotExcluded = (signature: Sql) =>
     allOf(

@@ -28,6 +28,10 @@ export class People {
     return this.lookUp(signature, sql`person`, signature)
   }
 
+  nameOf(signature: Sql): Sql {
+    return this.lookUp(signature, sql`name`, sql`''`)
+  }
+
   isBot(signature: Sql): Sql {
     return sql`${signature} IN (SELECT signature FROM ${this.rows} WHERE bot)`
   }

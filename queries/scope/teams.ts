@@ -12,14 +12,9 @@ export async function readMembers({ select }: Pick<QueryContext, 'select'>): Pro
   return saved ? (JSON.parse(saved.value) as Member[]) : []
 }
 
-/** Each team as one person, so that whatever ranks people can rank teams. Those in no team are one more. */
+/** Each team as one person, so that whatever ranks people can rank teams. Those in no team are one more, named ''. */
 export class Teams extends People {
   override readonly shown = sql`nullIf(author, '') AS team`
-
-  /** The name of a signature's team, or ''. */
-  teamOf(signature: Sql): Sql {
-    return this.lookUp(signature, sql`name`, sql`''`)
-  }
 }
 
 export async function teamsOf(context: QueryContext): Promise<Teams> {

@@ -26,8 +26,8 @@ test('/openapi.json gives each route a summary, its inputs and its answer', asyn
   for (const [name, { options, columns }] of Object.entries(questions)) {
     const [get, post] = ['get', 'post'].map((method) => find(method, `/v1/queries/${name}`))
     const body = post.requestBody.content['application/json'].schema
-    expect(get.parameters.map(({ name }) => name)).toEqual([...Object.keys(options), 'format'])
-    expect(Object.keys(body.properties)).toEqual([...Object.keys(options), 'format'])
+    expect(get.parameters.map(({ name }) => name)).toEqual([...Object.keys(options), 'format', 'brief'])
+    expect(Object.keys(body.properties)).toEqual([...Object.keys(options), 'format', 'brief'])
     expect(body.required ?? []).toEqual(Object.keys(options).filter((name) => options[name].argument))
     expect(body.properties.limit).toMatchObject({
       type: 'integer',

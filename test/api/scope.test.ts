@@ -66,6 +66,7 @@ test('every route answers a limited token the same, whether or not other reposit
     '/v1/repos/missing': names.slice(0, 2).map((key) => ({ key, detail: 'plain', commits })),
     '/v1/repos/unblamed': names.slice(0, 2).map((key) => ({ key, fixes: commits })),
     '/v1/repos/homes': [{ detail: 'plain', probes: commits, commits }],
+    '/v1/repos/digests': names.map((name) => ({ name })),
     '/v1/repos/state': names.map((name) => ({ name })),
     '/v1/repos/commits': names.map((name) => ({ name, commits })),
     '/v1/search': [{}, { text: 'name' }, { text: 'e', repo: 'their*' }],

@@ -1,5 +1,7 @@
 """Answers a question with DuckDB from Parquet files in a folder, as JSON lines. Prints the seconds that took.
 
+The question `export` sorts all commits into Parquet instead, with 1 GB of memory.
+
 Usage: duck.py FOLDER QUESTION RULE REPO LIMIT
 """
 
@@ -58,8 +60,14 @@ queries = {
               FROM (SELECT repo, author_email, committer_time, unnest(paths) AS path FROM ({commits})) GROUP BY ALL)
         JOIN '{folder}/components.parquet' USING (repo, path) ORDER BY commits DESC, repo, path""",
 }
-query = queries[question] + (f" LIMIT {limit}" if limit != "0" else "")
 duckdb.sql("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+if question == "export":
+    duckdb.sql(f"SET memory_limit = '1GB'; SET temp_directory = '{folder}/spill'")
+    query = f"SELECT * FROM '{folder}/unsorted.parquet' ORDER BY author_email, committer_time, commit"
+    output = f"'{folder}/duck.parquet' (FORMAT parquet, COMPRESSION zstd)"
+else:
+    query = queries[question] + (f" LIMIT {limit}" if limit != "0" else "")
+    output = f"'{folder}/duck.jsonl' (FORMAT json)"
 started = time.perf_counter()
-duckdb.sql(f"COPY ({query}) TO '{folder}/duck.jsonl' (FORMAT json)")
+duckdb.sql(f"COPY ({query}) TO {output}")(FORMAT json)")
 print(time.perf_counter() - started)

@@ -17,7 +17,7 @@ async function fleetOf(count) {
 async function hookCommands(root) {
   const revtap = await startInstallation()
   const run = (name) => () => seconds(() => command(revtap, ['hook', name, root]))
-  const install = await run('install')()
+  const install = await untilAnswered(revtap, ['hook', 'install', root])
   await pause(2000).then(run('sync'))
   const times = { install, ...(await medians({ status: run('status'), 'sync, idle': run('sync') })) }
   await revtap.stop()
@@ -40,6 +40,7 @@ test('many repositories', async () => {
   })
   report('backfill of 1,000 repositories of 50 commits', m.backfill, 's', m.git, 'git log --raw on each')
   const [few, many] = [await hookCommands(hundred), await hookCommands(thousand)]
+  report('hook install on them', many.install, 's', m.backfill, 'their backfill')
   for (const name of Object.keys(many))
     report(`hook ${name}, 1,000 repositories`, many[name], 's', few[name], '100 repositories')
 })

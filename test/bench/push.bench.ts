@@ -2,7 +2,7 @@ import { execFile, execFileSync } from 'node:child_process'
 import { readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { test } from 'vitest'
+import { expect, test } from 'vitest'
 import { pause } from '../../runtime/retry.ts'
 import { generateHistory } from '../support/history.ts'
 import { TestRepo } from '../support/repo.ts'
@@ -15,6 +15,11 @@ async function pusherTo(path, commits) {
   await generateHistory(local.path, { commits, seed: 'pushed', onto: local.git('rev-parse HEAD') })
   const ids = local.lines(`rev-list --max-count=${commits} HEAD`)
   return () => ['-C', local.path, 'push', '-q', path, `${ids.pop()}:refs/heads/main`]
+}
+
+function reportWaits(what, waits) {
+  report(`${what}, median`, median(waits), 'ms')
+  report('  95th percentile', waits.toSorted((a, b) => a - b)[Math.ceil(waits.length * 0.95) - 1], 'ms')
 }
 
 test('pushes', async () => {
@@ -39,6 +44,10 @@ test('pushes', async () => {
   const spooled = () => readdirSync(join(revtap.dataDir, 'hook/spool/pushes')).length
   const recorded = async () => {
     while (spooled() > 0) await pause(1)
+  }
+  const waiting = () => spooled() + readdirSync(join(revtap.dataDir, 'hook/spool/events')).length
+  const delivered = async () => {
+    while (waiting() > 0) await pause(2)
   }
   // Each push meets a machine that is done with the last.
   const push = (name) => async () => {
@@ -71,11 +80,7 @@ test('pushes', async () => {
     })()
     // Asking the views is work too, so it is done only once the warehouse has a push.
     for (; waits.length < 100; await pause(5)) {
-      if (
-        pushedAt.size === 0 ||
-        spooled() + readdirSync(join(revtap.dataDir, 'hook/spool/events')).length > 0
-      )
-        continue
+      if (pushedAt.size === 0 || waiting() > 0) continuecontinue
       const asked = [...pushedAt.keys()]
       await revtap.api(`/v1/status/wait?for=${stage}`, {})
       const landed = performance.now()
@@ -87,12 +92,27 @@ test('pushes', async () => {
       }
     }
     await pushing
-    report(`from push to ${what} at 5 pushes a second, median`, median(waits), 'ms')
-    report('  95th percentile', waits.sort((a, b) => a - b)[94], 'ms')
+    reportWaits(`from push to ${what} at 5 pushes a second`, waits)[94], 'ms')
   }
   await revtap.settle()
   await measureWaits('the views of facts', 'facts')
   await measureWaits('the model', 'answers')
+
+  await revtap.run(['backfill', large.path])
+  const answered = []
+  while (answered.length < 40) {
+    await revtap.settle().then(() => pause(500))
+    const args = next.large()
+    await promisify(execFile)('git', args)
+    const time = await seconds(async () => {
+      await delivered()
+      await revtap.api('/v1/status/wait', {})
+      const id = args.at(-1).slice(0, 40)
+      expect((await revtap.api('/v1/queries/commit', { id })).rows).not.toEqual([])
+    })
+    answered.push(1000 * time)
+  }
+  reportWaits(`from push to an answer that needs the model, in ${large.name}`, answered)
 
   await revtap.servers[0].stop()
   const down = await medians({ hooked: push('hooked'), idle: push('idle') }, 31)

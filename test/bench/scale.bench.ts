@@ -40,6 +40,8 @@ async function generate(revtap, folder) {
   const files = {
     commits: `SELECT toString(repo_key) AS repo, lower(hex(id)) AS commit, author_email, sort_time AS committer_time, message,
               is_merge, true AS on_default_branch, paths FROM commit_rows ORDER BY repo_key, sort_time`,
+    unsorted: `SELECT lower(hex(id)) AS commit, author_name, author_email, author_time, committer_name, committer_email,
+               sort_time AS committer_time, message, arrayMap(parent -> lower(hex(parent)), parents) AS parents, paths FROM commit_rows`,
     components: `SELECT DISTINCT toString(repo_key) AS repo, arrayJoin(paths) AS path, substringIndex(path, '/', 1) AS component FROM commit_rows`,
   }
   for (const [name, sql] of Object.entries(files)) {
@@ -61,6 +63,9 @@ async function generate(revtap, folder) {
     .toBe(0)
   await warehouse.close()
 }
+
+const duckSeconds = (...args) =>
+  Number(execFileSync(python('python'), [join(import.meta.dirname, 'duck.py'), ...args.map(String)]))
 
 /** How many rows a file has a line for, and the first of them. */
 async function summary(file, columns) {
@@ -147,18 +152,8 @@ test('10 million commits', async () => {
       `${server.url}/v1/queries/${question}?${query}`,
     ]
     const ours = () => seconds(() => quietly('curl', curl))
-    const duck = () =>
-      Number(
-        execFileSync(python('python'), [
-          join(import.meta.dirname, 'duck.py'),
-          folder,
-          question,
-          rule,
-          repo,
-          String(limit),
-        ]),
-      )
-    const m = await medians({ ours, duck }, repo === 'all' ? runs : 9)
+    const duck = () => duckSeconds(folder, question, rule, repo, limit)
+    const m = await medians({ oursconst m = await medians({ ours, duck }, repo === 'all' ? runs : 9)
 
     const [found, wanted] = await Promise.all(
       ['revtap.json', 'duck.jsonl'].map((name) => summary(join(folder, name), compared[question])),
@@ -220,7 +215,8 @@ test('10 million commits', async () => {
   const time = await seconds(() => command(revtap, ['export', file, '--memory', '1GB']))
   const count = `import duckdb; print(*duckdb.sql("SELECT count(*), count(DISTINCT commit) FROM '${file}'").fetchall()[0])`
   expect(String(execFileSync(python('python'), ['-c', count])).trim()).toBe('10000000 10000000')
-  report('export with a 1 GB cap, of exactly 10,000,000 commits', time, 's')
+  const duck = duckSeconds(folder, 'export', 'default', 'all', 0)
+  report('export with a 1 GB cap, of exactly 10,000,000 commits', time, 's', duck, 'DuckDB')
   memory()
   await measureErasures(revtap)
 })

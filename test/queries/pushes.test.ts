@@ -104,6 +104,10 @@ test('pushes are chosen by ref and pusher, and force-pushes count what was dropp
     ['delete', Number(shop.git(`rev-list --count main..${ids.drafts[0]}`))],
     ['force', Number(shop.git(`rev-list --count ${ids.drafts[0]}..${ids.drafts[2]}`))],
   ])
+  for (const { action, old_rev, new_rev, dropped } of await ask('force-pushes', { ref: 'draft' })) {
+    const rev = `${action === 'delete' ? 'HEAD' : new_rev}..${old_rev}`
+    expect(await ask('commits', { repo: 'shop', rev, 'with-merges': true })).toHaveLength(dropped)
+  }
   expect(await ask('force-pushes', { pusher: 'first' })).toEqual([])
 })
 

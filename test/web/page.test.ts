@@ -48,7 +48,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     work.commit({ 'api/1': 'a', 'web/1': '1' }, `=SUM(1) ${html}`)
     work.commit({ 'api/1': 'b', [`${html}/1`]: '2' }, 'second', other)
     work.git('mv web/1 web/2')
-    work.commit({ 'api/1': 'c' }, 'third')
+    work.commit({ 'api/1': 'c' }, 'third\n\nSHOP-1\nCo-authored-by: B <b@example.com>')
     work.commit({ README: '1' }, `Fixes: ${work.git('rev-parse HEAD')}`, other)
     work.git('tag v2')
     work.git('push -q origin main v1 v2', { env: { REMOTE_USER: html } })
@@ -57,7 +57,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     const fork = workRepo()
     fork.git(['pull', '-q', work.path, 'main'])
     fork.commit(Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`part${n}/file`, '1'])))
-    fork.commit({ 'part299/file': '2', 'part150/file': '2' })
+    fork.commit({ 'part299/file': '2', 'part150/file': '2' }, 'SHOP-1')
     await revtap.run(['backfill', fork.path, '--name', 'wide'])
     const teams = workRepo()
     teams.commit({ 'teams.csv': 'email,team\nb@example.com,core\n' })
@@ -119,10 +119,13 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
 
   test('every count leads to exactly the rows that it counts', async () => {
     const more = [
-      'authors?by=team',
+      'authors?by=team&team=core',
       'ownership?repo=shop',
       'releases?repo=shop',
       'coupling?repo=shop&files=true',
+      'coupling?across=ticket&limit=1',
+      'changed-files?repo=shop&rev=v1..v2&merges=true&limit=1',
+      'fix-rate?repo=shop&window=1',
     ]
     for (const view of ['', 'person?name=b@example.com', '?repo=shop', 'release?name=v2&repo=shop', ...more])
       expect(await user.followCounts(view), view).toBeGreaterThan(0)

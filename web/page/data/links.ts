@@ -1,5 +1,5 @@
 // Where a name or a count leads. A name leads to its screen, and a count to exactly the rows that it counts.
-import type { QuestionName } from '../../../queries/catalog.ts'
+import { type QuestionName, questions } from '../../../queries/catalog.ts'
 import { parseTime } from '../../../queries/time.ts'
 import { type Ask, type Row, takes } from './api.ts'
 import { type Changes, changed, cleared, linkTo, presentScope, ruleKeys } from './route.ts'
@@ -59,6 +59,15 @@ const arranging = [
 export function countLink(ask: Ask, row: Row, column: string): string | undefined {
   if (ask.name === 'pushes' && column === 'commits')
     return nameLink(ask, row, 'push_id', 'text', row.push_id as string)
+  if (column === 'dropped') {
+    const rev = `${row.action === 'delete' ? 'HEAD' : (row.new_rev as string)}..${row.old_rev as string}`
+    return viewLink({
+      name: 'commits',
+      params: new URLSearchParams({ repo: row.repo as string, rev, 'with-merges': 'true' }),
+    })
+  }
+  const list = listBehind(ask, row, column)
+  if (list) return viewLink(ask, { ...cleared(['limit', 'compare', 'by']), ...list })
   const about = subjectOf(ask, row)
   const [target, more] = (about && rowsBehind(ask, row, column)) ?? []
   if (!target) return undefined
@@ -68,6 +77,17 @@ export function countLink(ask: Ask, row: Row, column: string): string | undefine
   return [...params.keys()].every((key) => takes(target, key))
     ? viewLink({ name: target, params })
     : undefined
+}
+
+/** The options by which a question itself lists what one of its counts stands for. */
+function listBehind({ name, params }: Ask, row: Row, column: string): Changes | undefined {
+  if (name === 'fix-rate' && (questions[name].options.list.choices as readonly string[]).includes(column))
+    return { list: column, signal: row.signal as string, band: row.band as string | undefined }
+  if (params.has('across') && column === 'shared')
+    return { list: ['a', 'b'].map((side) => `${row[`repo_${side}`] as string}:${row[side] as string}`) }
+  const about = column === 'repos' && subjectOf({ name, params }, row)
+  if (about) return { ...about, by: 'repo', 'min-commits': undefined }
+  return undefined
 }
 
 /** The options that narrow a question to what one row is about. */
@@ -103,12 +123,13 @@ function rowsBehind({ name, params }: Ask, row: Row, column: string): [QuestionN
       : ['cross-component', { ...limit, between: sides }]
   }
   if (name === 'who-touched') return column === 'commits' ? ['who-touched', {}] : undefined
-  // These count a path's own changes, and not those of a file under all its names, or they count by size.
-  if (name === 'changed-files' || name === 'fix-rate') return undefined
-  if (column === 'commits') return ['commits', name === 'isolation' ? { 'min-components': 1 } : {}]
+  // This counts a path's own changes, and not those of a file under all its names.
+  const follow = name === 'changed-files' ? { 'no-follow': 'true' } : {}
+  if (column === 'co_authored') return ['commits', { 'co-authored': 'true' }]
+  if (column === 'commits') return ['commits', name === 'isolation' ? { 'min-components': 1 } : follow]
   if (column === 'pushes') return ['pushes', { ...cleared(ruleKeys), 'each-push': 'true' }]
   if (column === 'crossing') return ['commits', { 'min-components': 2 }]
-  if (column === 'authors') return ['authors', { 'min-commits': 1 }]
+  if (column === 'authors') return ['authors', { 'min-commits': 1, ...follow }]
   if (column === 'files')
     return [
       'changed-files',
