@@ -69,5 +69,5 @@ else:
     query = queries[question] + (f" LIMIT {limit}" if limit != "0" else "")
     output = f"'{folder}/duck.jsonl' (FORMAT json)"
 started = time.perf_counter()
-duckdb.sql(f"COPY ({query}) TO {output}")(FORMAT json)")
+duckdb.sql(f"COPY ({query}) TO {output}")
 print(time.perf_counter() - started)

@@ -80,7 +80,7 @@ test('pushes', async () => {
     })()
     // Asking the views is work too, so it is done only once the warehouse has a push.
     for (; waits.length < 100; await pause(5)) {
-      if (pushedAt.size === 0 || waiting() > 0) continuecontinue
+      if (pushedAt.size === 0 || waiting() > 0) continue
       const asked = [...pushedAt.keys()]
       await revtap.api(`/v1/status/wait?for=${stage}`, {})
       const landed = performance.now()
@@ -92,7 +92,7 @@ test('pushes', async () => {
       }
     }
     await pushing
-    reportWaits(`from push to ${what} at 5 pushes a second`, waits)[94], 'ms')
+    reportWaits(`from push to ${what} at 5 pushes a second`, waits)
   }
   await revtap.settle()
   await measureWaits('the views of facts', 'facts')

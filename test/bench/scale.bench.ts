@@ -153,7 +153,7 @@ test('10 million commits', async () => {
     ]
     const ours = () => seconds(() => quietly('curl', curl))
     const duck = () => duckSeconds(folder, question, rule, repo, limit)
-    const m = await medians({ oursconst m = await medians({ ours, duck }, repo === 'all' ? runs : 9)
+    const m = await medians({ ours, duck }, repo === 'all' ? runs : 9)
 
     const [found, wanted] = await Promise.all(
       ['revtap.json', 'duck.jsonl'].map((name) => summary(join(folder, name), compared[question])),
