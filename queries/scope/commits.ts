@@ -1,12 +1,12 @@
 // The commits that a question counts, after all its filters.
 import { pathMatches } from '../../model/components/glob.ts'
-import { inChunks } from '../../model/store/state.ts'
+import { inChunks, type Progress } from '../../model/store/state.ts'
 import { UsageError } from '../../runtime/errors.ts'
 import { allOf, anyOf, isAmong, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { counted, isAskedAbout, type QueryContext } from '../context.ts'
 import { linesOf } from '../../runtime/parse.ts'
 import { isSelected } from './history.ts'
-import { commitRows, type ModelledRepo, modelsOf, pathRows, undated } from './models.ts'
+import { commitRows, type ModelledRepo, modelsOf, pathRows, selectFromChunks, undated } from './models.ts'
 import { type People, peopleOfAll, peopleOfEach } from './people.ts'
 import { teamsOf } from './teams.ts'
 
@@ -41,7 +41,10 @@ export async function scopeOf(
   const { since, until, merges, 'exclude-author': notAuthor = [] } = context.options
   const { repos: all, progress } = await modelsOf(context)
   const people = acrossRepos ? await peopleOfAll(context, all, progress) : peopleOfEach(all, progress)
-  const [named, selected] = await Promise.all([findNamed(context, people), isSelected(context, all)])
+  const [named, selected] = await Promise.all([
+    findNamed(context, people, progress),
+    isSelected(context, all),
+  ])
   // In a fleet, most people have worked in few repositories, and no other need be read.
   const repos = named && !everyRepo ? all.filter(({ key }) => named.has(key)) : all
 
@@ -73,18 +76,25 @@ export async function scopeOf(
 }
 
 /** By repository, the signatures that --author and --team let pass. Undefined where neither is given. */
-async function findNamed(context: QueryContext, people: People): Promise<Map<string, string> | undefined> {
+async function findNamed(
+  context: QueryContext,
+  people: People,
+  progress: Progress,
+): Promise<Map<string, string> | undefined> {
   const { author = [], team = [] } = context.options
   if (author.length + team.length === 0) return undefined
-  const teams = team.length > 0 && (await teamsOf(context))
+  const teams = team.length > 0 && (await teamsOf(context, progress))
   const isNamed = allOf(
     author.length > 0 && people.isOneOf(sql`signature`, author),
     teams &&
       sql`signature IN (SELECT signature FROM ${teams.rows} WHERE lowerUTF8(name) IN ${team.map((name) => name.toLowerCase())})`,
   )
-  const rows = await context.select<{ repo_key: string; signatures: string }>(sql`
+  const rows = await selectFromChunks<{ repo_key: string; signatures: string }>(
+    context,
+    sql`
     SELECT repo_key, arrayStringConcat(groupArray(signature), ' ') AS signatures
-    FROM model_signatures WHERE ${inChunks(people.repos)} AND ${isNamed} GROUP BY repo_key`)
+    FROM model_signatures WHERE ${inChunks(people.repos)} AND ${isNamed} GROUP BY repo_key`,
+  )
   return new Map(rows.map(({ repo_key, signatures }) => [repo_key, signatures]))
 }
 

@@ -1,4 +1,6 @@
 // The stored models that a question reads. Their chunks are listed once, so all its queries see the same rows.
+import { hash } from 'node:crypto'
+import { LRUCache } from 'lru-cache'
 import type { Graph } from '../../model/graph.ts'
 import { inChunks, type Progress, type State } from '../../model/store/state.ts'
 import { waitForModel } from '../../model/store/wait.ts'
@@ -13,11 +15,13 @@ const waitMilliseconds = 3000
 
 const isBuilt = (repo: ModelledRepo) => repo.clock >= 0 && !repo.hidden
 
+// V8 gives each object that is made by two spreads a shape of its own, which takes 30 ms for 1,000 repositories.
+const withStates = (repos: Repo[], progress: Progress): ModelledRepo[] =>
+  repos.map((repo) => Object.assign({}, repo, progress.stateOf(repo.key)))
+
 /** The models that are published now, of those repositories that have any commit. */
-export const modelsIn = (repos: Repo[], progress: Progress): ModelledRepo[] =>
-  repos
-    .map((repo) => ({ ...repo, ...progress.stateOf(repo.key) }))
-    .filter((repo) => isBuilt(repo) && repo.commits > 0)
+export const modelsIn = (repos: Repo[], progress: Progress) =>
+  withStates(repos, progress).filter((repo) => isBuilt(repo) && repo.commits > 0)
 
 /** The repositories of the question that have any commit. */
 export async function modelsOf(
@@ -26,7 +30,7 @@ export async function modelsOf(
   const keys = context.repos.map(({ key }) => key)
   const { progress, behind = [] }: { progress: Progress; behind?: string[] } =
     context.only ?? (await waitForModel(context.select, AbortSignal.timeout(waitMilliseconds), keys))
-  const all = context.repos.map((repo) => ({ ...repo, ...progress.stateOf(repo.key) }))
+  const all = withStates(context.repos, progress)
 
   const behindKeys = new Set(behind)
   const late = all.filter(({ key }) => behindKeys.has(key))
@@ -41,6 +45,22 @@ export async function modelsOf(
     context.notice(`Left out: ${counted(count, 'commit')} of ${namesOf(awaiting)} not yet in the warehouse.`)
   }
   return { repos: modelsIn(context.repos, progress), progress }
+}
+
+const recent = new LRUCache<string, Promise<unknown[]>>({ max: 8, ttl: 10_000, ttlAutopurge: true })
+
+/**
+ * Runs a query that reads only listed chunks, which never change. The questions of one screen often need the same
+ * one, so they share its rows. If the first to ask has failed or left, the next asks again.
+ */
+export function selectFromChunks<Row>({ select }: QueryContext, query: Sql): Promise<Row[]> {
+  const key = hash('sha256', query.text)
+  const ask = () => {
+    const rows = select<Row>(query)
+    recent.set(key, rows)
+    return rows
+  }
+  return (recent.get(key) as Promise<Row[]> | undefined)?.catch(ask) ?? ask()
 }
 
 export const undated = sql`toDateTime64('1900-01-01', 0, 'UTC')`

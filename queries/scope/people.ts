@@ -96,11 +96,12 @@ export async function peopleOfAll(
   )
 }
 
-/** People as all the repositories that the caller can see know them, whatever --repo says. */
-export async function peopleOfServer(context: QueryContext): Promise<People> {
+/** People as all the repositories that the caller can see know them, whatever --repo says. `read` is the question's own. */
+export async function peopleOfServer(context: QueryContext, read?: Progress): Promise<People> {
+  const isNarrowed = context.options.repo.length > 0 || context.only !== undefined
   const [repos, progress] = await Promise.all([
     context.options.repo.length > 0 ? findRepos(context.select, context.caller, []) : context.repos,
-    Progress.read(context.select),
+    read && !isNarrowed ? read : Progress.read(context.select),
   ])
   return peopleOfAll(context, modelsIn(repos, progress), progress)
 }

@@ -1,5 +1,6 @@
 // The teams that an admin has saved, and who is in each.
 import { type Member, teamKeys } from '../../model/people/teams.ts'
+import type { Progress } from '../../model/store/state.ts'
 import { HttpError } from '../../runtime/errors.ts'
 import { mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { listed, type QueryContext } from '../context.ts'
@@ -17,7 +18,7 @@ export class Teams extends People {
   override readonly shown = sql`nullIf(author, '') AS team`
 }
 
-export async function teamsOf(context: QueryContext): Promise<Teams> {
+export async function teamsOf(context: QueryContext, progress?: Progress): Promise<Teams> {
   const members = await readMembers(context)
   if (members.length === 0) throw new HttpError(404, 'no teams are saved: see `revtap teams save`')
   const names = [...new Set(members.map(({ team }) => team))]
@@ -36,7 +37,7 @@ export async function teamsOf(context: QueryContext): Promise<Teams> {
     keys.map(([key], rank) => [key, rank + 1]),
     keys.length + 1,
   )
-  const everyone = await peopleOfServer(context)
+  const everyone = await peopleOfServer(context, progress)
   const rows = sql`(
     SELECT signature, cityHash64(team) AS person, team AS name, '' AS email, bot
     FROM (SELECT signature, bot, ${keys.map(([, team]) => team)}[min(arrayMin(text -> ${rankOf}, texts)) OVER (PARTITION BY person)] AS team

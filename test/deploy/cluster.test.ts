@@ -4,6 +4,7 @@ import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { afterAll, beforeAll, expect, test } from 'vitest'
+import { pause } from '../../runtime/retry.ts'
 import { httpProxy } from '../faults/proxy.ts'
 import { describeWithJava } from '../services/java.ts'
 import { startKafka } from '../services/kafka.ts'
@@ -61,6 +62,7 @@ describeWithJava('on Kafka, S3 and a ClickHouse server', () => {
         expect(
           (await promisify(execFile)('git', ['-C', work.path, 'push', '-q', 'origin', 'main'])).stderr,
         ).toBe('')
+        await pause(100)
       }
     })()
     for (const [index, role] of roles.entries()) {

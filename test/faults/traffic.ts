@@ -11,7 +11,10 @@ export async function until(condition, meanwhile = () => {}) {
   const deadline = performance.now() + patienceMilliseconds
   while (!(await condition())) {
     if (performance.now() > deadline) throw new Error(`waited in vain for ${condition}`)
-    await Promise.all([meanwhile(), pause(100)])
+    const started = performance.now()
+    await meanwhile()
+    // On a busy machine, pushes without a rest would starve the recovery that is awaited.
+    await pause(Math.max(100, Math.min(2 * (performance.now() - started), 500)))
   }
 }
 

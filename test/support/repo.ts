@@ -11,6 +11,8 @@ export const gitEnvironment = {
   GIT_AUTHOR_EMAIL: 'author@example.com',
   GIT_COMMITTER_NAME: 'Committer',
   GIT_COMMITTER_EMAIL: 'committer@example.com',
+  // Reading a machine's extra certificates doubles the time that Node takes to start, in hooks and commands alike.
+  NODE_EXTRA_CA_CERTS: '',
 }
 
 let clock = 1_700_000_000

@@ -4,15 +4,25 @@ import { once } from 'node:events'
 import { existsSync, readFileSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { vi } from 'vitest'
 import { withLock } from '../../runtime/lock.ts'
+import { pause } from '../../runtime/retry.ts'
 import { scratchFolder } from './folders.ts'
 import { gitEnvironment } from './repo.ts'
 
 export const program = fileURLToPath(new URL('../../dist/revtap.js', import.meta.url))
 
-/** Waits for an assertion to hold. */
-export const eventually = (check, timeout = 60_000) => vi.waitFor(check, { timeout, interval: 50 })
+/** Waits for an assertion to hold. It asks ever more seldom, since each try takes processor time from what it awaits. */
+export async function eventually(check, timeout = 60_000) {
+  for (const started = performance.now(); ;) {
+    try {
+      return await check()
+    } catch (error) {
+      const waited = performance.now() - started
+      if (waited > timeout) throw error
+      await pause(Math.min(50 + waited / 3, 700))
+    }
+  }
+}
 
 const argsOf = (args) => (typeof args === 'string' ? args.split(' ') : args)
 

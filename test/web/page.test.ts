@@ -123,7 +123,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
       'ownership?repo=shop',
       'releases?repo=shop',
       'coupling?repo=shop&files=true',
-      'coupling?across=ticket&limit=1',
+      'coupling?across=ticket&min-shared=1&limit=1',
       'changed-files?repo=shop&rev=v1..v2&merges=true&limit=1',
       'fix-rate?repo=shop&window=1',
     ]

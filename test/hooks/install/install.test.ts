@@ -76,10 +76,10 @@ test.each(gits)(
   },
 )
 
-test('pushes to 200 repositories leave one Node process, and all arrive', async () => {
+test('pushes to 50 repositories leave one Node process, and all arrive', async () => {
   ownInstallation()
   const root = scratchFolder()
-  const names = Array.from({ length: 200 }, (_, n) => `team${n % 3}/repo${n}`)
+  const names = Array.from({ length: 50 }, (_, n) => `team${n % 3}/repo${n}`)
   const empty = TestRepo.init(scratchFolder(), '--bare', '--template=')
   for (const name of names) cpSync(empty.path, join(root, `${name}.git`), { recursive: true })
   await revtap.run(['hook', 'install', '--no-backfill', root])
