@@ -66,6 +66,8 @@ export interface QueryParts {
 }
 
 const querySettings: ClickHouseSettings = {
+  // With these statistics, a large question that is asked again swaps a join's sides, and takes five times the memory.
+  collect_hash_table_stats_during_joins: 0,
   compile_expressions: 0, // Compiling takes longer than most questions do.
   compile_aggregate_expressions: 0,
   compile_sort_description: 0,
@@ -236,6 +238,7 @@ function stream(query: Sql, { warehouse, settings, caller, signal }: QueryParts,
     ...holdBack(16e6),
     // With these, a sort holds subjects instead of whole messages, and spills to disk early.
     query_plan_execute_functions_after_sorting: 0,
+    max_block_size: '16384',
     max_bytes_before_external_sort: '120000000',
     max_bytes_ratio_before_external_sort: 0,
     prefer_external_sort_block_bytes: '2000000',

@@ -40,7 +40,13 @@ export async function newest(context: QueryContext, { repos, commits }: Scope, c
   const listed = context.options.once ? oncePerCommit(repos, meeting, sql`slot`) : meeting
   context.countsAs(listed)
   const chosen = (columns: Sql) => sql`SELECT ${columns}, ${texts} AS texts FROM ${listed} ${order}`
-  if (wanted > fewRows) return { repos, rows: withFacts(repos, sql`(${chosen(columns)})`, sql`message`) }
+  if (wanted > fewRows) {
+    const many = sql`(${chosen(columns)})`
+    return {
+      repos,
+      rows: withFacts(repos, many, sql`message`, wanted, context.options.limit ? many : commits),
+    }
+  }
 
   // The rest of the query reads its commits several times, so they are searched for only once, here.
   const rows = await context.select<{ part: string }>(chosen(sql`toString(chunk) AS part, number`))

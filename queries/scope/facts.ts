@@ -12,13 +12,22 @@ export const fewRows = 10_000
 export const factRows = (repos: ModelledRepo[]) =>
   sql`commit_rows FINAL WHERE ${isIn(sql`repo_key`, [...new Set(repos.flatMap(({ key, homes }) => [key, ...homes]))])}`
 
-/** Adds `columns` of `commit_rows` to at most `count` commits, which have `home`, `sort_time` and `id`. */
-export function withFacts(repos: ModelledRepo[], commits: Sql, columns: Sql, count = Infinity): Sql {
+/**
+ * Adds `columns` of `commit_rows` to at most `count` commits, which have `home`, `sort_time` and `id`. They are all
+ * `among` some that may be quicker to read.
+ */
+export function withFacts(
+  repos: ModelledRepo[],
+  commits: Sql,
+  columns: Sql,
+  count = Infinity,
+  among = commits,
+): Sql {
   const near =
     count <= fewRows
       ? sql`(repo_key, sort_time, id) IN (SELECT home, sort_time, id FROM ${commits})`
-      : sql`sort_time >= (SELECT min(sort_time) FROM ${commits})`
-  const keyOf = (home: Sql) => sql`sipHash128(toString(${home}), sort_time, id) AS fact_key`
+      : sql`sort_time >= (SELECT min(sort_time) FROM ${among})`
+  const keyOf = (home: Sql) => sql`sipHash128(${home}, sort_time, id) AS fact_key`
   return sql`(
     SELECT * EXCEPT fact_key FROM (SELECT ${keyOf(sql`repo_key`)}, ${columns} FROM ${factRows(repos)} AND ${near}) AS f
     JOIN (SELECT *, ${keyOf(sql`home`)} FROM ${commits}) AS c USING (fact_key)

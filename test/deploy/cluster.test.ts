@@ -4,6 +4,8 @@ import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { afterAll, beforeAll, expect, test } from 'vitest'
+import { call, connect } from '../../runtime/client.ts'
+import { readSettings } from '../../runtime/settings.ts'
 import { pause } from '../../runtime/retry.ts'
 import { httpProxy } from '../faults/proxy.ts'
 import { describeWithJava } from '../services/java.ts'
@@ -14,6 +16,7 @@ import { expectStoredAsInGit } from '../support/answers.ts'
 import { archivedRecords } from '../support/archive.ts'
 import { chromiumPath, startBrowser } from '../support/browser.ts'
 import { filesHolding } from '../support/bytes.ts'
+import { commitEvent } from '../support/events.ts'
 import { scratchFolder } from '../support/folders.ts'
 import { describeWith } from '../support/needs.ts'
 import { remoteAndWork, workRepo } from '../support/repo.ts'
@@ -201,7 +204,13 @@ describeWithJava('on Kafka, S3 and a ClickHouse server', () => {
     }
     expect(await exported()).toEqual([a1, a2, b1, b2])
     await site.run(['backfill', origin.path, '--name', 'copy', '--full'])
+    // A limited token's row of the same commit would come first, were it believed.
+    const liar = await site.api('/v1/tokens', { role: 'ingest', repos: 'liar' })
+    const body = [commitEvent(1, { repo_key: 'liar', id: b2, author_email: '0@x' })]
+    const collector = await connect(readSettings({ ...site.env, REVTAP_TOKEN: liar.token }), 'collector')
+    await call(collector, 'POST', '/v1/events', { body })
     await site.settle()
+    expect(await site.column("SELECT author_email FROM commits WHERE repo = 'liar'")).toEqual(['0@x'])
     expect(await exported()).toEqual([a1, a2, b1, b2])
 
     await site.run(['export', 's3://revtap/exports/all.parquet'])

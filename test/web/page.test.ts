@@ -55,7 +55,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     await user.shows(`refs/heads/main\tcreate\t${html}\t65`)
 
     const fork = workRepo()
-    fork.git(['pull', '-q', work.path, 'main'])
+    fork.git(['pull', '-q', work.path, work.git('rev-parse HEAD~2')])
     fork.commit(Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`part${n}/file`, '1'])))
     fork.commit({ 'part299/file': '2', 'part150/file': '2' }, 'SHOP-1')
     await revtap.run(['backfill', fork.path, '--name', 'wide'])
