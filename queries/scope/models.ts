@@ -115,20 +115,32 @@ export function mapPaths(repos: ModelledRepo[], paths: Sql, value: Sql): Sql {
   return sql`arrayMap(p -> assumeNotNull(reinterpretAsUInt32(substring(${table}, 3 * (${first} + p) + 1, 3))), paths)`
 }
 
-/** Runs `work` on each repository's graph. Only about 200,000 commits are in memory at a time. */
+const commitsAtOnce = 200_000
+
+interface GraphRow {
+  repo_key: string
+  graph: Graph
+}
+
+/** Runs `work` on each repository's graph, which it must not change. Only some are in memory at a time. */
 export async function mapGraphs<T>(
-  { select }: QueryContext,
+  context: QueryContext,
   repos: ModelledRepo[],
   work: (graph: Graph, repo: ModelledRepo) => T,
 ): Promise<Map<string, T>> {
   const results = new Map<string, T>()
   for (const left = [...repos]; left.length > 0;) {
     let commits = 0
-    const end = left.findIndex((repo, index) => (commits += repo.commits) > 200_000 && index > 0)
+    const end = left.findIndex((repo, index) => (commits += repo.commits) > commitsAtOnce && index > 0)
     const batch = left.splice(0, end < 0 ? left.length : end)
-    const rows = await select<{ repo_key: string; graph: Graph }>(sql`
+    const query = sql`
       SELECT repo_key, arraySort(groupArray((number, parents))).2 AS graph
-      FROM model_commits WHERE ${inChunks(batch)} GROUP BY repo_key`)
+      FROM model_commits WHERE ${inChunks(batch)} GROUP BY repo_key`
+    // Shared rows stay in memory for a while, so a larger read is not shared.
+    const isSmall = batch.length === repos.length && commits <= commitsAtOnce
+    const rows = await (isSmall
+      ? selectFromChunks<GraphRow>(context, query)
+      : context.select<GraphRow>(query))
     const graphs = new Map(rows.map(({ repo_key, graph }) => [repo_key, graph]))
     for (const repo of batch) results.set(repo.key, work(graphs.get(repo.key)!, repo))
   }

@@ -17,7 +17,7 @@ async function start(env) {
   return revtap
 }
 
-test('there is a sample', () => expect(samples).toContain('0.1.0.tar.gz'))
+test('each release has a sample', () => expect(samples).toEqual(['0.1.0.tar.gz', '0.2.0.tar.gz']))
 
 test.each(samples)('the spool, ledger, log, archive, warehouse and tokens of %s open', async (sample) => {
   const folder = scratchFolder()

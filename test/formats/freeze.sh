@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Makes a sample of every stored format with the built revtap, once for each release that changes one:
 #   test/formats/freeze.sh EMPTY_FOLDER test/formats/VERSION.tar.gz
+# The sample holds the folder's path, so take one such as /srv/sample.
 # Of its four pushes, one each is left in the warehouse and archive, the log, the spool's events and its pushes.
 set -euo pipefail
 program=$PWD/dist/revtap.js sample=$(realpath "$2")

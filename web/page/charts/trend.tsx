@@ -8,6 +8,8 @@ import { Chart, type Drawing, type Look } from './chart.tsx'
 
 export function Trend({ ask: given }: { ask: Ask }) {
   const ask = { ...given, params: changed(given.params, { limit: 0, compare: undefined }) }
+  const { name, params } = ask
+  const second = name === 'isolation' ? 'share' : 'authors'
   const open = (period: string) => {
     const link = countLink(ask, { period }, 'commits')
     if (link) go(link)
@@ -17,7 +19,9 @@ export function Trend({ ask: given }: { ask: Ask }) {
       {(answer) =>
         answer.rows.some(({ commits }) => commits) ? (
           <Chart
-            draw={(look) => overTime(answer.rows, ask.name === 'isolation' ? 'share' : 'authors', look)}
+            draw={(look) =>
+              overTime(params.has('release') ? withCommits(answer.rows) : answer.rows, second, look)
+            }
             onPick={({ value }) => open((value as string[])[0]!)}
           />
         ) : (
@@ -26,6 +30,12 @@ export function Trend({ ask: given }: { ask: Ask }) {
       }
     </Loading>
   )
+}
+
+/** The periods from the first commit to the last. Those of a repository's pushes may go on long after a release. */
+function withCommits(rows: Row[]): Row[] {
+  const hasCommits = ({ period, commits }: Row) => period && commits
+  return rows.slice(rows.findIndex(hasCommits), rows.findLastIndex(hasCommits) + 1)
 }
 
 /** Commits as bars, and a second column as a line on an axis of its own. */
