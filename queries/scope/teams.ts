@@ -2,7 +2,7 @@
 import { type Member, teamKeys } from '../../model/people/teams.ts'
 import type { Progress } from '../../model/store/state.ts'
 import { HttpError } from '../../runtime/errors.ts'
-import { mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { mapped, sql } from '../../storage/warehouse/sql.ts'
 import { listed, type QueryContext } from '../context.ts'
 import { People, peopleOfServer } from './people.ts'
 
