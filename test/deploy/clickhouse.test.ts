@@ -129,7 +129,7 @@ describeWith({ nginx: nginxPath })('with restricted users, behind nginx', () => 
       revtap.serve('--roles api', { REVTAP_CLICKHOUSE_URL: urlOf('api') }),
     ])
     answers = await workOut(revtap)
-  }, 300_000)
+  })
   afterAll(async () => {
     await revtap.stop()
     await Promise.all([nginx.stop(), engine.stop()])
@@ -150,7 +150,7 @@ describeWith({ nginx: nginxPath })('with restricted users, behind nginx', () => 
   })
 
   describeWithOldClickHouse('beside ClickHouse 25.8', () => {
-    test('every answer is the same', { timeout: 300_000 }, async () => {
+    test('every answer is the same', async () => {
       const old = await startOldClickHouse()
       const other = new Installation({
         REVTAP_CLICKHOUSE_URL: old.url,

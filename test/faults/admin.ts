@@ -4,7 +4,7 @@ import { groupBy } from '../../runtime/group.ts'
 import { pause } from '../../runtime/retry.ts'
 import { filesHolding } from '../support/bytes.ts'
 import { startReceiver } from '../support/receiver.ts'
-import { setClock } from './storage.ts'
+import { restartAll, setClock } from './storage.ts'
 
 const setups = ['embedded', 'cluster']
 const consumerOf = ({ processes }) => (processes.server ? 'server' : 'warehouse')
@@ -37,9 +37,9 @@ async function watchThroughKills(site) {
   const { traffic, server, random } = site
   const receiver = site.keep(await startReceiver())
   receiver.answer = () => (random.oneIn(4) ? 500 : 200)
-  await site.drained()
+  await site.settle()
   // A watch sends only what is newer than itself by the git server's clock too.
-  if (site.clock.offset > 0) await setClock(site, -site.clock.offset)
+  if (site.clock.offset > 0) await restartAll(site, () => setClock(site, -site.clock.offset))
   const lineOf = ({ repo, ref, time }) => `${repo} ${ref} ${time}`
   const pushed = async () => (await server.api('/v1/queries/pushes', { limit: 0 })).rows.map(lineOf)
   // An earlier fault may have dated pushes in the future, so their times do not tell which are new.

@@ -17,7 +17,7 @@ export async function setClock(site, milliseconds) {
   await pause(50) // the servers read it every 20 ms
 }
 
-async function restartAll(site, meanwhile, signal) {
+export async function restartAll(site, meanwhile, signal) {
   const names = Object.keys(site.processes)
   await Promise.all(names.map((name) => site.end(name, signal)))
   await meanwhile()
@@ -114,6 +114,8 @@ export const storageFaults = [
     await setClock(site, -1.5 * hour)
     await site.traffic.steps(10)
     await site.settle()
+    // A collector's times go back at its next start, which must not fall between two events with one id.
+    await restartAll(site, () => {})
   }),
 
   fault('a topic is made anew under running consumers', ['cluster'], async (site) => {

@@ -11,9 +11,11 @@ import { valid } from './support.ts'
 // Stored events were written with these. Add a line at a release, and never change one.
 const hashes = {
   'commit.1.avsc': '5958406e6ce771dd',
+  'commit.2.avsc': '416a575e547bbebc',
   'custom.1.avsc': '120a53529bec10f2',
   'membership.1.avsc': '41dc999ec45d9de2',
   'ref_state.1.avsc': '41639d883d183374',
+  'ref_state.2.avsc': 'e348b03b17acba83',
   'ref_update.1.avsc': '0b6c159b77efabe0',
   'setting.1.avsc': '9de12fa7f8b149ea',
 }

@@ -31,6 +31,17 @@ metadata.parse = (answer) => {
   return parse(answer)
 }
 
+// kafkajs goes on to the next broker only after an error of this name. A dead broker behind a proxy or a published
+// container port takes the connection and closes it, so kafkajs would try that one for ever.
+const { prototype: broker } = require('kafkajs/src/broker') as { prototype: { connect: () => Promise<void> } }
+const connectBroker = broker.connect
+broker.connect = function () {
+  return connectBroker.call(this).catch((error: Error) => {
+    if (error.name === 'KafkaJSConnectionClosedError') error.name = 'KafkaJSConnectionError'
+    throw error
+  })
+}
+
 /** Options for every kafkajs consumer. If one could create topics, they would get Kafka's retention of a week. */
 export const consumerDefaults = { allowAutoTopicCreation: false, metadataMaxAge: 5000, readUncommitted: true }
 

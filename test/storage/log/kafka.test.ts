@@ -1,3 +1,5 @@
+import { once } from 'node:events'
+import { createServer } from 'node:net'
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { examineKafka } from '../../../storage/log/kafka/examine.ts'
 import { describeWithJava } from '../../services/java.ts'
@@ -89,6 +91,17 @@ describeWithJava('the log on one Kafka broker', () => {
     expect(error.message + logger.lines + JSON.stringify(findings)).not.toMatch(
       /wrong-password|secret-for-tests/,
     )
+  })
+
+  test('goes past a first broker that takes the connection and closes it, as a proxy does', async () => {
+    const dead = createServer((socket) => socket.once('data', () => socket.end()))
+    await once(dead.listen(0, '127.0.0.1'), 'listening')
+    onTestFinished(() => void dead.close())
+    const env = small()
+    const REVTAP_KAFKA_BROKERS = `127.0.0.1:${dead.address().port},${env.REVTAP_KAFKA_BROKERS}`
+    const { log } = await open({ ...env, REVTAP_KAFKA_BROKERS })
+    await log.append([batch('custom', 'a')])
+    expect(await log.extents()).toContainEqual(expect.objectContaining({ type: 'custom', end: 1 }))
   })
 
   test('gives up on a broker that stays silent', async () => {
