@@ -7,9 +7,13 @@ export interface Finding {
   remedy: string
 }
 
-/** Gives a finding if `attempt` fails. `what` completes "cannot ...". */
-export const unlessWorks = (what: string, remedy: string, attempt: () => Promise<unknown>) =>
-  attempt().then(
+/** Gives a finding if `attempt` fails. By default its detail is the error's own message. */
+export const findingOf = (remedy: string, attempt: Promise<unknown>, describe = errorMessage) =>
+  attempt.then(
     (): Finding[] => [],
-    (error: unknown): Finding[] => [{ detail: `cannot ${what}: ${errorMessage(error)}`, remedy }],
+    (error: unknown): Finding[] => [{ detail: describe(error), remedy }],
   )
+
+/** The same, for an error that does not say what failed. `what` completes "cannot ...". */
+export const unlessWorks = (what: string, remedy: string, attempt: () => Promise<unknown>) =>
+  findingOf(remedy, attempt(), (error) => `cannot ${what}: ${errorMessage(error)}`)

@@ -5,7 +5,7 @@ import type { ComponentScope } from '../components/scope.ts'
 import { type Answerer, counted } from '../context.ts'
 import { checkPattern, factRows } from '../scope/facts.ts'
 import { markFirsts, withMarks } from '../scope/firsts.ts'
-import { commitRows, mayRepeat } from '../scope/models.ts'
+import { commitRows, mayRepeat, repoOfSlot } from '../scope/models.ts'
 import { saySincePushes } from '../scope/pushes.ts'
 import { inRepos, perRepo } from '../scope/repos.ts'
 
@@ -48,12 +48,10 @@ export async function pairsAcross(context: Context, scope: ComponentScope, commi
     if (wide!.count > 0)
       return `Left out: ${counted(wide!.count, across!)} in over ${mostRepos} repositories.`
   })
-  const nameOf = (slot: Sql) =>
-    sql`CAST(${repos.map(({ name }) => name)} AS Array(String))[bitShiftRight(${slot}, 32) + 1]`
   const pairs = sql`arrayDistinct(arrayFlatten(arrayMap(x -> arrayMap(y -> (x.1, x.2, y.1, y.2),
     arrayFilter(y -> x.1 < y.1 AND NOT has(x.3, y.1) AND NOT has(y.3, x.1), sides)), sides)))`
   const shared = sql`(SELECT arrayJoin(${pairs}) AS pair, link_label FROM ${links} WHERE repos <= ${mostRepos})`
-  const sides = sql`${nameOf(sql`pair.1`)} AS repo_a, pair.2 AS a, ${nameOf(sql`pair.3`)} AS repo_b, pair.4 AS b`
+  const sides = sql`${repoOfSlot(repos, sql`pair.1`)} AS repo_a, pair.2 AS a, ${repoOfSlot(repos, sql`pair.3`)} AS repo_b, pair.4 AS b`
   return {
     links: sql`(SELECT ${sides}, link_label AS link FROM ${shared})`,
     pairs: sql`(SELECT ${sides}, count() AS shared FROM ${shared} GROUP BY pair)`,

@@ -4,7 +4,7 @@ import { chosenScopeOf } from '../components/choose.ts'
 import { checkComponents } from '../components/rules.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import type { Answerer } from '../context.ts'
-import { mayRepeat, oncePerCommit } from '../scope/models.ts'
+import { mayRepeat, oncePerCommit, repoOfSlot } from '../scope/models.ts'
 import { peopleOfServer } from '../scope/people.ts'
 import { repoName } from '../scope/repos.ts'
 import { teamsOf } from '../scope/teams.ts'
@@ -32,7 +32,6 @@ export const authors: Answerer<'authors'> = async (context) => {
   // A commit that forks share counts once, and each of them counts as a repository.
   const repeats = !byRepo && mayRepeat(repos)
   const once = (rows: Sql, order: Sql) => (byRepo ? rows : oncePerCommit(repos, rows, order))
-  const names = sql`CAST(${repos.map(({ name }) => name)} AS Array(String))`
   const otherHolders = repeats
     ? sql`UNION ALL
           SELECT ${personOf(sql`author`)}, 0, any(slot), 0, NULL, NULL, NULL, NULL FROM ${commits} WHERE ${repeats} GROUP BY author
@@ -45,7 +44,7 @@ export const authors: Answerer<'authors'> = async (context) => {
     )
 
   return sql`
-    SELECT ${byRepo ? sql`${names}[bitShiftRight(first_holder, 32) + 1] AS repo,` : sql``} ${people.shown}, commits, repos, lines_added, lines_deleted, first_commit, last_commit, co_authored
+    SELECT ${byRepo ? sql`${repoOfSlot(repos, sql`first_holder`)} AS repo,` : sql``} ${people.shown}, commits, repos, lines_added, lines_deleted, first_commit, last_commit, co_authored
     FROM (
       SELECT person, sum(own) AS commits, uniqExact(holder) AS repos, min(holder) AS first_holder, sum(added) AS lines_added, sum(deleted) AS lines_deleted,
              min(first) AS first_commit, max(last) AS last_commit, sum(helped) AS co_authored

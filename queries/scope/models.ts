@@ -69,6 +69,10 @@ export const undated = sql`toDateTime64('1900-01-01', 0, 'UTC')`
 const slotOf = (repos: ModelledRepo[]) =>
   sql`bitShiftLeft(toUInt64(${perRepo(repos, (_, index) => index)}), 32) AS slot`
 
+/** The name of the repository that has this `slot`. */
+export const repoOfSlot = (repos: ModelledRepo[], slot: Sql) =>
+  sql`CAST(${repos.map(({ name }) => name)} AS Array(String))[bitShiftRight(${slot}, 32) + 1]`
+
 /** The rows of `model_commits`, with `repo`, `slot`, `commit`, and `time`, which is null for an undated commit. */
 export const commitRows = (repos: ModelledRepo[]) => sql`(
   SELECT *, ${repoName(repos)} AS repo, ${slotOf(repos)}, lower(hex(id)) AS commit, nullIf(sort_time, ${undated}) AS time

@@ -1,8 +1,7 @@
 // What `revtap doctor` checks of the archive. It writes only a probe of its own.
 import { access, constants } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
-import { errorMessage } from '../../runtime/errors.ts'
-import { type Finding, unlessWorks } from '../../runtime/finding.ts'
+import { type Finding, findingOf, unlessWorks } from '../../runtime/finding.ts'
 import type { ServerRole } from '../../runtime/roles.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { tryWriting } from '../../runtime/try-writing.ts'
@@ -27,13 +26,6 @@ export async function examineArchive(settings: Settings, roles: Set<ServerRole>)
 
 /** The `warehouse` role writes when it carries out an erasure. */
 const writes = (roles: Set<ServerRole>) => roles.has('archive') || roles.has('warehouse')
-
-/** Like `unlessWorks`, for a store's errors, which already say what failed. */
-const findingOf = (remedy: string, attempt: Promise<unknown>) =>
-  attempt.then(
-    (): Finding[] => [],
-    (error: unknown): Finding[] => [{ detail: errorMessage(error), remedy }],
-  )
 
 /** Lists the archive, and reads its manifests, its records of erasures and its oldest file. */
 async function examineContent(store: ObjectStore, remedy: string) {
