@@ -125,6 +125,7 @@ class HistorySender {
   private readonly detail
   private readonly branch
   private readonly tips
+  private readonly hadRows
 
   constructor(
     private readonly run: Run & { settings: ExtractionSettings },
@@ -136,6 +137,7 @@ class HistorySender {
   ) {
     this.undatedTags = plan.refState ? 0 : (lastMark?.undatedTags ?? 0)
     this.detail = run.settings.lineStats ? ('line_counts' as const) : ('plain' as const)
+    this.hadRows = lookup.stored?.holdsCommits && !lookup.stored.lacksAllRows
     this.branch = branchOf(plan.repo, plan.refs)
     this.tips = [...new Set([...this.branch.tips, ...tipsOf(plan.refs.revs, run.settings.commitRefs)])]
   }
@@ -251,7 +253,7 @@ class HistorySender {
   }
 
   private async notStored(commits: string[]): Promise<string[]> {
-    if (!this.lookup.stored?.holdsCommits || this.lookup.stored.lacksAllRows) return commits
+    if (!this.hadRows) return commits
     const { repo, key } = this.plan
     const whole = await this.run.apiClient.missing(
       key,
@@ -291,6 +293,8 @@ class HistorySender {
     if (this.undatedTags > 0) mark.undatedTags = this.undatedTags
     if (plan.refState && branch.tips.length <= maxIds) mark.stated = { stamp: plan.stamp, refs, branch }
     if (!isDeepStrictEqual(JSON.parse(JSON.stringify(mark)), lastMark)) {
+      // Forks read this repository's rows again when the mark lands, so it must not overtake any that replace others.
+      if (this.hadRows && outcome.sent + outcome.filledIn > 0) await this.run.apiClient.catchUp()
       const value = JSON.stringify(mark)
       await this.run.uploader.write(
         settingEvent({ repo_key: plan.key, kind: 'backfilled', value, time: plan.stamp }),

@@ -131,7 +131,7 @@ export class Builder {
         .filter(({ parents }) => parents.length === 0)
         .map(({ id }) => history.ids.all[id]!),
       is_whole: !model.graph.some((parents) => parents.includes(missing)),
-      awaited: repo.awaited,
+      awaited: repo.awaited + Math.max(repo.withRows - model.commits.length, 0),
       homes: repo.homes,
       rule_set: repo.rules && repo.ruleSet,
       fell_back: model.fellBack,

@@ -22,6 +22,8 @@ export interface RepoFacts {
   /** How many commits it holds, and how many of its default branch have no row yet. */
   commits: number
   awaited: number
+  /** How many of its commits are said to have a row. A fork's may name one that its home does not have yet. */
+  withRows: number
   homes: string[]
   mailmap: string
   /** Its saved default rule set, or empty texts. */
@@ -78,6 +80,7 @@ export async function readRepoFacts(warehouse: Warehouse, keys: string[]): Promi
       tips: live?.map(([, , tip]) => tip) ?? [],
       commits: count(held),
       awaited: count(held.filter(([home, stamp]) => home === '' && stamp >= branchStamp)),
+      withRows: count(held.filter(([home]) => home !== '')),
       homes: [...new Set(held.map(([home]) => home))].filter((home) => home !== '' && home !== key).sort(),
       mailmap: setting('mailmap', key),
       ruleSet,

@@ -27,7 +27,7 @@ export interface State {
   roots: string[]
   /** Every commit's parents are stored. */
   is_whole: boolean
-  /** How many commits of its default branch have no row yet. */
+  /** How many commits of its default branch, or of its homes, have no row yet. */
   awaited: number
   /** The other repositories whose commit rows it reads. */
   homes: string[]

@@ -21,10 +21,19 @@ const heads: Partial<Record<EventType, avro.Type>> = {
   setting: headOf('setting', 'kind'),
 }
 
+/**
+ * A backfill's mark tells forks that the rows which they read have changed. Late commits, as those of a replay, may
+ * land after their mark, so they count as one themselves.
+ */
+export interface Order {
+  isLate: boolean
+}
+
 /** Call once the events are in their tables, so that a builder that sees the count also sees them. */
 export async function countLandings(
   warehouse: Warehouse,
   batches: Pick<Batch, 'type' | 'block'>[],
+  { isLate }: Order,
 ): Promise<void> {
   const backfills = new Map<string, number>()
   for (const { type, block } of batches) {
@@ -33,7 +42,7 @@ export async function countLandings(
       const { repo_key, kind } = head.decode(block, start).value as { repo_key: string | null; kind?: string }
       if (kind === 'causes' || kind === 'blamed') continue // Blame sends these for minutes, and no model reads them.
       const key = repo_key ?? ''
-      backfills.set(key, (backfills.get(key) ?? 0) + Number(kind === 'backfilled'))
+      backfills.set(key, backfills.get(key) || Number(kind === 'backfilled' || (isLate && type === 'commit')))
     }
   }
   const rows = [...backfills].map(([repo_key, backfills]) => ({ repo_key, landings: 1, backfills }))

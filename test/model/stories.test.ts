@@ -1,5 +1,6 @@
 // What the model must make of small histories, each built to show one thing.
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { cpSync } from 'node:fs'
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { questions } from '../../queries/catalog.ts'
 import { scratchFolder } from '../support/folders.ts'
 import { requiredOptions } from '../support/questions.ts'
@@ -211,4 +212,30 @@ test('a repository whose refs have not landed, or whose commits form a circle, f
     const { rows } = await answer(name, required[name] ?? {})
     if (!/pushes|fixes|releases|blob/.test(name)) expect(rows, name).not.toEqual([])
   }
+})
+
+test("a fork's model takes in its home's rows, however late a replay brings them", async () => {
+  const repo = workRepo()
+  for (const n of '123') repo.commit({ late: n }, `late ${n}`)
+  await revtap.run('archive flush')
+  await store(repo, 'late/home')
+  await store(repo, 'late/fork')
+  await revtap.run('archive flush')
+  await revtap.run(['backfill', repo.path, '--name', 'late/home', '--line-stats'])
+  await revtap.run('archive flush')
+  const files = (await revtap.rows('archive ls')).filter(({ type }) => type === 'commit')
+  const [plain, counted] = files.sort((a, b) => a.first - b.first).slice(-2)
+
+  const [replayed, copy] = [await startInstallation(), scratchFolder()]
+  onTestFinished(() => replayed.stop())
+  async function replayWithout(...absent) {
+    const filter = (path) => !absent.some(({ file }) => path.endsWith(file))
+    cpSync(`${revtap.dataDir}/archive`, copy, { recursive: true, filter })
+    await replayed.try(['archive', 'replay', copy])
+    await replayed.api('/v1/status/wait', {})
+    return replayed.api('/v1/queries/hotspots', { repo: 'late/fork' })
+  }
+  expect((await replayWithout(plain, counted)).notices.join()).toContain('Left out: 3 commits of late/fork')
+  expect((await replayWithout(counted)).rows).toMatchObject([{ commits: 3, lines_added: null }])
+  expect((await replayWithout()).rows).toMatchObject([{ commits: 3, lines_added: 3 }])
 })
