@@ -1,88 +1,102 @@
 // Decides which changes are to one file, across renames and merges. A file goes by its latest path.
-import type { History } from './history.ts'
+import { type History, none } from './history.ts'
 import type { Timeline } from './timeline.ts'
-import { none, type Trees } from './trees.ts'
+import type { Trees } from './trees.ts'
 
 export interface Files {
   /** For each change, the latest path of its file. */
   fileOf: Int32Array
   /** Holds 1 for each path that a tip has. */
   living: Uint8Array
-  /** The files that have had another path. */
-  moved: Set<number>
+  /** Holds 1 for each file that has had another path. */
+  hasMoved: Uint8Array
 }
 
 export function traceFiles(history: History, timeline: Timeline, pathOf: Int32Array, trees: Trees): Files {
-  const { groups, renames } = groupChanges(history, pathOf, trees)
-
-  // A group that no tip has ends under the name that its last rename gave it, best on the default branch.
-  const names = new Int32Array(pathOf.length)
-  const ranks = new Uint8Array(pathOf.length)
-  const ordered = [...timeline.commits.keys()].sort(
-    (a, b) =>
-      timeline.commits[a]!.time - timeline.commits[b]!.time || timeline.depths[a]! - timeline.depths[b]!,
-  )
-  for (const commit of ordered) {
-    const { start, end } = timeline.commits[commit]!
-    for (let change = start; change < end; change++) {
-      const group = groups.find(change)
-      const rank = 2 * timeline.onBranch[commit]! + Number(renames.has(change))
-      if (rank < ranks[group]!) continue
-      ranks[group] = rank
-      names[group] = pathOf[change]!
-    }
-  }
+  const { groupOf, isRename } = groupChanges(history, pathOf, trees)
+  const names = lastNamesOf(timeline, pathOf, groupOf, isRename)
+  const { blobOf } = history.changes
 
   const living = new Uint8Array(history.paths.length)
   const groupAt = new Int32Array(history.paths.length).fill(none)
   const byPath = (a: number, b: number) => (history.paths[pathOf[a]!]! < history.paths[pathOf[b]!]! ? 1 : -1)
-  for (const change of trees.atTips.filter((change) => history.blobOf[change] !== 0).sort(byPath)) {
-    const [path, group] = [pathOf[change]!, groups.find(change)]
+  for (const change of trees.atTips.filter((change) => blobOf[change] !== 0).sort(byPath)) {
+    const [path, group] = [pathOf[change]!, groupOf[change]!]
     living[path] = 1
     groupAt[path] = group
     names[group] = path
   }
 
   // Two branches can move a file to two places, and their merge keep both. Each is then a file of its own.
-  const fileOf = pathOf.map((path, change) => {
-    const group = groups.find(change)
-    return groupAt[path] === group ? path : names[group]!
-  })
-  return { fileOf, living, moved: new Set(fileOf.filter((file, change) => file !== pathOf[change])) }
+  const fileOf = new Int32Array(pathOf.length)
+  const hasMoved = new Uint8Array(history.paths.length)
+  for (let change = 0; change < pathOf.length; change++) {
+    const [path, group] = [pathOf[change]!, groupOf[change]!]
+    const file = (fileOf[change] = groupAt[path] === group ? path : names[group]!)
+    if (file !== path) hasMoved[file] = 1
+  }
+  return { fileOf, living, hasMoved }
 }
 
-/** Joins each change with the one whose file it goes on with. `renames` are those that gave a file a new path. */
-function groupChanges({ paths, blobOf, sourceOf }: History, pathOf: Int32Array, { previous, theirs }: Trees) {
+/** A group that no tip has ends under the name that its last rename gave it, best on the default branch. */
+function lastNamesOf(timeline: Timeline, pathOf: Int32Array, groupOf: Int32Array, isRename: Uint8Array) {
+  const { starts, ends, times, depths, onBranch } = timeline
+  const [names, namers] = [new Int32Array(pathOf.length), new Int32Array(pathOf.length).fill(-1)]
+  const ranks = new Uint8Array(pathOf.length)
+  for (let commit = 0; commit < starts.length; commit++) {
+    for (let change = starts[commit]!; change < ends[commit]!; change++) {
+      const group = groupOf[change]!
+      const [rank, namer] = [2 * onBranch[commit]! + isRename[change]!, namers[group]!]
+      // Of two commits of one second, the one further down its line is the later.
+      const isEarlier = namer >= 0 && times[commit] === times[namer] && depths[commit]! < depths[namer]!
+      if (rank < ranks[group]! || (rank === ranks[group] && isEarlier)) continue
+      ranks[group] = rank
+      namers[group] = commit
+      names[group] = pathOf[change]!
+    }
+  }
+  return names
+}
+
+/** Joins each change with the one whose file it goes on with. A rename is one that gave a file a new path. */
+function groupChanges({ paths, changes }: History, pathOf: Int32Array, { previous, theirs }: Trees) {
+  const { blobOf, sourceOf } = changes
   const groups = new DisjointSets(pathOf.length)
-  const renames = new Set<number>()
+  const isRename = new Uint8Array(pathOf.length)
   const exists = (change: number) => change !== none && blobOf[change] !== 0
   const firstAt = new Int32Array(paths.length).fill(none)
 
   // A path that was renamed away is free for another file. A file that was deleted can come back.
-  const vacated = new Set(sourceOf.values())
+  const vacated = new Set<number>()
+  for (const source of sourceOf) if (source !== none) vacated.add(source)
   const wasVacated = (deletion: number): boolean =>
     vacated.has(deletion) || (theirs(deletion)?.some((other) => vacated.has(other)) ?? false)
 
-  pathOf.forEach((path, change) => {
-    const before = previous[change]!
-    const merged = blobOf[change] === 0 ? undefined : theirs(change)?.filter(exists)
-    const taken = merged?.find((other) => blobOf[other] === blobOf[change])
-    const source = sourceOf.get(change)
+  for (let change = 0; change < pathOf.length; change++) {
+    const [path, before, source] = [pathOf[change]!, previous[change]!, sourceOf[change]!]
+    const others = blobOf[change] === 0 ? undefined : theirs(change)
+    const taken = others && withBlobOf(change, others, blobOf)
 
     if (taken !== undefined) groups.join(change, taken)
     else if (exists(before)) groups.join(change, before)
-    else if (merged?.length) groups.join(change, merged[0]!)
-    else if (source !== undefined) {
+    else if (others?.some(exists)) groups.join(change, others.find(exists)!)
+    else if (source !== none) {
       groups.join(change, source)
-      renames.add(change)
+      isRename[change] = 1
     } else if (before !== none) {
       if (!wasVacated(before)) groups.join(change, before)
     } else if (firstAt[path] !== none) {
       // Branches that each add a path, as cherry-picks and rebases do, mean the same file.
       groups.join(change, firstAt[path]!)
     } else firstAt[path] = change
-  })
-  return { groups, renames }
+  }
+  return { groupOf: groups.flattened(), isRename }
+}
+
+/** The first of `others` that has this change's content. */
+export function withBlobOf(change: number, others: number[], blobOf: Int32Array): number | undefined {
+  for (const other of others) if (other !== none && blobOf[other] === blobOf[change]) return other
+  return undefined
 }
 
 /** Union-find over the numbers from 0. */
@@ -90,10 +104,17 @@ class DisjointSets {
   private readonly parents: Int32Array
 
   constructor(size: number) {
-    this.parents = new Int32Array(size).map((_, item) => item)
+    this.parents = new Int32Array(size)
+    for (let item = 0; item < size; item++) this.parents[item] = item
   }
 
-  find(item: number): number {
+  /** For each item, the one that stands for its set. */
+  flattened(): Int32Array {
+    for (let item = 0; item < this.parents.length; item++) this.parents[item] = this.find(item)
+    return this.parents
+  }
+
+  private find(item: number): number {
     const { parents } = this
     while (parents[item] !== item) item = parents[item] = parents[parents[item]!]!
     return item

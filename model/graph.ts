@@ -24,7 +24,7 @@ export function walk(
     reached.push(commit)
   }
   from.forEach(reach)
-  for (const commit of reached) graph[commit]!.forEach(reach)
+  for (const commit of reached) for (const parent of graph[commit]!) reach(parent)
   return reached
 }
 
@@ -52,8 +52,13 @@ export function firstParents(graph: Graph, tips: number[], marks: Uint8Array = n
 export function lineages(graph: Graph) {
   const [roots, depths] = [new Int32Array(graph.length), new Int32Array(graph.length)]
   const done = new Uint8Array(graph.length)
+  const line: number[] = []
   for (let tip = 0; tip < graph.length; tip++) {
-    for (const commit of firstParents(graph, [tip], done).reverse()) {
+    for (let commit = tip; commit !== missing && !done[commit]; commit = parentOf(graph, commit) ?? missing) {
+      done[commit] = 1
+      line.push(commit)
+    }
+    for (let commit; (commit = line.pop()) !== undefined;) {
       const parent = parentOf(graph, commit)
       // Git's commits cannot form a circle, but forged events can. Its first commit then counts as a root.
       const isRoot = parent === undefined || depths[parent] === 0

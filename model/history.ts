@@ -46,6 +46,27 @@ class Texts {
   }
 }
 
+/** A growing list of numbers, which the garbage collector need not look through. */
+class Column {
+  private values = new Int32Array(16)
+  length = 0
+
+  get all(): Int32Array {
+    return this.values.subarray(0, this.length)
+  }
+
+  push(value: number): void {
+    if (this.length === this.values.length) {
+      const { values } = this
+      ;(this.values = new Int32Array(2 * this.length)).set(values)
+    }
+    this.values[this.length++] = value
+  }
+}
+
+/** Stands for no change, as where a tree never had a path. */
+export const none = -1
+
 const nothing = Object.freeze([])
 
 export class History {
@@ -57,13 +78,16 @@ export class History {
   /** Every path once. A path is its index here. */
   readonly paths = this.pathTexts.all
   readonly numberOf = this.pathTexts.numberOf
-  readonly pathOf: number[] = []
-  readonly blobOf: number[] = []
-  /** For the addition of a rename, its deletion. */
-  readonly sourceOf = new Map<number, number>()
+  private readonly columns = { pathOf: new Column(), blobOf: new Column(), sourceOf: new Column() }
   private readonly isStored: boolean[] = []
   private readonly homes = new Texts()
   private readonly identities = new Map<string, Identity>()
+
+  /** Each change's path and blob and, for the addition of a rename, its deletion. */
+  get changes(): Record<'pathOf' | 'blobOf' | 'sourceOf', Int32Array> {
+    const { pathOf, blobOf, sourceOf } = this.columns
+    return { pathOf: pathOf.all, blobOf: blobOf.all, sourceOf: sourceOf.all }
+  }
 
   /** Says whether the commit was new. */
   add(commit: Commit, { paths, blobs, renamedFrom }: Changes): boolean {
@@ -72,14 +96,14 @@ export class History {
     if (this.isStored[id]) return false
     this.isStored[id] = true
 
-    const start = this.pathOf.length
-    for (const path of paths) this.pathOf.push(this.numberOf(path))
-    for (const blob of blobs) this.blobOf.push(blob)
-    if (renamedFrom.length > 0) {
-      const places = new Map(paths.map((path, index) => [path, index]))
-      renamedFrom.forEach((path, index) => {
-        if (places.has(path)) this.sourceOf.set(start + index, start + places.get(path)!)
-      })
+    const { pathOf, blobOf, sourceOf } = this.columns
+    const start = pathOf.length
+    const places =
+      renamedFrom.length > 0 ? new Map(paths.map((path, index) => [path, start + index])) : undefined
+    for (let index = 0; index < paths.length; index++) {
+      pathOf.push(this.numberOf(paths[index]!))
+      blobOf.push(blobs[index]!)
+      sourceOf.push(places?.get(renamedFrom[index]!) ?? none)
     }
     // A million commits share what they can, which halves their memory.
     this.commits.push({
@@ -92,7 +116,7 @@ export class History {
       conflicts: commit.conflicts.length > 0 ? commit.conflicts : nothing,
       lines: commit.lines,
       start,
-      end: this.pathOf.length,
+      end: pathOf.length,
     })
     return true
   }

@@ -1,26 +1,28 @@
 // Finds the changes that were made in a merge commit itself. The facts hold no file's content, so where both
 // sides changed a file, a hand's work cannot be told from git's own. It then counts only as a listed conflict.
-import type { Files } from './files.ts'
+import { type Files, withBlobOf } from './files.ts'
 import { missing } from './graph.ts'
-import type { History } from './history.ts'
+import { type History, none } from './history.ts'
 import type { Timeline } from './timeline.ts'
-import { none, type Trees } from './trees.ts'
+import type { Trees } from './trees.ts'
 
 export function changesOfMerges(
   history: History,
   timeline: Timeline,
   trees: Trees,
-  { fileOf, moved }: Files,
+  { fileOf, hasMoved }: Files,
 ) {
-  const { paths, pathOf, blobOf } = history
-  const commitOf = new Int32Array(blobOf.length)
-  timeline.commits.forEach(({ start, end }, commit) => commitOf.fill(commit, start, end))
+  const [{ paths }, { pathOf, blobOf }] = [history, history.changes]
+  const { commits, starts, ends, times, graph } = timeline
+  const timeOf = new Float64Array(blobOf.length)
+  for (let commit = 0; commit < times.length; commit++)
+    for (let change = starts[commit]!; change < ends[commit]!; change++) timeOf[change] = times[commit]!
   const blobAt = (change: number) => (change === none ? 0 : blobOf[change]!)
 
   /** The change that first made this content, where merges have only passed it on. */
   function originOf(change: number): number {
     for (let steps = 0; steps < 100; steps++) {
-      const taken = trees.theirs(change)?.find((other) => other !== none && blobOf[other] === blobOf[change])
+      const taken = withBlobOf(change, trees.theirs(change) ?? [], blobOf)
       if (taken === undefined) break
       change = taken
     }
@@ -30,9 +32,8 @@ export function changesOfMerges(
   /** Whether `later` was made on top of `earlier`, so that a merge of the two would simply take it. */
   function follows(later: number, earlier: number): boolean {
     const origin = originOf(earlier)
-    const since = timeline.commits[commitOf[origin]!]!.time
     for (let change = later; change !== none; change = trees.previous[change]!) {
-      if (timeline.commits[commitOf[change]!]!.time < since) break
+      if (timeOf[change]! < timeOf[origin]!) break
       if (blobOf[change] === blobOf[origin] && originOf(change) === origin) return true
     }
     return false
@@ -42,13 +43,13 @@ export function changesOfMerges(
     const others = trees.theirs(change)!
     if (others.some((other) => blobAt(other) === blobOf[change])) {
       // To take a side's version is git's own work, unless that side never had the file to delete.
-      return blobOf[change] === 0 && others.every((other) => other === none) && !moved.has(fileOf[change]!)
+      return blobOf[change] === 0 && others.every((other) => other === none) && !hasMoved[fileOf[change]!]
     }
     if (conflicts.includes(paths[pathOf[change]!]!)) return true
     const versions = [trees.previous[change]!, ...others]
     const present = versions.filter((version) => blobAt(version) !== 0)
     // A side that lacks the path may have changed the file under another name.
-    if (present.length > 0 && present.length < versions.length && moved.has(fileOf[change]!)) return false
+    if (present.length > 0 && present.length < versions.length && hasMoved[fileOf[change]!]) return false
     return (
       present.length === 0 ||
       present.some((newest) =>
@@ -58,10 +59,11 @@ export function changesOfMerges(
   }
 
   const own = new Uint8Array(blobOf.length)
-  timeline.commits.forEach(({ start, end, conflicts }, commit) => {
-    const parents = timeline.graph[commit]!
+  graph.forEach((parents, commit) => {
     if (parents.length < 2 || parents.includes(missing)) return
-    for (let change = start; change < end; change++) own[change] = Number(isOwn(change, conflicts))
+    const { conflicts } = commits[commit]!
+    for (let change = starts[commit]!; change < ends[commit]!; change++)
+      own[change] = Number(isOwn(change, conflicts))
   })
   return own
 }

@@ -2,7 +2,7 @@
 import { defaultRule, type File } from './components/default-rule.ts'
 import type { Kind } from './components/kinds.ts'
 import { type Files, traceFiles } from './files.ts'
-import type { History } from './history.ts'
+import { type History, none } from './history.ts'
 import { changesOfMerges } from './merges.ts'
 import { importedPaths } from './subtrees.ts'
 import { type Branch, type Timeline, timelineOf } from './timeline.ts'
@@ -40,27 +40,27 @@ export function buildModel(history: History, branch: Branch): Model {
 
 /** Each path as the default rule wants it, in the order of their first changes. */
 function describePaths(
-  { paths, sourceOf }: History,
-  timeline: Timeline,
+  { paths, changes: { sourceOf } }: History,
+  { starts, ends, onBranch, graph }: Timeline,
   pathOf: Int32Array,
   { living }: Files,
 ) {
   const described = new Map<number, File>()
   const fileAt = new Array<File | undefined>(paths.length).fill(undefined)
-  timeline.commits.forEach(({ start, end }, commit) => {
-    for (let change = start; change < end; change++) {
+  for (let commit = 0; commit < starts.length; commit++) {
+    for (let change = starts[commit]!; change < ends[commit]!; change++) {
       const path = pathOf[change]!
       let file = fileAt[path]
       if (!file) {
         file = fileAt[path] = { path: paths[path]!, living: living[path] === 1, merged: false, origins: [] }
         described.set(path, file)
       }
-      file.merged ||= timeline.onBranch[commit] === 1
+      file.merged ||= onBranch[commit] === 1
       // A merge's renames sum up a whole branch, and can pair files that none of its commits did.
-      const source = timeline.graph[commit]!.length > 1 ? undefined : sourceOf.get(change)
-      const origin = source === undefined ? undefined : paths[pathOf[source]!]!
-      if (origin !== undefined && !file.origins.includes(origin)) file.origins.push(origin)
+      if (sourceOf[change] === none || graph[commit]!.length > 1) continue
+      const origin = paths[pathOf[sourceOf[change]!]!]!
+      if (!file.origins.includes(origin)) file.origins.push(origin)
     }
-  })
+  }
   return described
 }

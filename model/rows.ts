@@ -46,6 +46,8 @@ interface Place {
   /** The number of the file's first place. */
   fileNumber: number
   component: string
+  /** The place of another file that had this path. */
+  other: Place | undefined
 }
 
 interface Signature {
@@ -59,22 +61,32 @@ interface Signature {
 export function rowsOf(model: Model, { key, mailmap, landed, savedComponents }: Choices) {
   const { history, pathOf, fileOf } = model
   const places: Place[] = []
-  const placesAt = history.paths.map((): Place[] => [])
+  const placeAt = new Array<Place | undefined>(history.paths.length).fill(undefined)
   const fileNumbers = new Map<number, number>()
   const signatures = new Map<Identity, Signature>()
 
   function placeOf(change: number): Place {
-    const [path, file] = [pathOf[change]!, fileOf[change]!]
-    for (const place of placesAt[path]!) if (place.file === file) return place
+    let place = placeAt[pathOf[change]!]
+    while (place && place.file !== fileOf[change]) place = place.other
+    return place ?? addPlace(pathOf[change]!, fileOf[change]!)
+  }
+
+  function addPlace(path: number, file: number): Place {
     const number = places.length
     if (!fileNumbers.has(file)) fileNumbers.set(file, number)
     const { component, kind } = model.placements.get(path)!
     const usual = savedComponents?.get(path) ?? (kind === 'code' ? component : '')
-    const place = { number, path, file, fileNumber: fileNumbers.get(file)!, component: usual }
+    const place = {
+      number,
+      path,
+      file,
+      fileNumber: fileNumbers.get(file)!,
+      component: usual,
+      other: placeAt[path],
+    }
     places.push(place)
     lastCommitOf.push(-1)
-    placesAt[path]!.push(place)
-    return place
+    return (placeAt[path] = place)
   }
 
   function signatureOf(written: Identity, time: number): Signature {
@@ -91,27 +103,29 @@ export function rowsOf(model: Model, { key, mailmap, landed, savedComponents }: 
   const lastCommitOf: number[] = []
 
   function writeCommit(row: RowWriter, commit: StoredCommit, number: number): void {
-    const { time, lines } = commit
-    const [paths, mergePaths, files]: [number[], number[], number[]] = [[], [], []]
-    const components: string[] = []
-    for (let change = commit.start; change < commit.end; change++) {
-      const { number: path, fileNumber, component } = placeOf(change)
-      paths.push(path)
-      if (lastCommitOf[fileNumber] !== number) files.push(fileNumber)
-      lastCommitOf[fileNumber] = number
-      if (component && component !== components.at(-1)) components.push(component)
-      if (model.mergeChanges[change]) mergePaths.push(path)
-    }
+    const { start, end, time, lines } = commit
     const author = signatureOf(commit.author, time)
     author.commits++
-
     row.uint32(number).hex(history.ids.all[commit.id]!).string(commit.home).int64(time)
     row.uint32s(model.graph[number]!).uint32(model.depths[number]!)
     row.uint8(model.onBranch[number]!).uint8(model.onLine[number]!)
     row.uint64(author.id).array(commit.coAuthors.length)
     for (const identity of commit.coAuthors) row.uint64(signatureOf(identity, time).id)
+
+    const files: number[] = []
+    const mergePaths: number[] = []
+    const components: string[] = []
+    row.array(end - start)
+    for (let change = start; change < end; change++) {
+      const { number: path, fileNumber, component } = placeOf(change)
+      row.uint32(path)
+      if (lastCommitOf[fileNumber] !== number) files.push(fileNumber)
+      lastCommitOf[fileNumber] = number
+      if (component && component !== components.at(-1)) components.push(component)
+      if (model.mergeChanges[change]) mergePaths.push(path)
+    }
     const distinct = components.length > 1 ? [...new Set(components)].sort() : components
-    row.uint32s(paths).uint32s(files).array(distinct.length)
+    row.uint32s(files).array(distinct.length)
     for (const component of distinct) row.string(component)
     row.uint32s(mergePaths).uint8(lines !== null)
     writeCounts(row, lines?.added)

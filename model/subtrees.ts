@@ -1,17 +1,17 @@
 // `git subtree add --prefix=lib` merges a history whose files lie at the root of its own commits. This finds
 // that prefix, so that those commits count for `lib/` and not for the host's folders of the same name.
-import { firstParents, missing, reachable, walk } from './graph.ts'
+import { firstParents, parentOf, reachable, walk } from './graph.ts'
 import type { History } from './history.ts'
 import type { Timeline } from './timeline.ts'
 
 /** The path of each change, with the prefix under which its commit was imported. */
 export function importedPaths(history: History, timeline: Timeline): Int32Array {
-  const pathOf = Int32Array.from(history.pathOf)
+  const pathOf = history.changes.pathOf.slice()
   const prefixes = prefixesOf(history, timeline)
-  timeline.commits.forEach(({ start, end }, commit) => {
-    const prefix = prefixes.get(timeline.roots[commit]!)
+  timeline.roots.forEach((root, commit) => {
+    const prefix = prefixes.get(root)
     if (!prefix) return
-    for (let change = start; change < end; change++)
+    for (let change = timeline.starts[commit]!; change < timeline.ends[commit]!; change++)
       pathOf[change] = history.numberOf(prefix + history.paths[pathOf[change]!])
   })
   return pathOf
@@ -22,29 +22,32 @@ function prefixesOf(history: History, timeline: Timeline): Map<number, string> {
   const { graph, roots, tips, onBranch } = timeline
   const prefixes = new Map(tips.map((tip) => [roots[tip]!, '']))
   for (let merge = graph.length - 1; merge >= 0; merge--) {
-    const [ours = missing, theirs = missing] = graph[merge]!
-    if (ours === missing || theirs === missing || !onBranch[merge]) continue
+    const [ours, theirs] = [parentOf(graph, merge), parentOf(graph, merge, 2)]
+    if (ours === undefined || theirs === undefined || !onBranch[merge]) continue
     if (roots[theirs] === roots[ours] || prefixes.has(roots[theirs]!)) continue
     const found = prefixIn(history, timeline, merge, theirs)
     if (found === undefined) continue
     const prefix = (prefixes.get(roots[ours]!) ?? '') + found
-    // The imported history may have several roots of its own.
-    for (const commit of [roots[theirs]!, ...walk(graph, [theirs], reachable(graph, [ours]))]) {
-      if (roots[commit] === commit && !prefixes.has(commit)) prefixes.set(commit, prefix)
-    }
+    prefixes.set(roots[theirs]!, prefix)
+    // The imported history may have further roots, unless our side has those too. That takes a long walk to tell.
+    const further = walk(graph, [theirs]).filter(
+      (commit) => roots[commit] === commit && !prefixes.has(commit),
+    )
+    const isOurs = further.length > 0 ? reachable(graph, [ours]) : []
+    for (const root of further) if (!isOurs[root]) prefixes.set(root, prefix)
   }
   return prefixes
 }
 
 /** The prefix under which most of a merge's files have the content that they have in the merged commit. */
-function prefixIn(history: History, { commits, graph }: Timeline, merge: number, theirs: number) {
-  const { paths, pathOf, blobOf } = history
-  const { start, end } = commits[merge]!
+function prefixIn(history: History, { starts, ends, graph }: Timeline, merge: number, theirs: number) {
+  const [{ paths }, { pathOf, blobOf }] = [history, history.changes]
+  const [start, end] = [starts[merge]!, ends[merge]!]
   if (start === end) return undefined
 
   const tree = new Map<string, number>()
   for (const commit of firstParents(graph, [theirs]).reverse()) {
-    for (let change = commits[commit]!.start; change < commits[commit]!.end; change++)
+    for (let change = starts[commit]!; change < ends[commit]!; change++)
       tree.set(paths[pathOf[change]!]!, blobOf[change]!)
   }
 

@@ -14,6 +14,10 @@ export interface Branch {
 export interface Timeline {
   /** Oldest first. A commit is its index here. */
   commits: StoredCommit[]
+  /** The same fields of those commits as columns, which a pass over all of them reads several times faster. */
+  starts: Int32Array
+  ends: Int32Array
+  times: Float64Array
   /** The number of the commit with this id, if it is stored. */
   numberOf: (id: string) => number | undefined
   graph: Graph
@@ -30,7 +34,14 @@ export function timelineOf(history: History, branch: Branch): Timeline {
   // In place, so that after a push only its own commits are out of order.
   const commits = history.commits.sort((a, b) => a.time - b.time || (ids[a.id]! < ids[b.id]! ? -1 : 1))
   const numbers = new Int32Array(ids.length).fill(missing)
-  commits.forEach(({ id }, number) => (numbers[id] = number))
+  const [starts, ends] = [new Int32Array(commits.length), new Int32Array(commits.length)]
+  const times = new Float64Array(commits.length)
+  commits.forEach(({ id, start, end, time }, number) => {
+    numbers[id] = number
+    starts[number] = start
+    ends[number] = end
+    times[number] = time
+  })
   function numberOf(id: string) {
     const number = numbers[indexes.get(id) ?? -1]
     return number === missing ? undefined : number
@@ -47,5 +58,5 @@ export function timelineOf(history: History, branch: Branch): Timeline {
 
   const onLine = new Uint8Array(commits.length)
   firstParents(graph, tips, onLine)
-  return { commits, numberOf, graph, roots, depths, tips, onBranch, onLine }
+  return { commits, starts, ends, times, numberOf, graph, roots, depths, tips, onBranch, onLine }
 }

@@ -1,11 +1,10 @@
 // A commit's tree is the replay of the changes along its first-parent line. One pass over all those lines finds
 // what each change replaced, what each merge's other parents had at its paths, and which files are living.
 import { missing } from './graph.ts'
+import { none } from './history.ts'
 import type { Timeline } from './timeline.ts'
 
-/** Stands for a change where a tree never had the path. */
-export const none = -1
-const unset = -2
+const [unset, several] = [-2, -3]
 
 export interface Trees {
   /** For each change, the one before it to the same path on its first-parent line. That may be a deletion. */
@@ -17,70 +16,82 @@ export interface Trees {
 }
 
 export function replayTrees(timeline: Timeline, pathOf: Int32Array, pathCount: number): Trees {
-  const { commits, graph, roots, tips } = timeline
-  const children = new Lists(commits.length)
-  const mergedBy = new Lists(commits.length)
-  graph.forEach((parents, commit) => {
-    if (roots[commit] !== commit) children.add(parents[0]!, commit)
+  const { starts, ends, graph, roots, tips } = timeline
+  const children = new Lists(graph.length)
+  const mergedBy = new Lists(graph.length)
+  for (let commit = graph.length - 1; commit >= 0; commit--) {
+    const parents = graph[commit]!
+    if (roots[commit] !== commit) children.prepend(parents[0]!, commit)
     for (let nth = 1; nth < parents.length; nth++)
-      if (parents[nth] !== missing) mergedBy.add(parents[nth]!, commit)
-  })
+      if (parents[nth] !== missing) mergedBy.prepend(parents[nth]!, commit)
+  }
 
   // Nearly every merge has one other parent, which then needs no list.
-  const [firstOther, furtherOthers] = [new Int32Array(pathOf.length).fill(unset), new Map<number, number[]>()]
+  const [onlyOther, severalOthers] = [new Int32Array(pathOf.length).fill(unset), new Map<number, number[]>()]
   const theirs = (change: number) =>
-    firstOther[change] === unset ? undefined : [firstOther[change]!, ...(furtherOthers.get(change) ?? [])]
-  const trees: Trees = { previous: new Int32Array(pathOf.length), theirs, atTips: [] }
+    onlyOther[change]! >= none
+      ? [onlyOther[change]!]
+      : onlyOther[change] === unset
+        ? undefined
+        : severalOthers.get(change)
+  const previous = new Int32Array(pathOf.length)
+  const atTips: number[] = []
   const tree = new Int32Array(pathCount).fill(none)
   const isTip = new Set(tips)
 
+  function meet(merge: number): void {
+    for (let change = starts[merge]!; change < ends[merge]!; change++) {
+      const [other, earlier] = [tree[pathOf[change]!]!, theirs(change)]
+      onlyOther[change] = earlier ? several : other
+      if (earlier) severalOthers.set(change, [...earlier, other])
+    }
+  }
+
   function enter(commit: number): void {
-    for (let change = commits[commit]!.start; change < commits[commit]!.end; change++) {
-      trees.previous[change] = tree[pathOf[change]!]!
+    for (let change = starts[commit]!; change < ends[commit]!; change++) {
+      previous[change] = tree[pathOf[change]!]!
       tree[pathOf[change]!] = change
     }
-    for (const merge of mergedBy.of(commit)) {
-      for (let change = commits[merge]!.start; change < commits[merge]!.end; change++) {
-        const other = tree[pathOf[change]!]!
-        if (firstOther[change] === unset) firstOther[change] = other
-        else furtherOthers.set(change, [...(furtherOthers.get(change) ?? []), other])
-      }
-    }
-    if (isTip.has(commit)) for (const change of tree) if (change !== none) trees.atTips.push(change)
+    mergedBy.forEach(commit, meet)
+    if (isTip.has(commit)) for (const change of tree) if (change !== none) atTips.push(change)
   }
 
   function leave(commit: number): void {
-    for (let change = commits[commit]!.end - 1; change >= commits[commit]!.start; change--)
-      tree[pathOf[change]!] = trees.previous[change]!
+    for (let change = ends[commit]! - 1; change >= starts[commit]!; change--)
+      tree[pathOf[change]!] = previous[change]!
   }
 
   // A line can be a million commits long, which is too deep for recursion. `~commit` says to leave it.
   const stack = [...new Set(roots)]
+  const push = (step: number) => stack.push(step)
   for (let step; (step = stack.pop()) !== undefined;) {
     if (step < 0) {
       leave(~step)
       continue
     }
     enter(step)
-    stack.push(~step)
-    for (const child of children.of(step)) stack.push(child)
+    push(~step)
+    children.forEach(step, push)
   }
-  return trees
+  return { previous, theirs, atTips }
 }
 
-/** A list of numbers for each commit. Most are empty, and take no memory. */
+/** A list of numbers for each commit. They are linked lists, since an array for each would be slow to collect. */
 class Lists {
-  private readonly lists: (number[] | undefined)[]
+  private readonly firsts: Int32Array
+  private readonly items: number[] = []
+  private readonly nexts: number[] = []
 
   constructor(length: number) {
-    this.lists = new Array<undefined>(length)
+    this.firsts = new Int32Array(length).fill(-1)
   }
 
-  add(commit: number, item: number): void {
-    if (!this.lists[commit]?.push(item)) this.lists[commit] = [item]
+  prepend(commit: number, item: number): void {
+    this.nexts.push(this.firsts[commit]!)
+    this.firsts[commit] = this.items.push(item) - 1
   }
 
-  of(commit: number): number[] {
-    return this.lists[commit] ?? []
+  forEach(commit: number, visit: (item: number) => void): void {
+    for (let at = this.firsts[commit]!; at >= 0; at = this.nexts[at]!) visit(this.items[at]!)
   }
 }

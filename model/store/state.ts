@@ -39,18 +39,21 @@ export interface State {
 }
 
 export const emptyState = (repo_key: string): State => ({
-  ...{
-    repo_key,
-    clock: -1,
-    inputs: '',
-    chunks: [],
-    hidden: false,
-    commits: 0,
-    paths: 0,
-    tips: [],
-    roots: [],
-  },
-  ...{ is_whole: true, awaited: 0, homes: [], rule_set: '', fell_back: false, signatures: '' },
+  repo_key,
+  clock: -1,
+  inputs: '',
+  chunks: [],
+  hidden: false,
+  commits: 0,
+  paths: 0,
+  tips: [],
+  roots: [],
+  is_whole: true,
+  awaited: 0,
+  homes: [],
+  rule_set: '',
+  fell_back: false,
+  signatures: '',
 })
 
 interface Landings {

@@ -1,5 +1,6 @@
 import { pause } from '../../runtime/retry.ts'
-import { Progress, type Select, wholeServer } from './state.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
+import { inKeys, Progress, type Select, wholeServer } from './state.ts'
 
 /**
  * Waits until the models have all the facts that had landed before the call, or until `signal` aborts. `behind`
@@ -12,6 +13,12 @@ export async function waitForModel(select: Select, signal: AbortSignal, keys?: s
   for (const { clock } = progress; ; progress = await Progress.read(select, keys)) {
     const behind = progress.behind(clock).filter((key) => asked?.has(key) ?? true)
     if (behind.length === 0 || signal.aborted) return { progress, behind }
-    await pause(Math.min(25 + (performance.now() - started) / 20, 1000), signal)
+    // All of the progress takes long to read, and the builder needs that time. So it is read only after a build.
+    const seen = behind.reduce((sum, key) => sum + progress.stateOf(key).clock + 1, 0)
+    const clocks = sql`SELECT sum(clock + 1) AS sum FROM model_state FINAL WHERE ${inKeys(behind)}`
+    for (const until = performance.now() + 1000; performance.now() < until && !signal.aborted;) {
+      await pause(Math.min(20 + (performance.now() - started) / 50, 1000), signal)
+      if ((await select<{ sum: number }>(clocks))[0]!.sum !== seen) break
+    }
   }
 }
