@@ -141,10 +141,14 @@ export async function installHooks(
     if (backfill !== false) toBackfill.push({ ...source, ledger: await hooks.readLedger(gitDir) })
     notice(`${source.path}: installed the hook, as ${source.name}`)
   }
-  await pMap(
-    sources,
-    (source) => install(source).catch((error: unknown) => reportFailure(source.path, error)),
-    { concurrency: 16 },
+  // Small repositories share git processes and requests, so many more of them go at once.
+  const limits = { small: pLimit(100), other: pLimit(16) }
+  await Promise.all(
+    sources.map((source) =>
+      limits[source.repo.isSmall() ? 'small' : 'other'](install, source).catch((error: unknown) =>
+        reportFailure(source.path, error),
+      ),
+    ),
   )
   if (options.dryRun) return
   // The roots are saved last. Otherwise a worker could adopt a repository that is about to get its name from a list.

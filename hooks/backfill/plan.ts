@@ -5,7 +5,7 @@ import { readRefs } from '../git/refs.ts'
 import type { Repository } from '../git/repository.ts'
 import { type Branch, branchOf, nextStamp, type RefSnapshot, sameBranch } from '../git/ref-snapshot.ts'
 import type { Opened } from '../ledger/identity.ts'
-import { type Ledger, movesSince, withLedger, writeLedger } from '../ledger/ledger.ts'
+import { type Ledger, movesSince, readLedger, withLedger, writeLedger } from '../ledger/ledger.ts'
 import { type Mark, refsDigest } from '../client/mark.ts'
 
 export interface Plan extends RefSnapshot {
@@ -56,12 +56,15 @@ export async function plan(
   return { ...snapshot, refState: { previous: last?.branch ?? null } }
 }
 
-/** The ledger's lock orders this stamp with the worker's stamps. It is released before sending, so no push waits. */
-function planWithLedger(repo: Repository, lookup: Lookup, mark: Mark | undefined, mode: Mode): Promise<Plan> {
+/** The ledger's lock orders a new stamp with the worker's stamps. It is released before sending, so no push waits. */
+async function planWithLedger(
+  repo: Repository,
+  lookup: Lookup,
+  mark: Mark | undefined,
+  mode: Mode,
+): Promise<Plan> {
   const { key, stored } = lookup
-  return withLedger(repo.gitDir, async (saved) => {
-    if (!saved) throw new Error('its hook was removed meanwhile')
-    const ledger = mode === 'repair' && stored ? withoutFutureTimes(saved, stored) : saved
+  async function compareWith(ledger: Ledger) {
     const snapshot = {
       repo,
       key,
@@ -69,9 +72,18 @@ function planWithLedger(repo: Repository, lookup: Lookup, mark: Mark | undefined
       refs: await readRefs(repo),
     }
     const sameTips = sameBranch(branchOf(repo, snapshot.refs), ledger.branch)
-    const current = sameTips && movesSince(ledger, repo, snapshot.refs).length === 0
-    const isStored = stored?.listed && stored.stamp === ledger.stamp && !lacksTagDates(lookup, mark)
-    if (mode === 'missing' && current && isStored) return snapshot
+    return { snapshot, sameTips, current: sameTips && movesSince(ledger, repo, snapshot.refs).length === 0 }
+  }
+  // Where the server has the refs as they stand, no stamp is sent, and the ledger is left alone.
+  const last = mode === 'missing' ? await readLedger(repo.gitDir) : undefined
+  if (last && stored?.listed && stored.stamp === last.stamp && !lacksTagDates(lookup, mark)) {
+    const { snapshot, current } = await compareWith(last)
+    if (current) return snapshot
+  }
+  return withLedger(repo.gitDir, async (saved) => {
+    if (!saved) throw new Error('its hook was removed meanwhile')
+    const ledger = mode === 'repair' && stored ? withoutFutureTimes(saved, stored) : saved
+    const { snapshot, sameTips } = await compareWith(ledger)
     // The worker cannot know whether this backfill finishes. If the branch has moved, the ledger forgets it, so that
     // the worker sends the whole branch next time.
     await writeLedger(repo.gitDir, {

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
+import { coalesce } from '../../runtime/coalesce.ts'
 import { nameText } from './names.ts'
 import { refNamespaces } from './namespaces.ts'
 import type { Repository } from './repository.ts'
+import { gitLines } from './run.ts'
 
 /** The refs of a repository at one moment. */
 export interface Refs {
@@ -36,8 +38,7 @@ export async function readRefs(
   repo: Repository,
   pending: { ref: string; old: string; new: string }[] = [],
 ): Promise<Refs> {
-  const format = '--format=%(objectname) %(refname) %(symref) %(HEAD)'
-  const listed = (await repo.lines(['for-each-ref', format, ...(await listingArguments(repo))])).map(
+  const listed = (await listRefs(repo)).map(
     (line) => nameText(line).split(' ') as [rev: string, ref: string, target: string, head: string],
   )
   const privateRevs = await repo.filter?.review?.(
@@ -61,6 +62,27 @@ export async function readRefs(
   }
   return refs
 }
+
+const format = '--format=%(objectname) %(refname) %(symref) %(HEAD)'
+
+async function listRefs(repo: Repository): Promise<string[]> {
+  const limits = await listingArguments(repo)
+  const listed =
+    limits.length === 0 && repo.isSmall() && (await listTogether(repo.gitDir).catch(() => undefined))
+  return listed || repo.lines(['for-each-ref', format, ...limits])
+}
+
+/** Node takes several times as long as a shell to start a process, so one shell starts git for many repositories. */
+const listTogether = coalesce(async (gitDirs: string[]) => {
+  if (gitDirs.length === 1) return [undefined]
+  const loop = `each() { for dir; do git --git-dir="$dir" for-each-ref '${format}' && echo || exit; done; }; each`
+  const lists: string[][] = [[]]
+  for (const line of await gitLines(['-c', `alias.each-ref=!${loop}`, 'each-ref', ...gitDirs])) {
+    if (line) lists.at(-1)!.push(line)
+    else lists.push([])
+  }
+  return lists
+}, 50)
 
 async function listingArguments({ gitDir, filter }: Repository): Promise<string[]> {
   const unlisted = filter?.unlisted ?? []

@@ -43,7 +43,7 @@ export async function sendSpooled(folder: HookFolder, signal?: AbortSignal): Pro
       leave(error)
     }
   }
-  await pMap(names, send, { concurrency: 4 })
+  await pMap(names, send, { concurrency: 16 })
   if (await heed(folder, notice, signal)) return sendSpooled(folder, signal)
   await folder.sent.trim()
   if (refusal) throw refusal

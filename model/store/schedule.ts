@@ -1,14 +1,14 @@
 // Decides which stale models to build next, so that no repository holds up the others.
 import { backoff } from '../../runtime/retry.ts'
 import type { RepoFacts } from './facts.ts'
-import { type Progress, wholeServer } from './state.ts'
+import { type Progress, type State, wholeServer } from './state.ts'
 
 /** A backfill that has landed nothing for this long may have stopped. */
 const quietMilliseconds = 3000
 /** A backfill's mark follows its last commits within this time. */
 const markMilliseconds = 600
 /** How long a first model waits for those of other repositories that are being backfilled. */
-const fleetMilliseconds = 5000
+const fleetMilliseconds = 10_000
 
 export class Schedule {
   private readonly failures = new Map<string, { count: number; retryAt: number }>()
@@ -73,13 +73,15 @@ export class Schedule {
    * all repositories anew, so the first models of a fleet are built many at a time.
    */
   private heldFirsts(progress: Progress, stale: string[]): Set<string> {
+    // `hook install` sends the refs ahead of the history, and a model of those alone has nothing to show.
+    const isFirst = ({ clock, commits, awaited }: State) => clock < 0 || (commits === 0 && awaited > 0)
     const firsts = stale
-      .filter((key) => key !== wholeServer && progress.stateOf(key).clock < 0)
+      .filter((key) => key !== wholeServer && isFirst(progress.stateOf(key)))
       .map((key) => ({ key, ...this.waitOf(progress, key), isMarked: progress.backfillsOf(key) > 0 }))
     const unmarked = firsts.filter(({ isMarked, quiet }) => !isMarked && quiet < markMilliseconds)
     const isOverdue = firsts.some(({ waited }) => waited > fleetMilliseconds)
     if (!isOverdue) return new Set(unmarked.length > 0 ? firsts.map(({ key }) => key) : [])
-    return new Set(unmarked.filter(({ waited }) => waited < 10 * fleetMilliseconds).map(({ key }) => key))
+    return new Set(unmarked.filter(({ waited }) => waited < 5 * fleetMilliseconds).map(({ key }) => key))
   }
 
   /** For how many milliseconds a repository has waited, and its facts have not changed. */

@@ -20,8 +20,13 @@ test.each([
   [{ a: 1 }, ['a']],
   [{ a: 1, b: 0 }, []],
   [{ b: 0, pushed: 0 }, ['pushed']],
+  [{ a: 1, hooked: 0 }, []],
 ])('with the marks %j, first models wait while a backfill goes on, and %j are built', (marks, built) => {
-  const stateOf = (key) => ({ clock: key === 'pushed' ? 1 : -1 })
+  const states = {
+    pushed: { clock: 1, commits: 5, awaited: 5 },
+    hooked: { clock: 1, commits: 0, awaited: 5 },
+  }
+  const stateOf = (key) => states[key] ?? { clock: -1 }
   const progress = { stateOf, inputsOf: () => '', backfillsOf: (key) => marks[key] }
   expect(new Schedule().order(progress, Object.keys(marks))).toEqual(built)
 })
