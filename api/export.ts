@@ -17,12 +17,16 @@ const visibleRows = sql`(
   WHERE repo_key IN visible OR shareable AND (repo_key, id) IN (
     SELECT home_key, id FROM memberships WHERE repo_key IN visible AND home_key IN hidden))`
 
+/** Grouping by this is quicker than by whole ids, and at worst finds a few more rows to look at. */
+const idStart = sql`reinterpretAsUInt64(id)`
+
 // Where a commit has several rows, one that forks may read is preferred, so that a limited token cannot change
 // another repository's commit. Only a false row can claim another place than the preferred one has.
 const misplaced = sql`
   SELECT id, place FROM (
     SELECT id, place, first_value(place) OVER (PARTITION BY id ORDER BY precedence DESC, place) AS preferred
-    FROM ${visibleRows} WHERE id IN (SELECT id FROM ${visibleRows} GROUP BY id HAVING min(place) < max(place)))
+    FROM ${visibleRows} WHERE ${idStart} IN (
+      SELECT ${idStart} AS start FROM ${visibleRows} GROUP BY start HAVING min(place) < max(place)))
   WHERE place != preferred`
 
 // Without those, a commit's rows are neighbours. So the one sort, which can spill to disk, removes duplicates too.
@@ -58,6 +62,9 @@ export function exportRoutes(
       const part = (fraction: number) => String(Math.floor(memory * fraction))
       const tuning: ClickHouseSettings = {
         output_format_parquet_row_group_size_bytes: part(0.03),
+        // Ids do not compress, so a higher level gains only 1%. Bloom filters would add a seventh to the file.
+        output_format_compression_level: '1',
+        output_format_parquet_write_bloom_filter: 0,
         max_memory_usage: String(memory),
         max_bytes_before_external_group_by: part(0.2),
         max_bytes_ratio_before_external_group_by: 0,
