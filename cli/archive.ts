@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { counted } from '../runtime/counted.ts'
 import { call, connect, Unreachable } from '../runtime/client.ts'
 import { dataFolder } from '../runtime/data-folder.ts'
 import { errorMessage, UsageError } from '../runtime/errors.ts'
@@ -7,7 +8,7 @@ import type { ObjectStore } from '../storage/archive/object-store.ts'
 import type { Verdict } from '../storage/archive/verify.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
 import { type Format, formatOption, settingsOf } from './options.ts'
-import { counted, notice, printRows } from './output.ts'
+import { notice, printRows } from './output.ts'
 import { timeoutOption, waitAt } from './status.ts'
 
 export function archiveCommand(program: Command): void {

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises'
 import { availableParallelism } from 'node:os'
 import { buffer } from 'node:stream/consumers'
 import { type Command, InvalidArgumentError } from 'commander'
+import { counted } from '../runtime/counted.ts'
 import type { Backfill, Outcome } from '../hooks/backfill/backfill.ts'
 import type { Fleet, FleetSource } from '../hooks/backfill/fleet.ts'
 import type { Shard } from '../hooks/backfill/gather.ts'
@@ -15,7 +16,7 @@ import { addExclusionOptions, leftOutLine } from './hook/rules.ts'
 import { connectWithSaved } from './hook/server.ts'
 import { folderInUse, hookDirOption, loadHooks } from './hook/targets.ts'
 import { settingsOf, wholeNumber } from './options.ts'
-import { counted, notice } from './output.ts'
+import { notice } from './output.ts'
 
 interface Options {
   name?: string

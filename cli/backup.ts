@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs'
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import { counted } from '../runtime/counted.ts'
 import { call, connect, Unreachable } from '../runtime/client.ts'
 import { dataFolder } from '../runtime/data-folder.ts'
 import { errorMessage, UsageError } from '../runtime/errors.ts'
@@ -10,7 +11,7 @@ import type { Fault } from '../storage/archive/verify.ts'
 import type { BackupStore } from '../storage/backup/backup-store.ts'
 import type { Flush } from '../storage/backup/backup.ts'
 import { type Format, formatOption, settingsOf } from './options.ts'
-import { counted, notice, printRows } from './output.ts'
+import { notice, printRows } from './output.ts'
 import { timeoutOption } from './status.ts'
 
 export interface CopyOptions {

@@ -1,7 +1,8 @@
 import type { Command } from 'commander'
+import { counted } from '../runtime/counted.ts'
 import { type ServerRole, serverRoles } from '../runtime/roles.ts'
 import { type Format, formatOption, rolesOption, settingsAndMistakes } from './options.ts'
-import { counted, notice, printRows } from './output.ts'
+import { notice, printRows } from './output.ts'
 
 export function doctorCommand(program: Command): void {
   const command = program

@@ -18,9 +18,6 @@ export function notice(text: string): void {
   process.stderr.write(`${printableLines(text)}\n`)
 }
 
-export const counted = (count: number, thing: string) =>
-  `${count.toLocaleString('en-US')} ${count === 1 ? thing : `${thing.replace(/y$/, 'ie').replace(/x$/, 'xe')}s`}`
-
 /** Prints rows. `columns` gives the order of the columns, and the header when there are no rows. */
 export function printRows(rows: object[], format: Format, columns = Object.keys(rows[0] ?? {})): void {
   process.stdout.write(renderRows(rows as Record<string, unknown>[], format, columns))

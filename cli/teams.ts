@@ -1,7 +1,8 @@
 import type { Command } from 'commander'
+import { counted } from '../runtime/counted.ts'
 import { callApi, readBytes } from './api.ts'
 import { type Format, formatOption } from './options.ts'
-import { counted, notice, printRows } from './output.ts'
+import { notice, printRows } from './output.ts'
 
 export function teamsCommand(program: Command): void {
   const teams = program.command('teams').description('say who is in which team, in every repository')

@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { counted } from '../runtime/counted.ts'
 import type { Difference } from '../hooks/backfill/verify.ts'
 import type { Gate } from '../hooks/ledger/gate.ts'
 import type { Opened } from '../hooks/ledger/identity.ts'
@@ -13,7 +14,7 @@ import { connectWithSaved } from './hook/server.ts'
 import { syncFolder } from './hook/sync.ts'
 import { findTargets, folderInUse, hookDirOption, loadHooks } from './hook/targets.ts'
 import { type Format, formatOption, settingsOf, wholeNumber } from './options.ts'
-import { counted, notice, printRows } from './output.ts'
+import { notice, printRows } from './output.ts'
 
 interface Options {
   name?: string

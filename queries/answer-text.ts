@@ -1,7 +1,7 @@
 // An answer as it travels: one JSON object, with its columns on the first line, a row on each of the next, and its
 // notices on the last. So any number of rows can pass from ClickHouse to a file without being held on the way, and
 // an answer that was cut short is not valid JSON.
-import { linesIn } from '../runtime/lines.ts'
+import { linesIn, rowsAmong } from '../runtime/lines.ts'
 import type { Answer } from './catalog.ts'
 
 /** Rows as JSON texts, some at a time. */
@@ -18,10 +18,6 @@ export async function* answerText({ columns, notices }: Omit<Answer, 'rows'>, ro
   }
   yield `\n]\n,"notices":${JSON.stringify(notices)}}\n`
 }
-
-/** The rows among the lines of a JSON array that has a row on each line. */
-const rowsAmong = (lines: string[]) =>
-  lines.filter((line) => line[0] === '{').map((line) => (line.endsWith(',') ? line.slice(0, -1) : line))
 
 /** Hands on the rows as JSON texts, some at a time, and returns the rest of the answer. */
 export async function readAnswerText(

@@ -45,9 +45,6 @@ export type Answerer<Name extends QuestionName> = (
 export const isAskedAbout = ({ only }: QueryContext) =>
   only ? sql`id IN (SELECT unhex(arrayJoin(splitByChar(' ', ${only.ids.join(' ')}))))` : sql`true`
 
-export const counted = (count: number, noun: string) =>
-  `${count.toLocaleString('en')} ${count === 1 ? noun : noun.replace(/y$/, 'ie') + 's'}`
-
 /** A few names, for a notice. */
 export const listed = (names: string[], most = 5) =>
   names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '')

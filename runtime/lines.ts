@@ -12,3 +12,9 @@ export async function* linesIn(bytes: AsyncIterable<Buffer>): AsyncGenerator<str
     pending = [chunk.subarray(end + 1)]
   }
 }
+
+/** The rows among the lines of JSON that has an object or an array on each line. */
+export const rowsAmong = (lines: string[]) =>
+  lines
+    .filter((line) => line.length > 1 && (line[0] === '{' || line[0] === '['))
+    .map((line) => (line.endsWith(',') ? line.slice(0, -1) : line))

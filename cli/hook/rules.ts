@@ -1,13 +1,14 @@
 // The options that exclude repositories and refs or lift that, and the report of what they match.
 import { type Command, Option } from 'commander'
 import pMap from 'p-map'
+import { counted } from '../../runtime/counted.ts'
 import type { RuleUpdate } from '../../hooks/install/rules.ts'
 import type { Decision } from '../../hooks/ledger/decision.ts'
 import type { RuleChange } from '../../hooks/ledger/policy-change.ts'
 import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
 import { repoMatcher } from '../../runtime/repo-glob.ts'
 import { reportFailure } from '../failures.ts'
-import { counted, notice } from '../output.ts'
+import { notice } from '../output.ts'
 import type { Hooks } from './targets.ts'
 
 export interface RuleOptions {

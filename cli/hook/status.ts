@@ -1,9 +1,10 @@
 import pMap from 'p-map'
+import { counted } from '../../runtime/counted.ts'
 import type { Finding, Reported } from '../../hooks/install/check.ts'
 import { errorMessage } from '../../runtime/errors.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import type { Format } from '../options.ts'
-import { counted, notice, printableLines, printRows } from '../output.ts'
+import { notice, printableLines, printRows } from '../output.ts'
 import { leftOutLine } from './rules.ts'
 import { findServed, loadHooks } from './targets.ts'
 

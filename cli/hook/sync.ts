@@ -1,8 +1,9 @@
+import { counted } from '../../runtime/counted.ts'
 import type { HookFolder } from '../../hooks/spool/hook-folder.ts'
 import { tryLock } from '../../runtime/lock.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { reportFailure } from '../failures.ts'
-import { counted, notice } from '../output.ts'
+import { notice } from '../output.ts'
 import { findServed, type Hooks, loadHooks } from './targets.ts'
 
 export async function syncHooks(settings: Settings, paths: string[]): Promise<void> {

@@ -1,5 +1,4 @@
-const counted = (count: number, one: string, many: string) =>
-  `${count.toLocaleString('en-US')} ${count === 1 ? one : many}`
+import { counted } from '../../runtime/counted.ts'
 
 /** What an admin should hear of after commits were read. `warning` is the one that reading the `.mailmap` gave. */
 export function warningsOf({

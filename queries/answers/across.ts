@@ -1,8 +1,9 @@
 // `coupling --across`: components of different repositories whose commits have something in common, which is a link.
+import { counted } from '../../runtime/counted.ts'
 import { UsageError } from '../../runtime/errors.ts'
 import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { ComponentScope } from '../components/scope.ts'
-import { type Answerer, counted } from '../context.ts'
+import type { Answerer } from '../context.ts'
 import { checkPattern, factRows } from '../scope/facts.ts'
 import { markFirsts, withMarks } from '../scope/firsts.ts'
 import { commitRows, mayRepeat, repoOfSlot } from '../scope/models.ts'

@@ -1,6 +1,7 @@
+import { counted } from '../../runtime/counted.ts'
 import { UsageError } from '../../runtime/errors.ts'
 import { fixSignals as signals, sizeBands as bands } from '../catalog.ts'
-import { type Answerer, counted } from '../context.ts'
+import type { Answerer } from '../context.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import { oncePerCommit } from '../scope/models.ts'
 import { perRepo, repoName } from '../scope/repos.ts'

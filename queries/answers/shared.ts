@@ -1,6 +1,7 @@
+import { counted } from '../../runtime/counted.ts'
 import { inlineTable, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { ComponentScope } from '../components/scope.ts'
-import { counted, type QueryContext } from '../context.ts'
+import type { QueryContext } from '../context.ts'
 import type { Scope } from '../scope/commits.ts'
 import { fewRows, withFacts } from '../scope/facts.ts'
 import { commitRows, oncePerCommit } from '../scope/models.ts'

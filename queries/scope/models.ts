@@ -1,11 +1,12 @@
 // The stored models that a question reads. Their chunks are listed once, so all its queries see the same rows.
 import { hash } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
+import { counted } from '../../runtime/counted.ts'
 import type { Graph } from '../../model/graph.ts'
 import { inChunks, type Progress, type State } from '../../model/store/state.ts'
 import { waitForModel } from '../../model/store/wait.ts'
 import { type Sql, sql } from '../../storage/warehouse/sql.ts'
-import { counted, type QueryContext } from '../context.ts'
+import type { QueryContext } from '../context.ts'
 import { namesOf, perRepo, type Repo, repoName } from './repos.ts'
 
 export type ModelledRepo = Repo & State

@@ -2,7 +2,7 @@
 import type { ClickHouseSettings } from '@clickhouse/client'
 import { endingIn, parquetEnding } from '../../runtime/ending.ts'
 import { HttpError } from '../../runtime/errors.ts'
-import { linesIn } from '../../runtime/lines.ts'
+import { linesIn, rowsAmong } from '../../runtime/lines.ts'
 
 export interface Format {
   settings: ClickHouseSettings
@@ -55,9 +55,7 @@ export async function* rowsIn(bytes: AsyncIterable<Buffer>): AsyncGenerator<stri
   for await (const lines of linesIn(bytes)) {
     // No row ends in CR, and the first line of an error's text does.
     if (lines.some((line) => line.endsWith('\r'))) throw stoppedHalfWay()
-    const rows = lines
-      .filter((line) => line.length > 1 && (line[0] === '{' || line[0] === '['))
-      .map((line) => (line.endsWith(',') ? line.slice(0, -1) : line))
+    const rows = rowsAmong(lines)
     if (rows.length > 0) yield rows
   }
 }
