@@ -47,8 +47,9 @@ type OnClose = (close: () => Promise<void>) => void
 
 export async function runServer(options: ServerOptions): Promise<void> {
   const { settings, roles, signal } = options
-  // On a machine with much memory, V8 would let garbage grow to three times what is in use.
-  setFlagsFromString('--heap-growing-percent=40')
+  // On a machine with much memory, V8 would let garbage grow to three times what is in use. A bound much tighter
+  // than this one makes collecting garbage a quarter of the server's work in a backfill.
+  setFlagsFromString('--heap-growing-percent=120')
   const { registry, countProblem } = createMetrics([...roles])
   const logger = createLogger(settings.logLevel, countProblem)
 
