@@ -28,8 +28,8 @@ export const hasDecidingTime = (type: EventType): type is TimedType => type in d
 const tolerance = 2000
 /** Two times this close are taken to be from one clock, so the lower is the older even if it came later. */
 const sameClock = 3_600_000
-/** Room between two bounds, for an event that was overtaken on its way. */
-const gap = 8
+/** Two bounds are as far apart as their claims, up to this. That leaves room for the events that were overtaken. */
+const gap = 1000
 
 interface Claim {
   repo_key: string
@@ -96,14 +96,23 @@ function chooseBound(
   known: Map<number, number>,
   latest: number,
 ) {
+  // The nearest claims of the same clock.
   let [below, above] = [-Infinity, Infinity]
-  for (const [other, bound] of known) {
-    if (other > claimed && other <= claimed + sameClock) above = Math.min(above, bound)
+  for (const other of known.keys()) {
+    if (Math.abs(other - claimed) > sameClock) continue
+    if (other < claimed) below = Math.max(below, other)
+    else above = Math.min(above, other)
   }
-  // It may be the collector's clock that is wrong, so an event never falls behind one that came before it.
-  if (above === Infinity) return Math.min(claimed, Math.max(Math.floor(received), latest + gap))
-  for (const [other, bound] of known) if (other < claimed && bound < above) below = Math.max(below, bound)
-  return Math.min(claimed, Math.floor((Math.max(below, above - gap) + above) / 2))
+  const [low, high] = [known.get(below), known.get(above)]
+  function place() {
+    // It may be the collector's clock that is wrong, so an event never falls behind one that came before it.
+    if (high === undefined)
+      return Math.max(received, Math.max(latest, low ?? latest) + Math.min(claimed - below, gap))
+    if (low === undefined) return high - Math.min(above - claimed, gap / 16)
+    const share = Math.floor(((claimed - below) * (high - low)) / (above - below))
+    return low + Math.max(Math.min(share || 1, high - low - 1), 0)
+  }
+  return Math.min(claimed, Math.floor(place()))
 }
 
 class Bounds {

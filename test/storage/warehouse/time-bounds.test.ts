@@ -102,6 +102,37 @@ const post = (warehouse, events, received) =>
     })),
   )
 
+// A ledger that was once ahead stays there, and its stamps then rise by one. The worker sends 16 files at a time.
+test.each([1, 40, 5 * minute])(
+  'stamps that are ahead and %i ms apart keep their order, in whatever order they come',
+  async (apart) => {
+    const numbers = Array.from({ length: 11 }, (_, n) => n + 1)
+    const orders = [
+      numbers.toReversed(),
+      [11, ...numbers.slice(0, -1)],
+      ...fc.sample(fc.shuffledSubarray(numbers, { minLength: 11 }), { seed: 1, numRuns: 30 }),
+    ]
+    const [warehouse, now] = [engine.another(), Date.now()]
+    const stamped = (repo, n, stamp) => membershipEvent({ repo_key: `r${repo}`, stamp, commits: [oid(n)] })
+    await post(
+      warehouse,
+      orders.map((_, repo) => stamped(repo, 0, now)),
+      now,
+    )
+    for (const turn of numbers.keys()) {
+      const events = orders.map((order, repo) => stamped(repo, order[turn], now + year + order[turn] * apart))
+      await post(warehouse, events, now + 5)
+    }
+    const found = await warehouse.select(sql`
+    SELECT uniqExact(stamp) AS stamps, arraySort((id, stamp) -> stamp, groupArray(lower(hex(id))), groupArray(stamp)) AS ids,
+           max(stamp) < ${now + 12_000} AS bounded
+    FROM memberships GROUP BY repo_key`)
+    expect(found).toEqual(
+      orders.map(() => ({ stamps: 12, ids: [0, ...numbers].map((n) => oid(n)), bounded: 1 })),
+    )
+  },
+)
+
 test("a collector's clock that is set back freezes nothing", async () => {
   const { warehouse } = engine
   const now = Date.now()
