@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { existsSync, readFileSync } from 'node:fs'
 import { mkdir, rm, stat } from 'node:fs/promises'
 import { join, relative } from 'node:path'
-import { versionedFile, writeDurably } from '../../runtime/files.ts'
+import { readSmallFile, versionedFile, writeDurably } from '../../runtime/files.ts'
 import { withLock } from '../../runtime/lock.ts'
 import type { Event } from '../../schemas/events.ts'
 import { eventId } from '../../schemas/ids.ts'
@@ -101,11 +101,15 @@ const instancePath = (gitDir: string) => join(ledgerFolder(gitDir), 'instance')
 export const instanceAt = (gitDir: string) =>
   existsSync(instancePath(gitDir)) ? readFileSync(instancePath(gitDir), 'utf8').trim() : undefined
 
-/** Exists from the first event that a recording spools until it has saved the ledger. */
+/** Holds a recording's stamp, from the first event that it spools until it has saved the ledger. */
 export const unfinishedPath = (gitDir: string) => join(ledgerFolder(gitDir), 'unfinished')
 
 /** A recording that was cut short may have spooled stamps that the ledger does not have. */
 export const wasInterrupted = (gitDir: string) => existsSync(unfinishedPath(gitDir))
+
+/** The stamp of a recording that was cut short, or 0. A clock that is behind the ledger would give it again. */
+export const unfinishedStamp = async (gitDir: string) =>
+  Number(await readSmallFile(unfinishedPath(gitDir))) || 0
 
 export const removeLedger = (gitDir: string) => rm(ledgerFolder(gitDir), { recursive: true, force: true })
 

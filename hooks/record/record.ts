@@ -19,6 +19,7 @@ import {
   type Ledger,
   nameEvent,
   unfinishedPath,
+  unfinishedStamp,
   wasInterrupted,
   writeLedger,
 } from '../ledger/ledger.ts'
@@ -46,7 +47,7 @@ export const follows = ({ ledger, repo }: Recording, refs: Refs, move: Move) =>
 
 /** The refs as they are now, with the stamp that was taken just before. */
 export async function takeSnapshot({ repo, ledger }: Recording, pending: Move[] = []) {
-  const stamp = nextStamp(ledger.stamp)
+  const stamp = nextStamp(ledger.stamp, await unfinishedStamp(repo.gitDir))
   return { repo, key: ledger.key, stamp, refs: await readRefs(repo, pending) }
 }
 type Live = Awaited<ReturnType<typeof takeSnapshot>>
@@ -200,7 +201,7 @@ async function finishRecording(
   tasks: (() => Promise<void>)[],
 ): Promise<void> {
   const previous = wasInterrupted(repo.gitDir) ? null : ledger.branch
-  await writeFile(unfinishedPath(repo.gitDir), '')
+  await writeFile(unfinishedPath(repo.gitDir), String(live.stamp))
 
   const branch = branchOf(repo, live.refs)
   let { mailmap } = ledger

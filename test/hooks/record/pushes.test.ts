@@ -1,9 +1,9 @@
 // Real pushes through the launcher and the worker, as the views then show them.
-import { cpSync, readdirSync, renameSync } from 'node:fs'
+import { cpSync, readdirSync, renameSync, writeFileSync } from 'node:fs'
 import { userInfo } from 'node:os'
 import { dirname, join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
-import { withLedger } from '../../../hooks/ledger/ledger.ts'
+import { readLedger, unfinishedPath, withLedger, writeLedger } from '../../../hooks/ledger/ledger.ts'
 import { allAnswers, expectStoredAsInGit, pushesOf, refUpdatesOf } from '../../support/answers.ts'
 import { zero } from '../../support/events.ts'
 import { generateHistory } from '../../support/history.ts'
@@ -278,4 +278,17 @@ test('among many refs, a commit still belongs to the first push that brought it'
   const commits = [base, feature, merged, work.git('rev-parse main~59')]
   expect((await Promise.all(commits.map(pushers))).flat()).toEqual(['first', 'second', 'third', 'fourth'])
   await revtap.run(['verify', remote.path])
+})
+
+test('a recording that was cut short never has its stamp used again, also where the ledger is ahead of the clock', async () => {
+  const { remote, work } = await hooked('cut-short')
+  const stamp = Date.now() + 3_600_000
+  await withLedger(remote.path, async (ledger) => {
+    await writeLedger(remote.path, { ...ledger, stamp })
+    writeFileSync(unfinishedPath(remote.path), String(stamp + 1))
+  })
+  work.commit({ file: '1' })
+  work.git('push -q origin main')
+  await revtap.settle()
+  expect((await readLedger(remote.path)).stamp).toBeGreaterThan(stamp + 1)
 })
