@@ -16,7 +16,7 @@ import { builtFile } from '../../runtime/package.ts'
 import { backoffOptions, pause, retryUntilAborted } from '../../runtime/retry.ts'
 import config from './engine-config.xml?raw'
 import type { EngineLaunch } from './engine-main.ts'
-import { hasLostWrite, lostWrite } from './lost-writes.ts'
+import { hasLostWrite, lostWrite, removeCutMutations } from './lost-writes.ts'
 
 /** The file in which the running engine's URL, with its password, is left for the other roles. */
 export const engineAddressFile = (folder: string) => join(folder, 'engine.url')
@@ -91,6 +91,7 @@ async function launch({ folder, coldFolder = join(folder, 'cold'), program, logg
   // A new warehouse knows nothing of an earlier one's cold tables, so not even an erasure would reach them.
   if (!existsSync(data)) await rm(join(coldFolder, 'store'), { recursive: true, force: true })
   for (const path of [data, coldFolder]) await mkdir(path, { recursive: true, mode: 0o700 })
+  await removeCutMutations([data, coldFolder])
   await writeFile(
     configFile,
     config
@@ -129,7 +130,8 @@ async function launch({ folder, coldFolder = join(folder, 'cold'), program, logg
 
   // A failed start can exit 0, so only an answer over HTTP shows that it runs.
   while (!(await answersPing(port))) {
-    if (cause !== undefined) throw new Error(`the embedded engine did not start: ${cause}`)
+    const remedy = cause?.includes('metadata file') ? ' (see "Rebuild the warehouse" in the runbook)' : ''
+    if (cause !== undefined) throw new Error(`the embedded engine did not start: ${cause}${remedy}`)
     await pause(15)
   }
   const url = `http://revtap:${password}@127.0.0.1:${port}`

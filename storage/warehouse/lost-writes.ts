@@ -2,8 +2,11 @@
 // insert then succeeds with empty files, or a merge replaces good parts with them. So an insert is trusted only if
 // the counter is still 0 after it, and an engine whose counter is above 0 is killed. At its next start it detaches
 // the broken parts, and goes back to the parts that they were merged from, which it keeps for eight minutes.
+import { readdir, readFile, rm } from 'node:fs/promises'
+import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { exchange } from '../../runtime/exchange.ts'
+import { unlessMissing } from '../../runtime/files.ts'
 
 const query = "SELECT sum(value) FROM system.events WHERE event = 'WriteBufferFromFileDescriptorWriteFailed'"
 
@@ -14,6 +17,27 @@ export async function hasLostWrite(url: string): Promise<boolean> {
   const answer = await text(response)
   if (response.statusCode !== 200) throw new Error(answer)
   return Number(answer) > 0
+}
+
+const pathsIn = async (folders: string[]) =>
+  (
+    await Promise.all(
+      folders.map(async (folder) =>
+        ((await unlessMissing(readdir(folder))) ?? []).map((name) => join(folder, name)),
+      ),
+    )
+  ).flat()
+
+/**
+ * The engine does not start while the file of a mutation is cut short. Its statement has failed, and will be repeated,
+ * so the file can go. Each table has a folder two levels down in its disk's `store`.
+ */
+export async function removeCutMutations(disks: string[]): Promise<void> {
+  const tables = await pathsIn(await pathsIn(disks.map((disk) => join(disk, 'store'))))
+  for (const file of (await pathsIn(tables)).filter((path) => /\/mutation_\d+\.txt$/.test(path))) {
+    const content = await unlessMissing(readFile(file, 'latin1'))
+    if (!content?.endsWith('\n')) await rm(file, { force: true })
+  }
 }
 
 export const lostWrite = 'a write to its disk failed, as when there is no space'

@@ -7,7 +7,7 @@ import { describeWith } from '../../support/needs.ts'
 import { eventually, startInstallation } from '../../support/server.ts'
 
 describeWith({ prlimit: !spawnSync('prlimit').error }, 'install util-linux')('a write that fails', () => {
-  test('loses no event, in an insert or in a merge', async () => {
+  test('loses no event, in an insert, a merge or a mutation', async () => {
     const revtap = await startInstallation()
     const warehouse = new Warehouse(readSettings(revtap.env))
     onTestFinished(() => warehouse.close().then(() => revtap.stop()))
@@ -36,5 +36,9 @@ describeWith({ prlimit: !spawnSync('prlimit').error }, 'install util-linux')('a 
     failWrites()
     await expect(warehouse.command('OPTIMIZE TABLE custom_rows FINAL')).rejects.toThrow()
     await expectAfterRestart(3, ['a', 'b'])
+
+    failWrites()
+    await expect(warehouse.command("ALTER TABLE custom_rows DELETE WHERE id = 'none'")).rejects.toThrow()
+    await expectAfterRestart(4, ['a', 'b'])
   })
 })
