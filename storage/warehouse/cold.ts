@@ -17,8 +17,21 @@ const any = async (warehouse: Warehouse, from: Sql) =>
 const hasColdRows = (warehouse: Warehouse) =>
   any(warehouse, sql`(SELECT count() AS rows FROM cold_custom_rows) WHERE rows > 0`)
 
-/** Leaves out the custom events that the cold table already has, since the first that was received stands. */
-export async function withoutColdDuplicates(
+/** Has `insert` land the custom events that the cold table lacks, since the first that was received stands. */
+export async function landBesideCold(
+  warehouse: Warehouse,
+  batches: ReceivedBatch[],
+  insert: (batches: ReceivedBatch[]) => Promise<void>,
+): Promise<void> {
+  const wanted = await withoutColdDuplicates(warehouse, batches)
+  await insert(wanted)
+  // A move may have taken an earlier copy to the cold table meanwhile.
+  const sizeOf = (some: ReceivedBatch[]) => some.reduce((sum, { count }) => sum + count, 0)
+  if (sizeOf(await withoutColdDuplicates(warehouse, wanted)) < sizeOf(wanted))
+    await dropFrom(warehouse, 'custom_rows', sql`cold_received < hot_received`)
+}
+
+async function withoutColdDuplicates(
   warehouse: Warehouse,
   batches: ReceivedBatch[],
 ): Promise<ReceivedBatch[]> {
@@ -76,24 +89,23 @@ export async function moveCustomEvents(
 
 /** Both tables are sorted by these keys, so the join needs little memory. */
 const inBoth = sql`(
-  SELECT app, id, repo, hot.received AS hot_received, cold.received <= hot.received AS is_cold_first
+  SELECT app, id, repo, hot.received AS hot_received, cold.received AS cold_received
   FROM custom_rows AS hot JOIN cold_custom_rows AS cold USING (app, id, repo) SETTINGS join_algorithm = 'full_sorting_merge')`
 
 /** Of an event that is in both tables, keeps the one that was received first, or else the cold one. */
 async function dropDuplicates(warehouse: Warehouse): Promise<void> {
-  const [found] = await warehouse.select<{ hot: number; cold: number }>(
-    sql`SELECT countIf(is_cold_first) AS hot, countIf(NOT is_cold_first) AS cold FROM ${inBoth}`,
-  )
-  if (found!.cold > 0)
-    await warehouse.mutate(
-      'cold_custom_rows',
-      sql`DELETE WHERE (app, id, repo) IN (SELECT app, id, repo FROM ${inBoth} WHERE NOT is_cold_first)`,
-    )
-  if (found!.hot > 0)
-    await warehouse.mutate(
-      'custom_rows',
-      sql`DELETE WHERE (app, id, repo, received) IN (SELECT app, id, repo, hot_received FROM ${inBoth} WHERE is_cold_first)`,
-    )
+  await dropFrom(warehouse, 'cold_custom_rows', sql`hot_received < cold_received`)
+  // A deletion goes part by part, and the view shows any copy that is still hot. So the later copies go first.
+  await dropFrom(warehouse, 'custom_rows', sql`cold_received < hot_received`)
+  await dropFrom(warehouse, 'custom_rows', sql`cold_received = hot_received`)
+}
+
+/** Deletes from one table its copies of the events in both that meet the condition. */
+async function dropFrom(warehouse: Warehouse, table: 'custom_rows' | 'cold_custom_rows', condition: Sql) {
+  const received = table === 'custom_rows' ? sql`hot_received` : sql`cold_received`
+  const copies = sql`(SELECT app, id, repo, ${received} FROM ${inBoth} WHERE ${condition})`
+  if (await any(warehouse, copies))
+    await warehouse.mutate(table, sql`DELETE WHERE (app, id, repo, received) IN ${copies}`)
 }
 
 async function prepareColdTable(warehouse: Warehouse, disk: string): Promise<void> {

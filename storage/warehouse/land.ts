@@ -5,7 +5,7 @@ import { containerBlock, containerHeader } from '../../schemas/container.ts'
 import { eraseBatch } from '../../schemas/erasure/batches.ts'
 import { type EventType, schemas } from '../../schemas/events.ts'
 import { assemble, joinStaged, separateParts } from './assemble.ts'
-import { withoutColdDuplicates } from './cold.ts'
+import { landBesideCold } from './cold.ts'
 import { readEraser } from './erasures.ts'
 import commit from './landing/commit.sql?raw'
 import custom from './landing/custom.sql?raw'
@@ -24,17 +24,18 @@ const landing: Record<EventType, string> = { commit, custom, membership, ref_sta
  * Lands batches of one type, in the current version of its schema, and returns once they are on disk. Landing them
  * again changes no answer. The model takes them in once `countLandings` has told of them.
  */
-export async function land(warehouse: Warehouse, type: EventType, batches: ReceivedBatch[]): Promise<void> {
-  const separated = (type === 'custom' ? await withoutColdDuplicates(warehouse, batches) : batches).map(
-    separateParts,
-  )
-  await insert(
-    warehouse,
-    type,
-    separated.map(({ whole }) => whole),
-  )
-  const parts = separated.flatMap(({ parts }) => parts)
-  await assemble(warehouse, type, parts, (joined) => insertJoined(warehouse, type, joined))
+export function land(warehouse: Warehouse, type: EventType, batches: ReceivedBatch[]): Promise<void> {
+  async function insertAll(some: ReceivedBatch[]) {
+    const separated = some.map(separateParts)
+    await insert(
+      warehouse,
+      type,
+      separated.map(({ whole }) => whole),
+    )
+    const parts = separated.flatMap(({ parts }) => parts)
+    await assemble(warehouse, type, parts, (joined) => insertJoined(warehouse, type, joined))
+  }
+  return type === 'custom' ? landBesideCold(warehouse, batches, insertAll) : insertAll(batches)
 }
 
 /** Tries again to land a split event whose parts are staged. Returns the reason if it is still refused. */

@@ -2,12 +2,13 @@
 import { renameSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
-import { moveCustomEvents } from '../../../storage/warehouse/cold.ts'
+import { landBesideCold, moveCustomEvents } from '../../../storage/warehouse/cold.ts'
 import { compareParts } from '../../../storage/warehouse/part-list.ts'
 import { filesHolding } from '../../support/bytes.ts'
 import { customEvent } from '../../support/events.ts'
 import { Random } from '../../support/random.ts'
 import { landEvents, startWarehouse } from '../../support/warehouse.ts'
+import { batchesOf } from '../log/support.ts'
 
 let site
 beforeAll(async () => void (site = await startWarehouse()))
@@ -57,6 +58,21 @@ test('the first received stands, whatever the order of arrival and whichever tab
     const [{ cold }] = await site.warehouse.select('SELECT count() AS cold FROM cold_custom_rows')
     expect(cold).toBe(hotDays ? firsts.size - expected(now - 30 * day).length : 0)
   }
+})
+
+test('a later copy that lands while the first is being moved does not stand', async () => {
+  const [first, later] = [1, 2].map((n) =>
+    customEvent('raced', { received: n, timestamp: now - 400 * day + n }),
+  )
+  await landEvents(site.warehouse, [first])
+  await landBesideCold(site.warehouse, batchesOf([later]), async () => {
+    await move(30)
+    await site.warehouse.command(`
+      INSERT INTO custom_rows SELECT * REPLACE (addMilliseconds(timestamp, 1) AS timestamp, addMicroseconds(received, 1) AS received)
+      FROM cold_custom_rows WHERE id = 'raced'`)
+    expect(await read("id = 'raced'")).toEqual([{ id: 'raced', time: later.timestamp }])
+  })
+  expect(await read("id = 'raced'")).toEqual([{ id: 'raced', time: first.timestamp }])
 })
 
 test("old events leave the warehouse's own disk, and a question about recent days reads nothing cold", async () => {
