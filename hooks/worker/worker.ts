@@ -1,6 +1,6 @@
 // The one process that serves all repositories. Reading git and sending are separate jobs, because during an
 // outage a commit must still be read before git can prune it.
-import { once } from 'node:events'
+import { once, setMaxListeners } from 'node:events'
 import { closeSync, existsSync, statSync, watch } from 'node:fs'
 import { join } from 'node:path'
 import { errorMessage } from '../../runtime/errors.ts'
@@ -79,6 +79,7 @@ async function runWorker({ folder, logger, idleMilliseconds, syncSeconds, signal
   const { spool } = folder
   const ending = new AbortController()
   const signal = AbortSignal.any([stopped, ending.signal])
+  setMaxListeners(0, signal) // Each request in flight listens to it.
   const jobs = new Jobs(folder, logger, signal)
   let woken = false
   const wake = () => jobs.emit('change')
