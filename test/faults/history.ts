@@ -85,7 +85,7 @@ export class History {
     const env = { REMOTE_USER: pusher, ...this.wrongClock }
     const { stderr } = await git(from, ['push', '-q', this.remote.path, ...args], { env })
     expect(stderr).toBe('')
-    this.model.record(hookless ? null : pusher, targets, { backdated: Boolean(this.wrongClock) })
+    this.model.record(hookless ? null : pusher, targets, { misdated: Boolean(this.wrongClock) })
   }
 
   async advance() {

@@ -34,6 +34,8 @@ export class Model {
   hookless = []
   /** For each commit that reached the server, the pushers who may be said to have brought it. Null is no push. */
   arrivals = new Map()
+  /** The commits that first came on a wrong clock. A later push that lists one again may seem the earlier. */
+  misdated = new Set()
 
   constructor(readonly name) {}
 
@@ -59,14 +61,15 @@ export class Model {
     return moves
   }
 
-  /** A null `pusher` is a change without the hook. A `backdated` push ran on a clock that was set back. */
-  record(pusher, targets, { backdated } = {}) {
+  /** A null `pusher` is a change without the hook. A `misdated` push ran on a wrong clock. */
+  record(pusher, targets, { misdated } = {}) {
     const moves = this.move(targets)
     if (pusher) this.pushes.push({ pusher, moves })
     else this.hookless.push(...moves)
     for (const id of this.reachable([...new Set(moves.map((move) => move.new))])) {
+      if (misdated && !this.arrivals.has(id)) this.misdated.add(id)
       if (!this.arrivals.has(id)) this.arrivals.set(id, [pusher])
-      else if (backdated) this.arrivals.get(id).push(pusher)
+      else if (misdated || this.misdated.has(id)) this.arrivals.get(id).push(pusher)
     }
   }
 
