@@ -8,6 +8,7 @@ import type { EventType } from '../../schemas/events.ts'
 import { settingKinds } from '../../schemas/settings.ts'
 import { perVersion, plainType } from '../../schemas/versions.ts'
 import type { Validated } from '../log/validate.ts'
+import { refillReason } from './completeness.ts'
 import { sql } from './sql.ts'
 import type { Warehouse } from './warehouse.ts'
 
@@ -63,6 +64,10 @@ export async function boundTimes<T extends Validated>(
   let known = await readBounds(warehouse, type, all)
 
   const ahead = all.filter((claim) => isAhead(claim) && !known.has(claim))
+  if (!replayed && ahead.length > 0 && (await refillReason(warehouse)))
+    throw new Error(
+      'a time that is ahead waits for the refill, since its bound depends on the events before it',
+    )
   if (replayed && !replayed.has(type)) replayed.set(type, new Map())
   const latest = replayed?.get(type) ?? (await readLatest(warehouse, type, ahead))
   const added: Bound[] = []
@@ -106,8 +111,9 @@ function chooseBound(
   const [low, high] = [known.get(below), known.get(above)]
   function place() {
     // It may be the collector's clock that is wrong, so an event never falls behind one that came before it.
-    if (high === undefined)
-      return Math.max(received, Math.max(latest, low ?? latest) + Math.min(claimed - below, gap))
+    const inTurn = Math.max(received, Math.max(latest, low ?? latest) + Math.min(claimed - below, gap))
+    // A replay may meet the bound of an event that came long after.
+    if (high === undefined || inTurn + gap < high) return inTurn
     if (low === undefined) return high - Math.min(above - claimed, gap / 16)
     const share = Math.floor(((claimed - below) * (high - low)) / (above - below))
     return low + Math.max(Math.min(share || 1, high - low - 1), 0)

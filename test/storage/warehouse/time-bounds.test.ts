@@ -7,6 +7,7 @@ import { settingEvent } from '../../../schemas/settings.ts'
 import { FolderStore } from '../../../storage/archive/folder-store.ts'
 import { firstCheckpoint } from '../../../storage/log/event-log.ts'
 import { toRecord } from '../../../storage/log/record.ts'
+import { finishRefills } from '../../../storage/warehouse/completeness.ts'
 import { Sql, sql } from '../../../storage/warehouse/sql.ts'
 import { Warehouse } from '../../../storage/warehouse/warehouse.ts'
 import { commitEvent, membershipEvent, oid, refStateEvent } from '../../support/events.ts'
@@ -19,6 +20,8 @@ beforeAll(async () => {
   engine = await startWarehouse()
   return engine.stop
 })
+
+const filled = (warehouse) => finishRefills(warehouse, [{ id: 'new', reason: '' }]).then(() => warehouse)
 
 const [minute, year] = [60_000, 365 * 86_400_000]
 
@@ -74,7 +77,7 @@ test('the last statement stands whatever the clocks say, and no retry or replay 
       return { ...last, ...toRecord(batch), checkpoint: ends.get(batch.type) }
     })
 
-  const [live, replayed] = [engine.another(), engine.another()]
+  const [live, replayed] = [await filled(engine.another()), engine.another()]
   for (let at = 0; at < records.length; at += 150) {
     await landRecords({ warehouse: live, logger: silent }, records.slice(at, at + 150))
   }
@@ -91,7 +94,7 @@ test('the last statement stands whatever the clocks say, and no retry or replay 
   expect(await facts(replayed)).toEqual(await facts(live))
 })
 
-const post = (warehouse, events, received) =>
+const post = (warehouse, events, received, replayed) =>
   landRecords(
     { warehouse, logger: silent },
     batchesOf(events, received).map((batch) => ({
@@ -100,6 +103,7 @@ const post = (warehouse, events, received) =>
       offset: 0,
       ...toRecord(batch),
     })),
+    replayed,
   )
 
 // A ledger that was once ahead stays there, and its stamps then rise by one. The worker sends 16 files at a time.
@@ -112,7 +116,7 @@ test.each([1, 40, 5 * minute])(
       [11, ...numbers.slice(0, -1)],
       ...fc.sample(fc.shuffledSubarray(numbers, { minLength: 11 }), { seed: 1, numRuns: 30 }),
     ]
-    const [warehouse, now] = [engine.another(), Date.now()]
+    const [warehouse, now] = [await filled(engine.another()), Date.now()]
     const stamped = (repo, n, stamp) => membershipEvent({ repo_key: `r${repo}`, stamp, commits: [oid(n)] })
     await post(
       warehouse,
@@ -136,9 +140,24 @@ test.each([1, 40, 5 * minute])(
 test("a collector's clock that is set back freezes nothing", async () => {
   const { warehouse } = engine
   const now = Date.now()
-  await post(warehouse, statement('shop', 1, now), now)
-  await post(warehouse, statement('shop', 2, now + 1000), now - year)
+  const postSecond = () => post(warehouse, statement('shop', 2, now + 1000), now - year)
+  await expect(postSecond()).rejects.toThrow('waits for the refill')
+  await post(warehouse, statement('shop', 1, now), now, new Map())
+  await filled(warehouse).then(postSecond)
   expect(await stateOf(warehouse)).toEqual([stated('shop', 2)])
+})
+
+test('a replay keeps the order of many old stamps that are ahead, after a live one of the same clock has landed', async () => {
+  const [warehouse, now] = [await filled(engine.another()), Date.now()]
+  await post(warehouse, statement('shop', 200, now + year), now)
+  const older = Array.from({ length: 100 }, (_, n) =>
+    statement('shop', n, now + year - 30 * minute + n * 1000),
+  )
+  await post(warehouse, older.flat(), now - 20 * minute, new Map())
+  expect(await warehouse.select(sql`SELECT uniqExact(stamp) AS stamps FROM memberships`)).toEqual([
+    { stamps: 101 },
+  ])
+  expect(await stateOf(warehouse)).toEqual([stated('shop', 200)])
 })
 
 test('an upgrade lowers the times that the first release stored far ahead, so that a repair wins', async () => {
