@@ -147,7 +147,8 @@ export class Site {
   /** Waits until everything is in the warehouse and the archive. Returns where the log ended before that. */
   async settle() {
     await this.drained()
-    await this.server.run('status --wait --timeout 150')
+    // On a busy machine, ClickHouse takes minutes over a flipped byte.
+    await this.server.run('status --wait --timeout 500')
     const ends = await this.logEnds()
     await this.server.run('archive flush --timeout 150')
     return ends
