@@ -17,7 +17,7 @@ export async function findPerson(warehouse: Warehouse, given: string[], logins: 
     select<{ alias: string; value: string }>(
       sql`SELECT name AS alias, value FROM facts FINAL WHERE kind = 'alias' AND value IS NOT NULL`,
     ),
-    readMembers({ select }),
+    readMembers(select),
   ])
   const aliases = saved.map(({ alias, value }) => ({ alias, ...(JSON.parse(value) as Identity) }))
 

@@ -6,6 +6,7 @@ import { answer, answerAsParquet, countAnswer } from '../queries/answer.ts'
 import { describeQuestions, type Question, type QuestionName, questions } from '../queries/catalog.ts'
 import { type ColumnType, typeOf } from '../queries/columns.ts'
 import type { SharedValues } from '../queries/options.ts'
+import { SharedReads } from '../queries/shared-reads.ts'
 import { optionsSchema } from '../queries/values.ts'
 import { HttpError } from '../runtime/errors.ts'
 import { abortOnDisconnect, type App } from '../runtime/http-server.ts'
@@ -77,6 +78,7 @@ export function catalogRoutes(app: App): void {
 }
 
 export function questionRoutes(app: App, parts: QuestionParts): void {
+  const reads = new SharedReads()
   for (const [name, question] of Object.entries<Question>(questions)) {
     const columns = Object.entries(question.columns).map(
       ([column, type]) => [column, columnSchemas[typeOf(type)].nullish()] as const,
@@ -93,7 +95,9 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
     const route = { config, validatorCompiler: checkInput('--') }
     const ask = async (options: unknown, reply: FastifyReply) => {
       const { format, brief: isBrief } = options as { format: string; brief?: boolean }
-      const asking = { ...parts, caller: reply.request.caller, signal: abortOnDisconnect(reply), isBrief }
+      const { caller } = reply.request
+      const shared = { reads, arrived: caller.share.arrived }
+      const asking = { ...parts, caller, shared, signal: abortOnDisconnect(reply), isBrief }
       const asked = [name as QuestionName, options as SharedValues, asking, reply.request.notices] as const
       if (format === 'count')
         return reply

@@ -22,7 +22,7 @@ export function teamRoutes(app: App, parts: QuestionParts): void {
         response: { 200: rowsOf({ team: z.string(), name: z.string(), email: z.string() }) },
       },
     },
-    async (_, reply) => ({ rows: await readMembers((await openSaved(parts, reply)).context) }),
+    async (_, reply) => ({ rows: await readMembers((await openSaved(parts, reply)).context.select) }),
   )
 
   app.put(

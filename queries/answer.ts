@@ -29,6 +29,7 @@ import { answerLimits, limitMet, withinShare } from './limits.ts'
 import type { SharedValues } from './options.ts'
 import { typedQuery } from './parquet.ts'
 import { findRepos, type Repo } from './scope/repos.ts'
+import type { SharedReads } from './shared-reads.ts'
 import { Sql, sql } from '../storage/warehouse/sql.ts'
 
 const answerers: { [Name in QuestionName]: Answerer<Name> } = {
@@ -61,6 +62,8 @@ export interface QueryParts {
   signal: AbortSignal
   /** Leaves out the notices that take a query of their own, unless there are no rows. */
   isBrief?: boolean
+  /** What other questions have read is as fresh as this one can expect, if they began after it `arrived`. */
+  shared?: { reads: SharedReads; arrived: number }
   /** Watches ask about one repository, and share the queries that they have in common. */
   only?: QueryContext['only'] & { repo: Repo; answered: Map<string, Promise<string>> }
 }
@@ -83,7 +86,7 @@ const fewRows = 1000
 
 /** Finds the repositories that the options and the token allow. */
 export async function begin(options: SharedValues, parts: QueryParts) {
-  const { warehouse, settings, caller, signal, only } = parts
+  const { warehouse, settings, caller, signal, shared, only } = parts
   const run = async <Row>(query: Sql, limits?: ClickHouseSettings): Promise<Rows<Row>> => {
     const asked =
       only?.answered.get(query.text) ??
@@ -96,6 +99,7 @@ export async function begin(options: SharedValues, parts: QueryParts) {
     return { columns: meta.map(({ name }) => name), rows: data }
   }
   const select = async <Row>(query: Sql) => (await run<Row>(query)).rows
+  const selectShared = shared?.reads.since(shared.arrived, select) ?? select
 
   const notices: string[] = []
   const checks: ReturnType<Check>[] = []
@@ -104,10 +108,11 @@ export async function begin(options: SharedValues, parts: QueryParts) {
   const context: QueryContext = {
     options,
     caller,
-    repos: only ? [only.repo] : await findRepos(select, caller, options.repo),
+    repos: only ? [only.repo] : await findRepos(selectShared, caller, options.repo),
     only,
     wanted: (options.limit || 1e9) + 1,
     select,
+    selectShared,
     rows: (query) => run(sql`${query} LIMIT ${context.wanted}`, answerLimits),
     countsAs: (rows) => void countable.push(rows),
     notice: (text) => void notices.push(text),

@@ -145,6 +145,7 @@ export const questions = {
       ...componentOptions,
       ...mergesOption,
       ...livingOptions,
+      in: { ...inOption.in, description: 'only the pairs that this component is in' },
       files: { type: 'flag', description: 'pairs of files, not of components' },
       'min-shared': count('only pairs that share at least N commits'),
       'max-files': {

@@ -3,7 +3,7 @@ import type { Caller } from '../runtime/http-server.ts'
 import type { QuestionName, questions } from './catalog.ts'
 import type { SharedValues, Values } from './options.ts'
 import type { Repo } from './scope/repos.ts'
-import { type Sql, sql } from '../storage/warehouse/sql.ts'
+import { isOneOfIds, type Sql, sql } from '../storage/warehouse/sql.ts'
 
 /** One asking of a question: what the code of every answer is given. */
 export interface QueryContext<Options = SharedValues> {
@@ -15,6 +15,8 @@ export interface QueryContext<Options = SharedValues> {
   only?: { ids: string[]; progress: Progress }
   /** Runs a query on the way to the answer. */
   select<Row>(query: Sql): Promise<Row[]>
+  /** The same, but it may give the rows that another question has read since this one arrived. */
+  selectShared<Row>(query: Sql): Promise<Row[]>
   /** Runs the query that gives the answer's rows, to which `--limit` is added. */
   rows<Row = Record<string, unknown>>(query: Sql): Promise<Rows<Row>>
   /** How many rows to fetch for `--limit`: one more than is shown tells that some were cut. */
@@ -42,8 +44,7 @@ export type Answerer<Name extends QuestionName> = (
 ) => Promise<Sql | Rows>
 
 /** A condition on `id`, which is true unless the question is about only some. */
-export const isAskedAbout = ({ only }: QueryContext) =>
-  only ? sql`id IN (SELECT unhex(arrayJoin(splitByChar(' ', ${only.ids.join(' ')}))))` : sql`true`
+export const isAskedAbout = ({ only }: QueryContext) => (only ? isOneOfIds(sql`id`, only.ids) : sql`true`)
 
 /** A few names, for a notice. */
 export const listed = (names: string[], most = 5) =>

@@ -58,6 +58,7 @@ export const filterOptions = {
     repeats: true,
     description: 'only commits by people of this saved team',
   },
+  teamless: { type: 'flag', description: 'only commits by people who are in no saved team' },
   'exclude-author': { type: 'text', value: 'person', repeats: true, description: 'leave out their commits' },
   'exclude-bots': { type: 'flag', description: 'leave out the commits of bots' },
   'exclude-path': { type: 'text', value: 'glob', repeats: true, description: 'leave out these files' },
@@ -75,6 +76,7 @@ export const tagsOption = {
 export const historyOptions = {
   ...repoOptions,
   ...timeOptions,
+  undated: { type: 'flag', description: 'only commits that have no usable date' },
   rev: { type: 'text', value: 'range', description: 'a branch, tag or range, as git rev-list takes it' },
   release: {
     type: 'text',

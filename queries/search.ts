@@ -80,7 +80,7 @@ export async function search(
     team: async () =>
       among(
         'team',
-        context.caller.repos === null ? (await readMembers(context)).map(({ team }) => team) : [],
+        context.caller.repos === null ? (await readMembers(context.select)).map(({ team }) => team) : [],
       ),
   }
   return (await Promise.all(kinds.map((kind) => finders[kind]()))).flat()

@@ -60,6 +60,8 @@ export class Shares {
 
 /** One request's use of its token's share. */
 export class Share {
+  /** When the request came, by `performance.now()`. */
+  readonly arrived = performance.now()
   private bytes = 0
   private holders = 1
   /** Whether its queries are to take as little of the warehouse as they can. */

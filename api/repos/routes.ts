@@ -7,7 +7,7 @@ import type { Detail } from '../../schemas/events.ts'
 import { type Home, lookupsPerRequest, type Missing } from '../../schemas/stored.ts'
 import { readEraser } from '../../storage/warehouse/erasures.ts'
 import type { RepoScope } from '../../storage/warehouse/repo-scope.ts'
-import { isIn, sql } from '../../storage/warehouse/sql.ts'
+import { isIn, isOneOfIds, sql } from '../../storage/warehouse/sql.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { lookUpFor } from './lookup.ts'
 import { commitIds, repoName as name, selectFor } from './requests.ts'
@@ -25,9 +25,6 @@ const stored = z.object({
   undatedTags: z.number().optional(),
   mark: text.nullable(),
 })
-
-/** A condition on `id`, which holds bytes. */
-const isOneOf = (ids: string[]) => sql`id IN (SELECT unhex(arrayJoin(splitByChar(' ', ${ids.join(' ')}))))`
 
 export function repoRoutes(app: App, { warehouse, scope }: { warehouse: Warehouse; scope: RepoScope }): void {
   const forBackfill = { bodyLimit: 2 ** 22, config: { access: ['ingest' as const] } }
@@ -82,7 +79,7 @@ export function repoRoutes(app: App, { warehouse, scope }: { warehouse: Warehous
         reply,
       )<{ commit: string; stored: number }>(sql`
         SELECT lower(hex(id)) AS commit, max(home) >= ${String(details.indexOf(detail))} AS stored FROM memberships
-        WHERE repo_key = ${key} AND ${isOneOf(commits)} GROUP BY id`)
+        WHERE repo_key = ${key} AND ${isOneOfIds(sql`id`, commits)} GROUP BY id`)
       const stored = new Set(held.filter((row) => row.stored).map((row) => row.commit))
       return { missing: commits.filter((commit) => !stored.has(commit)), held: held.length }
     },
@@ -110,7 +107,7 @@ export function repoRoutes(app: App, { warehouse, scope }: { warehouse: Warehous
       const rows = await select<{ key: string; level: number; commits: string[] }>(sql`
         SELECT best.2 AS key, best.1 AS level, groupArray(lower(hex(id))) AS commits
         FROM (SELECT id, max((detail, toString(repo_key))) AS best ${shareable}
-              AND repo_key IN ${holders.map(({ key }) => key)} AND ${isOneOf(commits)} GROUP BY id)
+              AND repo_key IN ${holders.map(({ key }) => key)} AND ${isOneOfIds(sql`id`, commits)} GROUP BY id)
         GROUP BY best`)
       return { rows: rows.map(({ key, level, commits }) => ({ key, detail: details[level]!, commits })) }
     },

@@ -4,12 +4,17 @@ import { inKeys, Progress, type Select, wholeServer } from './state.ts'
 
 /**
  * Waits until the models have all the facts that had landed before the call, or until `signal` aborts. `behind`
- * lists those that still do not. With `keys`, it waits only for those repositories.
+ * lists those that still do not. With `keys`, it waits only for those repositories. `selectFirst` takes the first look.
  */
-export async function waitForModel(select: Select, signal: AbortSignal, keys?: string[]) {
+export async function waitForModel(
+  select: Select,
+  signal: AbortSignal,
+  keys?: string[],
+  selectFirst = select,
+) {
   const asked = keys && new Set([...keys, wholeServer])
   const started = performance.now()
-  let progress = await Progress.read(select, keys)
+  let progress = await Progress.read(selectFirst, keys)
   for (const { clock } = progress; ; progress = await Progress.read(select, keys)) {
     const behind = progress.behind(clock).filter((key) => asked?.has(key) ?? true)
     if (behind.length === 0 || signal.aborted) return { progress, behind }

@@ -3,14 +3,15 @@ import { chosenScopeOf } from '../components/choose.ts'
 import type { Answerer } from '../context.ts'
 import { oncePerCommit } from '../scope/models.ts'
 import { refUpdates, saySincePushes } from '../scope/pushes.ts'
+import { chosenTeams } from '../scope/teams.ts'
 import { periodOf } from './shared.ts'
 
 export const activity: Answerer<'activity'> = async (context) => {
   const { repos, commits, people } = await chosenScopeOf(context)
-  const { by, since, until, team, path, compare } = context.options
+  const { by, since, until, undated, path, compare } = context.options
   const pushes = sql`(SELECT * FROM ${refUpdates(context)} WHERE source = 'hook')`
   context.meanwhile(() => saySincePushes(context))
-  if (team.length + path.length > 0 || context.options.in !== undefined)
+  if (chosenTeams(context).length + path.length > 0 || undated || context.options.in !== undefined)
     context.notice('The filters choose among the commits. The pushes are those of everyone, to any file.')
 
   const counts = sql`sum(a.pushes) AS pushes, sum(a.pushers) AS pushers, sum(a.commits) AS commits, sum(a.authors) AS authors`

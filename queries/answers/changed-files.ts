@@ -1,12 +1,14 @@
 // Compares two trees, as `git diff` does. They differ only by the commits that are on one of their first-parent lines
 // and not on the other.
 import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { isChosenComponent } from '../components/choose.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import type { Answerer } from '../context.ts'
 import { isKeptPath } from '../scope/commits.ts'
 import { withFacts } from '../scope/facts.ts'
 import { commitRows, mapPaths } from '../scope/models.ts'
 import { repoName } from '../scope/repos.ts'
+import { chosenTeams } from '../scope/teams.ts'
 import { linesOf } from '../scope/trees.ts'
 import { churnOf, sayLineCounts } from './shared.ts'
 
@@ -38,14 +40,17 @@ export const changedFiles: Answerer<'changed-files'> = async (context) => {
     FROM ${rule.paths}`
   const members = sql`arrayMap(first -> slot + first, ${mapPaths(repos, sql`(${paths})`, sql`first`)})`
   // A filter on commits keeps the files that those commits changed.
-  const filters = [options.author, options.team, options['exclude-author'], options['exclude-commit']].some(
-    ({ length }) => length > 0,
-  )
+  const filters = [
+    options.author,
+    chosenTeams(context),
+    options['exclude-author'],
+    options['exclude-commit'],
+  ].some(({ length }) => length > 0)
   const needsCommit =
     filters ||
     options.release !== undefined ||
     datesFilter ||
-    Boolean(options['exclude-bots'] ?? options['exclude-commits-file'])
+    [options.undated, options['exclude-bots'], options['exclude-commits-file']].some(Boolean)
   return sql`
     SELECT ${repoName(repos)} AS repo, path, multiIf(before = 0, 'added', after = 0, 'deleted', 'modified') AS change,
            nullIf(named, '') AS component, commits, authors, lines_added, lines_deleted, last_change
@@ -53,6 +58,6 @@ export const changedFiles: Answerer<'changed-files'> = async (context) => {
           LEFT JOIN (SELECT cityHash64(toString(repo_key), path) AS key, toNullable(member) AS member, CAST(component AS String) AS named
                      FROM (${paths}) AS p WHERE place = p.member) AS p USING (key)) AS d
     LEFT JOIN (SELECT * EXCEPT repo_key FROM ${churnOf(scope, members, paths)}) AS c USING (member)
-    WHERE (${!options.within} OR named != '') AND (${!needsCommit} OR commits > 0) AND ${options.in === undefined || sql`named = ${options.in}`}
+    WHERE (${!options.within} OR named != '') AND (${!needsCommit} OR commits > 0) AND ${isChosenComponent(context, sql`named`)}
     ORDER BY commits DESC, repo, path`
 }

@@ -59,7 +59,7 @@ export const commit: Answerer<'commit'> = async (everywhere) => {
              AS Array(Tuple(path String, status String, component Nullable(String), renamed_from Nullable(String),
                             lines_added Nullable(UInt32), lines_deleted Nullable(UInt32)))) AS changes,
            number, landed_by, landed_at
-    FROM ${withPushes(repos, sql`SELECT * FROM ${withFacts(repos, modelled, facts, repos.length)}`)} AS c
+    FROM ${withPushes(repos, sql`SELECT * FROM ${withFacts(repos, modelled, facts, repos.length)}`, [id])} AS c
     LEFT JOIN ${peopleOfEach(repos, progress).rows} AS p ON p.signature = c.author
     ORDER BY repo`)
 

@@ -7,7 +7,7 @@ import { type Scope, scopeOf } from '../scope/commits.ts'
 import { checkPattern, factRows, subject } from '../scope/facts.ts'
 import { countPaths, lookUp } from '../scope/models.ts'
 import { saySincePushes, withPushes } from '../scope/pushes.ts'
-import { teamsOf } from '../scope/teams.ts'
+import { chosenTeams, teamsOf } from '../scope/teams.ts'
 import { newest, newestFirst } from './shared.ts'
 
 export const commits: Answerer<'commits'> = async (context) => {
@@ -39,7 +39,7 @@ export const commits: Answerer<'commits'> = async (context) => {
 
 /** As `authors` counts them: a co-author is another person than the author or, with --team, in another team. */
 async function coAuthored(context: QueryContext, scope: Scope): Promise<Sql> {
-  const who = context.options.team?.length ? await teamsOf(context) : scope.people
+  const who = chosenTeams(context).length > 0 ? await teamsOf(context) : scope.people
   const isHelper = sql`${scope.isWanted(sql`s`)} AND ${who.personOf(sql`s`)} != ${who.personOf(sql`author`)}`
   return sql`(SELECT * FROM ${scope.byAnyone} WHERE arrayExists(s -> ${isHelper}, co_authors))`
 }
@@ -76,11 +76,11 @@ async function listOf(
   texts: Sql,
   name: Sql,
 ): Promise<Sql> {
-  const { repos, rows } = await newest(context, scope, condition, texts)
+  const { repos, rows, ids } = await newest(context, scope, condition, texts)
   return sql`
     SELECT repo, lower(hex(id)) AS commit, name AS author, email AS author_email, bot, time AS committer_time,
            on_default_branch, pusher, pushed_at, subject, texts AS ${name}, landed_by, landed_at
-    FROM ${withPushes(repos, sql`SELECT * EXCEPT message, ${subject} FROM ${rows}`)} AS c
+    FROM ${withPushes(repos, sql`SELECT * EXCEPT message, ${subject} FROM ${rows}`, ids)} AS c
     LEFT JOIN ${scope.people.rows} AS p ON p.signature = c.author
     ORDER BY ${newestFirst}`
 }

@@ -1,6 +1,7 @@
 import { counted } from '../../runtime/counted.ts'
 import { UsageError } from '../../runtime/errors.ts'
-import { allOf, percent, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { allOf, inlineTable, percent, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { isChosenComponent } from '../components/choose.ts'
 import { type ComponentScope, componentScopeOf, filesOf } from '../components/scope.ts'
 import type { Answerer } from '../context.ts'
 import { countPaths, lookUp } from '../scope/models.ts'
@@ -17,6 +18,8 @@ export const coupling: Answerer<'coupling'> = async (context) => {
   const { files, across, 'max-components': maxComponents, 'cross-team': crossTeam } = context.options
   const { 'max-files': maxFiles = files ? largeCommit : 0, 'min-shared': least = 1 } = context.options
   if (files && across) throw new UsageError('--across pairs components, and cannot be used with --files')
+  if (files && context.options.in !== undefined)
+    throw new UsageError('--in chooses pairs of components: with --files, use --within')
   if (context.options['ticket-pattern'] && across !== 'ticket')
     throw new UsageError('--ticket-pattern is for --across ticket')
   const { list } = context.options
@@ -29,11 +32,15 @@ export const coupling: Answerer<'coupling'> = async (context) => {
     FROM ${scope.commits} WHERE ${allOf(maxComponents && sql`length(components) <= ${maxComponents}`)})`
   const changes = maxFiles ? sql`(SELECT * FROM ${all} WHERE size <= ${maxFiles})` : all
 
-  const hasTeams = crossTeam === true || (await readMembers(context)).length > 0
+  const hasTeams = crossTeam === true || (await readMembers(context.selectShared)).length > 0
   const owned = (pairs: Sql, repoA: Sql, repoB: Sql) =>
     hasTeams ? withTeams(context, scope, pairs, repoA, repoB) : pairs
   const teams = hasTeams ? sql`, team_a, team_b, cross_team` : sql``
-  const isWanted = allOf(sql`shared >= ${least}`, crossTeam && sql`cross_team`)
+  const isWanted = allOf(
+    sql`shared >= ${least}`,
+    crossTeam && sql`cross_team`,
+    isChosenComponent(context, sql`a`, sql`b`),
+  )
   if (across) {
     const { pairs, links } = await pairsAcross(context, scope, changes)
     if (list.length > 0) {
@@ -72,14 +79,20 @@ async function withTeams(
     FROM (SELECT slot, any(repo) AS repo, member, ${team} AS team, count() AS commits
           FROM ${scope.byAnyone} ARRAY JOIN ${members} AS member WHERE team != '' GROUP BY slot, member, team)
     GROUP BY slot, member)`
-  const named = context.options.files
-    ? sql`SELECT p.repo AS repo, file_path AS name, owner
+  const keyOf = (repo: Sql, name: Sql) => sql`cityHash64(toString(${repo}), toString(${name}))`
+  // A look-up repeats its query several times, so the few owners of components are fetched first.
+  const keyed = context.options.files
+    ? sql`SELECT ${keyOf(sql`p.repo`, sql`file_path`)} AS key, owner AS value
           FROM ${owners(sql`arrayMap(f -> slot + f, files)`)} AS o JOIN ${scope.rule.paths} AS p ON p.place = o.member`
-    : sql`SELECT repo, toString(member) AS name, owner FROM ${owners(sql`components`)}`
-  const keyed = sql`SELECT cityHash64(toString(repo), name) AS key, owner AS value FROM (${named})`
+    : inlineTable(
+        { key: 'UInt64', value: 'String' },
+        await context.select<object>(
+          sql`SELECT toString(${keyOf(sql`repo`, sql`member`)}) AS key, owner AS value FROM ${owners(sql`components`)}`,
+        ),
+      )
   const size = context.options.files ? countPaths(scope.repos) : 1
   const ownerOf = (repo: Sql, name: Sql) =>
-    sql`nullIf(${lookUp(sql`cityHash64(toString(${repo}), toString(${name}))`, keyed, sql`''`, size)}, '')`
+    sql`nullIf(${lookUp(keyOf(repo, name), keyed, sql`''`, size)}, '')`
   return sql`(
     SELECT *, ${ownerOf(repoA, sql`a`)} AS team_a, ${ownerOf(repoB, sql`b`)} AS team_b, toBool(ifNull(team_a != team_b, false)) AS cross_team
     FROM ${pairs})`

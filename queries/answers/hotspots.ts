@@ -1,4 +1,5 @@
 import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { isChosenComponent } from '../components/choose.ts'
 import { type ComponentScope, componentScopeOf, countsAsFile, filesOf } from '../components/scope.ts'
 import type { Answerer, QueryContext } from '../context.ts'
 import { inRepos, repoName } from '../scope/repos.ts'
@@ -13,10 +14,12 @@ export const hotspots: Answerer<'hotspots'> = async (context) => {
   sayLineCounts(context, commits)
   if (context.options.by === 'component') {
     const paths = sql`SELECT repo_key, place, component AS member FROM ${rule.paths}`
-    context.countsAs(sql`SELECT DISTINCT repo_key, arrayJoin(components) FROM ${commits}`)
+    context.countsAs(
+      sql`SELECT DISTINCT repo_key, arrayJoin(components) AS member FROM ${commits} WHERE ${isChosenComponent(context, sql`member`)}`,
+    )
     return sql`
       SELECT ${repoName(repos)} AS repo, member AS component, commits, authors, lines_added, lines_deleted, last_change
-      FROM ${churnOf(scope, sql`components`, paths)}
+      FROM ${churnOf(scope, sql`components`, paths)} WHERE ${isChosenComponent(context, sql`member`)}
       ORDER BY ${scope.isGone(sql`component`)}, commits DESC, repo, component`
   }
 
@@ -45,6 +48,6 @@ export const hotspots: Answerer<'hotspots'> = async (context) => {
 const ranked = (context: QueryContext, { rule }: ComponentScope, counts: Sql, columns: Sql) => sql`
   SELECT ${columns}
   FROM (SELECT repo_key, repo, slot + file AS member, path, component, living FROM ${rule.paths}
-        WHERE path = file_path AND ${countsAsFile(context)} AND ${context.options.in === undefined || sql`component = ${context.options.in}`}) AS p
+        WHERE path = file_path AND ${countsAsFile(context)} AND ${isChosenComponent(context, sql`component`)}) AS p
   JOIN ${counts} AS c USING (member)
   ORDER BY ${context.options.order === 'living' && inRepos(rule.byDefault)} AND NOT (living AND p.component != ''), commits DESC, repo, path`

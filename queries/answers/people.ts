@@ -1,13 +1,12 @@
 // The questions about who did the work.
 import { allOf, percent, type Sql, sql } from '../../storage/warehouse/sql.ts'
-import { chosenScopeOf } from '../components/choose.ts'
-import { checkComponents } from '../components/rules.ts'
+import { chosenComponent, chosenScopeOf } from '../components/choose.ts'
 import { componentScopeOf } from '../components/scope.ts'
 import type { Answerer } from '../context.ts'
 import { mayRepeat, oncePerCommit, repoOfSlot } from '../scope/models.ts'
 import { peopleOfServer } from '../scope/people.ts'
 import { repoName } from '../scope/repos.ts'
-import { teamsOf } from '../scope/teams.ts'
+import { chosenTeams, teamsOf } from '../scope/teams.ts'
 import { parseTime } from '../time.ts'
 import { byPeople, sayLineCounts } from './shared.ts'
 
@@ -15,7 +14,7 @@ export const authors: Answerer<'authors'> = async (context) => {
   const scope = await chosenScopeOf(context)
   const { repos } = scope
   const byRepo = context.options.by === 'repo'
-  const ofTeams = context.options.by === 'team' || (byRepo && context.options.team.length > 0)
+  const ofTeams = context.options.by === 'team' || (byRepo && chosenTeams(context).length > 0)
   const people = ofTeams ? await teamsOf(context) : scope.people
   const includeBots = context.options['include-bots']
   const commits = byPeople(context, includeBots, scope, scope.commits)
@@ -65,8 +64,7 @@ export const authors: Answerer<'authors'> = async (context) => {
 export const ownership: Answerer<'ownership'> = async (context) => {
   const scope = await componentScopeOf(context)
   const { by, 'include-bots': includeBots } = context.options
-  const only = context.options.in?.replace(/\/$/, '')
-  if (only !== undefined) context.ifEmpty(() => checkComponents(context, [only]))
+  const only = chosenComponent(context)
   const commits = sql`(SELECT * FROM ${scope.commits} WHERE ${allOf(only !== undefined && sql`has(components, ${only})`)})`
 
   const who = by === 'team' ? await teamsOf(context) : scope.people

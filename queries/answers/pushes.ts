@@ -3,7 +3,7 @@ import { groupBy } from '../../runtime/group.ts'
 import { rangesIn } from '../../model/ranges.ts'
 import { textMatches } from '../../model/components/glob.ts'
 import { repoPattern } from '../../runtime/repo-glob.ts'
-import { allOf, anyOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { allOf, anyOf, isOneOfIds, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { Answerer } from '../context.ts'
 import { commitRows, mapGraphs, modelsOf } from '../scope/models.ts'
 import { refUpdates, saySincePushes } from '../scope/pushes.ts'
@@ -34,11 +34,18 @@ export const pushes: Answerer<'pushes'> = async (context) => {
     list(sql`, NULL AS commits`),
   )
   const names = new Set(answer.rows.map(({ repo }) => repo))
+  const isBrought = allOf(
+    inRepos(context.repos.filter(({ name }) => names.has(name))),
+    isOneOfIds(
+      sql`arrival`,
+      answer.rows.map(({ push_id }) => push_id),
+    ),
+  )
+  // Only the commits that ever had one of these pushes need their rows merged.
   const brought = await context.select<{ push_id: string; commits: number }>(sql`
     SELECT lower(hex(arrival)) AS push_id, count() AS commits FROM memberships FINAL
-    WHERE ${inRepos(context.repos.filter(({ name }) => names.has(name)))}
-      AND arrival IN (SELECT unhex(arrayJoin(splitByChar(' ', ${answer.rows.map(({ push_id }) => push_id).join(' ')}))))
-    GROUP BY push_id`)
+    PREWHERE (repo_key, id) IN (SELECT repo_key, id FROM memberships WHERE ${isBrought})
+    WHERE ${isBrought} GROUP BY push_id`)
   const counts = new Map(brought.map(({ push_id, commits }) => [push_id, commits]))
   for (const row of answer.rows) row.commits = row.push_id ? (counts.get(row.push_id) ?? 0) : null
   return answer
@@ -64,7 +71,10 @@ export const forcePushes: Answerer<'force-pushes'> = async (context) => {
   })
   const tips = await context.select<{ repo: string; commit: string; number: number }>(sql`
     SELECT repo, commit, number FROM ${commitRows(repos)}
-    WHERE id IN (SELECT unhex(arrayJoin(splitByChar(' ', ${answer.rows.map((row) => `${row.old_rev} ${row.new_rev}`).join(' ')}))))`)
+    WHERE ${isOneOfIds(
+      sql`id`,
+      answer.rows.flatMap((row) => [row.old_rev, row.new_rev]),
+    )}`)
   const numbers = new Map(tips.map(({ repo, commit, number }) => [`${repo} ${commit}`, number]))
 
   await mapGraphs(context, repos, (graph, { name, tips }) => {

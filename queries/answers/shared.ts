@@ -31,7 +31,7 @@ export const newestFirst = sql`sort_time DESC, repo_key, id`
 
 /**
  * Of the commits that meet a condition, gives those that the answer can show, with their messages. `texts` is an
- * array that each of them gets as a column of that name. They are all in the `repos` that come with them.
+ * array that each of them gets as a column of that name. They are all in the `repos` that come with them, and a few come with their `ids`.
  */
 export async function newest(context: QueryContext, { repos, commits }: Scope, condition: Sql, texts: Sql) {
   const { wanted } = context
@@ -50,7 +50,9 @@ export async function newest(context: QueryContext, { repos, commits }: Scope, c
   }
 
   // The rest of the query reads its commits several times, so they are searched for only once, here.
-  const rows = await context.select<{ part: string }>(chosen(sql`toString(chunk) AS part, number`))
+  const rows = await context.select<{ part: string; commit: string }>(
+    chosen(sql`toString(chunk) AS part, number, commit`),
+  )
   const found = inlineTable({ part: 'UInt64', number: 'UInt32', texts: 'Array(String)' }, rows)
   const parts = new Set(rows.map(({ part }) => part))
   const holders = repos
@@ -59,7 +61,11 @@ export async function newest(context: QueryContext, { repos, commits }: Scope, c
   const few = sql`(
     SELECT ${columns}, texts FROM ${commitRows(holders)} AS c
     JOIN ${found} AS f ON c.chunk = f.part AND c.number = f.number)`
-  return { repos: holders, rows: withFacts(holders, few, sql`message`, rows.length) }
+  return {
+    repos: holders,
+    rows: withFacts(holders, few, sql`message`, rows.length),
+    ids: rows.map(({ commit }) => commit),
+  }
 }
 
 /**

@@ -10,11 +10,25 @@ import { type ComponentScope, componentScopeOf } from './scope.ts'
 
 type Context = QueryContext<SharedValues & Values<typeof changeOptions>>
 
+/** The component that --in names. A name that is none is refused, once the answer turns out to be empty. */
+export function chosenComponent(context: QueryContext): string | undefined {
+  const component = context.options.in?.replace(/\/$/, '')
+  if (component !== undefined) context.ifEmpty(() => checkComponents(context, [component]))
+  return component
+}
+
+/** Whether --in lets a row pass that is about any of these components. */
+export function isChosenComponent(context: QueryContext, ...components: Sql[]): Sql {
+  const chosen = chosenComponent(context)
+  return chosen === undefined
+    ? sql`true`
+    : anyOf(components.map((component) => sql`${component} = ${chosen}`))
+}
+
 /** The condition of --path and --in. */
 export function isChosen(context: Context, scope: ComponentScope, combine = anyOf): Sql {
   const { path } = context.options
-  const component = context.options.in?.replace(/\/$/, '')
-  if (component !== undefined) context.ifEmpty(() => checkComponents(context, [component]))
+  const component = chosenComponent(context)
   return allOf(
     path.length > 0 &&
       combine(

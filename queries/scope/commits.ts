@@ -9,7 +9,7 @@ import { linesOf } from '../../runtime/parse.ts'
 import { isSelected } from './history.ts'
 import { commitRows, type ModelledRepo, modelsOf, pathRows, selectFromChunks, undated } from './models.ts'
 import { type People, peopleOfAll, peopleOfEach } from './people.ts'
-import { teamsOf } from './teams.ts'
+import { chosenTeams, teamsOf } from './teams.ts'
 
 export interface Scope {
   repos: ModelledRepo[]
@@ -63,9 +63,13 @@ export async function scopeOf(
     SELECT * FROM ${withoutPaths(context, repos, changes)}
     WHERE ${allOf(...conditions, isNotExcluded(sql`author`), notListed(context))})`
 
-  const period = (since ?? until) && sql`sort_time > ${undated} AND ${inPeriod(context, sql`sort_time`)}`
-  if (period)
-    context.meanwhile(() => sayUndated(context, filtered(sql`sort_time = ${undated}`, isNamed(sql`author`))))
+  const isUndated = sql`sort_time = ${undated}`
+  let period = context.options.undated && isUndated
+  if (since ?? until) {
+    if (period) throw new UsageError('--undated cannot be used with --since or --until')
+    period = sql`sort_time > ${undated} AND ${inPeriod(context, sql`sort_time`)}`
+    context.meanwhile(() => sayUndated(context, filtered(isUndated, isNamed(sql`author`))))
+  }
   return {
     repos,
     people,
@@ -82,7 +86,7 @@ async function findNamed(
   people: People,
   progress: Progress,
 ): Promise<Map<string, string> | undefined> {
-  const { author = [], team = [] } = context.options
+  const [{ author = [] }, team] = [context.options, chosenTeams(context)]
   if (author.length + team.length === 0) return undefined
   const teams = team.length > 0 && (await teamsOf(context, progress))
   const isNamed = allOf(

@@ -43,7 +43,5 @@ async function isOfRelease(context: QueryContext, repos: ModelledRepo[], name: s
   if (holders.size === 0) throw new HttpError(404, `there is no release "${name}" in ${namesOf(repos)}`)
   const releases = all.filter(({ repo }) => holders.has(repo))
   const marks = await markReleases(context, repos, releases)
-  return isMarked(repos, (key) =>
-    Uint8Array.from(marks.get(key) ?? [], (mark) => Number(releases[mark - 1]?.name === name)),
-  )
+  return isMarked(repos, (key) => marks.get(key)?.map((mark) => Number(releases[mark - 1]?.name === name)))
 }

@@ -1,12 +1,11 @@
 // The stored models that a question reads. Their chunks are listed once, so all its queries see the same rows.
-import { hash } from 'node:crypto'
-import { LRUCache } from 'lru-cache'
 import { counted } from '../../runtime/counted.ts'
 import type { Graph } from '../../model/graph.ts'
 import { inChunks, type Progress, type State } from '../../model/store/state.ts'
 import { waitForModel } from '../../model/store/wait.ts'
 import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
+import { SharedReads } from '../shared-reads.ts'
 import { namesOf, perRepo, type Repo, repoName } from './repos.ts'
 
 export type ModelledRepo = Repo & State
@@ -30,7 +29,8 @@ export async function modelsOf(
 ): Promise<{ repos: ModelledRepo[]; progress: Progress }> {
   const keys = context.repos.map(({ key }) => key)
   const { progress, behind = [] }: { progress: Progress; behind?: string[] } =
-    context.only ?? (await waitForModel(context.select, AbortSignal.timeout(waitMilliseconds), keys))
+    context.only ??
+    (await waitForModel(context.select, AbortSignal.timeout(waitMilliseconds), keys, context.selectShared))
   const all = withStates(context.repos, progress)
 
   const behindKeys = new Set(behind)
@@ -48,21 +48,11 @@ export async function modelsOf(
   return { repos: modelsIn(context.repos, progress), progress }
 }
 
-const recent = new LRUCache<string, Promise<unknown[]>>({ max: 8, ttl: 10_000, ttlAutopurge: true })
+const chunkReads = new SharedReads()
 
-/**
- * Runs a query that reads only listed chunks, which never change. The questions of one screen often need the same
- * one, so they share its rows. If the first to ask has failed or left, the next asks again.
- */
-export function selectFromChunks<Row>({ select }: QueryContext, query: Sql): Promise<Row[]> {
-  const key = hash('sha256', query.text)
-  const ask = () => {
-    const rows = select<Row>(query)
-    recent.set(key, rows)
-    return rows
-  }
-  return (recent.get(key) as Promise<Row[]> | undefined)?.catch(ask) ?? ask()
-}
+/** Runs a query that reads only listed chunks. They never change, so any question's rows of it will do. */
+export const selectFromChunks = <Row>({ select }: QueryContext, query: Sql) =>
+  chunkReads.since(0, select)<Row>(query)
 
 export const undated = sql`toDateTime64('1900-01-01', 0, 'UTC')`
 
@@ -153,7 +143,10 @@ export async function mapGraphs<T>(
 }
 
 /** Whether a commit's row is one that a walk has marked. The marks travel as one bit for each commit. */
-export function isMarked(repos: ModelledRepo[], marksOf: (key: string) => Uint8Array | undefined): Sql {
+export function isMarked(
+  repos: ModelledRepo[],
+  marksOf: (key: string) => Uint8Array | Uint32Array | undefined,
+): Sql {
   let size = 0
   const starts = repos.map(({ commits }) => (size += Math.ceil(commits / 8)) - Math.ceil(commits / 8))
   const bits = Buffer.alloc(size)

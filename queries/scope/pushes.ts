@@ -1,7 +1,7 @@
 import { isAskedAbout, type QueryContext } from '../context.ts'
 import { textMatches } from '../../model/components/glob.ts'
 import { botPattern } from '../../model/people/bots.ts'
-import { allOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { allOf, isOneOfIds, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { inPeriod } from './commits.ts'
 import { inRepos, namesOf, type Repo, repoName } from './repos.ts'
 
@@ -21,14 +21,18 @@ export function refUpdates(context: QueryContext): Sql {
     )})`
 }
 
-/** Adds to commits the push that brought each: `push_id`, `pusher`, `pushed_at` and `pushed_refs`. */
-export const withPushes = (repos: Repo[], commits: Sql) => sql`(
+/**
+ * Adds to commits the push that brought each: `push_id`, `pusher`, `pushed_at` and `pushed_refs`. Where their `ids` are
+ * known, no other commit's push is read.
+ */
+export const withPushes = (repos: Repo[], commits: Sql, ids?: string[]) => sql`(
   SELECT * FROM (
     SELECT repo_key, lower(hex(u.push_id)) AS push_id, any(u.pusher) AS pusher,
            min(toNullable(time)) AS pushed_at, arraySort(groupUniqArray(ref)) AS pushed_refs
     FROM ref_update_rows AS u WHERE ${inRepos(repos)} AND u.push_id IS NOT NULL GROUP BY repo_key, u.push_id) AS p
   RIGHT JOIN (
     SELECT * FROM (SELECT repo_key, id, lower(hex(arrival)) AS push_id FROM memberships FINAL
+                   ${ids ? sql`PREWHERE ${isOneOfIds(sql`id`, ids)}` : sql``}
                    WHERE ${inRepos(repos)} AND length(arrival) = 16) AS m
     RIGHT JOIN (${commits}) AS c USING (repo_key, id)) AS c USING (repo_key, push_id)
   SETTINGS query_plan_join_swap_table = 'false')`

@@ -52,8 +52,8 @@ interface Ref {
 }
 
 /** Each repository's refs that meet a condition, by name. */
-export async function readRefs({ select }: QueryContext, repos: ModelledRepo[], condition: Sql) {
-  const refs = await select<Ref>(sql`
+export async function readRefs({ selectShared }: QueryContext, repos: ModelledRepo[], condition: Sql) {
+  const refs = await selectShared<Ref>(sql`
     SELECT repo_key, ref, lower(hex(id)) AS peeled, toUnixTimestamp64Second(r.created) AS created, commit, committed
     FROM (SELECT repo_key, id, toNullable(number) AS commit, toUnixTimestamp64Second(nullIf(sort_time, ${undated})) AS committed
           FROM model_commits WHERE ${inChunks(repos)}) AS c

@@ -1,12 +1,12 @@
 // The teams that an admin has saved, and who is in each.
 import { type Member, teamKeys } from '../../model/people/teams.ts'
-import type { Progress } from '../../model/store/state.ts'
+import type { Progress, Select } from '../../model/store/state.ts'
 import { HttpError } from '../../runtime/errors.ts'
 import { mapped, sql } from '../../storage/warehouse/sql.ts'
 import { listed, type QueryContext } from '../context.ts'
 import { People, peopleOfServer } from './people.ts'
 
-export async function readMembers({ select }: Pick<QueryContext, 'select'>): Promise<Member[]> {
+export async function readMembers(select: Select): Promise<Member[]> {
   const [saved] = await select<{ value: string }>(
     sql`SELECT value FROM facts FINAL WHERE kind = 'teams' AND repo_key = '' AND value IS NOT NULL`,
   )
@@ -18,8 +18,12 @@ export class Teams extends People {
   override readonly shown = sql`nullIf(author, '') AS team`
 }
 
+/** The names of the teams that --team and --teamless choose. */
+export const chosenTeams = ({ options: { team = [], teamless } }: QueryContext) =>
+  teamless ? [...team, ''] : team
+
 export async function teamsOf(context: QueryContext, progress?: Progress): Promise<Teams> {
-  const members = await readMembers(context)
+  const members = await readMembers(context.selectShared)
   if (members.length === 0) throw new HttpError(404, 'no teams are saved: see `revtap teams save`')
   const names = [...new Set(members.map(({ team }) => team))]
   const unknown = context.options.team?.find(

@@ -3,7 +3,7 @@ import { Batcher } from '../../schemas/batch.ts'
 import type { Eraser } from '../../schemas/erasure/eraser.ts'
 import type { Event } from '../../schemas/events.ts'
 import type { EventLog } from '../log/event-log.ts'
-import { identifier, isAmong, sql } from '../warehouse/sql.ts'
+import { identifier, isAmong, isOneOfIds, sql } from '../warehouse/sql.ts'
 import type { Warehouse } from '../warehouse/warehouse.ts'
 import { keyHash } from './scan.ts'
 
@@ -78,7 +78,7 @@ export async function copyToForks(warehouse: Warehouse, log: EventLog, eraser: E
                AS Array(Tuple(path String, status String, old_mode UInt32, new_mode UInt32, old_blob String, new_blob String,
                               renamed_from Nullable(String), lines_added Nullable(UInt32), lines_deleted Nullable(UInt32)))) AS changes
       FROM commit_rows AS c FINAL
-      WHERE ${among([{ hash: home }])} AND shareable AND c.id IN (SELECT unhex(arrayJoin(splitByChar(' ', ${ids.join(' ')}))))`,
+      WHERE ${among([{ hash: home }])} AND shareable AND ${isOneOfIds(sql`c.id`, ids)}`,
       { settings: { output_format_json_named_tuples_as_objects: 1 } },
     )
     const batcher = new Batcher()

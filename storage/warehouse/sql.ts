@@ -43,6 +43,10 @@ export function isAmong(number: Sql, numbers: Iterable<string>): Sql {
   return text ? sql`${number} IN (SELECT toUInt64(arrayJoin(splitByChar(' ', ${text}))))` : sql`false`
 }
 
+/** Whether some bytes are one of these ids, which are in hex. The list may be of any length. */
+export const isOneOfIds = (bytes: Sql, ids: (string | null)[]) =>
+  sql`${bytes} IN (SELECT unhex(arrayJoin(splitByChar(' ', ${ids.join(' ')}))))`
+
 /** What `pairs` gives for an expression, or else `otherwise`. */
 export function mapped(expression: Sql, pairs: (readonly [string, Value])[], otherwise: Value): Sql {
   if (pairs.length === 0) return sql`${otherwise}`

@@ -1,4 +1,5 @@
 // The options that lead from a count to its rows, against git.
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { questions } from '../../queries/catalog.ts'
@@ -54,6 +55,39 @@ test('commits, activity and authors agree with git on a component and on the siz
   const people = (await answer('authors', { ...within, 'include-bots': true })).rows
   expect(people.reduce((sum, { commits }) => sum + commits, 0)).toBe(touching.length)
   expect(await ids({ ...scope, 'max-files': 2 })).toEqual(where((paths) => paths.length <= 2))
+})
+
+test('--in keeps the rows of one component, with or without a slash, and refuses a name that is none', async () => {
+  const scope = { repo: 'shop', depth: 2 }
+  const [{ b: chosen }] = (await answer('coupling', scope)).rows
+  for (const [name, options] of [
+    ['coupling'],
+    ['hotspots'],
+    ['hotspots', { by: 'component' }],
+    ['changed-files'],
+  ]) {
+    const ask = (more) => answer(name, { ...scope, ...options, ...more })
+    const all = (await ask()).rows
+    const own = all.filter(({ a, b, component }) => [a, b, component].includes(chosen))
+    expect([own.length > 0, own.length < all.length], name).toEqual([true, true])
+    expect((await ask({ in: `${chosen}/` })).rows, name).toEqual(own)
+    expect(await ask({ in: chosen, format: 'count' }), name).toEqual({ count: own.length })
+    await expect(ask({ in: 'nothing' }), name).rejects.toThrow('there is no component "nothing"')
+  }
+  await expect(answer('coupling', { files: true, in: chosen })).rejects.toThrow('use --within')
+})
+
+test('--teamless keeps the commits of everyone whom no team has', async () => {
+  const [{ author_email: email }] = (await answer('authors', {})).rows
+  const file = join(scratchFolder(), 'teams.csv')
+  writeFileSync(file, `email,team\n${email},core\n`)
+  await revtap.run(['teams', 'save', file])
+  const [all, own] = [
+    repo.lines('rev-list --no-merges main').sort(),
+    await ids({ repo: 'shop', author: email }),
+  ]
+  expect(await ids({ repo: 'shop', teamless: true })).toEqual(all.filter((id) => !own.includes(id)))
+  expect(await ids({ repo: 'shop', teamless: true, team: 'core' })).toEqual(all)
 })
 
 test('format=count gives the number of rows that a question gives', async () => {

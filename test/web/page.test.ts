@@ -58,6 +58,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     fork.git(['pull', '-q', work.path, work.git('rev-parse HEAD~2')])
     fork.commit(Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`part${n}/file`, '1'])))
     fork.commit({ 'part299/file': '2', 'part150/file': '2' }, 'SHOP-1')
+    fork.commit({ 'part1/file': '2' }, 'undated', { GIT_COMMITTER_DATE: '@99999999999 +0000' })
     await revtap.run(['backfill', fork.path, '--name', 'wide'])
     const teams = workRepo()
     teams.commit({ 'teams.csv': 'email,team\nb@example.com,core\n' })
@@ -117,9 +118,43 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     await page.locator('tr[aria-rowindex="44854"]').waitFor()
   })
 
+  test('a heatmap shows the cells that it is scrolled to', async () => {
+    await user.open('?repo=wide')
+    const chart = user.panel('two components share').locator('svg')
+    const cells = (count) => chart.locator('text', { hasText: new RegExp(`^${count}$`) })
+    expect(await cells(60).count()).toBe(2)
+    await chart.scrollIntoViewIfNeeded()
+    const { x, y, width, height } = await chart.boundingBox()
+    await page.mouse.click(x + 0.7 * width, y + height - 10)
+    await page.mouse.click(x + width - 10, y + 0.9 * height)
+    await eventually(
+      async () => expect([await cells(60).count(), await cells(1).count()]).toEqual([0, 16 * 16]),
+      5000,
+    )
+  })
+
+  test("a release's chart ends at its last commit", async () => {
+    await user.open('release?name=v1&repo=shop')
+    expect(await page.locator('[role=img]').getAttribute('aria-label')).toContain('in 60 periods')
+  })
+
+  test('the people in no team, and undated commits, have links too', async () => {
+    for (const [view, row, option] of [
+      ['authors?by=team&repo=wide', 'no team', 'teamless'],
+      ['isolation?by=year&repo=wide', /^1/, 'undated'],
+    ]) {
+      await user.open(view)
+      const count = page.locator('tbody tr', { hasText: row }).locator('td[data-heading=commits] a')
+      expect(await count.getAttribute('href')).toContain(`${option}=true`)
+    }
+    await page.locator('td[data-heading=commits] a[href*=undated]').click()
+    await user.shows(/1 row[^]*\tundated\t/)
+  })
+
   test('every count leads to exactly the rows that it counts', async () => {
     const more = [
-      'authors?by=team&team=core',
+      'authors?by=team',
+      'coupling?repo=shop&in=web',
       'ownership?repo=shop',
       'releases?repo=shop',
       'coupling?repo=shop&files=true',

@@ -25,6 +25,14 @@ export interface Drawing {
   label: string
   height: number
   option: EChartsCoreOption & { tooltip?: object }
+  /** For a chart that holds only what is in view: what to set once each axis has been scrolled to a range. */
+  scrolled?(ranges: Range[]): EChartsCoreOption
+}
+
+/** The first and the last item of an axis that are in view. */
+export interface Range {
+  startValue: number
+  endValue: number
 }
 
 const media = ['(width < 700px)', '(prefers-color-scheme: dark)'].map((query) => matchMedia(query))
@@ -51,16 +59,19 @@ export interface Picked {
 
 export function Chart({ draw, onPick }: { draw: (look: Look) => Drawing; onPick?(picked: Picked): void }) {
   const look = useLook()
-  const { label, height, option } = draw(look)
+  const { label, height, option, scrolled } = draw(look)
   const element = useRef<HTMLDivElement>(null)
-  const pick = useRef(onPick)
-  pick.current = onPick
+  const latest = useRef({ onPick, scrolled })
+  latest.current = { onPick, scrolled }
   useLayoutEffect(() => {
     const chart = init(element.current, undefined, { renderer: 'svg' })
     // Tooltips are drawn, not written as HTML, so that names stay text.
     const tooltip = { trigger: 'item', ...option.tooltip, renderMode: 'richText', confine: true }
     chart.setOption({ animation: false, useUTC: true, textStyle: { color: look.quiet }, ...option, tooltip })
-    chart.on('click', ({ name, value }) => pick.current?.({ name, value }))
+    chart.on('click', ({ name, value }) => latest.current.onPick?.({ name, value }))
+    chart.on('datazoom', () =>
+      chart.setOption(latest.current.scrolled!(chart.getOption().dataZoom as Range[])),
+    )
     const resizing = new ResizeObserver(
       () => chart.getWidth() !== element.current?.clientWidth && chart.resize(),
     )

@@ -1,20 +1,25 @@
 import type { Row } from '../data/api.ts'
-import { type Drawing, type Look, shortened, withoutCommonStart } from './chart.tsx'
+import { type Drawing, type Look, type Range, shortened, withoutCommonStart } from './chart.tsx'
 
 /** The components of some pairs, those of the strongest first, so that no strong pair is out of view. */
 export const namesIn = (pairs: Row[]) => [...new Set(pairs.flatMap(({ a, b }) => [a, b] as string[]))]
+
+const isIn = ({ startValue, endValue }: Range, index: number) => startValue <= index && index <= endValue
 
 /** A cell counts the commits that touch both its row and its column. */
 export function heatmap(pairs: Row[], gone: string[], look: Look): Drawing {
   const names = namesIn(pairs)
   const indexOf = new Map(names.map((name, index) => [name, index]))
-  const cells = pairs.flatMap(({ a, b, a_to_b, b_to_a, shared }) => {
-    const [one, other] = [indexOf.get(a as string), indexOf.get(b as string)]
-    return [
-      [other, one, shared, a_to_b],
-      [one, other, shared, b_to_a],
-    ] as number[][]
-  })
+  // Hundreds of components have tens of thousands of cells, so the chart gets only those in view.
+  function cellsIn([columns, rows]: Range[]) {
+    const cells: unknown[][] = []
+    for (const { a, b, a_to_b, b_to_a, shared } of pairs) {
+      const [one, other] = [indexOf.get(a as string)!, indexOf.get(b as string)!]
+      if (isIn(columns!, other) && isIn(rows!, one)) cells.push([other, one, shared, a_to_b])
+      if (isIn(columns!, one) && isIn(rows!, other)) cells.push([one, other, shared, b_to_a])
+    }
+    return cells
+  }
   // More components than this are scrolled to, so that every label can be read.
   const atOnce = look.isNarrow ? 7 : 16
   const [shown, scrolls] = [Math.min(names.length, atOnce), names.length > atOnce]
@@ -28,9 +33,10 @@ export function heatmap(pairs: Row[], gone: string[], look: Look): Drawing {
     splitLine: { show: true, lineStyle: { color: look.line } },
     axisLabel: { interval: 0, color: look.quiet, formatter: labelOf, ...more },
   })
+  const first = { startValue: 0, endValue: atOnce - 1 }
   const slider = {
     type: 'slider',
-    endValue: atOnce - 1,
+    ...first,
     zoomLock: true,
     showDetail: false,
     showDataShadow: false,
@@ -40,6 +46,7 @@ export function heatmap(pairs: Row[], gone: string[], look: Look): Drawing {
   return {
     label: `the commits that each two of ${names.length} components share, ${names.filter((name) => gone.includes(name)).length} of them gone; the table of pairs has the same figures`,
     height: 130 + Math.max(26 * shown, Math.min(44 * shown, look.isNarrow ? 200 : 400)),
+    scrolled: (ranges) => ({ series: [{ data: cellsIn(ranges) }] }),
     option: {
       grid: { left: 4, right: scrolls ? 36 : 16, top: 4, bottom: scrolls ? 30 : 4 },
       xAxis: { ...axis({ rotate: 45 }), position: 'top' },
@@ -64,7 +71,7 @@ export function heatmap(pairs: Row[], gone: string[], look: Look): Drawing {
       series: [
         {
           type: 'heatmap',
-          data: cells,
+          data: cellsIn([first, first]),
           progressive: 0,
           itemStyle: { borderColor: look.paper, borderWidth: 1 },
           label: {

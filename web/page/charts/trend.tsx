@@ -6,10 +6,12 @@ import { NoRows } from '../parts/list.tsx'
 import { Loading } from '../parts/panel.tsx'
 import { Chart, type Drawing, type Look } from './chart.tsx'
 
-export function Trend({ ask: given }: { ask: Ask }) {
+const columnsOf = ({ name }: Ask) => ['commits', name === 'isolation' ? 'share' : 'authors']
+
+/** The first of the `columns` is drawn as bars, and a second as a line on an axis of its own. */
+export function Trend({ ask: given, columns = columnsOf(given) }: { ask: Ask; columns?: string[] }) {
   const ask = { ...given, params: changed(given.params, { limit: 0, compare: undefined }) }
-  const { name, params } = ask
-  const second = name === 'isolation' ? 'share' : 'authors'
+  const { params } = ask
   const open = (period: string) => {
     const link = countLink(ask, { period }, 'commits')
     if (link) go(link)
@@ -20,7 +22,7 @@ export function Trend({ ask: given }: { ask: Ask }) {
         answer.rows.some(({ commits }) => commits) ? (
           <Chart
             draw={(look) =>
-              overTime(params.has('release') ? withCommits(answer.rows) : answer.rows, second, look)
+              overTime(params.has('release') ? withCommits(answer.rows) : answer.rows, columns, look)
             }
             onPick={({ value }) => open((value as string[])[0]!)}
           />
@@ -38,8 +40,7 @@ function withCommits(rows: Row[]): Row[] {
   return rows.slice(rows.findIndex(hasCommits), rows.findLastIndex(hasCommits) + 1)
 }
 
-/** Commits as bars, and a second column as a line on an axis of its own. */
-function overTime(rows: Row[], second: string, look: Look): Drawing {
+function overTime(rows: Row[], columns: string[], look: Look): Drawing {
   const times = rows
     .flatMap((row) => (row.period ? [{ row, time: Date.parse(row.period as string) }] : []))
     .reverse()
@@ -52,7 +53,7 @@ function overTime(rows: Row[], second: string, look: Look): Drawing {
   const dated = times.flatMap(({ row, time }, index): Row[] =>
     gapBefore(index) > 1.5 * step ? [{ period: time - step }, row] : [row],
   )
-  const names = ['commits', second === 'share' ? '% that cross' : second]
+  const names = columns.map((column) => (column === 'share' ? '% that cross' : column))
   const compact = new Intl.NumberFormat('en', { notation: 'compact' })
   return {
     label: `${names.join(' and ')} in ${times.length} periods`,
@@ -76,7 +77,7 @@ function overTime(rows: Row[], second: string, look: Look): Drawing {
         axisLabel: { color: look.quiet, formatter: compact.format },
         splitLine: { show: index === 0, lineStyle: { color: look.line } },
       })),
-      series: ['commits', second].map((column, index) => ({
+      series: columns.map((column, index) => ({
         name: names[index],
         ...(index === 0
           ? { type: 'bar', barMaxWidth: 24, color: look.bar }

@@ -93,7 +93,7 @@ function listBehind({ name, params }: Ask, row: Row, column: string): Changes | 
 /** The options that narrow a question to what one row is about. */
 function subjectOf({ name, params }: Ask, row: Row): Changes | undefined {
   const by = params.get('by')
-  if (row.team === null || row.period === null || params.has('across')) return undefined
+  if (params.has('across')) return undefined
   const isPerson = 'author' in row && (name !== 'ownership' || by === 'author')
   const ranksPeople = name === 'ownership' || 'team' in row
   return {
@@ -101,12 +101,17 @@ function subjectOf({ name, params }: Ask, row: Row): Changes | undefined {
     ...('path' in row
       ? { path: row.path as string, in: undefined }
       : 'component' in row && { in: row.component as string }),
-    ...('team' in row && { team: row.team as string }),
+    ...('team' in row && {
+      team: (row.team as string | null) ?? undefined,
+      teamless: row.team === null ? 'true' : undefined,
+    }),
     ...(isPerson && { author: (row.author_email || row.author) as string }),
     ...(ranksPeople && !params.has('include-bots') && { 'exclude-bots': 'true' }),
     ...(name === 'releases' && { release: row.release as string, since: undefined, until: undefined }),
     ...('period' in row &&
-      periodOf(params, row.period as string, by ?? (name === 'activity' ? 'week' : 'month'))),
+      (row.period === null
+        ? { undated: 'true' }
+        : periodOf(params, row.period as string, by ?? (name === 'activity' ? 'week' : 'month')))),
   }
 }
 
@@ -120,7 +125,7 @@ function rowsBehind({ name, params }: Ask, row: Row, column: string): [QuestionN
     if (params.has('files')) return ['commits', { ...limit, path: sides, 'every-path': 'true' }]
     return sides.length === 1
       ? ['commits', { ...limit, in: sides }]
-      : ['cross-component', { ...limit, between: sides }]
+      : ['cross-component', { ...limit, in: undefined, between: sides }]
   }
   if (name === 'who-touched') return column === 'commits' ? ['who-touched', {}] : undefined
   // This counts a path's own changes, and not those of a file under all its names.

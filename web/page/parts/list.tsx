@@ -44,7 +44,7 @@ export function Tally({ ask, answer, shown = answer.rows.length, seconds }: Tall
 }
 
 const narrowing =
-  /^(since|until|rev|release|tags|author|team|exclude-.*|path|in|between|grep|ref|pusher|m(in|ax)-.*|within|cross-team)$/
+  /^(since|until|rev|release|tags|author|team(less)?|undated|exclude-.*|path|in|between|grep|ref|pusher|m(in|ax)-.*|within|cross-team)$/
 
 /** Says why there are no rows: by what the server says, and by the filters that are on. */
 export function NoRows({ ask, answer }: { ask: Ask; answer: Answer }) {

@@ -45,9 +45,9 @@ export const crossings = (params: URLSearchParams, labels: Source['labels'] = cr
   labels,
 })
 
-export const Activity = ({ params }: ScreenProps) => (
-  <Panel title={`Commits and authors by ${unitFor(params)}`}>
-    <Trend ask={askOf('activity', params, { by: unitFor(params) })} />
+export const Activity = ({ params, isOfPerson }: ScreenProps & { isOfPerson?: true }) => (
+  <Panel title={`${isOfPerson ? 'Commits' : 'Commits and authors'} by ${unitFor(params)}`}>
+    <Trend ask={askOf('activity', params, { by: unitFor(params) })} columns={isOfPerson && ['commits']} />
   </Panel>
 )
 

@@ -15,11 +15,12 @@ import { Commits, crossings, Hotspots, People, Pushes, type ScreenProps, totals,
 
 const recentDays = 90
 
+const useComponents = (params: URLSearchParams) => useRows(askOf('components', params, { limit: 0 }))
+
+const goneIn = (components?: Answer) =>
+  components?.rows.flatMap(({ component, files }) => (files === 0 ? (component as string) : [])) ?? []
+
 export function Repository({ params, pair }: ScreenProps & { pair: string[] }) {
-  const components = useRows(askOf('components', params, { limit: 0 }))
-  const gone =
-    components.data?.rows.flatMap(({ component, files }) => (files === 0 ? (component as string) : [])) ?? []
-  const markGone = (answer: Answer) => ({ ...answer, rows: answer.rows.map((row) => ({ ...row, gone })) })
   const list = useRef<HTMLDivElement>(null)
   useEffect(() => void (pair.length > 0 && list.current?.scrollIntoView({ block: 'nearest' })), [pair.join()])
 
@@ -27,19 +28,10 @@ export function Repository({ params, pair }: ScreenProps & { pair: string[] }) {
     <>
       <Title kind="repository">{params.get('repo')}</Title>
       <Figures from={[totals(params), crossings(params)]} />
-      <Panel title="Components" more={<a href={linkTo('components', params)}>As a table</a>}>
-        <Loading loaded={components}>{(answer) => <ComponentMap {...{ params, answer }} />}</Loading>
-      </Panel>
+      <Components params={params} />
       <div class="columns">
-        <Coupling {...{ params, gone }} />
-        <List
-          title="Strongest pairs"
-          ask={askOf('coupling', params, { limit: 0 })}
-          first={12}
-          show={['a', 'b', 'shared', 'degree']}
-          bars="shared"
-          adorn={markGone}
-        />
+        <Coupling params={params} />
+        <Pairs params={params} />
       </div>
       <div ref={list}>
         <Commits
@@ -63,6 +55,12 @@ export function Repository({ params, pair }: ScreenProps & { pair: string[] }) {
     </>
   )
 }
+
+const Components = ({ params }: ScreenProps) => (
+  <Panel title="Components" more={<a href={linkTo('components', params)}>As a table</a>}>
+    <Loading loaded={useComponents(params)}>{(answer) => <ComponentMap {...{ params, answer }} />}</Loading>
+  </Panel>
+)
 
 function ComponentMap({ params, answer }: ScreenProps & { answer: Answer }) {
   const living = answer.rows.filter(({ files }) => files)
@@ -97,17 +95,19 @@ function ComponentMap({ params, answer }: ScreenProps & { answer: Answer }) {
   )
 }
 
-function Coupling({ params, gone }: ScreenProps & { gone: string[] }) {
+function Coupling({ params }: ScreenProps) {
   const ask = askOf('coupling', params, { limit: 0, compare: undefined })
+  const [components, pairs] = [useComponents(params), useRows(ask)]
   return (
     <Panel title="Commits that two components share">
-      <Loading loaded={useRows(ask)}>
+      {/* It is drawn once it is known which of them are gone. */}
+      <Loading loaded={components.data ? pairs : components}>
         {(answer) =>
           answer.rows.length === 0 ? (
             <NoRows {...{ ask, answer }} />
           ) : (
             <Chart
-              draw={(look) => heatmap(answer.rows, gone, look)}
+              draw={(look) => heatmap(answer.rows, goneIn(components.data), look)}
               onPick={({ value }) => {
                 const [b, a] = (value as number[]).slice(0, 2).map((index) => namesIn(answer.rows)[index])
                 change({ a, b })
@@ -117,5 +117,19 @@ function Coupling({ params, gone }: ScreenProps & { gone: string[] }) {
         }
       </Loading>
     </Panel>
+  )
+}
+
+function Pairs({ params }: ScreenProps) {
+  const gone = goneIn(useComponents(params).data)
+  return (
+    <List
+      title="Strongest pairs"
+      ask={askOf('coupling', params, { limit: 0 })}
+      first={12}
+      show={['a', 'b', 'shared', 'degree']}
+      bars="shared"
+      adorn={(answer) => ({ ...answer, rows: answer.rows.map((row) => ({ ...row, gone })) })}
+    />
   )
 }

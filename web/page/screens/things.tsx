@@ -47,7 +47,7 @@ function Heading({ kind, params, children }: ScreenProps & { kind: string; child
 export function Component({ params: scope, name }: ThingProps) {
   const params = changed(scope, { in: name })
   const pick = ({ component }: Row) => component === name
-  const pairs = askOf('coupling', scope, { limit: 0 })
+  const pairs = askOf('coupling', params, { limit: 0 })
   // A row is about one repository, so these figures would mislead about several.
   const ofOne = isOfOne(scope)
   const own: Source[] = [
@@ -73,13 +73,11 @@ export function Component({ params: scope, name }: ThingProps) {
         >
           <Loading loaded={useRows(pairs)}>
             {({ rows, columns }) => {
-              const own = rows
-                .filter(({ a, b }) => a === name || b === name)
-                .map((row) =>
-                  row.a === name
-                    ? row
-                    : { ...row, a: row.b, b: row.a, a_to_b: row.b_to_a, a_to_b_change: row.b_to_a_change },
-                )
+              const own = rows.map((row) =>
+                row.a === name
+                  ? row
+                  : { ...row, a: row.b, b: row.a, a_to_b: row.b_to_a, a_to_b_change: row.b_to_a_change },
+              )
               return own.length === 0 ? (
                 <p class="empty">No other component changes with it.</p>
               ) : (
@@ -140,7 +138,7 @@ export function Person({ params: scope, name }: ThingProps) {
       </Heading>
       <Figures from={[{ ask, labels: own }, crossings(params, { crossing: crossingLabels.crossing })]} />
       <div class="columns">
-        <Activity params={params} />
+        <Activity params={params} isOfPerson />
         <Components params={params} />
       </div>
       <Hotspots params={params} />
