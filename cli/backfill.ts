@@ -151,7 +151,7 @@ function summary({ sent, shared, uncounted, filledIn, blamed }: Outcome, seconds
       ? [`${uncounted.toLocaleString('en-US')} of them without line counts, as git lacks a blob`]
       : []),
     ...(shared > 0 ? [`and shares ${counted(shared, 'commit')} with other repositories`] : []),
-    ...(filledIn > 0 ? [`and added edited renames to ${counted(filledIn, 'stored commit')}`] : []),
+    ...(filledIn > 0 ? [`and sent the edited renames of ${counted(filledIn, 'stored commit')}`] : []),
     ...(blamed ? [`and ran blame on ${counted(blamed, 'fix')}`] : []),
   ].join(', ')
 }

@@ -75,11 +75,10 @@ function groupChanges({ paths, changes }: History, pathOf: Int32Array, { previou
   for (let change = 0; change < pathOf.length; change++) {
     const [path, before, source] = [pathOf[change]!, previous[change]!, sourceOf[change]!]
     const others = blobOf[change] === 0 ? undefined : theirs(change)
-    const taken = others && withBlobOf(change, others, blobOf)
+    const continued =
+      (others && withBlobOf(change, others, blobOf)) ?? (exists(before) ? before : others?.find(exists))
 
-    if (taken !== undefined) groups.join(change, taken)
-    else if (exists(before)) groups.join(change, before)
-    else if (others?.some(exists)) groups.join(change, others.find(exists)!)
+    if (continued !== undefined) groups.join(change, continued)
     else if (source !== none) {
       groups.join(change, source)
       isRename[change] = 1

@@ -38,14 +38,15 @@ export function reachable(graph: Graph, from: number[]): Uint8Array {
 /** The first-parent line from each tip, newest first, up to what is marked. It marks the commits that it lists. */
 export function firstParents(graph: Graph, tips: number[], marks: Uint8Array = new Uint8Array(graph.length)) {
   const line: number[] = []
-  for (const tip of tips) {
-    let commit: number | undefined = tip
-    for (; commit !== undefined && !marks[commit]; commit = parentOf(graph, commit)) {
-      marks[commit] = 1
-      line.push(commit)
-    }
-  }
+  for (const tip of tips) followFirstParents(graph, tip, marks, line)
   return line
+}
+
+function followFirstParents(graph: Graph, tip: number, marks: Uint8Array, line: number[]): void {
+  for (let commit = tip; commit !== missing && !marks[commit]; commit = parentOf(graph, commit) ?? missing) {
+    marks[commit] = 1
+    line.push(commit)
+  }
 }
 
 /** For each commit, the root of its first-parent line, and how many commits that line has. */
@@ -54,10 +55,7 @@ export function lineages(graph: Graph) {
   const done = new Uint8Array(graph.length)
   const line: number[] = []
   for (let tip = 0; tip < graph.length; tip++) {
-    for (let commit = tip; commit !== missing && !done[commit]; commit = parentOf(graph, commit) ?? missing) {
-      done[commit] = 1
-      line.push(commit)
-    }
+    followFirstParents(graph, tip, done, line)
     for (let commit; (commit = line.pop()) !== undefined;) {
       const parent = parentOf(graph, commit)
       // Git's commits cannot form a circle, but forged events can. Its first commit then counts as a root.

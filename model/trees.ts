@@ -4,7 +4,7 @@ import { missing } from './graph.ts'
 import { none } from './history.ts'
 import type { Timeline } from './timeline.ts'
 
-const [unset, several] = [-2, -3]
+const unset = -2
 
 export interface Trees {
   /** For each change, the one before it to the same path on its first-parent line. That may be a deletion. */
@@ -27,13 +27,9 @@ export function replayTrees(timeline: Timeline, pathOf: Int32Array, pathCount: n
   }
 
   // Nearly every merge has one other parent, which then needs no list.
-  const [onlyOther, severalOthers] = [new Int32Array(pathOf.length).fill(unset), new Map<number, number[]>()]
+  const [firstOther, allOthers] = [new Int32Array(pathOf.length).fill(unset), new Map<number, number[]>()]
   const theirs = (change: number) =>
-    onlyOther[change]! >= none
-      ? [onlyOther[change]!]
-      : onlyOther[change] === unset
-        ? undefined
-        : severalOthers.get(change)
+    firstOther[change] === unset ? undefined : (allOthers.get(change) ?? [firstOther[change]!])
   const previous = new Int32Array(pathOf.length)
   const atTips: number[] = []
   const tree = new Int32Array(pathCount).fill(none)
@@ -42,8 +38,8 @@ export function replayTrees(timeline: Timeline, pathOf: Int32Array, pathCount: n
   function meet(merge: number): void {
     for (let change = starts[merge]!; change < ends[merge]!; change++) {
       const [other, earlier] = [tree[pathOf[change]!]!, theirs(change)]
-      onlyOther[change] = earlier ? several : other
-      if (earlier) severalOthers.set(change, [...earlier, other])
+      if (earlier) allOthers.set(change, [...earlier, other])
+      else firstOther[change] = other
     }
   }
 

@@ -31,6 +31,8 @@ const tolerance = 2000
 const sameClock = 3_600_000
 /** Two bounds are as far apart as their claims, up to this. That leaves room for the events that were overtaken. */
 const gap = 1000
+/** An overtaken event goes at most this far below the bound that overtook it, which leaves room for more of them. */
+const smallGap = gap / 16
 
 interface Claim {
   repo_key: string
@@ -75,7 +77,8 @@ export async function boundTimes<T extends Validated>(
     const { repo_key, claimed } = claim
     const before = latest.get(repo_key) ?? -Infinity
     if (isAhead(claim) && !known.has(claim)) {
-      added.push({ repo_key, claimed, bound: chooseBound(claim, known.of(repo_key), before) })
+      const bound = Math.min(claimed, Math.floor(placeOf(claim, known.of(repo_key), before)))
+      added.push({ repo_key, claimed, bound })
       known.add(added.at(-1)!)
     }
     latest.set(repo_key, Math.max(before, known.timeOf(claim)))
@@ -96,7 +99,8 @@ export async function boundTimes<T extends Validated>(
 
 const isAhead = ({ claimed, received }: Claim & { received: number }) => claimed > received + tolerance
 
-function chooseBound(
+/** The time that puts a claim in its order among the `known` bounds, and after the `latest` event where it can. */
+function placeOf(
   { claimed, received }: Claim & { received: number },
   known: Map<number, number>,
   latest: number,
@@ -109,16 +113,13 @@ function chooseBound(
     else above = Math.min(above, other)
   }
   const [low, high] = [known.get(below), known.get(above)]
-  function place() {
-    // It may be the collector's clock that is wrong, so an event never falls behind one that came before it.
-    const inTurn = Math.max(received, Math.max(latest, low ?? latest) + Math.min(claimed - below, gap))
-    // A replay may meet the bound of an event that came long after.
-    if (high === undefined || inTurn + gap < high) return inTurn
-    if (low === undefined) return high - Math.min(above - claimed, gap / 16)
-    const share = Math.floor(((claimed - below) * (high - low)) / (above - below))
-    return low + Math.max(Math.min(share || 1, high - low - 1), 0)
-  }
-  return Math.min(claimed, Math.floor(place()))
+  // It may be the collector's clock that is wrong, so an event never falls behind one that came before it.
+  const inTurn = Math.max(received, Math.max(latest, low ?? latest) + Math.min(claimed - below, gap))
+  // A replay may meet the bound of an event that came long after.
+  if (high === undefined || inTurn + gap < high) return inTurn
+  if (low === undefined) return high - Math.min(above - claimed, smallGap)
+  const share = Math.floor(((claimed - below) * (high - low)) / (above - below))
+  return low + Math.max(Math.min(share || 1, high - low - 1), 0)
 }
 
 class Bounds {

@@ -110,6 +110,18 @@ export function unwrap(error: unknown): Error[] {
   return errors ?? partitions?.map((partition) => partition.error) ?? [error as Error]
 }
 
+/** Asks for each item, whether or not another fails. Gives the names of those that did, and the first cause. */
+export async function tryEach<T>(
+  items: T[],
+  nameOf: (item: T) => string,
+  ask: (item: T) => Promise<unknown>,
+) {
+  const failures = new Map<string, unknown>()
+  for (const item of items) await ask(item).catch((error: unknown) => failures.set(nameOf(item), error))
+  if (failures.size === 0) return undefined
+  return { names: [...failures.keys()].join(', '), cause: unwrap([...failures.values()][0])[0] }
+}
+
 /** Whether Kafka answered with the protocol error of that name, however kafkajs has wrapped it. */
 export function isKafkaError(error: unknown, type: string): boolean {
   if (!(error instanceof Error)) return false

@@ -16,7 +16,7 @@ import {
   type FullBroker,
   ignoring,
   isKafkaError,
-  unwrap,
+  tryEach,
 } from './client.ts'
 import { createTopics, findMissingTopics } from './create-topics.ts'
 import { checkAdmission, findCoordinator, groupName } from './groups.ts'
@@ -231,15 +231,10 @@ class Examination {
 
   /** Throws with the names of the topics that `ask` fails on. A topic that is yet to be made is no failure. */
   private async forEachTopic(ask: (topic: string) => Promise<unknown>): Promise<void> {
-    const failures = new Map<string, unknown>()
-    for (const topic of topicNames(this.settings)) {
-      await ask(topic)
-        .catch(ignoring('UNKNOWN_TOPIC_OR_PARTITION'))
-        .catch((error: unknown) => failures.set(topic, error))
-    }
-    if (failures.size === 0) return
-    const [cause] = unwrap([...failures.values()][0])
-    throw new Error(`${errorMessage(cause)} (${[...failures.keys()].join(', ')})`)
+    const failed = await tryEach(topicNames(this.settings), String, (topic) =>
+      ask(topic).catch(ignoring('UNKNOWN_TOPIC_OR_PARTITION')),
+    )
+    if (failed) throw new Error(`${errorMessage(failed.cause)} (${failed.names})`)
   }
 
   private allow(right: string): string {

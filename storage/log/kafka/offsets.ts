@@ -2,7 +2,7 @@
 import { errorMessage } from '../../../runtime/errors.ts'
 import { eventTypes } from '../../../schemas/events.ts'
 import { byPartition, type Partition, partitionName, type Position, type Survey } from '../event-log.ts'
-import { type FullBroker, unwrap } from './client.ts'
+import { type FullBroker, tryEach } from './client.ts'
 import type { Session } from './connection.ts'
 
 /** Partitions in the shape of kafkajs's requests. */
@@ -51,19 +51,13 @@ export async function survey(session: Session): Promise<Survey> {
 
 /** Deletes the records before each position. One that fails does not keep the others from being tried. */
 export async function deleteBefore(session: Session, cuts: Position[]): Promise<void> {
-  const failures = new Map<string, unknown>()
-  for (const cut of cuts) {
+  const failed = await tryEach(cuts, partitionName, async (cut) => {
     const partitions = [{ partition: cut.partition, offset: String(cut.offset) }]
-    try {
-      const broker = (await session.cluster.findBroker({ nodeId: session.leader(cut) })) as FullBroker
-      await broker.deleteRecords({ topics: [{ topic: session.topic(cut.type), partitions }] })
-    } catch (error) {
-      failures.set(partitionName(cut), error)
-    }
-  }
-  if (failures.size === 0) return
-  const [cause] = unwrap([...failures.values()][0])
-  const names = [...failures.keys()].join(', ')
+    const broker = (await session.cluster.findBroker({ nodeId: session.leader(cut) })) as FullBroker
+    await broker.deleteRecords({ topics: [{ topic: session.topic(cut.type), partitions }] })
+  })
+  if (!failed) return
+  const { names, cause } = failed
   throw new Error(`cannot delete records of ${names}, which takes the right Delete: ${errorMessage(cause)}`, {
     cause,
   })

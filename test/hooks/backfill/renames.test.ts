@@ -57,7 +57,7 @@ test('hook install fills in what 0.1.0 stored, once, and the hook follows edited
   const remote = cloneOf(repo, '--no-tags')
   await backfillAsFirstRelease(remote, 'hooked')
   expect(await run(['hook', 'install', remote.path, '--name', 'hooked'])).toMatch(
-    /sent 0 commits.* added edited renames to 3 stored commits/,
+    /sent 0 commits.* sent the edited renames of 3 stored commits/,
   )
   await revtap.settle()
   await expectNothingSent(remote.path, 'hooked')
@@ -74,7 +74,7 @@ test('a URL is filled in with the oldest git, and is then not cloned again', asy
   const { requests, host, stop } = await gitHost(join(repo.path, '..'), 'secret')
   onTestFinished(stop)
   const [url, { PATH }] = [`http://user:secret@${host}/work`, gitsWithOldest[0]]
-  expect(await backfill(url, 'url', { PATH })).toContain('added edited renames to 3 stored commits')
+  expect(await backfill(url, 'url', { PATH })).toContain('sent the edited renames of 3 stored commits')
   expect(await storedRenames('url')).toEqual(renamesByGit(repo))
   requests.length = 0
   await backfill(url, 'url', { PATH })
@@ -100,7 +100,7 @@ test('commits whose blobs were missing are filled in once the blobs are there', 
   expect(await backfill(clone.path, 'partial')).toContain('only exact renames were found in 4 commits')
   await expectNothingSent(clone.path, 'partial')
   clone.git('log --all -M --name-status') // which downloads the blobs
-  expect(await backfill(clone.path, 'partial')).toMatch(/added edited renames to 3 stored commits\n$/)
+  expect(await backfill(clone.path, 'partial')).toMatch(/sent the edited renames of 3 stored commits\n$/)
   expect(await storedRenames('partial')).toEqual(renamesByGit(repo))
 })
 
