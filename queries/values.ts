@@ -94,13 +94,21 @@ function optionSchema(option: OptionDefinition, source: 'url' | 'json'): z.ZodTy
   return field.meta({ ...described, $schema: undefined, description })
 }
 
+/** Most options are common to many questions, and making each one's schema again would slow the server's start. */
+const made = { url: new Map<OptionDefinition, z.ZodType>(), json: new Map<OptionDefinition, z.ZodType>() }
+
+function sharedSchema(option: OptionDefinition, source: 'url' | 'json'): z.ZodType {
+  if (!made[source].has(option)) made[source].set(option, optionSchema(option, source))
+  return made[source].get(option)!
+}
+
 /** The options of one question. A name may have "_" in place of "-". */
 export function optionsSchema<Definitions extends OptionDefinitions>(
   definitions: Definitions,
   source: 'url' | 'json',
 ) {
   const names = Object.keys(definitions)
-  const shape = Object.fromEntries(names.map((name) => [name, optionSchema(definitions[name]!, source)]))
+  const shape = Object.fromEntries(names.map((name) => [name, sharedSchema(definitions[name]!, source)]))
   const options = z.strictObject(shape, {
     error: (issue) =>
       issue.code === 'unrecognized_keys'

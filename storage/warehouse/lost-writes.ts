@@ -12,7 +12,7 @@ const query = "SELECT sum(value) FROM system.events WHERE event = 'WriteBufferFr
 
 /** Asks the embedded engine at this URL. Each start has a new URL, so a restarted engine with a fresh counter cannot answer. */
 export async function hasLostWrite(url: string): Promise<boolean> {
-  const asked = new URL(`/?query=${encodeURIComponent(query)}`, url)
+  const asked = new URL(`/?output_format_parallel_formatting=0&query=${encodeURIComponent(query)}`, url)
   const response = await exchange({}, asked, { method: 'GET', headers: {}, timeout: 60_000 })
   const answer = await text(response)
   if (response.statusCode !== 200) throw new Error(answer)

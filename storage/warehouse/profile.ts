@@ -40,7 +40,7 @@ const meaning: ClickHouseSettings = {
 
 /** The settings that only limit or tune a query. Where the profile does not allow revtap's value, its own stands. */
 const tuning =
-  /^(max_|collect_hash_|compile_|query_plan_|prefer_external_|use_query_condition|http_response_buffer|cancel_http)/
+  /^(max_|collect_hash_|compile_|query_plan_|prefer_external_|use_query_condition|output_format_parallel|http_response_buffer|cancel_http)/
 
 interface Setting {
   value: string

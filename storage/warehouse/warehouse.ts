@@ -93,6 +93,7 @@ export class Warehouse {
           ...reading,
           ...this.limits,
           ...holdBack(256e6),
+          output_format_parallel_formatting: 0, // Its threads take a third of a small query's time.
           ...formats.json.settings,
           ...settings,
         }),
