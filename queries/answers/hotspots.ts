@@ -18,7 +18,8 @@ export const hotspots: Answerer<'hotspots'> = async (context) => {
       sql`SELECT DISTINCT repo_key, arrayJoin(components) AS member FROM ${commits} WHERE ${isChosenComponent(context, sql`member`)}`,
     )
     return sql`
-      SELECT ${repoName(repos)} AS repo, member AS component, commits, authors, lines_added, lines_deleted, last_change
+      SELECT ${repoName(repos)} AS repo, member AS component, commits, authors, lines_added, lines_deleted, last_change,
+             toBool((repo_key, member) IN (SELECT repo_key, component FROM ${rule.paths} WHERE ${scope.isLiving})) AS living
       FROM ${churnOf(scope, sql`components`, paths)} WHERE ${isChosenComponent(context, sql`member`)}
       ORDER BY ${scope.isGone(sql`component`)}, commits DESC, repo, component`
   }

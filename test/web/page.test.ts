@@ -94,6 +94,14 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     expect((await cellsOf('Strongest pairs', 'b'))[0]).toMatch(/^old\s*gone$/)
     expect(await cellsOf('Most changed files', 'commits')).toEqual(['63', '61', '2', '1', '1'])
     await user.shows('1 more is gone')
+    await user.open('component?repo=shop&name=api')
+    expect((await cellsOf('Changes together with', 'component'))[0]).toMatch(/^old\s*gone$/)
+    expect(await page.locator('.figure:has-text("bus factor") a').innerText()).toBe('1')
+    await user.open('release?repo=shop&name=v1')
+    expect(await cellsOf('Most changed components', 'component')).toEqual([
+      'api',
+      expect.stringMatching(/^old\s*gone$/),
+    ])
     await user.open('?repo=shop&until=2020-06-01')
     expect(await cellsOf('Strongest pairs', 'b')).toEqual(['old'])
   })

@@ -72,6 +72,8 @@ export class Visitor {
         expect(await this.text('.figure:has(span:text-is("commits")) strong'), where).toBe(count)
       else if (href.startsWith('#/repositories'))
         expect(`${await this.page.locator('tbody tr').count()}`, where).toBe(count)
+      else if (href.startsWith('#/ownership?') && href.includes(`limit=${count}&`))
+        expect(`${await this.page.locator('tbody tr').count()}`, where).toBe(count)
       else
         await eventually(
           async () =>

@@ -85,6 +85,13 @@ function listBehind({ name, params }: Ask, row: Row, column: string): Changes | 
     return { list: column, signal: row.signal as string, band: row.band as string | undefined }
   if (params.has('across') && column === 'shared')
     return { list: ['a', 'b'].map((side) => `${row[`repo_${side}`] as string}:${row[side] as string}`) }
+  if (column === 'bus_factor')
+    return {
+      repo: row.repo as string,
+      in: row.component as string,
+      by: 'author',
+      limit: row.bus_factor as number,
+    }
   const about = column === 'repos' && subjectOf({ name, params }, row)
   if (about) return { ...about, by: 'repo', 'min-commits': undefined }
   return undefined

@@ -51,7 +51,7 @@ function Name({ ask, row, name, type, value }: CellProps & { value: string }) {
   const text = isId ? <code>{name === 'push_id' ? value.slice(-8) : value.slice(0, 8)}</code> : value
   const isGone =
     (row.gone as string[] | undefined)?.includes(value) ??
-    (name === 'path' ? row.living === false : name === 'component' && row.files === 0)
+    (name === ('path' in row ? 'path' : 'component') && (row.living === false || row.files === 0))
   return (
     <>
       {linked(nameLink(ask, row, name, type, value), text)}

@@ -1,7 +1,7 @@
 // The rows of a question, which never hide that there are more.
 import type { ComponentChildren } from 'preact'
 import type { Answer } from '../../../queries/catalog.ts'
-import { type Ask, bodyOf, saysMoreRows, useRows, useRequest } from '../data/api.ts'
+import { type Ask, bodyOf, type Row, saysMoreRows, useRows, useRequest } from '../data/api.ts'
 import { viewLink } from '../data/links.ts'
 import { changed } from '../data/route.ts'
 import { labelOf, rowCount, whole } from '../data/words.ts'
@@ -69,11 +69,11 @@ interface ListProps extends Omit<TableProps, 'answer'> {
   seconds?: number
   /** Shows only the first rows of a whole answer, which saves counting them apart. */
   first?: number
-  /** Adds to the rows what another answer knows of them. */
-  adorn?: (answer: Answer) => Answer
+  /** Adds to a row what another answer knows of it. */
+  adorn?: (row: Row) => Row
 }
 
-export function List({ title, action, seconds, first, adorn = (answer) => answer, ...table }: ListProps) {
+export function List({ title, action, seconds, first, adorn = (row) => row, ...table }: ListProps) {
   const { ask } = table
   return (
     <Panel title={title} more={<a href={viewLink(ask, { limit: undefined })}>All options</a>}>
@@ -83,7 +83,7 @@ export function List({ title, action, seconds, first, adorn = (answer) => answer
             <NoRows {...{ ask, answer }} />
           ) : (
             <>
-              <Table {...table} answer={adorn({ ...answer, rows: answer.rows.slice(0, first) })} />
+              <Table {...table} answer={{ ...answer, rows: answer.rows.slice(0, first).map(adorn) }} />
               <Tally {...{ ask, answer, seconds }} shown={Math.min(answer.rows.length, first ?? Infinity)} />
             </>
           )

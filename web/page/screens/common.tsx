@@ -1,4 +1,5 @@
 // The panels that most screens share.
+import type { Answer } from '../../../queries/catalog.ts'
 import { parseTime } from '../../../queries/time.ts'
 import { Trend } from '../charts/trend.tsx'
 import { askOf } from '../data/api.ts'
@@ -32,6 +33,10 @@ export const isOfOne = (params: URLSearchParams) =>
 /** One repository is not named in each row. */
 const withRepo = (params: URLSearchParams, ...columns: string[]) =>
   isOfOne(params) ? columns : ['repo', ...columns]
+
+/** The names of the components that have no file left. */
+export const goneIn = (components?: Answer) =>
+  components?.rows.flatMap(({ component, files }) => (files === 0 ? (component as string) : [])) ?? []
 
 export const totals = (params: URLSearchParams, more?: Source['labels']): Source => ({
   ask: askOf('activity', params, { by: 'total' }),

@@ -11,14 +11,21 @@ import { whole } from '../data/words.ts'
 import { Figures } from '../parts/figures.tsx'
 import { List, NoRows } from '../parts/list.tsx'
 import { Loading, Panel, Title } from '../parts/panel.tsx'
-import { Commits, crossings, Hotspots, People, Pushes, type ScreenProps, totals, unitFor } from './common.tsx'
+import {
+  Commits,
+  crossings,
+  goneIn,
+  Hotspots,
+  People,
+  Pushes,
+  type ScreenProps,
+  totals,
+  unitFor,
+} from './common.tsx'
 
 const recentDays = 90
 
 const useComponents = (params: URLSearchParams) => useRows(askOf('components', params, { limit: 0 }))
-
-const goneIn = (components?: Answer) =>
-  components?.rows.flatMap(({ component, files }) => (files === 0 ? (component as string) : [])) ?? []
 
 export function Repository({ params, pair }: ScreenProps & { pair: string[] }) {
   const list = useRef<HTMLDivElement>(null)
@@ -129,7 +136,7 @@ function Pairs({ params }: ScreenProps) {
       first={12}
       show={['a', 'b', 'shared', 'degree']}
       bars="shared"
-      adorn={(answer) => ({ ...answer, rows: answer.rows.map((row) => ({ ...row, gone })) })}
+      adorn={(row) => ({ ...row, gone })}
     />
   )
 }

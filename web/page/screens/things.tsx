@@ -1,16 +1,17 @@
 // The screens of a component, a file, a person, a team and a release. Each narrows the scope to its subject.
 import type { ComponentChildren } from 'preact'
-import { askOf, type Row, useAnswer, useRows } from '../data/api.ts'
+import { askOf, type Row, useAnswer } from '../data/api.ts'
 import { changed, cleared, linkTo } from '../data/route.ts'
 import { Figures, type Source } from '../parts/figures.tsx'
-import { Loading, Panel, Title } from '../parts/panel.tsx'
-import { Table } from '../parts/table.tsx'
+import { List } from '../parts/list.tsx'
+import { Title } from '../parts/panel.tsx'
 import {
   Activity,
   Commits,
   Components,
   crossingLabels,
   crossings,
+  goneIn,
   Hotspots,
   isOfOne,
   People,
@@ -44,14 +45,25 @@ function Heading({ kind, params, children }: ScreenProps & { kind: string; child
   )
 }
 
+/** A pair, as its second component sees it. */
+const turned = (row: Row): Row => ({
+  ...row,
+  a: row.b,
+  b: row.a,
+  a_to_b: row.b_to_a,
+  a_to_b_before: row.b_to_a_before,
+  a_to_b_change: row.b_to_a_change,
+})
+
 export function Component({ params: scope, name }: ThingProps) {
   const params = changed(scope, { in: name })
   const pick = ({ component }: Row) => component === name
-  const pairs = askOf('coupling', params, { limit: 0 })
   // A row is about one repository, so these figures would mislead about several.
   const ofOne = isOfOne(scope)
+  const components = askOf('components', scope, { limit: 0 })
+  const gone = goneIn(useAnswer(ofOne ? components : undefined).data)
   const own: Source[] = [
-    { ask: askOf('components', scope, { limit: 0 }), pick, labels: { files: 'files' } },
+    { ask: components, pick, labels: { files: 'files' } },
     {
       ask: askOf('isolation', scope, { limit: 0, by: 'component' }),
       pick,
@@ -67,33 +79,16 @@ export function Component({ params: scope, name }: ThingProps) {
       <Figures key={ofOne} from={[totals(params), ...(ofOne ? own : [])]} />
       <div class="columns">
         <Activity params={params} />
-        <Panel
+        <List
           title="Changes together with"
-          more={<a href={linkTo('', scope, { within: name })}>Its own parts</a>}
-        >
-          <Loading loaded={useRows(pairs)}>
-            {({ rows, columns }) => {
-              const own = rows.map((row) =>
-                row.a === name
-                  ? row
-                  : { ...row, a: row.b, b: row.a, a_to_b: row.b_to_a, a_to_b_change: row.b_to_a_change },
-              )
-              return own.length === 0 ? (
-                <p class="empty">No other component changes with it.</p>
-              ) : (
-                <div class="capped">
-                  <Table
-                    ask={pairs}
-                    answer={{ rows: own, columns }}
-                    show={[...(ofOne ? [] : ['repo']), 'b', 'shared', 'a_to_b']}
-                    headings={{ b: 'component', a_to_b: 'of its commits' }}
-                    bars="shared"
-                  />
-                </div>
-              )
-            }}
-          </Loading>
-        </Panel>
+          ask={askOf('coupling', params, { limit: 0 })}
+          first={10}
+          show={[...(ofOne ? [] : ['repo']), 'b', 'shared', 'a_to_b']}
+          headings={{ b: 'component', a_to_b: 'of its commits' }}
+          bars="shared"
+          adorn={(row) => ({ ...(row.a === name ? row : turned(row)), gone })}
+          action={<a href={linkTo('', scope, { within: name })}>Its own parts</a>}
+        />
       </div>
       <div class="columns">
         <Hotspots params={params} />
