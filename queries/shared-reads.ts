@@ -4,6 +4,9 @@ import { LRUCache } from 'lru-cache'
 import type { Select } from '../model/store/state.ts'
 import type { Sql } from '../storage/warehouse/sql.ts'
 
+/** What is kept counts against no token's share of memory, so larger results go as soon as they have come. */
+const mostRowsKept = 10_000
+
 export class SharedReads {
   private readonly recent = new LRUCache<string, { began: number; rows: Promise<unknown[]> }>({
     max: 8,
@@ -21,7 +24,10 @@ export class SharedReads {
       const ask = () => {
         const read = { began: performance.now(), rows: select<Row>(query) }
         this.recent.set(key, read)
-        return read.rows
+        return read.rows.then((rows) => {
+          if (rows.length > mostRowsKept) this.recent.delete(key)
+          return rows
+        })
       }
       const read = this.recent.get(key)
       return read && read.began > time ? (read.rows as Promise<Row[]>).catch(ask) : ask()

@@ -18,6 +18,15 @@ test('a question takes only a read of the same query that began after it arrived
   ])
 })
 
+test('a large result is not kept', async () => {
+  const select = vi.fn().mockResolvedValue(Array(10_001))
+  const shared = new SharedReads().since(0, select)
+  await Promise.all([shared(query), shared(query)])
+  expect(select).toHaveBeenCalledTimes(1)
+  await shared(query)
+  expect(select).toHaveBeenCalledTimes(2)
+})
+
 test("one question's failure is not another's", async () => {
   const [reads, select] = [new SharedReads(), vi.fn().mockRejectedValueOnce(new Error('left'))]
   select.mockResolvedValue(['row'])

@@ -114,6 +114,7 @@ function Coupling({ params }: ScreenProps) {
             <NoRows {...{ ask, answer }} />
           ) : (
             <Chart
+              key={ask.params.toString()}
               draw={(look) => heatmap(answer.rows, goneIn(components.data), look)}
               onPick={({ value }) => {
                 const [b, a] = (value as number[]).slice(0, 2).map((index) => namesIn(answer.rows)[index])
