@@ -95,9 +95,13 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
     const route = { config, validatorCompiler: checkInput('--') }
     const ask = async (options: unknown, reply: FastifyReply) => {
       const { format, brief: isBrief } = options as { format: string; brief?: boolean }
-      const { caller } = reply.request
-      const shared = { reads, arrived: caller.share.arrived }
-      const asking = { ...parts, caller, shared, signal: abortOnDisconnect(reply), isBrief }
+      const asking = {
+        ...parts,
+        caller: reply.request.caller,
+        reads,
+        signal: abortOnDisconnect(reply),
+        isBrief,
+      }
       const asked = [name as QuestionName, options as SharedValues, asking, reply.request.notices] as const
       if (format === 'count')
         return reply

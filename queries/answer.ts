@@ -62,8 +62,8 @@ export interface QueryParts {
   signal: AbortSignal
   /** Leaves out the notices that take a query of their own, unless there are no rows. */
   isBrief?: boolean
-  /** What other questions have read is as fresh as this one can expect, if they began after it `arrived`. */
-  shared?: { reads: SharedReads; arrived: number }
+  /** What other questions have read. A read that began after this request arrived is as fresh as it can expect. */
+  reads?: SharedReads
   /** Watches ask about one repository, and share the queries that they have in common. */
   only?: QueryContext['only'] & { repo: Repo; answered: Map<string, Promise<string>> }
 }
@@ -86,7 +86,7 @@ const fewRows = 1000
 
 /** Finds the repositories that the options and the token allow. */
 export async function begin(options: SharedValues, parts: QueryParts) {
-  const { warehouse, settings, caller, signal, shared, only } = parts
+  const { warehouse, settings, caller, signal, reads, only } = parts
   const run = async <Row>(query: Sql, limits?: ClickHouseSettings): Promise<Rows<Row>> => {
     const asked =
       only?.answered.get(query.text) ??
@@ -99,7 +99,7 @@ export async function begin(options: SharedValues, parts: QueryParts) {
     return { columns: meta.map(({ name }) => name), rows: data }
   }
   const select = async <Row>(query: Sql) => (await run<Row>(query)).rows
-  const selectShared = shared?.reads.since(shared.arrived, select) ?? select
+  const selectShared = reads?.since(caller.share.arrived, select) ?? select
 
   const notices: string[] = []
   const checks: ReturnType<Check>[] = []

@@ -11,16 +11,17 @@ const fewRows = 10_000
 export const hotspots: Answerer<'hotspots'> = async (context) => {
   const scope = await componentScopeOf(context)
   const { repos, commits, rule } = scope
+  const isChosen = isChosenComponent(context, sql`component`)
   sayLineCounts(context, commits)
   if (context.options.by === 'component') {
     const paths = sql`SELECT repo_key, place, component AS member FROM ${rule.paths}`
     context.countsAs(
-      sql`SELECT DISTINCT repo_key, arrayJoin(components) AS member FROM ${commits} WHERE ${isChosenComponent(context, sql`member`)}`,
+      sql`SELECT DISTINCT repo_key, arrayJoin(components) AS component FROM ${commits} WHERE ${isChosen}`,
     )
     return sql`
       SELECT ${repoName(repos)} AS repo, member AS component, commits, authors, lines_added, lines_deleted, last_change,
              toBool((repo_key, member) IN (SELECT repo_key, component FROM ${rule.paths} WHERE ${scope.isLiving})) AS living
-      FROM ${churnOf(scope, sql`components`, paths)} WHERE ${isChosenComponent(context, sql`member`)}
+      FROM ${churnOf(scope, sql`components`, paths)} WHERE ${isChosen}
       ORDER BY ${scope.isGone(sql`component`)}, commits DESC, repo, component`
   }
 
@@ -29,11 +30,10 @@ export const hotspots: Answerer<'hotspots'> = async (context) => {
   let files = sql`arrayMap(f -> slot + f, ${filesOf(context, scope)})`
   let isShown = sql`true`
   const counts = sql`(SELECT member, count() AS commits FROM ${commits} ARRAY JOIN ${files} AS member GROUP BY member)`
-  context.countsAs(ranked(context, scope, counts, sql`member`))
+  const members = ranked(context, scope, isChosen, counts, sql`member`)
+  context.countsAs(members)
   if (context.wanted <= fewRows) {
-    const first = await context.select<{ member: number }>(
-      sql`${ranked(context, scope, counts, sql`member`)} LIMIT ${context.wanted}`,
-    )
+    const first = await context.select<{ member: number }>(sql`${members} LIMIT ${context.wanted}`)
     const keys = [-1, ...first.map(({ member }) => member)]
     files = sql`arrayFilter(f -> f IN ${keys}, ${files})`
     isShown = sql`slot + file IN ${keys}`
@@ -42,13 +42,25 @@ export const hotspots: Answerer<'hotspots'> = async (context) => {
   const paths = sql`SELECT repo_key, place, slot + file AS member FROM ${shown.rule.paths} WHERE ${countsAsFile(context)}`
   const columns = sql`
     repo, path, nullIf(CAST(p.component AS String), '') AS component, commits, authors, lines_added, lines_deleted, last_change, living`
-  return ranked(context, shown, sql`(SELECT * EXCEPT repo_key FROM ${churnOf(scope, files, paths)})`, columns)
+  return ranked(
+    context,
+    shown,
+    isChosen,
+    sql`(SELECT * EXCEPT repo_key FROM ${churnOf(scope, files, paths)})`,
+    columns,
+  )
 }
 
 /** Sorts `counts`, which have a file's `member` and `commits`, beside the row of the file's latest path. */
-const ranked = (context: QueryContext, { rule }: ComponentScope, counts: Sql, columns: Sql) => sql`
+const ranked = (
+  context: QueryContext,
+  { rule }: ComponentScope,
+  isChosen: Sql,
+  counts: Sql,
+  columns: Sql,
+) => sql`
   SELECT ${columns}
   FROM (SELECT repo_key, repo, slot + file AS member, path, component, living FROM ${rule.paths}
-        WHERE path = file_path AND ${countsAsFile(context)} AND ${isChosenComponent(context, sql`component`)}) AS p
+        WHERE path = file_path AND ${countsAsFile(context)} AND ${isChosen}) AS p
   JOIN ${counts} AS c USING (member)
   ORDER BY ${context.options.order === 'living' && inRepos(rule.byDefault)} AND NOT (living AND p.component != ''), commits DESC, repo, path`

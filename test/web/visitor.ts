@@ -70,9 +70,10 @@ export class Visitor {
       const where = `${href} from ${view}`
       if (href.startsWith('#/push?'))
         expect(await this.text('.figure:has(span:text-is("commits")) strong'), where).toBe(count)
-      else if (href.startsWith('#/repositories'))
-        expect(`${await this.page.locator('tbody tr').count()}`, where).toBe(count)
-      else if (href.startsWith('#/ownership?') && href.includes(`limit=${count}&`))
+      else if (
+        href.startsWith('#/repositories') ||
+        (href.startsWith('#/ownership?') && href.includes(`limit=${count}&`))
+      )
         expect(`${await this.page.locator('tbody tr').count()}`, where).toBe(count)
       else
         await eventually(

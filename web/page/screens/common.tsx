@@ -31,7 +31,7 @@ export const isOfOne = (params: URLSearchParams) =>
   params.getAll('repo').length === 1 && !isGlob(params.get('repo')!)
 
 /** One repository is not named in each row. */
-const withRepo = (params: URLSearchParams, ...columns: string[]) =>
+export const withRepo = (params: URLSearchParams, ...columns: string[]) =>
   isOfOne(params) ? columns : ['repo', ...columns]
 
 /** The names of the components that have no file left. */

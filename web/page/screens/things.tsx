@@ -17,6 +17,7 @@ import {
   People,
   type ScreenProps,
   totals,
+  withRepo,
 } from './common.tsx'
 
 export interface ThingProps extends ScreenProps {
@@ -83,7 +84,7 @@ export function Component({ params: scope, name }: ThingProps) {
           title="Changes together with"
           ask={askOf('coupling', params, { limit: 0 })}
           first={10}
-          show={[...(ofOne ? [] : ['repo']), 'b', 'shared', 'a_to_b']}
+          show={withRepo(params, 'b', 'shared', 'a_to_b')}
           headings={{ b: 'component', a_to_b: 'of its commits' }}
           bars="shared"
           adorn={(row) => ({ ...(row.a === name ? row : turned(row)), gone })}
