@@ -8,6 +8,7 @@ import { archiveMoveCommand } from './archive-move.ts'
 import { backfillCommand } from './backfill.ts'
 import { backupCommand, restoreCommand } from './backup.ts'
 import { deadLettersCommand } from './dead-letters.ts'
+import { deployedCommand } from './deployed.ts'
 import { doctorCommand } from './doctor.ts'
 import { eraseCommand } from './erase.ts'
 import { exportCommand } from './export.ts'
@@ -30,6 +31,7 @@ await run('revtap', [
   hookCommand(builtFile('revtap-hook.mjs')),
   followCommand,
   backfillCommand,
+  deployedCommand,
   queryCommand,
   sqlCommand,
   rulesCommand,

@@ -3,6 +3,7 @@ import avro from 'avsc'
 import { findItems, parseItem } from '../runtime/text/json-items.ts'
 import { parseIsoTime } from '../runtime/text/parse.ts'
 import { avroType } from '../schemas/codec.ts'
+import { checkDeployment } from '../schemas/deployment.ts'
 import {
   type Event,
   type EventType,
@@ -41,7 +42,9 @@ export function toEvent(type: EventType, fields: Record<string, unknown>): Event
     avroType(type).isValid(fields, { noUndeclaredFields: true, errorHook: explain })
     throw new InvalidEvent(`is not a valid ${schemas[type].name}`)
   }
-  return Object.assign(fields, { type }) as unknown as Event
+  const event = Object.assign(fields, { type }) as unknown as Event
+  if (event.type === 'custom') checkDeployment(event)
+  return event
 }
 
 /** CI templates send null for a variable that is not set. */

@@ -42,7 +42,7 @@ export function typeOf(column: Column): ColumnType {
   return typeof plain === 'object' ? 'table' : plain === 'fraction' ? 'number' : plain
 }
 
-export const isFigure = (column: Column) => plainOf(column) === 'number' || column === 'percent'
+export const isFigure = (column: Column) => ['number', 'percent'].includes(typeOf(column))
 
 /** With the columns that --compare adds. */
 export const withCompared = (columns: Record<string, Column>): Record<string, Column> =>

@@ -7,7 +7,7 @@
 // `coupling` tells how many commits each had.
 import { UsageError } from '../runtime/errors.ts'
 import { identifier, joined, type Sql, sql } from '../storage/warehouse/sql.ts'
-import { isFigure } from './columns.ts'
+import { isFigure, plainOf } from './columns.ts'
 import type { QueryContext, Rows } from './context.ts'
 import type { SharedValues } from './options.ts'
 import type { Absent, Question } from './question.ts'
@@ -18,7 +18,9 @@ type Answerer = (context: QueryContext) => Promise<Sql>
 
 /** The options that leave rows out by their figures. */
 const rowFilters = { 'min-shared': undefined, 'min-commits': undefined, 'cross-team': undefined }
-type Context = QueryContext<SharedValues & { by?: string } & { [Name in keyof typeof rowFilters]?: unknown }>
+type Context = QueryContext<
+  SharedValues & { by?: string | string[] } & { [Name in keyof typeof rowFilters]?: unknown }
+>
 
 /** The columns that say what a row is about. A component's row may name its owner, and is about the component alone. */
 const thingKeys = ['repo', 'repo_a', 'repo_b', 'a', 'b', 'path', 'component']
@@ -37,7 +39,7 @@ export async function compare(
   const [now, first] = await Promise.all([context, earlier].map(async (one) => one.rows(await answerer(one))))
   sayNotices()
 
-  const keyNames = given.options.by === 'component' ? thingKeys : [...thingKeys, ...personKeys]
+  const keyNames = [given.options.by].flat().includes('component') ? thingKeys : [...thingKeys, ...personKeys]
   const keys = new Keys(now!.columns.filter((name) => keyNames.includes(name)))
   const figures = now!.columns.filter((name) => isFigure(columns[name]!))
   // A row that a filter removed from the present is not gone.
@@ -68,10 +70,10 @@ export async function compare(
     const rows = lacking.map((key) => other.get(key)!)
     const known = rows.length > 0 && absent ? await absent(unlimited(one), rows) : []
     rows.forEach((row, at) => {
-      // Lines that were never counted stay unknown, and no commits have no share.
+      // Lines that were never counted stay unknown, and no commits have no share and no median.
       const zeros = figures.map((name) => [
         name,
-        columns[name] === 'percent' || row[name] === null ? null : 0,
+        plainOf(columns[name]!) !== 'number' || row[name] === null ? null : 0,
       ])
       side.set(lacking[at]!, { ...row, ...(Object.fromEntries(zeros) as Row), ...known[at] })
     })

@@ -8,6 +8,7 @@ import { commits, whoTouched } from './answers/commits.ts'
 import { components } from './answers/components.ts'
 import { coupling } from './answers/coupling.ts'
 import { crossComponent } from './answers/cross-component.ts'
+import { delivery } from './answers/delivery.ts'
 import { fixRate } from './answers/fix-rate.ts'
 import { fixes } from './answers/fixes.ts'
 import { hotspots } from './answers/hotspots.ts'
@@ -31,6 +32,7 @@ export const questions = {
   'who-touched': whoTouched,
   commits,
   releases,
+  delivery,
   'changed-files': changedFiles,
   activity,
   pushes,

@@ -74,11 +74,11 @@ function optionSchema(option: OptionDefinition, source: 'url' | 'json'): z.ZodTy
         `must have at most ${limits.repeatedLength.toLocaleString('en')} characters in all its values`,
       )
     }
-    if (option.repeats) return values
+    if (option.repeats) return values.length > 0 ? values : [option.default ?? []].flat()
     if (values.length > 1) context.addIssue('can be given only once')
     return values[0] ?? option.default
   })
-  const fallback = option.repeats ? [] : option.default
+  const fallback = option.repeats ? [option.default ?? []].flat() : option.default
   const field = option.argument
     ? schema
     : fallback === undefined

@@ -125,6 +125,8 @@ export const settingKinds = {
 const noteKinds = {
   /** The repository has rows. */
   seen: { value: z.null(), erase: 'never' },
+  /** Each `name` setting again, with its time as `name`, so that the earlier ones are kept. */
+  named: { value: text.nullable(), erase: 'repo' },
   /** Another repository reads its commit rows. */
   lends: { value: z.null(), erase: 'never' },
   /** A fork holds all behind a tip, and not all of that is in `memberships` yet. See landing/fork-tips.ts. */

@@ -2,7 +2,7 @@
 import { reachable } from '../../model/graph.ts'
 import { anyOf, isOneOfIds, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
-import { factRows, subject, withFacts } from '../scope/facts.ts'
+import { factRows, subject, withFacts, work } from '../scope/facts.ts'
 import { commitRows, mapGraphs, type ModelledRepo } from '../scope/models.ts'
 import { readRefs } from '../scope/revisions.ts'
 
@@ -18,9 +18,6 @@ interface Copy {
 /** The ids in the lines that `git cherry-pick -x` adds. */
 const picked = sql`if(position(message, 'picked from commit') > 0,
   extractAll(message, ${'cherry[ -]picked from commit\\s+([0-9a-f]{7,64})\\b'}), [])`
-
-/** What a cherry-pick keeps, as one text. It needs `subject` beside it. */
-const work = sql`toString(cityHash64(lower(toString(author_email)), ifNull(toUnixTimestamp64Second(author_time), 0), subject))`
 
 interface Clues {
   commit: string

@@ -11,7 +11,7 @@ import { oncePerCommit } from '../scope/models.ts'
 export function byPeople(
   context: QueryContext,
   includeBots: boolean | undefined,
-  { people }: Scope,
+  { people }: Pick<Scope, 'people'>,
   commits: Sql,
 ): Sql {
   if (includeBots) return commits

@@ -55,9 +55,9 @@ export function isChosen(context: Context, scope: ComponentScope, combine = anyO
   )
 }
 
-/** For totals across repositories. It needs no rule of components unless --path or --in is given. */
-export async function chosenScopeOf(context: Context): Promise<Scope> {
-  if (context.options.path.length === 0 && context.options.in === undefined)
+/** For totals across repositories. It needs no rule of components unless the answer shows `components`, or for --path or --in. */
+export async function chosenScopeOf(context: Context, { components = false } = {}): Promise<Scope> {
+  if (!components && context.options.path.length === 0 && context.options.in === undefined)
     return scopeOf(context, { acrossRepos: true })
   const scope = await componentScopeOf(context, { acrossRepos: true })
   const condition = isChosen(context, scope)

@@ -1,5 +1,5 @@
 // Which time dates a commit, and the periods that rows are grouped by.
-import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
 import { undated } from './models.ts'
 
@@ -29,4 +29,25 @@ export function shownPeriod({ options: { tz = 'UTC' } }: QueryContext, period: S
   return tz === 'UTC'
     ? start
     : sql`replaceRegexpOne(formatDateTime(${start}, '%FT%T%z', ${tz}), '..$', ${':\\0'})`
+}
+
+/** The parts of a query that give its rows a `period`, newest first, or none without a unit. Each ends with a comma. */
+export function byPeriod(context: QueryContext, unit: string | undefined, time: Sql) {
+  if (!unit) return { shown: sql``, key: sql``, order: sql`` }
+  return {
+    shown: sql`${shownPeriod(context, sql`start`)} AS period,`,
+    key: sql`${periodOf(context, unit, time)} AS start,`,
+    order: sql`start DESC,`,
+  }
+}
+
+/** An array of every period from --since or else `first`, up to --until or else `last`. With --since it runs to now. */
+export function everyPeriod(context: QueryContext, unit: string, first: Sql, last: Sql): Sql {
+  const { since, until } = context.options
+  const end = new Date(Math.min(until ? until.getTime() - 1 : Infinity, Date.now()))
+  const from = since ? periodOf(context, unit, sql`${since}`) : first
+  const to = (since ?? until) ? periodOf(context, unit, sql`${end}`) : last
+  // `unit` is one of an option's choices, so it is safe as a keyword.
+  return sql`arrayMap(n -> ${from} + INTERVAL n ${new Sql(unit)},
+                      range(greatest(ifNull(dateDiff(${unit}, ${from}, ${to}), -1) + 1, 0)))`
 }

@@ -66,3 +66,6 @@ const firstLine = sql`substring(message, 1, greatest(position(message, '\n'), 1)
 export const subject = sql`
   if(right(${firstLine}, 1) > ' ' AND substring(message, length(${firstLine}) + 2, 1) IN ('', '\n'),
      ${firstLine}, replaceRegexpAll(${firstParagraph}, ${'[ \\t\\r]*\\n'}, ' ')) AS subject`
+
+/** What a rebase or a cherry-pick keeps, as one text. It needs `subject` beside it. */
+export const work = sql`toString(cityHash64(lower(toString(author_email)), ifNull(toUnixTimestamp64Second(author_time), 0), subject))`

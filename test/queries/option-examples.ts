@@ -1,5 +1,6 @@
 // A small history, and for each option of the catalog an example that changes a question's answer about it.
 import { ruleOptions } from '../../queries/options.ts'
+import { deploymentEvent } from '../support/deployments.ts'
 import { refUpdateEvent } from '../support/events.ts'
 import { requiredOptions, saveTeams } from '../support/questions.ts'
 import { remoteAndWork } from '../support/repo.ts'
@@ -58,6 +59,7 @@ export async function storeHistory(revtap) {
     '/v1/events',
     refUpdateEvent(1, { repo_key: 'market', source: 'forge', via: 'push', ref: 'refs/notes/x' }),
   )
+  await revtap.api('/v1/events', deploymentEvent('market', 'v2', '2024-01-20', { environment: 'staging' }))
   await saveTeams(revtap, ['Front', 'ann@example.com'], ['Back', 'bo@example.com'])
   await revtap.put('/v1/rules/halves', { rules: 'web={cart,pay}\nrest=**' })
   await revtap.settle()
@@ -78,6 +80,7 @@ export function examplesOf({ commits, push, otherPush, lastPushed, blob, otherBl
   const always = {
     ...requiredOptions({ path: 'pay', commit: commits[0], blob, push }),
     activity: { by: 'year' },
+    delivery: { by: 'week' },
   }
   const examples = {
     repo: { repo: ['mar*', 'market'] },
@@ -160,7 +163,13 @@ export function examplesOf({ commits, push, otherPush, lastPushed, blob, otherBl
     'fix-rate by': { by: 'band' },
     'hotspots by': { by: 'component' },
     'authors by': { by: 'team' },
-    'activity by': { by: 'total' },
+    'activity by': { by: ['year', 'repo'] },
+    'activity include-bots': { 'include-bots': true, by: 'team' },
+    'delivery by': { by: ['month', 'team'] },
+    'delivery compare': { compare: true, period: '2024-W02' },
+    'delivery environment': { environment: 'staging' },
+    'delivery repo': { repo: ['mar*', 'market'], by: 'repo' },
+    'delivery tags': { tags: ['nightly', 'v2'] },
     'who-touched path': { path: 'cart/a.ts', otherwise: 'pay' },
     'releases tags': { tags: ['nightly', 'v2'] },
     'commit include': { include: ['tests'], id: commits[6] },
@@ -176,8 +185,8 @@ export function examplesOf({ commits, push, otherPush, lastPushed, blob, otherBl
       since: new Date(Date.now() + 3.6e6).toISOString().slice(0, 16),
     }
   }
-  // These two show no components, so a rule matters to them only for what --in means.
-  for (const question of ['authors', 'activity'])
+  // These show no components, so a rule matters to them only for what --in means.
+  for (const question of ['authors', 'activity', 'delivery'])
     for (const option of Object.keys(ruleOptions))
       examples[`${question} ${option}`] = { ...examples[option], in: 'web' }
   return { always, examples }

@@ -1,0 +1,73 @@
+// Turns what pipelines reported about one repository and environment into deployments, and finds what each carried.
+//
+// Invariant: the result follows from the reports' own times, so neither their order nor a repeat changes it.
+//
+// Example: A succeeds at 9:00, and is reported again at 9:01. B succeeds at 10:00, and is reported as failed at 10:20.
+// A succeeds at 10:30, and C at 12:00. That is four deployments: A, B, which failed and was recovered from in half an
+// hour, the rollback to A, which carries nothing, and C, which carries the commits of B too.
+import { type Graph, walk } from './graph.ts'
+
+export const hour = 3_600_000
+
+export interface Report {
+  /** In milliseconds. */
+  time: number
+  commit: number
+  failed: boolean
+  /** The pipeline's own name for the deployment, or ''. */
+  name: string
+}
+
+export interface Outcome extends Report {
+  /** On the first of some failures in a row: the hours until the next success, or null while there is none. */
+  recoveryHours?: number | null
+}
+
+/** Without a name, a report is about the last deployment if it repeats that within an hour, or fails it within a day. */
+const [retryWithin, failsWithin] = [hour, 24 * hour]
+
+/** The deployments, oldest first. */
+export function deploymentsIn<Given extends Report>(reports: Given[]): (Given & Outcome)[] {
+  const deployments: (Given & Outcome)[] = []
+  const named = new Map<string, Outcome>()
+  const inOrder = reports.toSorted(
+    (a, b) => a.time - b.time || +a.failed - +b.failed || a.commit - b.commit || +(a.name > b.name) - 0.5,
+  )
+  for (const report of inOrder) {
+    const key = `${report.commit} ${report.name}`
+    const last = deployments.at(-1)
+    const same = (report.name && named.get(key)) || (last && continues(report, last) ? last : undefined)
+    // A success after a failure is another attempt, and ends the outage.
+    if (same && (report.failed || !same.failed)) same.failed = report.failed
+    else deployments.push({ ...report })
+    if (report.name) named.set(key, same?.failed === report.failed ? same : deployments.at(-1)!)
+  }
+
+  let outage: Outcome | undefined
+  for (const deployment of deployments) {
+    if (deployment.failed) (outage ??= deployment).recoveryHours = null
+    else if (outage) [outage.recoveryHours, outage] = [(deployment.time - outage.time) / hour, undefined]
+  }
+  return deployments
+}
+
+const continues = (report: Report, last: Report) =>
+  report.commit === last.commit &&
+  !(report.name && last.name) &&
+  report.time - last.time < (report.failed && !last.failed ? failsWithin : retryWithin)
+
+/**
+ * For each deployment, the commits that it has and no earlier successful one had. Those that failed before any succeeded
+ * carry nothing, since it is not known what was running then.
+ */
+export function carriedBy(graph: Graph, deployments: Report[]): number[][] {
+  const delivered = new Uint8Array(graph.length)
+  let hasSucceeded = false
+  return deployments.map(({ commit, failed }) => {
+    if (failed && !hasSucceeded) return []
+    hasSucceeded = true
+    const commits = walk(graph, [commit], delivered)
+    if (failed) for (const carried of commits) delivered[carried] = 0
+    return commits
+  })
+}
