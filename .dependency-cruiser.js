@@ -72,7 +72,7 @@ export default {
       from: { path: '^(web/page/|cli/|watches/kinds\\.ts)' },
       to: {
         path: '^queries/',
-        pathNot: '^queries/(catalog|columns|options|answer-text|csv|time)\\.ts$',
+        pathNot: '^queries/(catalog|columns|command|options|answer-text|csv|time)\\.ts$',
         dependencyTypesNot: ['type-only'],
       },
     },

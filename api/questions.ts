@@ -29,6 +29,7 @@ export interface QuestionParts {
 const columnSchemas: Record<ColumnType, z.ZodType> = {
   text: z.string(),
   commit: z.string(),
+  command: z.string(),
   time: timeText,
   number: z.number(),
   percent: z.number(),

@@ -42,8 +42,15 @@ const previewPrefix = /(?:^|[-_/])(?:alpha|beta|rc|pre|preview|nightly|canary|sn
 
 const keyOf = ({ prefix, numbers }: Version) => `${prefix} ${numbers.join('.')}`
 
+type Named = { name: string; id: string }
+
 /** The tags that are releases where none are chosen. Without one final version among them, all are. */
-export function defaultReleases<Tag extends { name: string; id: string }>(tags: Tag[]): Tag[] {
+export function defaultReleases<Tag extends Named>(tags: Tag[]): Tag[] {
+  const releases = finalVersions(tags)
+  return releases.length > 0 ? releases : tags
+}
+
+export function finalVersions<Tag extends Named>(tags: Tag[]): Tag[] {
   const versions = tags.flatMap((tag) => {
     const version = versionOf(tag.name)
     return version && !previewPrefix.test(version.prefix) ? { tag, ...version } : []
@@ -58,7 +65,7 @@ export function defaultReleases<Tag extends { name: string; id: string }>(tags: 
       isFinal(version) &&
       !onCommit.get(version.tag.id)!.some((fuller) => keyOf(fuller).startsWith(`${keyOf(version)}.`)),
   )
-  return releases.length > 0 ? releases.map(({ tag }) => tag) : tags
+  return releases.map(({ tag }) => tag)
 }
 
 const plainName = (name: string) => name.toLowerCase().replace(/^@|[-_]/g, '')

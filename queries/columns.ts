@@ -1,7 +1,8 @@
 // The columns of an answer, and the rows that each count stands for.
 
-/** `percent` runs from 0 to 100, `list` is an array of text, and `table` an array of objects. */
-export type ColumnType = 'text' | 'commit' | 'time' | 'number' | 'percent' | 'flag' | 'list' | 'table'
+/** `percent` runs from 0 to 100, `list` is an array of text, `table` an array of objects, and `command` a line of command.ts. */
+export type ColumnType =
+  'text' | 'commit' | 'command' | 'time' | 'number' | 'percent' | 'flag' | 'list' | 'table'
 
 /** A `number` is whole, and a `fraction` need not be. A table is given by its own columns, which may be maps. */
 export type PlainColumn =

@@ -6,6 +6,7 @@ import type { Rows } from './context.ts'
 const types = {
   text: 'Nullable(String)',
   commit: 'Nullable(String)',
+  command: 'Nullable(String)',
   time: "Nullable(DateTime64(3, 'UTC'))",
   number: 'Nullable(Int64)',
   fraction: 'Nullable(Float64)',

@@ -18,8 +18,10 @@ import { authors } from './answers/people.ts'
 import { push } from './answers/push.ts'
 import { forcePushes, pushes } from './answers/pushes.ts'
 import { releases } from './answers/releases.ts'
+import { findings } from './findings/findings.ts'
 
 export const questions = {
+  findings,
   'cross-component': crossComponent,
   components,
   isolation,

@@ -145,6 +145,17 @@ export function periodBefore({ since, until }: Period, zone = 'UTC'): Period {
   return { since: new Date(Math.max(start.getTime(), earliestTime + day)), until: since }
 }
 
+/** The last quarter that had ended by this time, with its name, such as 2026-Q2. */
+export function lastFullQuarter(time: Date, zone = 'UTC'): Period & { name: string } {
+  const wall = wallTime(time, zone)
+  const first = new Date(Date.UTC(wall.getUTCFullYear(), 3 * Math.floor(wall.getUTCMonth() / 3) - 3))
+  return {
+    name: `${first.getUTCFullYear()}-Q${first.getUTCMonth() / 3 + 1}`,
+    since: instantOf(first, zone),
+    until: instantOf(added(first, 'quarter'), zone),
+  }
+}
+
 /** An instant to the minute, for a notice. */
 export const timeIn = (time: Date, zone = 'UTC') =>
   wallTime(time, zone).toISOString().slice(0, 16) + (zone === 'UTC' ? 'Z' : '')

@@ -14,7 +14,7 @@ import { findTeams, type Teams, teamsOf } from '../scope/teams.ts'
 import { acrossOptions, pairsAcross } from './across.ts'
 
 /** Commits of more files are mostly sweeps, which pair everything with everything. */
-const largeCommit = 30
+export const largeCommit = 30
 
 /** The commits that change all these files, and that are no larger than those that were counted. */
 function commitsOfFiles(...path: string[]): Link[] {

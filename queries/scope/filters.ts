@@ -159,7 +159,7 @@ function idsOn(line: string): string[] {
   return words.every((word) => /^[0-9a-f]{7,}$/i.test(word)) ? words : words.slice(0, 1)
 }
 
-const idsIn = (file: string) =>
+export const idsIn = (file: string) =>
   linesOf(file).flatMap(({ line, number }) =>
     idsOn(line).map((id) => commitDigits(id, `line ${number} of the commits to exclude`)),
   )

@@ -119,6 +119,15 @@ export function mapPaths(repos: ModelledRepo[], paths: Sql, value: Sql): Sql {
   return sql`arrayMap(p -> assumeNotNull(reinterpretAsUInt32(substring(${table}, 3 * (${first} + p) + 1, 3))), paths)`
 }
 
+/** Splits repositories into groups of up to this many commits. A larger repository is a group by itself. */
+export function* batchesOf(repos: ModelledRepo[], most: number): Generator<ModelledRepo[]> {
+  for (const left = [...repos]; left.length > 0;) {
+    let commits = 0
+    const end = left.findIndex((repo, index) => (commits += repo.commits) > most && index > 0)
+    yield left.splice(0, end < 0 ? left.length : end)
+  }
+}
+
 const commitsAtOnce = 200_000
 
 interface GraphRow {
@@ -133,15 +142,12 @@ export async function mapGraphs<T>(
   work: (graph: Graph, repo: ModelledRepo) => T,
 ): Promise<Map<string, T>> {
   const results = new Map<string, T>()
-  for (const left = [...repos]; left.length > 0;) {
-    let commits = 0
-    const end = left.findIndex((repo, index) => (commits += repo.commits) > commitsAtOnce && index > 0)
-    const batch = left.splice(0, end < 0 ? left.length : end)
+  for (const batch of batchesOf(repos, commitsAtOnce)) {
     const query = sql`
       SELECT repo_key, arraySort(groupArray((number, parents))).2 AS graph
       FROM model_commits WHERE ${inChunks(batch)} GROUP BY repo_key`
     // Shared rows stay in memory for a while, so a larger read is not shared.
-    const isSmall = batch.length === repos.length && commits <= commitsAtOnce
+    const isSmall = batch.length === repos.length && batch[0]!.commits <= commitsAtOnce
     const rows = await (isSmall
       ? selectFromChunks<GraphRow>(context, query)
       : context.select<GraphRow>(query))

@@ -46,18 +46,22 @@ function foldersOf(repos: ModelledRepo[]): Sql {
                 [toString(rule_component), arrayStringConcat(${then}, '/')])`
 }
 
+/** Whether `ref` is a tag, and one of those that --tags names if it is given. */
+export function isChosenTag({ options: { tags: globs = [] } }: QueryContext): Sql {
+  const patterns = globs.map((glob) => repoPattern(`refs/tags/${glob.replace(/^refs\/tags\//, '')}`))
+  return allOf(
+    sql`startsWith(ref, 'refs/tags/')`,
+    patterns.length > 0 && anyOf(patterns.map((pattern) => sql`match(ref, ${pattern})`)),
+  )
+}
+
 /**
  * The tags that are releases, by repository and then as `git tag --sort=creatordate` lists them. Where --release names
  * a tag that is no release by default, all the tags of its repository are.
  */
 export async function readReleases(context: QueryContext, repos: ModelledRepo[]): Promise<Releases> {
   const { tags: globs = [], release: named } = context.options
-  const patterns = globs.map((glob) => repoPattern(`refs/tags/${glob.replace(/^refs\/tags\//, '')}`))
-  const isChosen = allOf(
-    sql`startsWith(ref, 'refs/tags/')`,
-    patterns.length > 0 && anyOf(patterns.map((pattern) => sql`match(ref, ${pattern})`)),
-  )
-  const tagsOf = await readRefs(context, repos, isChosen)
+  const tagsOf = await readRefs(context, repos, isChosenTag(context))
   const undated = repos.filter(({ key }) => tagsOf.get(key)?.some(({ created }) => created === null))
   if (undated.length > 0) {
     context.notice(

@@ -140,8 +140,9 @@ describe('the command line, GET and POST', () => {
   }
 
   // The audit record is no history, and test/api/audit.test.ts tries its options.
+  // This history is too short to have findings, and findings.test.ts tries theirs.
   const pairs = Object.entries(questions).flatMap(([name, { options }]) =>
-    name === 'audit' ? [] : Object.keys(options).map((option) => [name, option]),
+    ['audit', 'findings'].includes(name) ? [] : Object.keys(options).map((option) => [name, option]),
   )
   test.each(pairs)('agree on %s --%s, and on what it changes', async (name, option) => {
     const example = examples[`${name} ${option}`] ?? examples[option]

@@ -1,0 +1,73 @@
+// Reads the commits of two periods for trends.ts, a few repositories at a time.
+import { inChunks } from '../../model/store/state.ts'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { largeCommit } from '../answers/coupling.ts'
+import { type ComponentScope, filesOf } from '../components/scope.ts'
+import { dateOf } from '../scope/calendar.ts'
+import { batchesOf, type ModelledRepo } from '../scope/models.ts'
+import type { Context, Periods } from './finding.ts'
+import type { Commit, File } from './work.ts'
+
+type CommitRow = [time: number, person: number, files: number[], components: string[], isSweep: number]
+type FileRow = [number: number, path: string, component: string, kind: string, living: boolean, born: number]
+
+/** Calls `take` with each repository's commits from the start of the earlier period to the end of the later one. */
+export async function readCommits(
+  context: Context,
+  scope: ComponentScope,
+  { before, now }: Periods,
+  take: (repo: ModelledRepo, commits: Commit[]) => void,
+): Promise<void> {
+  const date = dateOf(context)
+  const isInPeriods = sql`${date} >= ${before.since} AND ${date} < ${now.until}`
+  const byRepo = async <Row>(columns: Sql, rows: Sql) => {
+    const found = await context.select<{ repo_key: string; rows: Row[] }>(
+      sql`SELECT repo_key, groupArray(tuple(${columns})) AS rows FROM ${rows} GROUP BY repo_key`,
+    )
+    return new Map(found.map(({ repo_key, rows }) => [repo_key, rows]))
+  }
+
+  for (const repos of batchesOf(scope.repos, 1_000_000)) {
+    const [commitsOf, filesIn] = await Promise.all([
+      byRepo<CommitRow>(
+        sql`toInt64(${date}), toUInt32(${scope.people.personOf(sql`author`)}), ${filesOf(context, scope)}, components,
+            length(files) > ${largeCommit}`,
+        sql`${scope.commits} WHERE ${inChunks(repos)} AND ${isInPeriods}`,
+      ),
+      byRepo<FileRow>(
+        sql`file, file_path, toString(component), toString(kind), living, born`,
+        sql`${scope.rule.paths} AS p
+            JOIN (SELECT slot + arrayJoin(files) AS member, toInt64(min(${date})) AS born FROM ${scope.history}
+                  WHERE ${inChunks(repos)} GROUP BY member HAVING max(${isInPeriods})) AS c ON p.slot + p.file = c.member
+            WHERE ${inChunks(repos)} AND path = file_path`,
+      ),
+    ])
+    for (const repo of repos) {
+      const rows = commitsOf.get(repo.key)
+      if (!rows) continue
+      const files = filesBy(filesIn.get(repo.key) ?? [], context.options.include)
+      take(
+        repo,
+        rows.map(([time, person, numbers, components, isSweep]) => ({
+          time,
+          person,
+          files: numbers.flatMap((number) => files.get(number) ?? []),
+          components,
+          isSweep: Boolean(isSweep),
+        })),
+      )
+      await context.caller.share.nextTurn()
+    }
+  }
+}
+
+function filesBy(rows: FileRow[], included: string[]): Map<number, File> {
+  // In a repository of docs alone, those are the work.
+  const counted = [rows.some(([, , , kind]) => kind === 'code') ? 'code' : 'docs', ...included]
+  return new Map(
+    rows.map(([number, path, component, kind, living, born]) => [
+      number,
+      { path, component, isCode: counted.includes(kind), living, born },
+    ]),
+  )
+}
