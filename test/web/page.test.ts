@@ -29,7 +29,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
 
   const newToken = async (repos) => (await revtap.api('/v1/tokens', { role: 'read', repos })).token
   const click = (name, role = 'link') => page.getByRole(role, { name, exact: true }).first().click()
-  const cellsOf = (title, column) => user.panel(title).locator(`td[data-heading="${column}"]`).allInnerTexts()
+  const cellsOf = (title, column) => user.panel(title).locator(`td[data-column="${column}"]`).allInnerTexts()
 
   test('takes a token as it is pasted, says how to install the hook, and shows a push as it arrives', async () => {
     await page.goto(user.url)
@@ -95,7 +95,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     expect(await cellsOf('Most changed files', 'commits')).toEqual(['63', '61', '2', '1', '1'])
     await user.shows('1 more is gone')
     await user.open('component?repo=shop&name=api')
-    expect((await cellsOf('Changes together with', 'component'))[0]).toMatch(/^old\s*gone$/)
+    expect((await cellsOf('Changes together with', 'b'))[0]).toMatch(/^old\s*gone$/)
     expect(await page.locator('.figure:has-text("bus factor") a').innerText()).toBe('1')
     await user.open('release?repo=shop&name=v1')
     expect(await cellsOf('Most changed components', 'component')).toEqual([

@@ -24,22 +24,6 @@ export function inPageWords(text: string): string {
   return plain.replace(/^[a-z]/, (letter) => letter.toUpperCase()).replace(/[^.?]$/, '$&.')
 }
 
-const columnLabels: Record<string, string> = {
-  repo: 'repository',
-  repos: 'repositories',
-  committer_time: 'time',
-  author_time: 'written',
-  author_email: 'email',
-  a_to_b: 'a with b',
-  b_to_a: 'b with a',
-  old_rev: 'from',
-  new_rev: 'to',
-  push_id: 'push',
-  living: 'still there',
-}
-
-export const headingOf = (column: string) => columnLabels[column] ?? column.replaceAll('_', ' ')
-
 export const whole = (count: number) => count.toLocaleString('en')
 
 export const rowCount = (count: number) => (count === 1 ? '1 row' : `${whole(count)} rows`)

@@ -2,6 +2,7 @@
 import type { ComponentChildren } from 'preact'
 import { useState } from 'preact/hooks'
 import type { Ask, Row } from '../data/api.ts'
+import { unitOf } from '../data/headings.ts'
 import { countLink, nameLink } from '../data/links.ts'
 import { whole } from '../data/words.ts'
 
@@ -82,14 +83,24 @@ function Items(props: CellProps) {
   )
 }
 
+interface DifferenceProps extends Omit<CellProps, 'ask'> {
+  ask?: Ask
+  /** Otherwise the earlier figure is only in the tooltip. */
+  saysBefore?: boolean
+}
+
 /** How a figure differs from that of the period before, where the answer has that. */
-export function Difference({ row, name, type }: Omit<CellProps, 'ask'>) {
+export function Difference({ ask, row, name, type, saysBefore }: DifferenceProps) {
   const [change, before] = [row[`${name}_change`], row[`${name}_before`]]
   if (typeof change !== 'number') return null
-  const size = type === 'percent' ? `${Math.abs(change).toFixed(1)} points` : whole(Math.abs(change))
+  const size = Math.abs(change)
+  const amount =
+    type === 'percent' ? `${size.toFixed(1)} points` : `${whole(size)} ${unitOf(name, size, ask)}`
+  const earlier = figure(before as number, type)
   return (
-    <small class="difference" title={`${figure(before as number, type)} before`}>
-      {change === 0 ? 'as before' : `${change > 0 ? '+' : '−'}${size}`}
+    <small class="difference" title={`${earlier} before`}>
+      {change === 0 ? 'as before' : `${change > 0 ? '+' : '−'}${amount}`}
+      {saysBefore && change !== 0 && <span> from {earlier}</span>}
     </small>
   )
 }

@@ -1,15 +1,13 @@
 // A question's rows as a list. A list that is cut says how many rows there are in all.
 import type { ComponentChildren } from 'preact'
 import type { Answer } from '../../../queries/catalog.ts'
-import { type Ask, bodyOf, type Row, saysMoreRows, useRows, useRequest } from '../data/api.ts'
+import { type Ask, bodyOf, saysMoreRows, useRows, useRequest } from '../data/api.ts'
 import { viewLink } from '../data/links.ts'
+import { orderOf } from '../data/order.ts'
 import { changed, uncompared } from '../data/route.ts'
 import { labelOf, rowCount, whole } from '../data/words.ts'
 import { Loading, Notices, Panel } from './panel.tsx'
-import { Table, type TableProps } from './table.tsx'
-
-/** A browser holds this many rows with ease. A download has any number. */
-const mostShown = 100_000
+import { mostShown, Table, type TableProps } from './table.tsx'
 
 const isCut = ({ notices }: Answer) => notices.some(saysMoreRows)
 
@@ -33,7 +31,7 @@ export function Tally({ ask, answer, shown = answer.rows.length, seconds }: Tall
     <p class="tally" aria-busy={!total && !error}>
       {whole(shown)} of {total ? whole(total) : error ? 'more' : '…'}{' '}
       {shown < mostShown && (
-        <a href={viewLink(ask, { limit: isHuge ? mostShown : 0 })}>
+        <a href={viewLink(ask, { limit: isHuge ? mostShown : 0, ...orderOf(ask) })}>
           {total && isHuge ? `Show the first ${whole(mostShown)}` : 'Show all'}
         </a>
       )}
@@ -65,29 +63,30 @@ interface ListProps extends Omit<TableProps, 'answer'> {
   action?: ComponentChildren
   /** How often to refresh it. */
   seconds?: number
-  /** Shows only the first rows of a whole answer, which saves counting them apart. */
-  first?: number
-  /** Changes each row before it is shown, as to add what another question says about it. */
-  adorn?: (row: Row) => Row
 }
 
-export function List({ title, action, seconds, first, adorn = (row) => row, ...table }: ListProps) {
-  const { ask } = table
+export function List({ title, action, seconds, ...table }: ListProps) {
+  const { ask, first } = table
+  const more = (
+    <div class="actions">
+      {action}
+      <a href={viewLink(ask, { limit: undefined, ...orderOf(ask) })}>All options</a>
+    </div>
+  )
   return (
-    <Panel title={title} more={<a href={viewLink(ask, { limit: undefined })}>All options</a>}>
+    <Panel title={title} more={more}>
       <Loading loaded={useRows(ask, seconds)}>
         {(answer) =>
           answer.rows.length === 0 ? (
             <NoRows {...{ ask, answer }} />
           ) : (
             <>
-              <Table {...table} answer={{ ...answer, rows: answer.rows.slice(0, first).map(adorn) }} />
+              <Table {...table} answer={answer} />
               <Tally {...{ ask, answer, seconds }} shown={Math.min(answer.rows.length, first ?? Infinity)} />
             </>
           )
         }
       </Loading>
-      {action && <div class="actions">{action}</div>}
     </Panel>
   )
 }

@@ -1,126 +1,122 @@
-// A table of any length. Of a long one, only the rows in view are drawn.
-import { elementScroll, observeElementOffset, observeElementRect, Virtualizer } from '@tanstack/virtual-core'
-import type { ComponentChildren } from 'preact'
-import { useLayoutEffect, useReducer, useRef, useState } from 'preact/hooks'
+// A question's rows as a table.
+//
+// Invariant: a sorted table shows the first of all the rows by that column, and never the rows at hand in a new order.
+//
+// Example: the 10 most changed files, sorted by authors, become the 10 files that have the most authors. So all the rows
+// are fetched first. Until they are there, or if they are too many, the table keeps its order and says so.
+import { useEffect, useMemo } from 'preact/hooks'
 import type { Answer } from '../../../queries/catalog.ts'
-import type { Ask, Row } from '../data/api.ts'
-import { headingOf } from '../data/words.ts'
+import { type Ask, bodyOf, type Row, saysMoreRows, useRequest } from '../data/api.ts'
+import { headingOf, meaningOf } from '../data/headings.ts'
+import { tableOf, useOrder } from '../data/order.ts'
+import { changed, uncompared } from '../data/route.ts'
+import { whole } from '../data/words.ts'
 import { Cell, Difference } from './cell.tsx'
+import { Grid, type GridColumn } from './grid.tsx'
 
-const mostAtOnce = 200
+export { Grid }
 
-function useVirtualRows(count: number) {
-  const scroller = useRef<HTMLDivElement>(null)
-  const [, redraw] = useReducer((times: number) => times + 1, 0)
-  const options = {
-    count,
-    enabled: count > mostAtOnce,
-    overscan: 20,
-    estimateSize: () => 33,
-    getScrollElement: () => scroller.current,
-    onChange: () => redraw(undefined),
-    ...{ observeElementRect, observeElementOffset, scrollToFn: elementScroll },
-  }
-  const [virtualizer] = useState(() => new Virtualizer<HTMLDivElement, HTMLTableRowElement>(options))
-  virtualizer.setOptions(options)
-  useLayoutEffect(() => virtualizer._didMount(), [])
-  useLayoutEffect(() => virtualizer._willUpdate())
-  if (!options.enabled) return { scroller, indexes: [...Array(count).keys()], above: 0, below: 0 }
-  const items = virtualizer.getVirtualItems()
-  return {
-    scroller,
-    indexes: items.map(({ index }) => index),
-    above: items[0]?.start ?? 0,
-    below: virtualizer.getTotalSize() - (items.at(-1)?.end ?? 0),
-    measure: virtualizer.measureElement,
-  }
-}
-
-export interface GridColumn {
-  heading: string
-  kind: string
-  draw(row: Row): ComponentChildren
-}
-
-/** On a phone each row is a card, whose cells carry their headings. */
-export function Grid({ label, rows, columns }: { label: string; rows: Row[]; columns: GridColumn[] }) {
-  const { scroller, indexes, above, below, measure } = useVirtualRows(rows.length)
-  const spacer = (height: number) =>
-    height > 0 && <tr aria-hidden="true" class="spacer" style={{ height: `${height}px` }} />
-  return (
-    <div
-      ref={scroller}
-      class={measure ? 'scroll long' : 'scroll'}
-      tabIndex={0}
-      role="group"
-      aria-label={label}
-    >
-      <table aria-rowcount={rows.length + 1}>
-        <thead>
-          <tr>
-            {columns.map(({ heading, kind }, index) => (
-              <th key={index} class={kind}>
-                {heading}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {spacer(above)}
-          {indexes.map((index) => (
-            <tr key={index} data-index={index} aria-rowindex={index + 2} ref={measure}>
-              {columns.map(({ heading, kind, draw }, at) => (
-                <td key={at} class={kind} data-heading={heading}>
-                  {draw(rows[index]!)}
-                </td>
-              ))}
-            </tr>
-          ))}
-          {spacer(below)}
-        </tbody>
-      </table>
-    </div>
-  )
-}
+/** A browser holds this many rows with ease. A download has any number. */
+export const mostShown = 100_000
 
 export interface TableProps {
   ask: Ask
-  answer: Pick<Answer, 'rows' | 'columns'>
+  /** All that the server gave. To show less of it, give `first`. */
+  answer: Pick<Answer, 'rows' | 'columns'> & Partial<Answer>
   /** The columns to show, in this order. Without it, all are. */
   show?: string[]
   headings?: Record<string, string>
   /** The column whose figures get bars. */
   bars?: string
+  /** Shows only the first rows. */
+  first?: number
+  /** Changes each row before it is shown, as to add what another question says about it. */
+  adorn?: (row: Row) => Row
 }
 
 /** The columns of a table within a row. */
 export const columnsOf = (table: Record<string, string>) =>
   Object.entries(table).map(([name, type]) => ({ name, type }))
 
-export function Table({ ask, answer: { rows, columns }, show, headings, bars }: TableProps) {
+/** Fetches all the rows of a cut answer if they are wanted, and again whenever that answer changes. */
+function useAllRows(ask: Ask, cut: Row[], isWanted: boolean) {
+  const path = `queries/${ask.name}`
+  const unlimited = changed(uncompared(ask.params), { limit: undefined, 'count-commits': undefined })
+  const total = useRequest<{ count: number }>(isWanted ? path : undefined, {
+    ...bodyOf(unlimited),
+    format: 'count',
+  })
+  const isTooMany = (total.data?.count ?? 0) > mostShown
+  const isAsked = total.data !== undefined && !isTooMany
+  const all = useRequest<Answer>(
+    isAsked ? path : undefined,
+    bodyOf(changed(ask.params, { limit: 0, brief: 'true' })),
+  )
+  useEffect(() => void (all.data && all.refetch({ cancelRefetch: false })), [cut])
+  const fault = isTooMany
+    ? `The page sorts up to ${whole(mostShown)} rows. Choose fewer, or download them all.`
+    : (total.error ?? all.error)?.message
+  return { rows: fault ? undefined : all.data?.rows, fault }
+}
+
+/** What --compare adds to a figure stands in that figure's cell, and a name such as `successor` links to its email. */
+function isInAnotherCell(name: string, { columns }: TableProps['answer']): boolean {
+  const has = (name: string) => columns.some((column) => column.name === name)
+  const [, base = '', part] = /^(.+)_(before|change|email)$/.exec(name) ?? []
+  return has(base) && (part === 'email' ? base !== 'author' : has(`${base}_change`))
+}
+
+export function Table({ ask, answer, show, headings, bars, first, adorn }: TableProps) {
+  const chosen = show
+    ? show.flatMap((name) => answer.columns.filter((column) => column.name === name))
+    : answer.columns.filter(({ name }) => !isInAnotherCell(name, answer))
+  const id = tableOf(ask)
+  const order = useOrder(
+    id,
+    chosen.map(({ name }) => name),
+  )
+  const isCut = answer.notices?.some(saysMoreRows) ?? false
+  const all = useAllRows(ask, answer.rows, isCut && order !== undefined)
+  const given = all.rows ?? answer.rows
+  const rows = useMemo(() => (adorn ? given.map(adorn) : given), [given, adorn])
+  const shown = first ?? answer.rows.length
+
+  // Any of the rows may come into view once they are sorted.
+  const visible = order ? rows : rows.slice(0, shown)
   const isBlank = (name: string) =>
-    rows.every((row) => (row[name] ?? '') === '' || (row[name] as unknown[]).length === 0)
-  const chosen = show ? show.flatMap((name) => columns.filter((column) => column.name === name)) : columns
-  const longest = rows.reduce((most, row) => Math.max(most, Number(row[bars ?? ''] ?? 0)), 0)
-  const drawn = chosen
-    .filter(({ name }) => name === 'team' || !isBlank(name))
+    visible.every((row) => (row[name] ?? '') === '' || (row[name] as unknown[]).length === 0)
+  const longest = visible.reduce((most, row) => Math.max(most, Number(row[bars ?? ''] ?? 0)), 0)
+  const columns = chosen
+    .filter(({ name }) => name === 'team' || name === order?.column || !isBlank(name))
     .map(({ name, type }): GridColumn => ({
-      heading: headings?.[name] ?? headingOf(name),
+      name,
+      heading: headings?.[name] ?? headingOf(name, ask),
+      meaning: headings?.[name] ? undefined : meaningOf(name, ask),
       kind:
         name === bars
           ? 'number bars'
-          : type === 'percent'
-            ? 'number'
-            : name === 'subject'
-              ? 'text wide'
+          : name === 'subject'
+            ? 'text wide'
+            : type === 'percent'
+              ? 'number'
               : type,
       draw: (row) => (
         <>
           {name === bars && <meter max={longest || 1} value={Number(row[name])} aria-hidden="true" />}
           <Cell {...{ ask, row, name, type }} />
-          {show && <Difference {...{ row, name, type }} />}
+          <Difference {...{ ask, row, name, type }} saysBefore={!show} />
         </>
       ),
     }))
-  return <Grid label={`the rows of ${ask.name}`} rows={rows} columns={drawn} />
+  const isPart = isCut && !all.rows
+  return (
+    <>
+      {order && isPart && (
+        <p class="notice" role="status" aria-busy={!all.fault}>
+          {all.fault ? `These rows are not sorted. ${all.fault}` : 'Fetching all the rows, to sort them…'}
+        </p>
+      )}
+      <Grid label={`the rows of ${ask.name}`} {...{ id, rows, columns, isPart }} first={shown} />
+    </>
+  )
 }

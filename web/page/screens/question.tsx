@@ -85,8 +85,8 @@ export function QuestionView({ name, params }: ScreenProps & { name: QuestionNam
         </p>
       ) : (
         <section>
-          <Loading loaded={loaded}>{(answer) => <Rows {...{ ask, answer }} />}</Loading>
           {actions}
+          <Loading loaded={loaded}>{(answer) => <Rows {...{ ask, answer }} />}</Loading>
         </section>
       )}
     </>

@@ -2,7 +2,7 @@
 import { useMutation } from '@tanstack/preact-query'
 import { request, type Row, send, useRequest } from '../data/api.ts'
 import { useSelf } from '../data/session.ts'
-import { headingOf } from '../data/words.ts'
+import { headingOf } from '../data/headings.ts'
 import { Loading, Panel, Title } from '../parts/panel.tsx'
 import { Grid } from '../parts/table.tsx'
 
