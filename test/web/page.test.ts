@@ -198,7 +198,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     }
     for (const [text, name] of Object.entries({ ...found, [work.git('rev-parse HEAD:web/2')]: 'web/1' })) {
       await user.open('questions?depth=1')
-      await page.getByRole('link', { name: 'Audit', exact: true }).focus()
+      await page.getByRole('link', { name: 'Admin', exact: true }).focus()
       await page.keyboard.press('Tab')
       await page.keyboard.type(`${text}\n`)
       await user.shows(name)

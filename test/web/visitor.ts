@@ -18,8 +18,31 @@ export class Visitor {
     page.on('console', (line) => /Content Security/.test(line.text()) && note(line.text()))
   }
 
-  static async of(browser, url) {
-    return new Visitor(await browser.newPage({ viewport: { width: 1440, height: 1000 } }), url)
+  /** `options` are those of a browser's context, such as `timezoneId`. */
+  static async of(browser, url, options = {}) {
+    const page = await browser.newPage({
+      viewport: { width: 1440, height: 1000 },
+      timezoneId: 'UTC',
+      ...options,
+    })
+    return new Visitor(page, url)
+  }
+
+  /** Opens the page, and signs in. */
+  async enter(token) {
+    await this.page.goto(`${this.url}/#/questions`)
+    await this.signIn(token)
+    await this.page.getByRole('search').waitFor()
+    return this
+  }
+
+  click(name, role = 'link') {
+    return this.page.getByRole(role, { name, exact: true }).first().click()
+  }
+
+  /** The texts of one column in a panel. */
+  cells(title, column) {
+    return this.panel(title).locator(`td[data-heading="${column}"]`).allInnerTexts()
   }
 
   async signIn(token) {

@@ -1,7 +1,7 @@
 // Everything that the page shows comes through here, from the public API.
 import { QueryClient, useQuery } from '@tanstack/preact-query'
 import { type Answer, type Question, type QuestionName, questions } from '../../../queries/catalog.ts'
-import { type Changes, changed } from './route.ts'
+import { type Changes, changed, viewersZone } from './route.ts'
 import { inPageWords } from './words.ts'
 
 export type Row = Answer['rows'][number]
@@ -96,8 +96,15 @@ export interface Ask {
 
 export const takes = (name: QuestionName, option: string) => option in (questions[name] as Question).options
 
-/** The page sorts a list by its count alone, and calls a thing gone if it was gone at the end of the period. */
-export const pageDefaults: Record<string, string> = { order: 'count', living: 'end' }
+/**
+ * The page sorts a list by its count alone, calls a thing gone if it was gone at the end of the period, and begins
+ * days in the viewer's zone.
+ */
+export const pageDefaults: Record<string, string> = {
+  order: 'count',
+  living: 'end',
+  ...(viewersZone !== 'UTC' && { tz: viewersZone }),
+}
 
 /** The page says by itself how many rows there are in all. */
 export const saysMoreRows = (notice: string) => notice.startsWith('There are more rows')

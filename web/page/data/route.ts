@@ -57,7 +57,10 @@ export const uncompared = (params: URLSearchParams) =>
 
 export const scopeOf = (params: URLSearchParams) => only(params, scopeKeys)
 
-export const zoneOf = (params: URLSearchParams) => zoneNamed(params.get('tz') ?? '')
+export const viewersZone = zoneNamed(new Intl.DateTimeFormat().resolvedOptions().timeZone ?? '') ?? 'UTC'
+
+/** The zone that the bar names, or else the viewer's. Times are shown in it, and days and periods begin in it. */
+export const zoneOf = (params: URLSearchParams) => zoneNamed(params.get('tz') ?? '') ?? viewersZone
 
 /** The ends of the scope's period in milliseconds, each NaN where it has none. */
 export function endsOf(params: URLSearchParams): [since: number, until: number] {
@@ -73,6 +76,13 @@ export function endsOf(params: URLSearchParams): [since: number, until: number] 
 export const isGlob = (repo: string) => /[*?{[]/.test(repo)
 
 export const presentScope = () => scopeOf(readRoute().params)
+
+/** The scope for other repositories than the present ones. Ranges and the names of components mean nothing there. */
+export const portable = (params: URLSearchParams) =>
+  changed(scopeOf(params), {
+    ...cleared(['repo', 'rev', 'within', 'component', 'rules-file', 'rules']),
+    ...((params.has('rev') || params.get('compare') !== 'previous') && { compare: undefined }),
+  })
 
 export function linkTo(view: string, params: Iterable<[string, string]>, changes: Changes = {}): string {
   const query = changed(params, changes).toString()

@@ -1,0 +1,85 @@
+// Every screen, by the name that it has in the URL. A question that is not listed gets the plain view of its rows.
+import type { ComponentChildren, FunctionComponent } from 'preact'
+import { type QuestionName, questions } from '../../queries/catalog.ts'
+import type { Self } from './data/session.ts'
+import { SqlConsole } from './screens/console.tsx'
+import { Fleet } from './screens/fleet.tsx'
+import { Questions, QuestionView } from './screens/question.tsx'
+import { Repository } from './screens/repository.tsx'
+import { Repositories, Search } from './screens/search.tsx'
+import { Component, File, Person, Release, Team, type ThingProps } from './screens/things.tsx'
+import { Tokens } from './screens/tokens.tsx'
+
+/** What a screen is drawn from. */
+export interface Place {
+  /** All the options in the URL. */
+  params: URLSearchParams
+  /** Those of them that the bar holds. */
+  scope: URLSearchParams
+  /** The repositories that the viewer can see. */
+  rows: { repo: string }[]
+}
+
+export interface Screen {
+  /** Gives nothing if the URL lacks what the screen needs. */
+  draw(place: Place): ComponentChildren
+  /** The text of its link at the top of the page. */
+  nav?: string
+  /** The text of its tab under Admin. Only admins see it, and it has no bar. */
+  admin?: string
+  /** Who has it, if not everyone. */
+  isFor?(self: Self): boolean
+  /** It has no bar, and opens before any repository is recorded. */
+  unscoped?: true
+}
+
+const named = (Thing: FunctionComponent<ThingProps>): Screen => ({
+  draw({ params, scope }) {
+    const name = params.get('name')
+    return name && <Thing key={name} params={scope} name={name} />
+  },
+})
+
+function overview({ params, scope, rows }: Place) {
+  const [repos, chosen] = [rows.map(({ repo }) => repo), params.getAll('repo')]
+  if (chosen.length !== 1 || !repos.includes(chosen[0]!)) return <Fleet params={scope} repos={repos} />
+  return <Repository params={scope} pair={['a', 'b'].flatMap((key) => params.get(key) ?? [])} />
+}
+
+export const screens: Record<string, Screen> = {
+  '': { nav: 'Overview', draw: overview },
+  explorer: { draw: overview },
+  repositories: { draw: ({ scope, rows }) => <Repositories params={scope} rows={rows} /> },
+  component: named(Component),
+  file: named(File),
+  person: named(Person),
+  team: named(Team),
+  release: named(Release),
+  search: named(Search),
+  questions: { nav: 'Questions', draw: ({ scope }) => <Questions params={scope} /> },
+  sql: {
+    nav: 'SQL',
+    unscoped: true,
+    isFor: ({ role }) => role === 'admin',
+    draw: ({ params }) => <SqlConsole params={params} />,
+  },
+  tokens: {
+    nav: 'Your tokens',
+    unscoped: true,
+    isFor: ({ session }) => session === 'provider',
+    draw: () => <Tokens />,
+  },
+
+  audit: { admin: 'Audit', draw: ({ params }) => <QuestionView name="audit" params={params} /> },
+}
+
+export function screenOf(view: string): Screen | undefined {
+  if (Object.hasOwn(screens, view)) return screens[view]
+  if (!Object.hasOwn(questions, view)) return undefined
+  return { draw: ({ params }) => <QuestionView name={view as QuestionName} params={params} /> }
+}
+
+export const isOpenTo = (screen: Screen, self: Self) =>
+  screen.admin ? self.role === 'admin' : (screen.isFor?.(self) ?? true)
+
+export const hasBar = (screen?: Screen) => !screen?.admin && !screen?.unscoped
