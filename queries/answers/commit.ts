@@ -4,6 +4,7 @@ import { listed } from '../context.ts'
 import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { ruleOf } from '../components/rules.ts'
 import { distinctComponents, pathComponents } from '../components/scope.ts'
+import { journeyColumns, readJourneys } from '../delivery/journey.ts'
 import { repoOptions, ruleOptions, tagsOption } from '../options.ts'
 import { type Question, question } from '../question.ts'
 import { subject, withFacts } from '../scope/facts.ts'
@@ -17,7 +18,7 @@ import { idStartsWith } from '../scope/revisions.ts'
 import { findCopies } from './copies.ts'
 
 const definition = {
-  summary: 'one commit in each repository that holds it: its changes, push, releases and copies',
+  summary: 'one commit in each repository that holds it: its changes, push, releases, copies and deployments',
   options: {
     id: {
       type: 'text',
@@ -54,6 +55,7 @@ const definition = {
     ...mergedBy,
     releases: 'list',
     copies: { commit: 'commit', release: 'text', on_default_branch: 'flag', committer_time: 'time' },
+    ...journeyColumns,
   },
 } as const satisfies Question
 
@@ -108,11 +110,14 @@ export const commit = question(definition, async (everywhere) => {
     LEFT JOIN ${peopleOfEach(repos, progress).rows} AS p ON p.signature = c.author
     ORDER BY repo`)
 
-  const [answer, named, { all }, copies] = await Promise.all([
+  const keyOf = (repo: string) => repos.find(({ name }) => name === repo)!.key
+  const numbers = rows.then(({ rows }) => new Map(rows.map(({ repo, number }) => [keyOf(repo), number])))
+  const [answer, named, { all }, copies, journeyOf] = await Promise.all([
     rows,
     events,
     readReleases(context, repos),
     findCopies(context, repos, id),
+    readJourneys(context, repos, numbers),
   ])
   const released = [...(await releasedCommits(context, all, all))]
   const releasesOf = (name: string, number: number) =>
@@ -128,6 +133,7 @@ export const commit = question(definition, async (everywhere) => {
       'landed_at',
       'releases',
       'copies',
+      ...Object.keys(journeyColumns),
     ],
     rows: answer.rows.map(({ number, landed_by, landed_at, ...row }) => {
       const releases = releasesOf(row.repo, number)
@@ -146,6 +152,7 @@ export const commit = question(definition, async (everywhere) => {
             on_default_branch,
             committer_time,
           })),
+        ...journeyOf(keyOf(row.repo)),
       }
     }),
   }

@@ -19,13 +19,7 @@ import { filtersCommits } from '../scope/filters.ts'
 import { type ModelledRepo, undated } from '../scope/models.ts'
 import { readReleases } from '../scope/releases.ts'
 import { inRepos } from '../scope/repos.ts'
-import {
-  baselinesAmong,
-  type Deployment,
-  dropCopies,
-  releasedDeployments,
-  reportedDeployments,
-} from './deployments.ts'
+import { type Deployment, dropCopies, releasedDeployments, reportedDeployments } from './deployments.ts'
 import { sayFirsts, sayOutages, sayReleases, sayUnknownCommits } from './notices.ts'
 import { readReports } from './reports.ts'
 import { firstPushes, readTies } from './ties.ts'
@@ -87,7 +81,7 @@ export async function deliveriesOf<Given extends Context>(
   const all = new Map([...reported, ...released])
   for (const [key, own] of ties) dropCopies(all.get(key) ?? [], own)
   const deployments = [...all.values()].flat().filter(isInPeriod)
-  const baselines = await baselinesAmong(context, deployments)
+  const baselines = deployments.filter(({ isBaseline }) => isBaseline)
   for (const baseline of baselines) baseline.commits = []
 
   sayReleases(context, environment, silent, releases)

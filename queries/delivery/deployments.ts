@@ -25,6 +25,8 @@ export interface Deployment {
   commits: number[]
   /** Nothing is known to have been deployed before it. */
   isFirst: boolean
+  /** It is the first of a history that was old by then, so its commits may have been running for years. */
+  isBaseline?: boolean
 }
 
 /** By repository, all the deployments that these reports of one environment tell of, oldest first. */
@@ -34,7 +36,7 @@ export async function reportedDeployments(context: QueryContext, repos: Modelled
     ({ key }) => key,
   )
   const reporting = repos.filter(({ key }) => reportsOf.has(key))
-  return mapGraphs(context, reporting, (graph, repo): Deployment[] => {
+  const found = await mapGraphs(context, reporting, (graph, repo): Deployment[] => {
     const outcomes = deploymentsIn(reportsOf.get(repo.key)!)
     const carried = carriedBy(graph, outcomes)
     const first = outcomes.findIndex(({ failed }) => !failed)
@@ -51,6 +53,7 @@ export async function reportedDeployments(context: QueryContext, repos: Modelled
       }
     })
   })
+  return withBaselines(context, found)
 }
 
 /** The same from releases. A component that has releases of its own ships with those, as `commit` says. */
@@ -81,7 +84,7 @@ export async function releasedDeployments(context: QueryContext, all: Release[])
     })
     return [repo.key, deployments] as const
   })
-  return new Map(found)
+  return withBaselines(context, new Map(found))
 }
 
 /** Takes out each commit of which an earlier successful deployment had a copy, such as a backport. */
@@ -96,18 +99,16 @@ export function dropCopies(deployments: Deployment[], { changeOf }: Ties): void 
 
 export const youngDays = 90
 
-/** The first deployments of histories that were old by then. What they have may have been running for years. */
-export async function baselinesAmong(
-  context: QueryContext,
-  deployments: Deployment[],
-): Promise<Deployment[]> {
-  const firsts = deployments.filter(({ isFirst }) => isFirst)
-  if (firsts.length === 0) return []
+async function withBaselines(context: QueryContext, deployments: Map<string, Deployment[]>) {
+  const firsts = [...deployments.values()].flatMap((own) => own.filter(({ isFirst }) => isFirst))
+  if (firsts.length === 0) return deployments
   const rows = await selectFromChunks<{ repo_key: string; began: number }>(
     context,
     sql`SELECT repo_key, toUnixTimestamp64Milli(min(author_time)) AS began FROM model_commits
         WHERE ${inChunks([...new Set(firsts.map(({ repo }) => repo))])} AND author_time > ${undated} GROUP BY repo_key`,
   )
   const began = new Map(rows.map(({ repo_key, began }) => [repo_key, began]))
-  return firsts.filter(({ repo, time }) => time - (began.get(repo.key) ?? time) > youngDays * 24 * hour)
+  for (const first of firsts)
+    first.isBaseline = first.time - (began.get(first.repo.key) ?? Infinity) > youngDays * 24 * hour
+  return deployments
 }

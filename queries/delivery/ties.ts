@@ -1,6 +1,7 @@
 // Reads the commits among which model/ties.ts looks for rebases and squashes.
 import { inChunks } from '../../model/store/state.ts'
-import { type Candidate, type Ties, tiesAmong } from '../../model/ties.ts'
+import type { Candidate } from '../../model/squashes.ts'
+import { type Ties, tiesAmong } from '../../model/ties.ts'
 import { groupBy } from '../../runtime/group.ts'
 import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext, Repo } from '../context.ts'
@@ -9,10 +10,10 @@ import { commitRows, type ModelledRepo, selectFromChunks, undated } from '../sco
 import { inRepos } from '../scope/repos.ts'
 
 /** For each commit that a push brought: `repo_key`, `id`, that push's id as `arrival`, and its time as `pushed`. */
-export const firstPushes = (repos: Repo[]) => sql`(
+export const firstPushes = (repos: Repo[], isWanted = sql`true`) => sql`(
   SELECT repo_key, id, assumeNotNull(m.arrival) AS arrival,
          toNullable(reinterpretAsInt64(reverse(left(assumeNotNull(m.arrival), 6)))) AS pushed
-  FROM memberships AS m FINAL WHERE ${inRepos(repos)} AND length(m.arrival) = 16)`
+  FROM memberships AS m FINAL WHERE ${inRepos(repos)} AND ${isWanted} AND length(m.arrival) = 16)`
 
 /** Small enough for JSON to keep every digit. */
 const hashOf = (text: Sql) => sql`bitShiftRight(cityHash64(${text}), 12)`

@@ -67,7 +67,11 @@ test('the pusher brought a commit, and landed_by put it on the default branch', 
   ])
   const { time } = (await ask('pushes', { repo: 'shop' })).find(({ new_rev }) => new_rev === ids.merge)
   for (const [name, options, later] of [
-    ['commit', { id: ids.leak }, ['releases', 'copies']],
+    [
+      'commit',
+      { id: ids.leak },
+      ['releases', 'copies', 'first_pushed_at', 'replaces', 'replaced_by', 'deployments'],
+    ],
     ['who-touched', { path: 'cart/key' }, []],
   ]) {
     const row = (await ask(name, options)).find(({ commit }) => commit === ids.leak)
