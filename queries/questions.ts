@@ -17,7 +17,9 @@ import { ownership } from './answers/ownership.ts'
 import { authors } from './answers/people.ts'
 import { push } from './answers/push.ts'
 import { forcePushes, pushes } from './answers/pushes.ts'
+import { related } from './answers/related.ts'
 import { releases } from './answers/releases.ts'
+import { reviewers } from './answers/reviewers.ts'
 import { findings } from './findings/findings.ts'
 
 export const questions = {
@@ -31,6 +33,8 @@ export const questions = {
   hotspots,
   authors,
   ownership,
+  related,
+  reviewers,
   'who-touched': whoTouched,
   commits,
   releases,

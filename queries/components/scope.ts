@@ -86,7 +86,10 @@ export const countsAsFile = (context: QueryContext) =>
   sql`${isKeptPath(context, sql`file_path`)} AND (${!context.options.within} OR component != '')`
 
 /** For a commit's row, the files that it changed, each once. */
-export function filesOf(context: QueryContext, { repos, rule }: ComponentScope): Sql {
+export function filesOf(
+  context: QueryContext,
+  { repos, rule }: { repos: ModelledRepo[]; rule: Pick<Rule, 'paths'> },
+): Sql {
   if (!context.options.within && excludedPaths(context).length === 0) return sql`files`
   const files = mapPaths(repos, rule.paths, sql`if(${countsAsFile(context)}, file + 1, 0)`)
   return sql`arrayMap(f -> toUInt32(f - 1), arrayDistinct(arrayFilter(f -> f > 0, ${files})))`

@@ -79,7 +79,13 @@ async function workOut(revtap) {
 
   const answers = {}
   const blob = repo.git('rev-parse main:.mailmap').trim()
-  const required = requiredOptions({ path: 'core/**', commit: push.new_rev, blob, push: push.push_id })
+  const required = requiredOptions({
+    path: 'core/**',
+    file: 'core/a/named0.ts',
+    commit: push.new_rev,
+    blob,
+    push: push.push_id,
+  })
   for (const [name, { options }] of Object.entries(questions)) {
     const ways = [
       {},

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest'
 import { questions } from '../../queries/catalog.ts'
 import { settingEvent } from '../../schemas/settings.ts'
 import { scratchFolder } from '../support/folders.ts'
-import { pick, saveTeams } from '../support/questions.ts'
+import { pick, requiredOptions, saveTeams } from '../support/questions.ts'
 import { TestRepo, workRepo } from '../support/repo.ts'
 import { startInstallation } from '../support/server.ts'
 
@@ -161,12 +161,13 @@ test('a person in two teams counts in the first, with a notice, and every count 
     ['Back', emails[1], 'Two Hats'],
   )
 
+  // `reviewers` leaves out whoever is erased.
   const asked = Object.entries(questions).flatMap(([name, { options }]) =>
     [
-      ...(options.team ? [{ team: 'Front' }, { team: 'Back' }] : []),
+      ...(options.team && name !== 'reviewers' ? [{ team: 'Front' }, { team: 'Back' }] : []),
       ...(options.by?.choices.includes('team') ? [{ by: 'team' }] : []),
       ...(name === 'coupling' ? [{}, { files: true, 'cross-team': true }] : []),
-    ].map((way) => [name, { repo: 'hats', ...way, ...(name === 'who-touched' && { path: '**' }) }]),
+    ].map((way) => [name, { repo: 'hats', ...way, ...requiredOptions({})[name] }]),
   )
   const answers = () => Promise.all(asked.map(([name, options]) => answer(name, { ...options, brief: true })))
   const unnamed = ({ rows }) =>

@@ -78,7 +78,7 @@ export async function storeHistory(revtap) {
  */
 export function examplesOf({ commits, push, otherPush, lastPushed, blob, otherBlob }) {
   const always = {
-    ...requiredOptions({ path: 'pay', commit: commits[0], blob, push }),
+    ...requiredOptions({ path: 'pay', file: 'cart/a.ts', commit: commits[0], blob, push }),
     activity: { by: 'year' },
     delivery: { by: 'week' },
   }
@@ -171,6 +171,11 @@ export function examplesOf({ commits, push, otherPush, lastPushed, blob, otherBl
     'delivery repo': { repo: ['mar*', 'market'], by: 'repo' },
     'delivery tags': { tags: ['nightly', 'v2'] },
     'who-touched path': { path: 'cart/a.ts', otherwise: 'pay' },
+    'related path': { path: ['pay/a.ts', 'web/index.ts'], otherwise: 'cart/a.ts' },
+    'related exclude-path': { 'exclude-path': ['pay/b.ts', 'web'] },
+    'reviewers path': { path: ['pay/b.ts', 'web/index.ts'], otherwise: 'cart/a.ts' },
+    'reviewers for': { for: ['ann', 'bo@*'] },
+    'reviewers exclude-path': { 'exclude-path': ['pay/b.ts', 'web'], path: ['cart/a.ts', 'pay/b.ts'] },
     'releases tags': { tags: ['nightly', 'v2'] },
     'commit include': { include: ['tests'], id: commits[6] },
     'commit tags': { tags: ['v2'] },

@@ -283,7 +283,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
   test('every question has a view, and a CSV in which a formula is text', async () => {
     const [push] = await revtap.column('SELECT push_id FROM ref_updates')
     const [commit, blob] = work.lines('rev-parse HEAD HEAD:api/1')
-    const given = requiredOptions({ commit, blob, push })
+    const given = requiredOptions({ file: 'api/1', commit, blob, push })
     for (const name of Object.keys(questions)) {
       await user.open(`${name}?${new URLSearchParams({ ...given[name], repo: 'shop' })}`)
       expect(await user.text('h1')).toContain(name)
