@@ -179,7 +179,7 @@ export const livingOptions = {
     choices: ['now', 'end'],
     default: 'now',
     arranges: true,
-    description: 'living means there now, or at the end of the period or range',
+    description: 'living means there now, or at the end of the period, range or release',
   },
 } as const satisfies OptionDefinitions
 
@@ -220,7 +220,7 @@ export const ruleOptions = {
     value: 'component',
     names: 'component',
     unwatched: true,
-    description: 'split this component into its own parts',
+    description: 'count only this component, or a part of one, split into its own parts',
   },
 } as const satisfies OptionDefinitions
 

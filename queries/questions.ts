@@ -9,6 +9,7 @@ import { components } from './answers/components.ts'
 import { coupling } from './answers/coupling.ts'
 import { crossComponent } from './answers/cross-component.ts'
 import { delivery } from './answers/delivery.ts'
+import { file } from './answers/file.ts'
 import { fixRate } from './answers/fix-rate.ts'
 import { fixes } from './answers/fixes.ts'
 import { hotspots } from './answers/hotspots.ts'
@@ -18,6 +19,7 @@ import { authors } from './answers/people.ts'
 import { push } from './answers/push.ts'
 import { forcePushes, pushes } from './answers/pushes.ts'
 import { related } from './answers/related.ts'
+import { release } from './answers/release.ts'
 import { releases } from './answers/releases.ts'
 import { reviewers } from './answers/reviewers.ts'
 import { findings } from './findings/findings.ts'
@@ -46,6 +48,8 @@ export const questions = {
   push,
   blob,
   commit,
+  file,
+  release,
   audit,
 }
 

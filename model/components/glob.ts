@@ -10,14 +10,19 @@ const wildcards = new Map([
   ['?', '[^/]'],
 ])
 
+/** As in git, a backslash makes a wildcard stand for itself. Before any other character it is a backslash. */
+const escaped = /\\([*?[{\\])/g
+
+export const unescaped = (glob: string) => glob.replace(escaped, '$1')
+
 function translate(glob: string): string {
   return glob.replace(
-    /\*\*\/?|[*?]|\{([^{},]*,[^{}]*)\}|\[([!^]?)(\w[\w-]*)\]|[^*?{[]+|[^]/gu,
+    /\\[*?[{\\]|\*\*\/?|[*?]|\{([^{},]*,[^{}]*)\}|\[([!^]?)(\w[\w-]*)\]|[^*?{[\\]+|[^]/gu,
     (token, ...groups) => {
       const [choices, negated, members] = groups as (string | undefined)[]
       if (choices) return `(?:${choices.split(',').map(translate).join('|')})`
       if (members && hasValidRanges(members)) return `[${negated && '^/'}${members}]`
-      return wildcards.get(token) ?? escapePattern(token)
+      return wildcards.get(token) ?? escapePattern(unescaped(token))
     },
   )
 }
@@ -34,16 +39,19 @@ export function pathMatches(stored: Sql, typed: string): Sql {
   const [path, glob] = inOneForm(stored, typed)
   const trimmed = glob.replace(/^\.?\//, '').replace(/\/$/, '')
   if (!trimmed || glob.length > 4096) throw new UsageError('a path or glob must have 1 to 4,096 characters')
-  const named = sql`startsWith(concat(${path}, '/'), ${`${trimmed}/`})`
-  if (!/[*?[{]/.test(trimmed)) return named
+  const named = sql`startsWith(concat(${path}, '/'), ${`${unescaped(trimmed)}/`})`
+  const wild = trimmed.replace(escaped, '')
+  if (!/[*?[{]/.test(wild)) return named
   const start = /^\*[^/]*$/.test(glob) ? '(?:^|/)' : '^'
   const matched = sql`match(${path}, ${`(?s)${start}${translate(trimmed)}(?:/|$)`})`
-  return /[[{]/.test(trimmed) ? anyOf([named, matched]) : matched
+  return /[[{]/.test(wild) ? anyOf([named, matched]) : matched
 }
 
-/** Whether a name or email is one of these, in any letter case. `*` stands for anything. */
-export function textMatches(text: Sql, patterns: string[]): Sql {
-  const choices = patterns.map((pattern) => pattern.split(/\*+/).map(escapePattern).join('.*'))
+/** Whether a name or email is one of these, in any letter case. `*` stands for anything, unless they are `literal`. */
+export function textMatches(text: Sql, patterns: string[], { literal = false } = {}): Sql {
+  const choices = patterns.map((pattern) =>
+    (literal ? [pattern] : pattern.split(/\*+/)).map(escapePattern).join('.*'),
+  )
   const [stored, pattern] = inOneForm(text, `(?is)^(?:${choices.join('|')})$`)
   return sql`match(${stored}, ${pattern})`
 }

@@ -31,6 +31,7 @@ const definition = {
     author_time: 'time',
     subject: 'text',
     components: 'list',
+    author: 'text',
   },
 } as const satisfies Question
 
@@ -49,7 +50,7 @@ export const crossComponent = question(definition, async (context) => {
   )
   const { rows } = await newest(context, scope, crosses, sql`components`)
   return sql`
-    SELECT repo, lower(hex(id)) AS commit, email AS author_email, ${shownTimes(context)}, ${subject}, texts AS components
+    SELECT repo, lower(hex(id)) AS commit, email AS author_email, ${shownTimes(context)}, ${subject}, texts AS components, name AS author
     FROM ${rows} AS c
     LEFT JOIN ${scope.people.rows} AS p ON p.signature = c.author
     ORDER BY ${newestFirst(context)}`

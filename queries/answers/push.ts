@@ -1,17 +1,28 @@
 import { HttpError, UsageError } from '../../runtime/errors.ts'
-import { sql } from '../../storage/warehouse/sql.ts'
+import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { mergedBy } from '../columns.ts'
 import { ruleOf } from '../components/rules.ts'
 import { distinctComponents, touchedComponents } from '../components/scope.ts'
 import { repoOptions, ruleOptions } from '../options.ts'
 import { type Question, question } from '../question.ts'
 import { subject, withFacts } from '../scope/facts.ts'
-import { commitRows, modelsOf } from '../scope/models.ts'
+import { commitRows, isMarked, modelsOf } from '../scope/models.ts'
 import { peopleOfEach } from '../scope/people.ts'
 import { inRepos } from '../scope/repos.ts'
+import { findDropped, type Update } from './dropped.ts'
+
+const commitTable = {
+  commit: 'commit',
+  author_email: 'text',
+  committer_time: 'time',
+  subject: 'text',
+  components: 'list',
+  ...mergedBy,
+  author: 'text',
+} as const
 
 const definition = {
-  summary: 'one push: its refs, commits, components and paths',
+  summary: 'one push: its refs, components and paths, and the commits that it brought and dropped',
   options: {
     id: { type: 'text', value: 'id', argument: true, description: 'its push_id' },
     ...repoOptions,
@@ -24,15 +35,9 @@ const definition = {
     pusher: 'text',
     components: 'list',
     paths: 'list',
-    refs: { ref: 'text', action: 'text', old_rev: 'commit', new_rev: 'commit' },
-    commits: {
-      commit: 'commit',
-      author_email: 'text',
-      committer_time: 'time',
-      subject: 'text',
-      components: 'list',
-      ...mergedBy,
-    },
+    refs: { ref: 'text', action: 'text', old_rev: 'commit', new_rev: 'commit', dropped: 'number' },
+    commits: commitTable,
+    dropped: commitTable,
   },
 } as const satisfies Question
 
@@ -51,17 +56,35 @@ export const push = question(definition, async (everywhere) => {
   const brought = sql`(
     SELECT * FROM ${commitRows(repos)}
     WHERE id IN (SELECT id FROM memberships FINAL WHERE repo_key = ${found.repo_key} AND arrival = unhex(${id})))`
-  const described = sql`(
-    SELECT home, sort_time, time, id, author, landed_by, landed_at, ${touchedComponents(repos, rule)} AS components
-    FROM ${brought})`
-  const [refs, commits, [changed]] = await Promise.all([
-    context.select(sql`
-      SELECT ref, action, lower(hex(u.old_rev)) AS old_rev, lower(hex(u.new_rev)) AS new_rev FROM ${updates} ORDER BY ref`),
-    context.select(sql`
-      SELECT lower(hex(id)) AS commit, email AS author_email, time AS committer_time, ${subject}, components, landed_by, landed_at
+  const repo = context.repos[0]!.name
+  function list(commits: Sql) {
+    const described = sql`(
+      SELECT home, sort_time, time, id, author AS signature, landed_by, landed_at, ${touchedComponents(repos, rule)} AS components
+      FROM ${commits})`
+    return context.select(sql`
+      SELECT lower(hex(id)) AS commit, email AS author_email, time AS committer_time, ${subject}, components, landed_by, landed_at, name AS author
       FROM ${withFacts(repos, described, sql`message`)} AS c
-      LEFT JOIN ${peopleOfEach(repos, progress).rows} AS p ON p.signature = c.author
-      ORDER BY sort_time DESC, id`),
+      LEFT JOIN ${peopleOfEach(repos, progress).rows} AS p ON p.signature = c.signature
+      ORDER BY sort_time DESC, id`)
+  }
+  async function refsAndDropped() {
+    const refs = await context.select<Update>(sql`
+      SELECT ${repo} AS repo, ref, action, lower(hex(u.old_rev)) AS old_rev, lower(hex(u.new_rev)) AS new_rev, NULL AS dropped
+      FROM ${updates} ORDER BY ref`)
+    const marks = new Uint8Array(repos[0]?.commits ?? 0)
+    await findDropped(context, refs, {
+      known: repos,
+      each: (commits) => commits.forEach((at) => (marks[at] = 1)),
+    })
+    const lost = sql`(SELECT * FROM ${commitRows(repos)} WHERE ${isMarked(repos, () => marks)})`
+    return {
+      refs: refs.map(({ repo: _, ...ref }) => ref),
+      dropped: marks.includes(1) ? await list(lost) : [],
+    }
+  }
+  const [{ refs, dropped }, commits, [changed]] = await Promise.all([
+    refsAndDropped(),
+    list(brought),
     // A push that moves a branch to commits that came earlier brings none, and still changes that branch's paths.
     context.select<object>(sql`
       SELECT ${distinctComponents(sql`groupUniqArray(toString(component))`)} AS components, arraySort(groupUniqArray(path)) AS paths
@@ -71,13 +94,14 @@ export const push = question(definition, async (everywhere) => {
             AND (path = file_path OR path NOT IN (SELECT file_path FROM ${rule.paths}))`),
   ])
   const row = {
-    repo: context.repos[0]!.name,
+    repo,
     push_id: id,
     time: found.time,
     pusher: found.pusher,
     ...changed,
     refs,
     commits,
+    dropped,
   }
   return { rows: [row], columns: Object.keys(row) }
 })

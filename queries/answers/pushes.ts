@@ -1,7 +1,6 @@
 // The questions that list ref updates.
 import { groupBy } from '../../runtime/group.ts'
 import { counted } from '../../runtime/text/counted.ts'
-import { rangesIn } from '../../model/ranges.ts'
 import { textMatches } from '../../model/components/glob.ts'
 import { repoPattern } from '../../runtime/auth/repo-glob.ts'
 import { allOf, anyOf, isOneOfIds, type Sql, sql } from '../../storage/warehouse/sql.ts'
@@ -10,10 +9,10 @@ import type { ContextWith } from '../context.ts'
 import { repoOptions, ruleOptions, timeOptions } from '../options.ts'
 import { type Question, question } from '../question.ts'
 import { filterOptions } from '../scope/filters.ts'
-import { commitRows, mapGraphs, modelsOf } from '../scope/models.ts'
 import { refUpdates, saySincePushes } from '../scope/pushes.ts'
 import { inRepos, sayHidden } from '../scope/repos.ts'
 import { refsFor } from '../scope/revisions.ts'
+import { findDropped, type Update } from './dropped.ts'
 
 const updateOptions = {
   ...repoOptions,
@@ -73,6 +72,17 @@ async function sayUnknownVia(context: ContextWith<typeof updateOptions>): Promis
     : []
 }
 
+const commitsIn = (rev: string): Link => ({
+  question: 'commits',
+  afresh: true,
+  with: { ...without(ruleOptions), rev, 'with-merges': 'true' },
+})
+
+const dropped = countOf(
+  { ...commitsIn('HEAD..{old_rev}'), where: { action: 'delete' } },
+  commitsIn('{new_rev}..{old_rev}'),
+)
+
 const pushesDefinition = {
   summary: 'the latest ref updates: who moved which ref, and from where to where',
   watched: 'ref-updates',
@@ -80,11 +90,16 @@ const pushesDefinition = {
     ...updateOptions,
     direct: { type: 'flag', description: 'only pushes that are known not to be the merge of a pull request' },
     'each-push': { type: 'flag', unwatched: true, description: 'one row for each push, with its first ref' },
-    'count-commits': { type: 'flag', description: 'also count the commits that each push brought' },
+    'count-commits': {
+      type: 'flag',
+      description:
+        'also count the commits that each push brought, in its first row, and that each ref dropped',
+    },
   },
   columns: {
     ...updateColumns,
     commits: countOf({ question: 'push', afresh: true, with: { id: '{push_id}' } }),
+    dropped,
   },
 } as const satisfies Question
 
@@ -96,9 +111,9 @@ export const pushes = question(pushesDefinition, async (context) => {
       ? sql`${latest(context, allOf(sql`source != 'sync'`, direct), last)} LIMIT 1 BY repo, push_id`
       : latest(context, direct, last)
   if (!context.options['count-commits']) return list()
-  const answer = await context.rows<{ repo: string; push_id: string | null; commits: number | null }>(
-    list(sql`, NULL AS commits`),
-  )
+  const answer = await context.rows<
+    Update & { push_id: string | null; commits: number | null } & Record<string, unknown>
+  >(list(sql`, NULL AS commits, NULL AS dropped`))
   const names = new Set(answer.rows.map(({ repo }) => repo))
   const isBrought = allOf(
     inRepos(context.repos.filter(({ name }) => names.has(name))),
@@ -113,62 +128,24 @@ export const pushes = question(pushesDefinition, async (context) => {
     PREWHERE (repo_key, id) IN (SELECT repo_key, id FROM memberships WHERE ${isBrought})
     WHERE ${isBrought} GROUP BY push_id`)
   const counts = new Map(brought.map(({ push_id, commits }) => [push_id, commits]))
-  for (const row of answer.rows) row.commits = row.push_id ? (counts.get(row.push_id) ?? 0) : null
+  // A push of several refs has its count once, so that the column adds up.
+  for (const [id, [first]] of groupBy(answer.rows, ({ push_id }) => push_id))
+    if (id) first!.commits = counts.get(id) ?? 0
+  await findDropped(context, answer.rows)
   return answer
-})
-
-interface Rewrite {
-  repo: string
-  action: string
-  old_rev: string
-  new_rev: string
-  dropped: number | null
-}
-
-const commitsIn = (rev: string): Link => ({
-  question: 'commits',
-  afresh: true,
-  with: { ...without(ruleOptions), rev, 'with-merges': 'true' },
 })
 
 const forcePushesDefinition = {
   summary: 'rewritten and deleted refs: who, when, the old tip, and how many commits were dropped',
   watched: 'ref-updates',
   options: updateOptions,
-  columns: {
-    ...updateColumns,
-    dropped: countOf(
-      { ...commitsIn('HEAD..{old_rev}'), where: { action: 'delete' } },
-      commitsIn('{new_rev}..{old_rev}'),
-    ),
-  },
+  columns: { ...updateColumns, dropped },
 } as const satisfies Question
 
 export const forcePushes = question(forcePushesDefinition, async (context) => {
-  const answer = await context.rows<Rewrite & Record<string, unknown>>(
+  const answer = await context.rows<Update & Record<string, unknown>>(
     latest(context, sql`action IN ('force', 'delete')`, sql`, NULL AS dropped`),
   )
-  if (answer.rows.length === 0) return answer
-  const rewritesOf = groupBy(answer.rows, ({ repo }) => repo)
-  const { repos } = await modelsOf({
-    ...context,
-    repos: context.repos.filter(({ name }) => rewritesOf.has(name)),
-  })
-  const tips = await context.select<{ repo: string; commit: string; number: number }>(sql`
-    SELECT repo, commit, number FROM ${commitRows(repos)}
-    WHERE ${isOneOfIds(
-      sql`id`,
-      answer.rows.flatMap((row) => [row.old_rev, row.new_rev]),
-    )}`)
-  const numbers = new Map(tips.map(({ repo, commit, number }) => [`${repo} ${commit}`, number]))
-
-  await mapGraphs(context, repos, (graph, { name, tips }) => {
-    const between = rangesIn(graph)
-    for (const row of rewritesOf.get(name)!) {
-      const [old, tip] = [row.old_rev, row.new_rev].map((id) => numbers.get(`${name} ${id}`))
-      const kept = row.action === 'delete' ? tips : tip !== undefined && [tip]
-      if (old !== undefined && kept) row.dropped = between(old, kept).length
-    }
-  })
+  await findDropped(context, answer.rows)
   return answer
 })

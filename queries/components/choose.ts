@@ -1,5 +1,5 @@
 // Chooses commits by what they changed.
-import { inOneForm, pathMatches } from '../../model/components/glob.ts'
+import { inOneForm, pathMatches, unescaped } from '../../model/components/glob.ts'
 import { spellingsOf } from '../../runtime/text/unicode.ts'
 import { allOf, anyOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { ContextWith, QueryContext } from '../context.ts'
@@ -55,9 +55,10 @@ export function isChosen(context: Context, scope: ComponentScope, combine = anyO
   )
 }
 
-/** For totals across repositories. It needs no rule of components unless the answer shows `components`, or for --path or --in. */
+/** For totals across repositories. It needs a rule of components only to show `components`, or for --path, --in or --within. */
 export async function chosenScopeOf(context: Context, { components = false } = {}): Promise<Scope> {
-  if (!components && context.options.path.length === 0 && context.options.in === undefined)
+  const { path, in: component, within } = context.options
+  if (!components && path.length === 0 && component === undefined && !within)
     return scopeOf(context, { acrossRepos: true })
   const scope = await componentScopeOf(context, { acrossRepos: true })
   const condition = isChosen(context, scope)
@@ -76,9 +77,14 @@ const literalPlaces: typeof placesOf = (_, { repos }, glob) =>
  * The rows of paths whose changes count. A path stands for one file under all its names: the file that goes by it,
  * or else those that once did. A folder or glob stands for the files in it, and for those that left while they were in it.
  */
-function placesOf(context: QueryContext, { repos }: Scope, glob: string, paths = pathRows(repos)): Sql {
+function placesOf(
+  context: QueryContext,
+  { repos }: Pick<Scope, 'repos'>,
+  glob: string,
+  paths = pathRows(repos),
+): Sql {
   const isExact = (path: Sql) => {
-    const [stored, typed] = inOneForm(path, glob.replace(/^\.?\//, ''))
+    const [stored, typed] = inOneForm(path, unescaped(glob).replace(/^\.?\//, ''))
     return sql`${stored} = ${typed}`
   }
   const named = sql`(
@@ -90,7 +96,7 @@ function placesOf(context: QueryContext, { repos }: Scope, glob: string, paths =
 }
 
 /** The same, where a file that moved from code into tests or vendored code is still one file. */
-export function unbrokenPlacesOf(context: QueryContext, scope: Scope, glob: string): Sql {
+export function unbrokenPlacesOf(context: QueryContext, scope: Pick<Scope, 'repos'>, glob: string): Sql {
   const paths = sql`(
     SELECT * EXCEPT (file_path, latest), latest AS file_path
     FROM (SELECT *, if(successor_path = '', file_path, successor_path) AS latest FROM ${pathRows(scope.repos)}))`

@@ -10,8 +10,9 @@ import {
   parseRules,
 } from '../../model/components/rules-file.ts'
 import { HttpError, UsageError } from '../../runtime/errors.ts'
+import { groupBy } from '../../runtime/group.ts'
 import { spellingsOf } from '../../runtime/text/unicode.ts'
-import { joined, mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { anyOf, joined, mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import { listed, type QueryContext } from '../context.ts'
 import { type ModelledRepo, modelsOf, pathRows } from '../scope/models.ts'
 import { inRepos, namesOf } from '../scope/repos.ts'
@@ -132,26 +133,53 @@ function sayDefaultRule(context: QueryContext, repos: ModelledRepo[]): void {
   }
 }
 
-/** Gives the paths of one component their parts as components, and all other paths none. */
+type PlacedFile = [place: number, path: string, living: boolean]
+
+/** Gives the paths of one component, or of a part of one, their parts as components, and all other paths none. */
 async function split(
   context: QueryContext,
   paths: Sql,
   byDefault: ModelledRepo[],
-  component: string,
+  name: string,
 ): Promise<Sql> {
   const placedAt = sql`multiIf(NOT ${inRepos(byDefault)}, path, rule_path = '', file_path, rule_path)`
-  const trees = await context.select<{ files: [place: number, path: string, living: boolean][] }>(sql`
-    SELECT arraySort(groupArray((place, ${placedAt}, living AND path = file_path))) AS files
-    FROM ${paths} WHERE component IN ${spellingsOf(component)} GROUP BY repo_key`)
+  const names = spellingsOf(name)
+  const read = (having: Sql) =>
+    context.select<{ files: PlacedFile[] }>(sql`
+      SELECT arraySort(groupArray((place, ${placedAt}, living AND path = file_path))) AS files
+      FROM ${paths} WHERE ${having} GROUP BY repo_key, component`)
+  let trees = (await read(sql`component IN ${names}`)).map(({ files }) => files)
+  if (trees.length === 0) {
+    const isBelow = anyOf(names.map((start) => sql`startsWith(${placedAt}, ${start})`))
+    const above = await read(
+      sql`component != '' AND (repo_key, component) IN (SELECT repo_key, component FROM ${paths} WHERE ${isBelow})`,
+    )
+    trees = above.map(({ files }) => filesOfPart(files, names)).filter(({ length }) => length > 0)
+  }
   if (trees.length === 0)
-    await checkComponents({ ...context, options: { ...context.options, within: undefined } }, [component])
-  context.notice(`Only ${component} counts, split into its parts.`)
+    await checkComponents({ ...context, options: { ...context.options, within: undefined } }, [name])
+  context.notice(`Only ${name} counts, split into its parts.`)
 
-  const parts = trees.flatMap(({ files }) => {
-    const names = partsOf(files.map(([, path, living]) => ({ path, living, merged: true })))
-    return files.map(([place], index) => [String(place), names[index]!] as const)
-  })
+  const parts = trees.flatMap((files) =>
+    [...byPart(files)].flatMap(([part, own]) => own.map(([place]) => [String(place), part] as const)),
+  )
   return withComponent(paths, mapped(sql`toString(place)`, parts, ''))
+}
+
+function byPart(files: PlacedFile[]): Map<string, PlacedFile[]> {
+  const parts = partsOf(files.map(([, path, living]) => ({ path, living, merged: true })))
+  const partOf = new Map(files.map((file, index) => [file, parts[index]!]))
+  return groupBy(files, (file) => partOf.get(file)!)
+}
+
+/** The files of a part at any depth. A part's name is the start of its paths, so only such parts are split further. */
+function filesOfPart(files: PlacedFile[], names: string[]): PlacedFile[] {
+  const parts = byPart(files)
+  const named = names.map((name) => parts.get(name)).find(Boolean)
+  if (named ?? parts.size === 1) return named ?? []
+  return [...parts.values()]
+    .filter((own) => own.some(([, path]) => names.some((name) => path.startsWith(name))))
+    .flatMap((own) => filesOfPart(own, names))
 }
 
 /** Refuses a name that is no component of any path, also in the repositories that a filter on people has left out. */

@@ -1,4 +1,4 @@
-import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { type Sql, sql, where } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
 import { ruleOptions } from '../options.ts'
 import { historyOptions, type Scope, scopeOf } from '../scope/commits.ts'
@@ -24,8 +24,8 @@ export async function componentScopeOf(
   ...[context, choices]: Parameters<typeof scopeOf>
 ): Promise<ComponentScope> {
   const scope = await scopeOf(context, choices)
-  const { until, rev, living, order } = context.options
-  const atEnd = living === 'end' && (until ?? rev) && (await isInLastTree(context, scope.repos))
+  const { until, rev, release, living, order, within } = context.options
+  const atEnd = living === 'end' && (until ?? rev ?? release) && (await isInLastTree(context, scope.repos))
   const isLiving = atEnd ? sql`is_there` : sql`(living AND path = file_path)`
   const rule = await ruleOf(context, scope.repos)
   if (atEnd) {
@@ -40,11 +40,14 @@ export async function componentScopeOf(
   const byRule = (rows: Sql) =>
     rule.isStored && excludedPaths(context).length === 0
       ? rows
-      : sql`(SELECT * REPLACE (${touchedComponents(scope.repos, rule)} AS components) FROM ${rows})`
+      : where(
+          sql`(SELECT * REPLACE (${touchedComponents(scope.repos, rule)} AS components) FROM ${rows})`,
+          within && sql`notEmpty(components)`,
+        )
   const commits = byRule(scope.commits)
 
   const sayShare = () => sayShareTouching(context, commits)
-  if (rule.byDefault.length > 0) context.meanwhile(sayShare)
+  if (rule.byDefault.length > 0 && !within) context.meanwhile(sayShare)
   else context.ifEmpty(sayShare)
 
   const isGone = (component: Sql) =>

@@ -35,7 +35,11 @@ const someone = { type: 'text', value: 'person', repeats: true, names: 'person' 
 
 export const filterOptions = {
   author: filter(
-    { ...someone, description: 'only commits by this name or email, where * stands for anything' },
+    {
+      ...someone,
+      description:
+        'only commits by this name or email, where * stands for anything, or by one "Name <email>"',
+    },
     {
       chosen: (names, people) => people.isOneOf(sql`signature`, names),
       pusher: (names, pusher) => textMatches(pusher, names),

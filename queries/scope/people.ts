@@ -2,7 +2,8 @@
 import { textMatches } from '../../model/components/glob.ts'
 import { peopleRows } from '../../model/store/people.ts'
 import { inChunks, Progress } from '../../model/store/state.ts'
-import { inlineTable, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { nameAndEmail } from '../../runtime/text/names.ts'
+import { anyOf, inlineTable, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
 import { lookUp, type ModelledRepo, modelsIn } from './models.ts'
 import { findRepos } from './repos.ts'
@@ -48,11 +49,10 @@ export class People {
       FROM ${this.rows} AS p JOIN (SELECT * FROM model_signatures WHERE ${inChunks(this.repos)}) AS s USING (signature))`
   }
 
-  /** Whether a signature is that of someone who has ever had one of these names or emails. */
+  /** Whether a signature is that of someone who has ever had one of these names or emails, or both parts of a `Name <email>`. */
   isOneOf(signature: Sql, patterns: string[]): Sql {
     return sql`${signature} IN (
-      SELECT arrayJoin(groupArray(signature)) FROM ${this.spellings} GROUP BY person
-      HAVING max(arrayExists(text -> ${textMatches(sql`text`, patterns)}, texts)))`
+      SELECT arrayJoin(groupArray(signature)) FROM ${this.spellings} GROUP BY person HAVING ${goesBy(patterns)})`
   }
 
   /** Whether a signature is that of someone who has made a commit, on any branch, that meets this condition. */
@@ -65,6 +65,21 @@ export class People {
   protected lookUp(signature: Sql, column: Sql, otherwise: Sql): Sql {
     return lookUp(signature, sql`SELECT signature AS key, ${column} AS value FROM ${this.rows}`, otherwise)
   }
+}
+
+/** On the rows of `spellings` grouped by `person`, the condition of `isOneOf`. */
+export function goesBy(patterns: string[]): Sql {
+  const has = (texts: Sql, some: string[], literal = false) =>
+    sql`max(arrayExists(text -> ${textMatches(sql`text`, some, { literal })}, ${texts}))`
+  const [names, emails] = [sql`[texts[1], texts[3], texts[5]]`, sql`[texts[2], texts[4], texts[6]]`]
+  const both = patterns.flatMap((pattern) => {
+    const [name, email] = nameAndEmail(pattern) ?? []
+    return email === undefined
+      ? []
+      : sql`(${!name || has(names, [name], true)} AND ${has(emails, [email], true)})`
+  })
+  const others = patterns.filter((pattern) => !nameAndEmail(pattern))
+  return anyOf(others.length > 0 ? [has(sql`texts`, others), ...both] : both)
 }
 
 const types = {

@@ -110,6 +110,33 @@ async function withComponents(context: QueryContext, tags: Tag[]): Promise<Relea
   })
 }
 
+/**
+ * The release that users would upgrade from: of the earlier ones that release the same thing, the highest version that
+ * is not above this one. So 1.0.1 follows 1.0.0 even if 2.0.0 came between them. Other tags go by their dates.
+ */
+export function releaseBefore(all: Release[], release: Release): Release | undefined {
+  const own = versionOf(release.name)
+  const earlier = all
+    .slice(0, all.indexOf(release))
+    .filter(({ repo, commit }) => repo === release.repo && commit !== null)
+  const ofSame = earlier.filter(({ component }) => component === release.component)
+  const versions = ofSame.flatMap((one) => {
+    const version = versionOf(one.name)
+    return own && version?.prefix === own.prefix ? { one, numbers: version.numbers } : []
+  })
+  if (versions.length > 0) {
+    const lower = versions.filter(({ numbers }) => compareNumbers(numbers, own!.numbers) <= 0)
+    return lower.sort((a, b) => compareNumbers(a.numbers, b.numbers)).at(-1)?.one
+  }
+  return (
+    ofSame.at(-1) ??
+    earlier.findLast(({ component, commit }) => component === null && commit !== release.commit)
+  )
+}
+
+const compareNumbers = (a: number[], b: number[]) =>
+  (a.length > b.length ? a : b).map((_, at) => (a[at] ?? 0) - (b[at] ?? 0)).find(Boolean) ?? 0
+
 /** The commits of each `wanted` release, merges included. `all` are those of `readReleases`. */
 export async function releasedCommits(context: QueryContext, all: Release[], wanted: Release[]) {
   const touching = await readTouching(context, wanted)

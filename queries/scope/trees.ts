@@ -1,10 +1,11 @@
-// The trees at the two ends of a period or a range. A tree is the replay of the changes along a first-parent line.
+// The trees at the two ends of a period, a range or a release. A tree is the replay of the changes along a first-parent line.
 import { firstParents, type Graph, walk } from '../../model/graph.ts'
 import { UsageError } from '../../runtime/errors.ts'
 import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
 import { withFacts } from './facts.ts'
 import { commitRows, isMarked, mapGraphs, type ModelledRepo, undated } from './models.ts'
+import { readReleases, releaseBefore } from './releases.ts'
 import { inRepos, namesOf, perRepo } from './repos.ts'
 import { mapRanges, type Range } from './revisions.ts'
 
@@ -22,13 +23,14 @@ export async function isInLastTree(context: QueryContext, repos: ModelledRepo[])
 
 /** Whether a commit is on the first-parent line of the older tree, and of the newer. */
 export async function linesOf(context: QueryContext, repos: ModelledRepo[]) {
-  const { rev, since, until } = context.options
+  const { rev, release, since, until } = context.options
   let line = sql`on_first_parent`
-  if (rev) {
+  if (rev ?? release) {
     // `scopeOf` has already given the notices about this range.
-    const ends = await mapRanges({ ...context, notice() {} }, repos, rev, (graph, range) =>
-      endsOf(rev, graph, range),
-    )
+    const quiet = { ...context, notice() {} }
+    const ends = await (rev
+      ? mapRanges(quiet, repos, rev, (graph, range) => endsOf(rev, graph, range))
+      : endsOfRelease(quiet, repos, release!))
     line = isMarked(repos, (key) => ends.get(key)?.newer)
     if ([...ends.values()].some((one) => one?.older)) {
       return {
@@ -87,6 +89,18 @@ function endsOf(rev: string, graph: Graph, { from, not }: Range) {
     )
   }
   return { older: not[0] === undefined ? undefined : lineOf(graph, not[0]), newer: lineOf(graph, from[0]!) }
+}
+
+/** A release's tree is compared with that of the release before it. */
+async function endsOfRelease(context: QueryContext, repos: ModelledRepo[], name: string) {
+  const { all } = await readReleases(context, repos)
+  const named = new Map(
+    all.filter((one) => one.name === name && one.commit !== null).map((one) => [one.repo, one]),
+  )
+  return mapGraphs(context, [...named.keys()], (graph, repo) => {
+    const before = releaseBefore(all, named.get(repo)!)
+    return { older: before && lineOf(graph, before.commit!), newer: lineOf(graph, named.get(repo)!.commit!) }
+  })
 }
 
 function lineOf(graph: Graph, tip: number): Uint8Array {

@@ -207,10 +207,10 @@ test('a repository whose refs have not landed, or whose commits form a circle, f
   })
   await revtap.api('/v1/events', [commit(one, [two, one]), commit(two, [one]), commit('c'.repeat(40), [one])])
   await revtap.api('/v1/status/wait', {})
-  const required = requiredOptions({ path: 'a', commit: one })
+  const required = requiredOptions({ path: 'a', commit: one, file: change.path })
   for (const name of Object.keys(questions).filter((name) => name !== 'push')) {
     const { rows } = await answer(name, required[name] ?? {})
-    if (!/findings|related|pushes|fixes|releases|blob/.test(name)) expect(rows, name).not.toEqual([])
+    if (!/findings|related|pushes|fixes|release|blob/.test(name)) expect(rows, name).not.toEqual([])
   }
 })
 

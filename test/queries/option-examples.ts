@@ -79,6 +79,7 @@ export async function storeHistory(revtap) {
 export function examplesOf({ commits, push, otherPush, lastPushed, blob, otherBlob }) {
   const always = {
     ...requiredOptions({ path: 'pay', file: 'cart/a.ts', commit: commits[0], blob, push }),
+    file: { name: 'web/forms/a.ts' },
     activity: { by: 'year' },
     delivery: { by: 'week' },
   }
@@ -137,6 +138,7 @@ export function examplesOf({ commits, push, otherPush, lastPushed, blob, otherBl
     'min-commits': { 'min-commits': 6 },
     'active-within': { 'active-within': '1d', until: '2024-01-10' },
     without: { without: ['ann', 'bo@*'] },
+    'at-risk': { 'at-risk': true, without: ['ann'] },
     'with-merges': { 'with-merges': true },
     'co-authored': { 'co-authored': true, author: ['ann'] },
     'every-path': { 'every-path': true, path: ['cart', 'web'] },
@@ -181,6 +183,11 @@ export function examplesOf({ commits, push, otherPush, lastPushed, blob, otherBl
     'commit tags': { tags: ['v2'] },
     'commit id': { id: commits[1], otherwise: commits[0] },
     'push id': { id: otherPush, otherwise: push },
+    'file name': { name: 'cart/first.ts', otherwise: 'pay/a.ts' },
+    'file include': { include: ['tests'], name: 'web/a.test.ts' },
+    'release name': { name: 'v2', otherwise: 'v1' },
+    'release time': { time: 'author' },
+    'release tags': { tags: ['nightly', 'v2'] },
     'blob id': { id: otherBlob, otherwise: blob },
   }
   for (const question of ['pushes', 'force-pushes']) {

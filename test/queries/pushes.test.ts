@@ -153,7 +153,7 @@ test('a branch of one name pairs the components that it changed in two repositor
 test('as Parquet, each answer has the same rows, and its columns keep their types', async () => {
   const [{ push_id }] = await ask('pushes', { repo: 'shop', ref: 'coupons' })
   const blob = shop.git(`rev-parse ${ids.leak}:cart/key`)
-  const required = requiredOptions({ file: 'cart/key', commit: ids.leak, push: push_id, blob })
+  const required = requiredOptions({ commit: ids.leak, push: push_id, blob, file: 'cart/key', tag: 'v1' })
   const warehouse = new Warehouse(readSettings(revtap.env))
   onTestFinished(() => warehouse.close())
   async function parquet(path, body) {

@@ -1,11 +1,20 @@
 /** The options without which some questions cannot be asked, by question. */
-export const requiredOptions = ({ path = '**', file = 'a', commit, blob = '1'.repeat(40), push }) => ({
+export const requiredOptions = ({
+  path = '**',
+  commit,
+  blob = '1'.repeat(40),
+  push,
+  file = 'a',
+  tag = 'v2',
+}) => ({
   'who-touched': { path },
   related: { path: file },
   reviewers: { path: file },
   commit: { id: commit },
   blob: { id: blob },
   push: { id: push },
+  file: { name: file },
+  release: { name: tag },
 })
 
 /** The values of some columns in each row. */
