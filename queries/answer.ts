@@ -49,10 +49,11 @@ const fewRows = 1000
 /** Finds the repositories that the options and the token allow. */
 export async function begin(options: SharedValues, parts: QueryParts) {
   const { warehouse, settings, caller, signal, reads, only } = parts
+  const tuned = { ...querySettings }
   const run = async <Row>(query: Sql, limits?: ClickHouseSettings): Promise<Rows<Row>> => {
     const asked =
       only?.answered.get(query.text) ??
-      warehouse.selectText(query, withinShare(caller, signal, { ...querySettings, ...limits }))
+      warehouse.selectText(query, withinShare(caller, signal, { ...tuned, ...limits }))
     only?.answered.set(query.text, asked)
     const text = await asked.catch((error: unknown) => {
       throw limitMet(error, settings) ?? error
@@ -78,6 +79,7 @@ export async function begin(options: SharedValues, parts: QueryParts) {
     selectShared,
     rows: (query) => run(sql`${query} LIMIT ${context.wanted}`, answerLimits),
     countsAs: (rows) => void countable.push(rows),
+    useOneThread: () => void (tuned.max_threads = 1),
     notice: (text) => void notices.push(text),
     meanwhile(check) {
       if (parts.isBrief) return context.ifEmpty(check)

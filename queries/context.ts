@@ -33,6 +33,8 @@ export interface QueryContext<Options = SharedValues> {
   wanted: number
   /** Gives a cheaper query with as many rows as the answer, for `format=count`. */
   countsAs(rows: Sql): void
+  /** Says that the histories are so short that starting threads would take longer than reading them. */
+  useOneThread(): void
   notice(text: string): void
   /** Runs a check beside the main query, unless the answer is to be brief. The answer waits for it, and fails if it does. */
   meanwhile(check: Check): void

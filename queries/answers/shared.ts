@@ -4,7 +4,7 @@ import type { ComponentScope } from '../components/scope.ts'
 import type { QueryContext } from '../context.ts'
 import { dateOf } from '../scope/calendar.ts'
 import type { Scope } from '../scope/commits.ts'
-import { fewRows, withFacts } from '../scope/facts.ts'
+import { fewRows, withFacts, withFactsOf } from '../scope/facts.ts'
 import { oncePerCommit } from '../scope/models.ts'
 
 /** The commits for a ranking of people. Those of bots are left out, with a notice, unless they are asked for. */
@@ -62,7 +62,7 @@ export async function newest(context: QueryContext, { repos, commits }: Scope, c
   }
 
   // The rest of the query reads its commits several times, so they are searched for only once, here.
-  const rows = await context.select<{ repo_key: string; commit: string }>(
+  const rows = await context.select<{ repo_key: string; home: string; commit: string; committed: number }>(
     chosen(sql`
       repo_key, repo, home, commit, toString(author) AS credited, on_default_branch, landed_by,
       toInt64(sort_time) AS committed, toInt64(author_time) AS authored, toUnixTimestamp64Milli(landed_at) AS landed`),
@@ -76,7 +76,7 @@ export async function newest(context: QueryContext, { repos, commits }: Scope, c
     FROM ${inlineTable(foundColumns, rows)})`
   return {
     repos: holders,
-    rows: withFacts(holders, few, sql`message`, rows.length),
+    rows: withFactsOf(holders, few, sql`message`, rows),
     ids: rows.map(({ commit }) => commit),
   }
 }

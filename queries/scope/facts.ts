@@ -27,6 +27,23 @@ export function withFacts(
     count <= fewRows
       ? sql`(repo_key, sort_time, id) IN (SELECT home, sort_time, id FROM ${commits})`
       : sql`sort_time >= (SELECT min(sort_time) FROM ${among})`
+  return joinFacts(repos, commits, columns, near)
+}
+
+/** The same for commits that were already `found`, with their time in seconds. ClickHouse then plans `commits` only once. */
+export function withFactsOf(
+  repos: ModelledRepo[],
+  commits: Sql,
+  columns: Sql,
+  found: { home: string; committed: number }[],
+): Sql {
+  const homes = sql`CAST(${found.map(({ home }) => home)} AS Array(String))`
+  const times = sql`CAST(${found.map(({ committed }) => committed)} AS Array(DateTime64(0, 'UTC')))`
+  return joinFacts(repos, commits, columns, sql`(repo_key, sort_time) IN arrayZip(${homes}, ${times})`)
+}
+
+/** `near` keeps at least the rows of `commit_rows` that the commits need. */
+function joinFacts(repos: ModelledRepo[], commits: Sql, columns: Sql, near: Sql): Sql {
   const keyOf = (home: Sql) => sql`sipHash128(${home}, sort_time, id) AS fact_key`
   return sql`(
     SELECT * EXCEPT fact_key FROM (SELECT ${keyOf(sql`repo_key`)}, ${columns} FROM ${factRows(repos)} AND ${near}) AS f

@@ -16,6 +16,9 @@ export type ModelledRepo = Repo & State & { unjoined?: PersonRow[] }
 /** Long enough for a new push to reach the model, so that its pusher sees it. A backfill may take far longer. */
 export const waitMilliseconds = 3000
 
+/** ClickHouse reads so few rows on one thread anyway. */
+const fewCommits = 20_000
+
 const isBuilt = (repo: ModelledRepo) => repo.version >= 0 && !repo.hidden
 
 // V8 gives each object that is made by two spreads a shape of its own, which takes 30 ms for 1,000 repositories.
@@ -49,6 +52,7 @@ export async function modelsOf(
     context.notice(`Left out: ${counted(count, 'commit')} of ${namesOf(awaiting)} not yet in the warehouse.`)
   }
   const repos = modelsIn(context.repos, progress)
+  if (repos.reduce((sum, { commits }) => sum + commits, 0) <= fewCommits) context.useOneThread()
   const unjoined = repos.filter(({ key }) => !progress.peopleOf(key).isCurrent)
   if (unjoined.length > 0) {
     const rows = await peopleRows(context.select, unjoined)
