@@ -1,5 +1,5 @@
 // Keeps recent the settings that the collector goes by while the warehouse is down: the erasures and the names.
-import { setTimeout } from 'node:timers/promises'
+import { startJob } from '../runtime/tasks/job.ts'
 import { FolderStore } from '../storage/archive/folder-store.ts'
 import { keepErasures, readKeptErasures } from '../storage/archive/kept-erasures.ts'
 import { readErasures } from '../storage/warehouse/erasures.ts'
@@ -16,14 +16,12 @@ export async function followSettings(
   erasures.add(await readKeptErasures(copy))
   const readStored = whileUnchanged(() => readErasures(warehouse, AbortSignal.timeout(5000)))
   const refreshNames = whileUnchanged(() => scope.refresh())
-  async function refresh(round: number) {
+  let round = 0
+  async function refresh() {
     // A request that needs the names reads them itself, so here they need only be fairly recent.
-    if (round % 10 === 0) refreshNames(warehouse).catch(() => {})
+    if (round++ % 10 === 0) refreshNames(warehouse).catch(() => {})
     const stored = await readStored(warehouse)
     await keepErasures(copy, erasures.add(stored.map(({ erasure }) => erasure)))
   }
-  void (async () => {
-    for (let round = 0; !signal.aborted; await setTimeout(1000, undefined, { ref: false }))
-      await refresh(round++).catch(() => {})
-  })()
+  startJob(refresh, { interval: 1000, signal })
 }

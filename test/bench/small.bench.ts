@@ -8,7 +8,8 @@ import { scratchFolder } from '../support/folders.ts'
 import { startInstallation } from '../support/server.ts'
 import { cpuOf, enginePid, generated, medians, python, report, seconds, untilAnswered } from './measure.ts'
 
-const idleSeconds = 30
+/** Long enough for every poll to read the warehouse once. */
+const idleSeconds = 60
 
 /** The tables that duck.py reads. */
 const tables = {

@@ -12,7 +12,7 @@ import { join } from 'node:path'
 const tokenFile = (folder: string) => join(folder, 'last-write')
 
 /** A writer may die between its statement and its token, so no read counts for longer than this. */
-const longestMilliseconds = 30_000
+const longestMilliseconds = 60_000
 
 /** It writes in place, which needs no room on a full disk. No sync is needed, as the engine writes one at each start. */
 export function noteWrite(folder: string): void {
