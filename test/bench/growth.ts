@@ -1,6 +1,6 @@
 // What the groups `growth` and `wide` share. Old history is written straight into the warehouse, and pushes go through git.
 import { execFile } from 'node:child_process'
-import { readdirSync, readFileSync } from 'node:fs'
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { expect, onTestFinished } from 'vitest'
@@ -11,7 +11,7 @@ import { statementsOf } from '../../storage/warehouse/sql-file.ts'
 import { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { remoteAndWork } from '../support/repo.ts'
 import { startInstallation } from '../support/server.ts'
-import { seconds } from './measure.ts'
+import { seconds, untilDelivered } from './measure.ts'
 
 const [historySql, ...fleetSql] = statementsOf(readFileSync(join(import.meta.dirname, 'growth.sql'), 'utf8'))
 
@@ -21,8 +21,6 @@ export async function startSite() {
   onTestFinished(() => warehouse.close().then(() => revtap.stop()))
   const run = (sql, values) => warehouse.command(sql.replace(/\{(\w+)\}/g, (_, name) => values[name]))
   const built = () => revtap.api('/v1/status/wait', { timeout: 3600 })
-  const spooled = () =>
-    ['pushes', 'events'].some((name) => readdirSync(join(revtap.dataDir, 'hook/spool', name)).length > 0)
   let added = 0
 
   /** A hooked repository that has so many commits and files behind its one real commit. */
@@ -51,7 +49,7 @@ export async function startSite() {
         `${id}:refs/heads/${ref}`,
       ])
       const time = await seconds(async () => {
-        while (spooled()) await pause(2)
+        await untilDelivered(revtap)
         await (waitsForAll ? built() : revtap.api('/v1/status/wait?for=facts', {}))
         await revtap.api(
           ...(isAboutIt

@@ -8,7 +8,10 @@ import { parseArgs } from 'node:util'
 
 const groups = [
   'backfill',
+  'partial',
+  'stored',
   'push',
+  'answer',
   'commands',
   'page',
   'fleet',

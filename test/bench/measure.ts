@@ -1,12 +1,13 @@
 // Timing, and the inputs that the groups share. Processor time and memory are read from Linux's /proc.
 import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { readdirSync, readFileSync, statSync } from 'node:fs'
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { basename, join } from 'node:path'
+import { pause } from '../../runtime/tasks/retry.ts'
 import { scratchFolder } from '../support/folders.ts'
 import { generateHistory } from '../support/history.ts'
 import { TestRepo } from '../support/repo.ts'
-import { program } from '../support/server.ts'
+import { program, startInstallation } from '../support/server.ts'
 
 const given = JSON.parse(process.env.BENCH)
 export const { runs } = given
@@ -30,6 +31,46 @@ export function defaultBranchOf(source, name = basename(source.replace(/\/?\.git
 export const largeRepos = async () =>
   given.large.length > 0 ? given.large.map((path) => defaultBranchOf(path)) : [await generated(80_000)]
 export const smallRepo = async () => (given.small ? defaultBranchOf(given.small) : generated(5000))
+
+/** A fork that has 1% more commits. */
+export async function forkOf(path) {
+  const [repo, fork] = [new TestRepo(path), defaultBranchOf(path, 'fork').path]
+  const commits = Math.round(Number(repo.git('rev-list --count HEAD')) / 100)
+  await generateHistory(fork, { commits, onto: repo.git('rev-parse HEAD') })
+  return fork
+}
+
+/** Makes commits on top of a repository, and returns what gives the arguments that push the next. */
+export async function pusherTo(path, commits) {
+  const local = new TestRepo(defaultBranchOf(path, 'local').path)
+  await generateHistory(local.path, { commits, seed: 'pushed', onto: local.git('rev-parse HEAD') })
+  const ids = local.lines(`rev-list --max-count=${commits} HEAD`)
+  return () => ['-C', local.path, 'push', '-q', path, `${ids.pop()}:refs/heads/main`]
+}
+
+/** The first large repository, with a tag on each of its newest 5,000 commits. */
+export async function largeRepoWithRefs() {
+  const [large] = await largeRepos()
+  const [repo, file] = [new TestRepo(large.path), join(large.path, 'packed-refs')]
+  const tags = repo.lines('rev-list --max-count=5000 HEAD').map((id, n) => `${id} refs/tags/t${n}\n`)
+  writeFileSync(file, tags.join(''), { flag: 'a' })
+  execFileSync('sed', ['-i', '/^#/d', file])
+  repo.git('pack-refs --all')
+  return large
+}
+
+/** Runs `work` on a new server that has answered once. */
+export async function onServer(env, work) {
+  const revtap = await startInstallation(env)
+  await revtap.sql('SELECT count() FROM commits')
+  return work(revtap).finally(() => revtap.stop())
+}
+
+/** Waits until the hook has sent all that it was given. */
+export async function untilDelivered({ dataDir }) {
+  while (['pushes', 'events'].some((name) => readdirSync(join(dataDir, 'hook/spool', name)).length > 0))
+    await pause(2)
+}
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
 
@@ -107,4 +148,9 @@ export function report(what, value, unit, baseline, baselineName) {
       ? ''
       : `${(value / baseline).toFixed(2).padStart(7)}× ${figure(baseline)}  ${baselineName}`
   process.stderr.write(`  ${what.padEnd(62)}${figure(value)}${against}\n`)
+}
+
+export function reportWaits(what, waits) {
+  report(`${what}, median`, median(waits), 'ms')
+  report('  95th percentile', waits.toSorted((a, b) => a - b)[Math.ceil(waits.length * 0.95) - 1], 'ms')
 }
