@@ -4,6 +4,7 @@ import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { afterAll, beforeAll, expect, test } from 'vitest'
+import { Uploader } from '../../hooks/client/uploader.ts'
 import { call, connect } from '../../runtime/http/client.ts'
 import { readSettings } from '../../runtime/settings.ts'
 import { pause } from '../../runtime/tasks/retry.ts'
@@ -20,7 +21,7 @@ import { commitEvent } from '../support/events.ts'
 import { scratchFolder } from '../support/folders.ts'
 import { describeWith } from '../support/needs.ts'
 import { remoteAndWork, workRepo } from '../support/repo.ts'
-import { Installation } from '../support/server.ts'
+import { eventually, Installation } from '../support/server.ts'
 import { startWarehouse } from '../support/warehouse.ts'
 import { Visitor } from '../web/visitor.ts'
 
@@ -81,6 +82,45 @@ describeWithJava('on Kafka, S3 and a ClickHouse server', () => {
     expect(pushes).toBeGreaterThan(10)
     expect(await site.column('SELECT count() FROM ref_updates')).toEqual([pushes])
     expect(await archivedRecords(join(s3.bucketFolder, 'rolling'), 'ref_update')).toHaveLength(pushes)
+    await site.stop()
+  })
+
+  test('two warehouse roles share the models out, and one takes over when the other dies', async () => {
+    const site = keep(new Installation(atScale('sharing')))
+    async function startRole() {
+      const [proxy, built] = [keep(await httpProxy(() => clickhouse.url)), new Set()]
+      proxy.meddle(/INSERT\WINTO\W+model_state/, ({ body, forward }) => {
+        for (const [, key] of String(body).matchAll(/"repo_key":"([^"]+)"/g)) built.add(key)
+        return forward()
+      })
+      const url = site.env.REVTAP_CLICKHOUSE_URL.replace(
+        new URL(clickhouse.url).host,
+        new URL(proxy.url).host,
+      )
+      return { built, server: await site.serve('--roles warehouse', { REVTAP_CLICKHOUSE_URL: url }) }
+    }
+    const [first, second] = await Promise.all([startRole(), startRole(), site.serve('--roles collector,api')])
+    const uploader = new Uploader(await connect(readSettings(site.env), 'collector'))
+    async function commitTo(keys, seed) {
+      await uploader.writeAll(keys.map((repo_key) => commitEvent(seed + repo_key, { repo_key })))
+      await uploader.acknowledged()
+      await site.api('/v1/status/wait', { timeout: 100 })
+    }
+
+    // Each role builds all until it has heard of the other.
+    let [round, keys] = [0, []]
+    await eventually(async () => {
+      keys = Array.from({ length: 12 }, (_, n) => `repo${round}-${n}`)
+      await commitTo(keys, `first${round++}`)
+      const shares = [first, second].map(({ built }) => keys.filter((key) => built.has(key)))
+      expect(shares.flat().sort()).toEqual(keys.toSorted())
+      for (const share of shares) expect(share).not.toEqual([])
+    })
+
+    await first.server.stop('SIGKILL')
+    await commitTo(keys, 'second')
+    const { rows } = await site.api('/v1/queries/authors', { repo: `repo${round - 1}-*` })
+    expect(rows.reduce((sum, { commits }) => sum + commits, 0)).toBe(2 * keys.length)
     await site.stop()
   })
 
