@@ -6,15 +6,25 @@ import { backoff } from '../../runtime/tasks/retry.ts'
 import type { RepoFacts } from './facts.ts'
 import type { Progress, State } from './state.ts'
 
-/** After this many milliseconds with no landing, a backfill may have stopped. It grows with the cost of a build. */
-const patience = (commits: number) => 600 + commits / 100
 /** Where landings never pause, a repository is built all the same after this many times its patience. */
 const overdue = 16
 /** So many new commits come with a backfill. Fewer are sent in one request. */
 const manyCommits = 1000
+/**
+ * After this many milliseconds with no landing, a backfill may have stopped. It grows with the cost of a build, and a
+ * long backfill lands only about once a second.
+ */
+const patience = (commits: number) => (commits > manyCommits ? 2000 : 600) + commits / 100
 
 /** `hook install` sends the refs ahead of the history, and a model of those alone has nothing to show. */
 const isFirst = ({ version, commits, awaited }: State) => version < 0 || (commits === 0 && awaited > 0)
+
+/** Since when a repository waits, when its facts last changed, and how many commits it was last seen to have. */
+interface Wait {
+  since: number
+  changed: number
+  commits: number
+}
 
 export class Schedule {
   private nextDue = Infinity
@@ -22,8 +32,7 @@ export class Schedule {
   private readonly builtAt = new Map<string, number>()
   /** The generation in which each model was last built. */
   private readonly builtIn = new Map<string, number>()
-  /** The repositories that wait: since when, and when their facts last changed. */
-  private readonly waiting = new Map<string, { since: number; changed: number; watermarks: string }>()
+  private readonly waiting = new Map<string, Wait & { watermarks: string }>()
 
   /** The model that has waited longest comes first, and then those built last, which are being pushed to. */
   private inTurn(keys: string[]): string[] {
@@ -92,7 +101,9 @@ export class Schedule {
       !hooked &&
       commits > state.commits + manyCommits &&
       progress.generationOf(key) === (this.builtIn.get(key) ?? 0)
-    return (awaitsMore || awaitsMark) && this.isPatient(this.waitOf(progress, key), commits)
+    return (
+      (awaitsMore || awaitsMark) && this.isPatient(Object.assign(this.waitOf(progress, key), { commits }))
+    )
   }
 
   /**
@@ -101,16 +112,18 @@ export class Schedule {
    */
   private heldFirsts(progress: Progress, stale: string[]): string[] {
     const firsts = stale.filter((key) => isFirst(progress.stateOf(key)))
-    let [since, changed] = [Infinity, -Infinity]
+    let [since, changed, commits] = [Infinity, -Infinity, 0]
     for (const key of firsts) {
       const wait = this.waitOf(progress, key)
       since = Math.min(since, wait.since)
-      if (progress.generationOf(key) === 0) changed = Math.max(changed, wait.changed)
+      if (progress.generationOf(key) > 0) continue
+      changed = Math.max(changed, wait.changed)
+      commits = Math.max(commits, wait.commits)
     }
-    return this.isPatient({ since, changed }, 0) ? firsts : []
+    return this.isPatient({ since, changed, commits }) ? firsts : []
   }
 
-  private isPatient({ since, changed }: { since: number; changed: number }, commits: number): boolean {
+  private isPatient({ since, changed, commits }: Wait): boolean {
     return this.holdUntil(Math.min(changed + patience(commits), since + overdue * patience(commits)))
   }
 
@@ -123,7 +136,7 @@ export class Schedule {
 
   private waitOf(progress: Progress, key: string) {
     const [now, watermarks] = [performance.now(), progress.watermarksOf(progress.stateOf(key)).join()]
-    const last = this.waiting.get(key) ?? { since: now, changed: now, watermarks }
+    const last = this.waiting.get(key) ?? { since: now, changed: now, commits: 0, watermarks }
     const current = last.watermarks === watermarks ? last : { ...last, changed: now, watermarks }
     this.waiting.set(key, current)
     return current

@@ -26,8 +26,8 @@ const interval = settings.kafkaBrokers ? 250 : 1000
 const longestRest = 200
 /** A history of so many commits takes long enough to build that another push would notice. */
 const largeCommits = 20_000
-/** A backfill of so many landings may be of such a history, so the second thread starts while the rest is sent. */
-const manyLandings = 8
+/** A backfill of more landings may be of such a history, so the second thread starts while the rest is sent. */
+const manyLandings = 3
 
 /** Builds one batch of these, and says for how long to sleep. Where pushes keep coming, the next batch takes in several. */
 async function buildSome(builder: Builder, keys: string[], hasLanded: () => boolean) {
@@ -83,7 +83,7 @@ function runFirst(share: Share): Builder {
     const stale = await findStale((query) => warehouse.select(query))
     if (stale.some((one) => one.people || one.key === wholeServer)) people.wake()
     const own = stale.filter(({ key, model }) => model && key !== wholeServer && isInShare(share, key))
-    if (own.some((one) => one.landings_behind >= manyLandings)) tell({ large: [] })
+    if (own.some((one) => one.commits === 0 && one.landings_behind > manyLandings)) tell({ large: [] })
     const sleep = await buildSome(
       builder,
       own.filter(takes).map(({ key }) => key),
