@@ -52,7 +52,7 @@ export function gapsOn(
   const lacking = branch.tips.filter((id) => numberOf(id) === undefined)
 
   // Each gap by its number in `ids`, and the time of the newest commit that follows one.
-  const gaps = new Set(lacking.map((id) => history.ids.find(id) ?? missing))
+  const gaps = new Set(lacking.map((id) => history.findId(id) ?? missing))
   let newest = lacking.length > 0 && !branch.standIns?.length ? Infinity : -Infinity
   for (const commit of incomplete.filter((commit) => onBranch[commit])) {
     history.parentsOf(rows[commit]!).forEach((id, nth) => graph[commit]![nth] === missing && gaps.add(id))

@@ -17,6 +17,8 @@ export class Files {
   living: Uint8Array = new Uint8Array(0)
   /** Holds 1 for each file that has had another path. */
   hasMoved: Uint8Array = new Uint8Array(0)
+  /** For each path of the slice that is being traced, the group that a tip has there. */
+  private groupAt: Int32Array = new Int32Array(0)
 
   constructor(
     private readonly timeline: Timeline,
@@ -33,10 +35,11 @@ export class Files {
     // Until the last step, this column holds each change's group.
     const groupOf = (this.fileOf = grown(this.fileOf, pathOf.length))
     const renames = groupChanges(slice, changes, pathOf, trees, groupOf)
-    const namers = lastNamersOf(slice, timeline, groupOf, renames)
 
     // Of several paths that the tips have for one group, the first in the alphabet names it.
-    const [groupAt, livingNames] = [new Map<number, number>(), new Map<number, number>()]
+    const livingNames = new Map<number, number>()
+    const groupAt = (this.groupAt = grown(this.groupAt, paths.length))
+    for (const path of slice.paths) groupAt[path] = none
     for (const tip of timeline.tips) {
       const tree = trees.treeAt(tip)
       for (const path of slice.paths) {
@@ -44,17 +47,19 @@ export class Files {
         if (change === none || changes.blobOf[change] === 0) continue
         const group = groupOf[change]!
         living[path] = 1
-        groupAt.set(path, group)
+        groupAt[path] = group
         const name = livingNames.get(group)
         if (name === undefined || paths[path]! < paths[name]!) livingNames.set(group, path)
       }
     }
 
     // Two branches can move a file to two places, and their merge keep both. Each is then a file of its own.
+    const elsewhere = slice.changes.filter((change) => groupAt[pathOf[change]!] !== groupOf[change])
+    const namers = lastNamersOf(elsewhere, timeline, groupOf, renames)
     for (const change of slice.changes) {
-      const [path, group] = [pathOf[change]!, groupOf[change]!]
-      const file =
-        groupAt.get(path) === group ? path : (livingNames.get(group) ?? pathOf[namers.get(group)!]!)
+      const path = pathOf[change]!
+      const group = groupOf[change]!
+      const file = groupAt[path] === group ? path : (livingNames.get(group) ?? pathOf[namers.get(group)!]!)
       this.fileOf[change] = file
       if (file !== path) hasMoved[file] = 1
     }
@@ -62,7 +67,7 @@ export class Files {
 }
 
 /** The change that names each group if no tip has its file: the latest, preferring the default branch and then renames. */
-function lastNamersOf({ changes }: Slice, timeline: Timeline, groupOf: Int32Array, renames: Set<number>) {
+function lastNamersOf(changes: Int32Array, timeline: Timeline, groupOf: Int32Array, renames: Set<number>) {
   const { commitOf, times, depths, onBranch } = timeline
   const { sourceOf } = timeline.history.changes
   const rankOf = (change: number) =>
@@ -108,7 +113,9 @@ function groupChanges(
     vacated.has(deletion) || (theirs(deletion)?.some((other) => vacated.has(other)) ?? false)
 
   for (const change of changes) {
-    const [path, before, source] = [pathOf[change]!, previous[change]!, sourceOf[change]!]
+    const path = pathOf[change]!
+    const before = previous[change]!
+    const source = sourceOf[change]!
     const others = blobOf[change] === 0 ? undefined : theirs(change)
     const continued =
       (others && withBlobOf(change, others, blobOf)) ?? (exists(before) ? before : others?.find(exists))

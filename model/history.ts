@@ -1,6 +1,7 @@
 // One repository's commits and changes in memory: the input of the model. It only grows. Both are kept as columns of
 // numbers, in the order in which they were added: a commit is its row there, and a change is its index.
-import { Ids, integers, List, Texts } from './columns.ts'
+import { ByteKeys } from '../runtime/byte-keys.ts'
+import { integers, List, Texts } from './columns.ts'
 import type { Identity } from './people/mailmap.ts'
 
 /** What most commits do not have. */
@@ -15,8 +16,9 @@ interface Details {
 }
 
 export interface Commit extends Details {
-  id: string
-  parents: string[]
+  /** These are numbers in the history's `ids`. */
+  id: number
+  parents: number[]
   /** The committer's time, in seconds. */
   time: number
   /** The author's. */
@@ -43,7 +45,7 @@ const noDetails: Details = { coAuthors: nothing, conflicts: nothing, sourceBranc
 
 export class History {
   /** Those of the commits, and of their parents. */
-  readonly ids = new Ids()
+  readonly ids = new ByteKeys()
   private readonly pathTexts = new Texts()
   /** Every path once. A path is its index here. */
   readonly paths = this.pathTexts.all
@@ -61,9 +63,10 @@ export class History {
   private readonly homes = integers()
   private readonly details = new Map<number, Details>()
 
-  private readonly rowById: number[] = []
+  private readonly rowById = integers()
   private readonly homeKeys = new Texts()
-  private readonly identityKeys = new Texts()
+  /** By email, and then by name. */
+  private readonly identityNumbers = new Map<string, Map<string, number>>()
   private readonly identities: Identity[] = []
   private readonly columns = { pathOf: integers(), blobOf: integers(), sourceOf: integers() }
 
@@ -81,6 +84,11 @@ export class History {
   get changes(): Record<'pathOf' | 'blobOf' | 'sourceOf', Int32Array> {
     const { pathOf, blobOf, sourceOf } = this.columns
     return { pathOf: pathOf.all, blobOf: blobOf.all, sourceOf: sourceOf.all }
+  }
+
+  /** The number of an id, if a commit has it or names it as a parent. */
+  findId(hex: string): number | undefined {
+    return this.ids.find(Buffer.from(hex, 'hex'))
   }
 
   parentsOf(row: number): number[] {
@@ -105,11 +113,12 @@ export class History {
 
   /** Returns the commit's row. One that is there already stays as it is. */
   add(commit: Commit, { paths, blobs, renamedFrom }: Changes): number {
-    const [id, row] = [this.ids.numberOf(commit.id), this.size]
-    if ((this.rowById[id] ?? none) !== none) return this.rowById[id]!
-    for (const parent of commit.parents) this.parents.push(this.ids.numberOf(parent))
-    while (this.rowById.length < this.ids.length) this.rowById.push(none)
-    this.rowById[id] = row
+    const { id } = commit
+    const row = this.size
+    while (this.rowById.length <= id) this.rowById.push(none)
+    if (this.rowById.at(id) !== none) return this.rowById.at(id)
+    this.rowById.set(id, row)
+    for (const parent of commit.parents) this.parents.push(parent)
 
     const { pathOf, blobOf, sourceOf } = this.columns
     const start = pathOf.length
@@ -142,8 +151,10 @@ export class History {
   }
 
   private identityOf(identity: Identity): number {
-    const number = this.identityKeys.numberOf(`${identity.name}\n${identity.email}`)
-    this.identities[number] ??= identity
+    let byName = this.identityNumbers.get(identity.email)
+    if (!byName) this.identityNumbers.set(identity.email, (byName = new Map<string, number>()))
+    let number = byName.get(identity.name)
+    if (number === undefined) byName.set(identity.name, (number = this.identities.push(identity) - 1))
     return number
   }
 }

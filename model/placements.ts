@@ -63,12 +63,12 @@ export class Placements {
     const isFirst = described.length === 0
     const fresh = describePaths(slice, this.timeline, pathOf, this.files)
     const before = slice.paths.map((path) => described[indexOf.get(path) ?? described.length])
-    for (const [path, file] of fresh) {
+    for (const path of slice.paths) {
       if (!indexOf.has(path)) indexOf.set(path, described.length)
-      described[indexOf.get(path)!] = file
+      described[indexOf.get(path)!] = fresh[path]!
     }
     const differsIn = (isSame: (a: File, b: File) => boolean) =>
-      isFirst || slice.paths.some((path, at) => !before[at] || !isSame(before[at], fresh.get(path)!))
+      isFirst || slice.paths.some((path, at) => !before[at] || !isSame(before[at], fresh[path]!))
 
     if (differsIn((a, b) => a.living === b.living)) {
       const shipped = shippedTestPackages(described, manifestsOf(described)).sort()
@@ -77,10 +77,7 @@ export class Placements {
       this.shipped = shipped
     }
     this.endAtMovesAside(slice)
-    for (let at = 0, last = none; at < slice.changes.length; at++) {
-      const file = this.fileOf(slice.changes[at]!)
-      if (file !== last) fresh.get((last = file))!.isLatest = true
-    }
+    for (const change of slice.changes) fresh[this.fileOf(change)]!.isLatest = true
 
     if (!differsIn(isDeepStrictEqual)) return false
     ;({ placements: this.placements, fellBack: this.fellBack } = defaultRule(described, this.kindOf))
@@ -97,8 +94,9 @@ export class Placements {
     const [{ sourceOf }, { fileOf }] = [history.changes, this.files]
     const found = new Map<number, number>()
     for (const change of changes) {
+      if (sourceOf[change] === none) continue
       const [source, file, commit] = [sourceOf[change]!, fileOf[change]!, commitOf[change]!]
-      if (source === none || !onBranch[commit] || (graph[commit]!.length > 1 && found.has(file))) continue
+      if (!onBranch[commit] || (graph[commit]!.length > 1 && found.has(file))) continue
       if (isSetAside(this.kindOf(history.paths[file]!)) && this.isCode(source) && !this.isCode(change))
         found.set(file, this.pathOf[source]!)
     }
@@ -112,23 +110,25 @@ export class Placements {
   }
 }
 
+/** Gives each path of the slice at its own index. */
 function describePaths(slice: Slice, timeline: Timeline, pathOf: Int32Array, { living }: Files) {
   const { commitOf, times, onBranch, graph, history } = timeline
   const { sourceOf } = history.changes
-  const described = new Map(
-    slice.paths.map((path) => [path, newFile(history.paths[path]!, living[path] === 1)]),
-  )
+  const described: File[] = []
+  for (const path of slice.paths) described[path] = newFile(history.paths[path]!, living[path] === 1)
   for (const change of slice.changes) {
     const commit = commitOf[change]!
     if (!onBranch[commit]) continue
-    const [file, time, isMerge] = [described.get(pathOf[change]!)!, times[commit]!, graph[commit]!.length > 1]
+    const file = described[pathOf[change]!]!
+    const time = times[commit]!
+    const isMerge = graph[commit]!.length > 1
     // A merge sums up a whole branch after the fact, and can pair files that none of its commits did.
     if (isMerge && file.merged) continue
     if (!file.merged) file.added = time
     if (!file.living) file.removed = time
     file.merged = true
     if (sourceOf[change] !== none && !isMerge)
-      described.get(pathOf[sourceOf[change]!]!)!.renamed = { to: file.path, time }
+      described[pathOf[sourceOf[change]!]!]!.renamed = { to: file.path, time }
   }
   return described
 }

@@ -50,7 +50,8 @@ export class Places {
       for (const change of slice.changes) unused.delete(this.find(pathOf[change]!, placements.fileOf(change)))
     const numberOf = (this.numberOf = grown(this.numberOf, pathOf.length))
     for (const change of slice.changes) {
-      const [path, file] = [pathOf[change]!, placements.fileOf(change)]
+      const path = pathOf[change]!
+      const file = placements.fileOf(change)
       let place = this.find(path, file)
       if (!place) {
         place = this.at(path).find((one) => unused.delete(one)) ?? this.add(path)

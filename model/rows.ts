@@ -138,7 +138,7 @@ export class Rows {
     const author = this.signatureOf.get(history.authorOf(stored))!
     row
       .uint32(number)
-      .hex(timeline.idOf(number))
+      .key(history.ids, history.idOf.at(stored))
       .string(history.homeOf(stored))
       .int64(timeline.times[number]!)
     row.uint32s(timeline.graph[number]!).uint32(timeline.depths[number]!)

@@ -49,12 +49,12 @@ export class Timeline {
 
   /** The number of the commit with this id, if it is stored. */
   readonly numberOf = (id: string): number | undefined => {
-    const number = this.numbers[this.history.ids.find(id) ?? -1]
+    const number = this.numbers[this.history.findId(id) ?? -1]
     return number === missing ? undefined : number
   }
 
   idOf(commit: number): string {
-    return this.history.ids.hexOf(this.history.idOf.at(this.rows[commit]!))
+    return this.history.ids.keyOf(this.history.idOf.at(this.rows[commit]!)).toString('hex')
   }
 
   /** Sorts commits oldest first, in the same way however they were numbered. */

@@ -6,7 +6,7 @@ import { listOf, rowsOf } from '../../runtime/http/route-schemas.ts'
 import { standingSchema } from '../../schemas/erasure/record.ts'
 import { type Home, lookupsPerRequest, type Missing, type SharedHistory } from '../../schemas/stored.ts'
 import { readEraser } from '../../storage/warehouse/erasures.ts'
-import { behind, details, readSharedGraph } from '../../storage/warehouse/landing/fork-tips.ts'
+import { details, SharedGraph } from '../../storage/warehouse/landing/shared-graph.ts'
 import type { RepoScope } from '../../storage/warehouse/repo-scope.ts'
 import { isIn, isOneOfIds, sql } from '../../storage/warehouse/sql.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
@@ -153,11 +153,9 @@ export function repoRoutes(app: App, { warehouse, scope }: { warehouse: Warehous
     async ({ caller, body: { key, detail, commits } }): Promise<SharedHistory> => {
       const none = { tips: [], reached: 0 }
       if (caller.repos !== null) return none
-      const graph = await readSharedGraph(warehouse, key, detail)
-      const { commits: reached, isWhole } = behind(graph, commits)
-      if (!isWhole) return none
-      const parents = new Set(commits.flatMap((id) => graph.get(id)!))
-      return { tips: commits.filter((id) => !parents.has(id)), reached: reached.size }
+      const graph = await SharedGraph.read(warehouse, key, detail)
+      const { commits: reached, isWhole } = graph.behind(commits)
+      return isWhole ? { tips: graph.newestOf(commits), reached: reached.length } : none
     },
   )
 }

@@ -79,14 +79,16 @@ export class KnownPeople {
     const { links, repos } = this.touched
     const changed = new Set(repos)
     for (const signatures of this.linkedWith(links)) {
-      joinPeople(signatures, this.corrections).people.forEach((person, at) => {
+      const inFleet = joinPeople(signatures, this.corrections).people
+      inFleet.forEach((person, at) => {
         const signature = signatures[at]!
         if (!isSame(signature.inFleet, person)) changed.add(signature.repo)
         signature.inFleet = person
       })
       for (const [repo, own] of groupBy(signatures, ({ repo }) => repo)) {
-        if (repos.has(repo))
-          joinPeople(own, this.corrections).people.forEach((person, at) => (own[at]!.inRepo = person))
+        if (!repos.has(repo)) continue
+        const people = own.length === signatures.length ? inFleet : joinPeople(own, this.corrections).people
+        people.forEach((person, at) => (own[at]!.inRepo = person))
       }
       await setImmediate()
     }

@@ -75,6 +75,10 @@ export class Builder {
 
   private async build(progress: Progress, repos: RepoFacts[]): Promise<void> {
     const writer = new ChunkWriter(this.warehouse)
+    await progress.addHomes(
+      this.select,
+      repos.flatMap(({ homes }) => homes),
+    )
     const { drafters, listings } = await this.histories.take(repos, progress)
     for (const listing of listings) writer.reuse(listing)
 

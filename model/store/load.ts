@@ -78,25 +78,26 @@ async function loadCommits(
     paths, arrayMap((blob, status) -> toUInt32(if(status = 'D', 0, 1 + reinterpretAsUInt32(blob) % 1073741823)), new_blobs, statuses),
     if(arrayExists(path -> path IS NOT NULL, renamed_from), arrayMap(path -> ifNull(path, ''), renamed_from), [])`
   await readRows(warehouse, columns, heldRows(repos, isSince(sql`sort_time`, since)), (row) => {
-    const [target, precedence] = [loaded.get(row.string())!, row.uint32()]
+    const target = loaded.get(row.repeated())!
+    const { history, precedences } = target
+    const precedence = row.uint32()
     const commit = {
-      id: row.hex(),
-      parents: row.array(row.hex),
+      id: row.numberIn(history.ids),
+      parents: row.array(() => row.numberIn(history.ids)),
       time: row.float64(),
       authorTime: row.float64(),
-      home: row.string(),
-      author: { name: row.string(), email: row.string() },
+      home: row.repeated(),
+      author: { name: row.repeated(), email: row.repeated() },
       coAuthors: row.array(row.string).flatMap((line) => creditedIn(line) ?? []),
       conflicts: row.array(row.string),
       sourceBranch: sourceBranchIn(row.string()),
       lines: readLines(row),
     }
     const changes = {
-      paths: row.array(row.string),
+      paths: row.array(row.repeated),
       blobs: row.array(row.uint32),
       renamedFrom: row.array(row.string),
     }
-    const { history, precedences } = target
     const stored = history.add(commit, changes)
     if (stored === precedences.length) precedences.push(precedence)
     else
@@ -105,12 +106,9 @@ async function loadCommits(
 }
 
 function readLines(row: RowReader): Commit['lines'] {
-  const [isCounted, added, deleted] = [
-    row.uint8(),
-    row.array(row.nullableUint32),
-    row.array(row.nullableUint32),
-  ]
-  return isCounted ? { added, deleted } : null
+  const isCounted = row.uint8()
+  const lines = { added: row.array(row.nullableUint32), deleted: row.array(row.nullableUint32) }
+  return isCounted ? lines : null
 }
 
 async function loadPushes(

@@ -113,6 +113,16 @@ export class Progress {
     return new Progress(new Set(known), byKey(counts), byKey(states))
   }
 
+  /** Adds the counts of homes that no published model names yet. Call it before their rows are read. */
+  async addHomes(select: Select, homes: string[]): Promise<void> {
+    const unread = [...new Set(homes)].filter((home) => !this.counts.has(home))
+    if (unread.length === 0) return
+    const rows = await select<Pick<Counts, 'repo_key' | 'landings' | 'generation'>>(sql`
+      SELECT repo_key, sum(landings) AS landings, sum(generation) AS generation FROM model_landings
+      WHERE ${inKeys(unread)} GROUP BY repo_key`)
+    for (const row of rows) this.counts.set(row.repo_key, { ...row, joined: '', people: [] })
+  }
+
   stateOf(key: string): State {
     return this.states.get(key) ?? emptyState(key)
   }

@@ -63,9 +63,14 @@ function meaningOf({
   }
 }
 
+function add(history, { id, parents, changes, ...commit }) {
+  const numberOf = (hex) => history.ids.numberOf(Buffer.from(hex, 'hex'))
+  history.add({ ...commit, id: numberOf(id), parents: parents.map(numberOf) }, changes)
+}
+
 function historyOf(commits) {
   const history = new History()
-  for (const commit of commits) history.add(commit, commit.changes)
+  for (const commit of commits) add(history, commit)
   return history
 }
 
@@ -76,7 +81,7 @@ test('random pushes with merges, renames, rewinds, late events and restarts', ()
     let [history, kept, lastTip] = [new History(), undefined, undefined]
     for (const { commits: pushed, tip, update, random } of randomPushes(seed, 50)) {
       const arrivals = [
-        ...pushed.map((commit) => () => commits.push(commit) && history.add(commit, commit.changes)),
+        ...pushed.map((commit) => () => commits.push(commit) && add(history, commit)),
         ...(update ? [() => pushes.push(update)] : []),
         ...(random.oneIn(2) ? late.splice(0) : []),
       ]

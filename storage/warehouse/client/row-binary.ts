@@ -1,22 +1,38 @@
 // ClickHouse's RowBinary format, for whole histories. As JSON they take both sides several times as long.
+import { ByteKeys } from '../../../runtime/byte-keys.ts'
 import { formats } from './formats.ts'
 import { type Sql, sql } from '../sql.ts'
 import type { Warehouse } from '../warehouse.ts'
 
 /** Reads the values of one row in turn. Each method is named after ClickHouse's type. */
 export class RowReader {
-  constructor(
-    private readonly bytes: Buffer,
-    private at: number,
-  ) {}
+  private bytes: Buffer = Buffer.alloc(0)
+  private at = 0
+  private readonly keys = new ByteKeys()
+  private readonly texts: string[] = []
+
+  /** Goes on with the rows in these bytes. */
+  start(bytes: Buffer): void {
+    this.bytes = bytes
+    this.at = 0
+  }
 
   uint8 = () => this.bytes[this.at++]!
   uint32 = () => this.bytes.readUInt32LE((this.at += 4) - 4)
   uint64 = () => this.bytes.readBigUInt64LE((this.at += 8) - 8)
   float64 = () => this.bytes.readDoubleLE((this.at += 8) - 8)
-  string = () => this.text('utf8')
-  hex = () => this.text('hex')
   nullableUint32 = () => (this.uint8() ? null : this.uint32())
+
+  string = () => {
+    const length = this.length()
+    return length === 0 ? '' : this.bytes.toString('utf8', this.at, (this.at += length))
+  }
+
+  /** A string that many rows have. It is decoded only once. */
+  repeated = () => {
+    const number = this.numberIn(this.keys)
+    return (this.texts[number] ??= this.keys.keyOf(number).toString())
+  }
 
   /** A string as its bytes. */
   buffer(): Buffer {
@@ -24,15 +40,16 @@ export class RowReader {
     return this.bytes.subarray(this.at, (this.at += length))
   }
 
+  /** A string as its number among some keys. */
+  numberIn(keys: ByteKeys): number {
+    const length = this.length()
+    return keys.numberOf(this.bytes, this.at, (this.at += length))
+  }
+
   array<T>(item: () => T): T[] {
     const items = new Array<T>(this.length())
     for (let index = 0; index < items.length; index++) items[index] = item()
     return items
-  }
-
-  private text(encoding: BufferEncoding): string {
-    const length = this.length()
-    return this.bytes.toString(encoding, this.at, (this.at += length))
   }
 
   private length(): number {
@@ -60,13 +77,14 @@ export async function readRows(
       signal: done.signal,
       settings: { max_block_size: '8192' },
     })
+    const row = new RowReader()
     let [pieces, lacking] = [[] as Buffer[], 0]
     for await (const piece of stream as AsyncIterable<Buffer>) {
       pieces.push(piece)
       if ((lacking -= piece.length) > 0) continue
       const bytes = Buffer.concat(pieces)
       const endOf = (start: number) => start + 4 + (start + 4 <= bytes.length ? bytes.readUInt32LE(start) : 0)
-      const row = new RowReader(bytes, 0)
+      row.start(bytes)
       let start = 0
       for (let end; (end = endOf(start)) <= bytes.length; start = end) {
         row.uint32()
@@ -119,11 +137,18 @@ export class RowWriter {
       if (all < 128) return this
     }
     this.length = start
-    return this.encoded(text, 'utf8')
+    const length = Buffer.byteLength(text)
+    const at = this.array(length).take(length)
+    this.bytes.write(text, at)
+    return this
   }
 
-  hex(digits: string): this {
-    return this.encoded(digits, 'hex')
+  /** A string, given as its number among some keys. */
+  key(keys: ByteKeys, number: number): this {
+    const length = keys.lengthOf(number)
+    const at = this.array(length).take(length)
+    keys.copy(number, this.bytes, at)
+    return this
   }
 
   /** Starts an array, whose items must follow. */
@@ -149,13 +174,6 @@ export class RowWriter {
     const { length } = this
     this.length = 0
     return this.bytes.subarray(0, length)
-  }
-
-  private encoded(text: string, encoding: BufferEncoding): this {
-    const length = Buffer.byteLength(text, encoding)
-    const at = this.array(length).take(length)
-    this.bytes.write(text, at, encoding)
-    return this
   }
 
   /** Makes room for so many bytes, and returns where they start. */

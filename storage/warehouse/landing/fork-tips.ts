@@ -9,33 +9,10 @@
 // open. When A and B land, the fork gets those too, and the tip is closed.
 import { groupBy } from '../../../runtime/group.ts'
 import type { Detail } from '../../../schemas/events.ts'
-import { readRows, RowWriter } from '../client/row-binary.ts'
+import { RowWriter } from '../client/row-binary.ts'
 import { inputOf, isIn, sql } from '../sql.ts'
 import type { Warehouse } from '../warehouse.ts'
-
-/** A detail is stored as its index here. */
-export const details: Detail[] = ['shallow', 'plain', 'line_counts']
-
-/** The parents of each commit that forks may read from a repository, at this detail or more. */
-export async function readSharedGraph(warehouse: Warehouse, home: string, detail: Detail) {
-  const graph = new Map<string, string[]>()
-  const rows = sql`commit_rows WHERE repo_key = ${home} AND shareable AND detail >= ${details.indexOf(detail)}`
-  await readRows(warehouse, sql`id, parents`, rows, (row) => void graph.set(row.hex(), row.array(row.hex)))
-  return graph
-}
-
-/** The commits that the tips reach, themselves included. It is whole if none of those is missing from the graph. */
-export function behind(graph: Map<string, string[]>, tips: string[]) {
-  const commits = new Set(tips)
-  const missing: string[] = []
-  for (const id of commits) {
-    const parents = graph.get(id)
-    if (parents) for (const parent of parents) commits.add(parent)
-    else missing.push(id)
-  }
-  for (const id of missing) commits.delete(id)
-  return { commits, isWhole: missing.length === 0 }
-}
+import { details, SharedGraph } from './shared-graph.ts'
 
 interface OpenTip {
   repo_key: string
@@ -62,13 +39,12 @@ export async function expandTips(
   const detailOf = ({ name }: OpenTip) => name.split(' ')[0] as Detail
   for (const ofHome of groupBy(open, (tip) => `${detailOf(tip)} ${tip.home}`).values()) {
     const [{ home }, detail] = [ofHome[0]!, detailOf(ofHome[0]!)]
-    const graph = await readSharedGraph(warehouse, home, detail)
+    const graph = await SharedGraph.read(warehouse, home, detail)
     for (const [fork, tips] of groupBy(ofHome, ({ repo_key }) => repo_key)) {
-      const { commits, isWhole } = behind(
-        graph,
-        tips.map(({ name }) => name.split(' ')[1]!),
-      )
-      await addMemberships(warehouse, fork, `${details.indexOf(detail)}${home}`, commits)
+      const { commits, isWhole } = graph.behind(tips.map(({ name }) => name.split(' ')[1]!))
+      const ids = new RowWriter()
+      for (const commit of commits) ids.key(graph.ids, commit)
+      if (commits.length > 0) await addMemberships(warehouse, fork, `${details.indexOf(detail)}${home}`, ids)
       await onGained(fork)
       const closed = tips.map(({ name, time }) => ({
         repo_key: fork,
@@ -82,10 +58,7 @@ export async function expandTips(
   }
 }
 
-async function addMemberships(warehouse: Warehouse, fork: string, home: string, commits: Set<string>) {
-  if (commits.size === 0) return
-  const ids = new RowWriter()
-  for (const id of commits) ids.hex(id)
+async function addMemberships(warehouse: Warehouse, fork: string, home: string, ids: RowWriter) {
   await warehouse.command(
     sql`INSERT INTO memberships (repo_key, id, home) SELECT ${fork}, id, ${home} FROM ${inputOf({ id: 'String' })} FORMAT RowBinary`,
     [ids.drain()],
