@@ -1,11 +1,10 @@
 // A route for each question in the catalog.
-import { Readable } from 'node:stream'
 import type { FastifyReply } from 'fastify'
 import pTimeout from 'p-timeout'
 import * as z from 'zod'
 import { answer, answerAsParquet, countAnswer } from '../queries/answer.ts'
 import { type ColumnType, typeOf } from '../queries/columns.ts'
-import type { SharedValues } from '../queries/options.ts'
+import type { SharedValues, Values } from '../queries/options.ts'
 import type { Question } from '../queries/question.ts'
 import { type QuestionName, questions } from '../queries/questions.ts'
 import { SharedReads } from '../queries/shared-reads.ts'
@@ -17,7 +16,7 @@ import type { Settings } from '../runtime/settings.ts'
 import { waitForWarehouse } from '../storage/log/catch-up.ts'
 import type { EventLog } from '../storage/log/event-log.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
-import { formatDescription, formats, sendParquet } from './formats.ts'
+import { formatDescription, formats, inMilliseconds, sendParquet, sendRows } from './formats.ts'
 import { answerOf, pastQueryLimit } from './sql.ts'
 
 export interface QuestionParts {
@@ -45,10 +44,36 @@ const format = {
   description: `${formatDescription} \`count\` gives only \`{"count": N}\`, the number of rows with no limit.`,
 } as const
 
+const times = {
+  type: 'choice',
+  choices: ['iso', 'ms'],
+  default: 'iso',
+  description: 'how JSON and CSV give times: as ISO 8601 text, or as milliseconds since 1970',
+} as const
+
 const brief = {
   type: 'flag',
   description: 'leave out the notices that take a query of their own, unless there are no rows',
 } as const
+
+/** The options that only HTTP has. The default of `limit` depends on the format, so it is applied later. */
+const httpOptions = ({ options }: Question) => ({
+  ...options,
+  ...(options.limit && {
+    limit: {
+      ...options.limit,
+      default: undefined,
+      description: `${options.limit.description} (default: ${options.limit.default} in JSON, and all in CSV and Parquet)`,
+    },
+  }),
+  format,
+  times,
+  brief,
+})
+
+type HttpValues = Partial<SharedValues> &
+  Values<{ format: typeof format; times: typeof times; brief: typeof brief }>
+
 const config = { access: ['read' as const], audit: false as const }
 
 /** An option's other fields are for revtap's own use. */
@@ -127,8 +152,11 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
       config: question.access ? { ...config, access: [] } : config,
       validatorCompiler: checkInput('--'),
     }
-    const ask = async (options: unknown, reply: FastifyReply) => {
-      const { format, brief: isBrief } = options as { format: string; brief?: boolean }
+    const ask = async (given: unknown, reply: FastifyReply) => {
+      // A program that reads CSV or Parquet does not see the notice that rows were left out.
+      const { format, times, brief: isBrief } = given as HttpValues
+      const { limit = format === 'json' ? question.options.limit?.default : 0 } = given as HttpValues
+      const options = { ...(given as HttpValues), limit }
       if (name === 'audit')
         reply.request.notices = [...reply.request.notices, ...(await awaitAudit(parts, reply))]
       const asking = {
@@ -137,6 +165,7 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
         reads,
         signal: abortOnDisconnect(reply),
         isBrief,
+        noticesFirst: format === 'csv',
       }
       const asked = [name as QuestionName, options as SharedValues, asking, reply.request.notices] as const
       if (format === 'count')
@@ -144,13 +173,12 @@ export function questionRoutes(app: App, parts: QuestionParts): void {
           .type('application/json')
           .send(JSON.stringify({ count: await countAnswer(asked[0], asked[1], asking) }))
       if (format === 'parquet') return sendParquet(reply, await answerAsParquet(...asked))
-      const text = await answer(...asked)
-      return reply.type('application/json; charset=utf-8').send(Readable.from(text))
+      const found = await answer(...asked)
+      const rows = times === 'ms' ? inMilliseconds(found.rows, question.columns) : found.rows
+      return sendRows(reply, format, { ...found, rows })
     }
-    const [querystring, body] = [
-      optionsSchema({ ...question.options, format, brief }, 'url'),
-      optionsSchema({ ...question.options, format, brief }, 'json'),
-    ]
+    const options = httpOptions(question)
+    const [querystring, body] = [optionsSchema(options, 'url'), optionsSchema(options, 'json')]
     const path = `/v1/queries/${name}`
     app.get(path, { ...route, schema: { ...schema, querystring } }, ({ query }, reply) => ask(query, reply))
     app.post(path, { ...route, schema: { ...schema, body } }, ({ body }, reply) => ask(body, reply))

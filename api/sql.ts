@@ -1,12 +1,11 @@
 // Runs an admin's own SQL. ClickHouse's read-only mode keeps it from writing, which no check of the text could do.
-import { Readable } from 'node:stream'
+import type { Readable } from 'node:stream'
 import { ClickHouseError } from '@clickhouse/client'
 import { isSafeNumber, parse } from 'lossless-json'
 import * as z from 'zod'
 import type { Select } from '../model/store/state.ts'
 import { waitForFleet } from '../model/store/wait.ts'
 import type { QueryParts } from '../queries/answer.ts'
-import { answerText } from '../queries/answer-text.ts'
 import { answerLimits, limitMet, withinShare } from '../queries/limits.ts'
 import { waitMilliseconds } from '../queries/scope/models.ts'
 import { UsageError } from '../runtime/errors.ts'
@@ -15,7 +14,7 @@ import { notices, refusal, rowsOf, streamOf } from '../runtime/http/route-schema
 import { type Format, formats as forms, rowsIn } from '../storage/warehouse/client/formats.ts'
 import { Sql } from '../storage/warehouse/sql.ts'
 import { holdBack, type Warehouse } from '../storage/warehouse/warehouse.ts'
-import { formatDescription, formats, sendParquet } from './formats.ts'
+import { formatDescription, formats, sendParquet, sendRows } from './formats.ts'
 
 // Read-only mode would still run these statements, or ignore them without an error.
 const command = /^(?:\s|--.*\n|#.*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*(kill|system|backup|restore|set|use)\b/i
@@ -54,8 +53,7 @@ export function sqlRoutes(app: App, parts: Pick<QueryParts, 'warehouse' | 'setti
       if (readsModel(body.sql)) notices.push(...(await awaitModel(parts.warehouse, signal)))
       const run = (format: Format) => runSql(body.sql, format, { ...parts, caller, signal })
       if (body.format === 'parquet') return sendParquet(reply, { bytes: await run(forms.parquet), notices })
-      const text = await asAnswer(await run(forms.arrays), notices, caller)
-      return reply.type('application/json; charset=utf-8').send(Readable.from(text, { objectMode: false }))
+      return sendRows(reply, body.format, await asAnswer(await run(forms.arrays), notices, caller))
     },
   )
 }
@@ -112,7 +110,7 @@ async function asAnswer(stream: Readable, notices: string[], caller: QueryParts[
       await caller.share.nextTurn()
     }
   }
-  return answerText({ columns: names.map((name, index) => ({ name, type: types[index]! })), notices }, rows())
+  return { columns: names.map((name, index) => ({ name, type: types[index]! })), notices, rows: rows() }
 }
 
 /** A number that JavaScript would round, such as a 64-bit hash, is given as a string. */

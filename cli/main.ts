@@ -14,6 +14,7 @@ import { eraseCommand } from './erase.ts'
 import { exportCommand } from './export.ts'
 import { followCommand } from './follow.ts'
 import { hookCommand } from './hook.ts'
+import { mcpCommand } from './mcp.ts'
 import { run } from './program.ts'
 import { queryCommand } from './query.ts'
 import { repoCommand } from './repo.ts'
@@ -34,6 +35,7 @@ await run('revtap', [
   deployedCommand,
   queryCommand,
   sqlCommand,
+  mcpCommand,
   rulesCommand,
   aliasCommand,
   teamsCommand,

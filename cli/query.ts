@@ -34,7 +34,9 @@ function addQuestion(query: Command, name: string, question: Question): void {
   command.action(async () => {
     const body = readOptions()
     const { format } = query.opts<{ format: Format | 'parquet' }>()
-    if (format === 'parquet') return printParquet(command, `/v1/queries/${name}`, body)
+    // Over HTTP, Parquet has all rows by default. Here the notice is seen, so every format has the same limit.
+    const limit = body.limit ?? question.options.limit?.default
+    if (format === 'parquet') return printParquet(command, `/v1/queries/${name}`, { ...body, limit })
     await callApi(command, 'POST', `/v1/queries/${name}`, {
       body,
       save: (bytes) => printAnswer(bytes, format),

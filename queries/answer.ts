@@ -8,7 +8,6 @@ import { holdBack, type Warehouse } from '../storage/warehouse/warehouse.ts'
 import { plainOf, typeOf } from './columns.ts'
 import { compare } from './compare.ts'
 import type { Check, QueryContext, Repo, Rows } from './context.ts'
-import { answerText } from './answer-text.ts'
 import { answerLimits, limitMet, withinShare } from './limits.ts'
 import type { SharedValues } from './options.ts'
 import { typedQuery } from './parquet.ts'
@@ -166,17 +165,24 @@ const columnsOf = async ({ select }: QueryContext, query: Sql) =>
 const countRows = async ({ select }: QueryContext, query: Sql) =>
   (await select<{ count: number }>(sql`SELECT count() AS count FROM (${query})`))[0]!.count
 
-/** Gives the answer as `answerText`. */
+/** Gives the rows as they come. Whether the limit cut them is told after the last, unless `noticesFirst` is set. */
 export async function answer(
   name: QuestionName,
   options: SharedValues,
-  parts: QueryParts,
+  parts: QueryParts & { noticesFirst?: boolean },
   firstNotices: string[] = [],
 ) {
   const { question, context, found, gatherNotices } = await ask(name, options, parts, firstNotices)
+  const isCut =
+    parts.noticesFirst &&
+    options.limit > 0 &&
+    options.limit <
+      (found instanceof Sql
+        ? await countRows(context, sql`${found} LIMIT ${context.wanted}`)
+        : found.rows.length)
   const { columns, rows, isEmpty } =
     found instanceof Sql ? await streamed(context, found, parts) : gathered(found)
-  const notices = await gatherNotices(isEmpty)
+  const notices = [...(await gatherNotices(isEmpty)), ...(isCut ? [moreRows(options)] : [])]
 
   // One row more than the limit was asked for, which tells whether any were left out.
   async function* withinLimit() {
@@ -188,10 +194,11 @@ export async function answer(
       await parts.caller.share.nextTurn()
     }
   }
-  return answerText(
-    { columns: columns.map((name) => ({ name, type: typeOf(question.columns[name]!) })), notices },
-    withinLimit(),
-  )
+  return {
+    columns: columns.map((name) => ({ name, type: typeOf(question.columns[name]!) })),
+    notices,
+    rows: withinLimit(),
+  }
 }
 
 function gathered(found: Rows) {

@@ -98,8 +98,8 @@ export function parsePeriod(text: string, zone = 'UTC'): Period | string {
 }
 
 /**
- * Reads an ISO date or time, which is in `zone` unless it names one, the start of a calendar period, or a span from
- * `now`. Else it returns what is wrong.
+ * Reads an ISO date or time, which is in `zone` unless it names one, the start of a calendar period, milliseconds since
+ * 1970, or a span from `now`. Else it returns what is wrong.
  */
 export function parseTime(
   text: string,
@@ -109,8 +109,11 @@ export function parseTime(
 ): Date | string {
   const iso = parseIsoTime(text)
   const wall = iso ? new Date(iso.time) : calendarPeriod(text.trim())?.first
-  const time = wall ? instantOf(wall, iso?.zone ? 'UTC' : zone) : fromSpan(text.trim(), now, direction)
+  const time = wall
+    ? instantOf(wall, iso?.zone ? 'UTC' : zone)
+    : (fromMilliseconds(text.trim()) ?? fromSpan(text.trim(), now, direction))
   if (time === undefined) {
+    if (/^\d{9,10}$/.test(text)) return 'looks like seconds since 1970: give milliseconds'
     if (/^\d+ ?m$/i.test(text)) return 'is ambiguous: write min for minutes, or mo for months'
     if (/^\d\d?[-/.]\d\d?[-/.]\d+/.test(text)) {
       return 'is ambiguous, as the day or the month may come first: write YYYY-MM-DD'
@@ -119,6 +122,9 @@ export function parseTime(
   }
   return isInRange(time) ? time : 'is not a date of the calendar between 1900 and 2299'
 }
+
+/** A shorter number may be seconds, or a date such as 20260131, and would in silence be a time in 1970. */
+const fromMilliseconds = (text: string) => (/^\d{11,}$/.test(text) ? new Date(Number(text)) : undefined)
 
 function fromSpan(text: string, now: Date, direction: 'back' | 'ahead'): Date | undefined {
   const [, digits, unit] = span.exec(text.toLowerCase()) ?? []

@@ -26,7 +26,8 @@ function valueSchema(option: OptionDefinition, isTyped: boolean): z.ZodType {
     case 'choice':
       return z.enum(choices)
     case 'time':
-      return z.string().max(100)
+      // In JSON, milliseconds since 1970 are a number.
+      return z.preprocess((given) => (Number.isInteger(given) ? String(given) : given), z.string().max(100))
     case 'text':
       return z.string().min(1).max(limits.textLength)
     case 'file':

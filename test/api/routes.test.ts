@@ -26,13 +26,17 @@ test('/openapi.json gives each route a summary, its inputs and its answer', asyn
   for (const [name, { options, columns }] of Object.entries(questions)) {
     const [get, post] = ['get', 'post'].map((method) => find(method, `/v1/queries/${name}`))
     const body = post.requestBody.content['application/json'].schema
-    expect(get.parameters.map(({ name }) => name)).toEqual([...Object.keys(options), 'format', 'brief'])
-    expect(Object.keys(body.properties)).toEqual([...Object.keys(options), 'format', 'brief'])
+    expect(get.parameters.map(({ name }) => name)).toEqual([
+      ...Object.keys(options),
+      'format',
+      'times',
+      'brief',
+    ])
+    expect(Object.keys(body.properties)).toEqual([...Object.keys(options), 'format', 'times', 'brief'])
     expect(body.required ?? []).toEqual(Object.keys(options).filter((name) => options[name].argument))
     expect(body.properties.limit).toMatchObject({
       type: 'integer',
-      default: 50,
-      description: options.limit.description,
+      description: `${options.limit.description} (default: 50 in JSON, and all in CSV and Parquet)`,
     })
     if (name !== 'audit')
       expect(body.properties.repo).toMatchObject({ type: 'array', items: { type: 'string' } })

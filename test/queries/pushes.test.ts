@@ -169,7 +169,12 @@ test('as Parquet, each answer has the same rows, and its columns keep their type
   for (const name of Object.keys(questions)) {
     for (const limit of [2, 0]) {
       const options = { ...required[name], limit, ...(questions[name].options.depth && { depth: 1 }) }
-      const rows = await warehouse.select(`SELECT * FROM ${await parquet(`/v1/queries/${name}`, options)}`)
+      const file = await parquet(`/v1/queries/${name}`, options)
+      // ClickHouse 26.7 cannot select from a Parquet file that has no rows.
+      const [{ num_rows }] = await warehouse.select(
+        `SELECT num_rows FROM ${file.replace('Parquet', 'ParquetMetadata')}`,
+      )
+      const rows = num_rows === 0 ? [] : await warehouse.select(`SELECT * FROM ${file}`)
       expect(textOf(rows), name).toBe(textOf(await ask(name, options)))
     }
   }
