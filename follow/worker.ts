@@ -8,7 +8,8 @@ import pTimeout from 'p-timeout'
 import { readSmallFile } from '../runtime/disk/files.ts'
 import { tryLock } from '../runtime/disk/lock.ts'
 import { startJob } from '../runtime/tasks/job.ts'
-import { pause } from '../runtime/tasks/retry.ts'
+import { share } from '../runtime/tasks/share.ts'
+import { waitUntil } from '../runtime/tasks/wait.ts'
 import { parseJson } from '../runtime/text/parse.ts'
 import { FollowFolder } from './folder.ts'
 import type { Follower, FollowerParts } from './follower.ts'
@@ -87,9 +88,12 @@ async function serve(
     return Math.max(every - (performance.now() - started), 0)
   }
 
-  const syncing = new Set<string>()
+  /** The requests for a round that have been taken, and whose files are still there. */
+  let syncing = new Set<string>()
   async function takeRequests() {
-    for (const name of await readdir(folder.requests)) {
+    const names = await readdir(folder.requests)
+    syncing = new Set(names.filter((name) => syncing.has(name)))
+    for (const name of names) {
       const path = join(folder.requests, name)
       if (name.endsWith('.webhook')) {
         const hint = parseJson((await readSmallFile(path)) ?? '') as Hint | undefined
@@ -117,20 +121,18 @@ export async function syncNow(
   onWait: () => Promise<void>,
 ): Promise<void> {
   const request = join(folder.requests, `${randomUUID()}.sync`)
-  try {
-    for (let tries = 0; ; tries++) {
-      parts.signal.throwIfAborted()
-      if (!folder.version()) throw new Error('it was removed meanwhile')
-      if (tries > 0 && !existsSync(request)) return
-      if (tries % 40 === 0) {
-        if (await withFollower(folder, parts, (follower) => follower.round(true)))
-          return parts.signal.throwIfAborted()
-        await onWait()
-      }
-      if (tries === 0) await writeFile(request, '')
-      await pause(25, parts.signal)
-    }
-  } finally {
-    await rm(request, { force: true })
+  let isAsked = false
+  // The other process may end meanwhile. Trying its lock starts a program, so that is done only once a second.
+  const runHere = share(async () => {
+    if (await withFollower(folder, parts, (follower) => follower.round(true))) return true
+    if (!isAsked) await writeFile(request, '')
+    isAsked = true
+    await onWait()
+  }, 1000)
+  async function hasSynced() {
+    if (!folder.version()) throw new Error('it was removed meanwhile')
+    return (isAsked && !existsSync(request)) || runHere()
   }
+  await waitUntil(hasSynced, parts.signal).finally(() => rm(request, { force: true }))
+  parts.signal.throwIfAborted()
 }
