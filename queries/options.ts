@@ -219,7 +219,6 @@ export const ruleOptions = {
     type: 'text',
     value: 'component',
     names: 'component',
-    unwatched: true,
     description: 'count only this component, or a part of one, split into its own parts',
   },
 } as const satisfies OptionDefinitions

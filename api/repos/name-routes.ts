@@ -1,6 +1,7 @@
 // Lists, renames and hides repositories. Each change is a `setting` event, so a replay of the archive keeps it.
 import pLimit from 'p-limit'
 import * as z from 'zod'
+import { readVersions } from '../../model/store/versions.ts'
 import { HttpError, UsageError } from '../../runtime/errors.ts'
 import type { App } from '../../runtime/http/http-server.ts'
 import { repoPattern } from '../../runtime/auth/repo-glob.ts'
@@ -55,6 +56,10 @@ export function nameRoutes(app: App, { log, warehouse }: { log: EventLog; wareho
             refs_read: timeText.nullable(),
             followed: flag,
             checked: timeText.nullable().describe('When it was last found current, also if nothing was new.'),
+          }).extend({
+            versions: z
+              .record(text, text)
+              .describe('For each repository, a text that changes when its commits, refs or settings do.'),
           }),
         },
       },
@@ -72,7 +77,8 @@ export function nameRoutes(app: App, { log, warehouse }: { log: EventLog; wareho
         deleted: deleted.has(key),
         first_name: caller.covers(firstName(key)) ? firstName(key) : null,
       }))
-      return { rows }
+      const versionOf = await readVersions(select)
+      return { rows, versions: Object.fromEntries(visible.map(({ repo, key }) => [repo, versionOf(key)])) }
     },
   )
 

@@ -94,7 +94,7 @@ async function byTicket(context: Context, { repos }: ComponentScope, commits: Sq
     extractAll(message, ${'\\b[A-Z][A-Z0-9]+-\\d+\\b(?:[-.]\\d+\\b)*'}))`
   if (given !== undefined) {
     // One search takes linear time, but a message is searched again after each match.
-    const pattern = await checkPattern(context, '--ticket-pattern', `(?m-s)(${given})`)
+    const pattern = await checkPattern(context, '--ticket-pattern', given, (text) => `(?m-s)(${text})`)
     const [empty] = await context.select<{ matches: number }>(sql`SELECT match('', ${pattern}) AS matches`)
     if (empty!.matches) throw new UsageError('--ticket-pattern must not match an empty text')
     tickets = sql`arrayFlatten(arrayMap(line -> extractAll(left(line, 2000), ${pattern}), splitByChar('\n', message)))`

@@ -64,7 +64,8 @@ export const commits = question(commitsDefinition, async (context) => {
     withMerges: context.options['with-merges'],
   })
   const scope = context.options['co-authored'] ? { ...own, commits: await coAuthored(context, own) } : own
-  const pattern = grep !== undefined && (await checkPattern(context, '--grep', `(?im-s)${grep}`))
+  const pattern =
+    grep !== undefined && (await checkPattern(context, '--grep', grep, (text) => `(?im-s)${text}`))
   const found = sql`SELECT cityHash64(id) FROM ${factRows(scope.repos)} AND match(message, ${pattern})`
   const conditions = allOf(
     isChosen(context, scope, everyPath ? (conditions) => allOf(...conditions) : undefined),

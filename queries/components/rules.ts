@@ -156,7 +156,8 @@ async function split(
     )
     trees = above.map(({ files }) => filesOfPart(files, names)).filter(({ length }) => length > 0)
   }
-  if (trees.length === 0)
+  // A watch asks about each repository by itself, and most of them lack the component.
+  if (trees.length === 0 && !context.only)
     await checkComponents({ ...context, options: { ...context.options, within: undefined } }, [name])
   context.notice(`Only ${name} counts, split into its parts.`)
 

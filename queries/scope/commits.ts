@@ -19,6 +19,7 @@ import { withBranchAuthors } from './merges.ts'
 import { commitRows, type ModelledRepo, modelsOf, selectFromChunks, undated } from './models.ts'
 import { type People, peopleOfAll, peopleOfEach } from './people.ts'
 import { sayUnknownSignatures } from './signatures.ts'
+import { sayUnknownAuthors } from './unknown-authors.ts'
 
 /** The options of every question that counts a history's commits. */
 export const historyOptions = {
@@ -113,6 +114,7 @@ async function findNamed(
 ): Promise<Map<string, string> | undefined> {
   const choosing = givenFilters(context).filter(({ keeps }) => keeps.chosen)
   if (choosing.length === 0) return undefined
+  context.ifEmpty(() => sayUnknownAuthors(context, people))
   const isNamed = allOf(
     ...(await Promise.all(
       choosing.map(async ({ keeps, given }) => keeps.chosen!(given, people, context, progress)),

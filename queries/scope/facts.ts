@@ -1,5 +1,6 @@
 // Messages and blob ids stay in `commit_rows`. A question fetches them for the commits that it needs.
 import { ClickHouseError } from '@clickhouse/client'
+import { escapePattern } from '../../runtime/auth/repo-glob.ts'
 import { UsageError } from '../../runtime/errors.ts'
 import { isIn, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
@@ -51,12 +52,14 @@ function joinFacts(repos: ModelledRepo[], commits: Sql, columns: Sql, near: Sql)
     SETTINGS query_plan_join_swap_table = 'false')`
 }
 
-/** Refuses a regular expression that is not valid, or that could take long on each character. */
+/** Refuses a regular expression that is not valid, or that could take long on each character. `wrap` adds its flags. */
 export async function checkPattern(
   { select }: QueryContext,
   option: string,
-  pattern: string,
+  typed: string,
+  wrap: (typed: string) => string,
 ): Promise<string> {
+  const pattern = wrap(typed)
   const repeats = [...pattern.matchAll(/\{(?:\d+,)?(\d+),?\}/g)].reduce(
     (all, [, count]) => all * (Number(count) || 1),
     1,
@@ -69,7 +72,7 @@ export async function checkPattern(
   await select(sql`SELECT match(materialize('text'), ${pattern})`).catch((error: unknown) => {
     if (!(error instanceof ClickHouseError && error.type === 'CANNOT_COMPILE_REGEXP')) throw error
     throw new UsageError(
-      `${option} is not a regular expression in RE2's syntax: write \\ before a bracket that stands for itself`,
+      `${option} is not a regular expression in RE2's syntax: write ${escapePattern(typed)} to find this very text`,
     )
   })
   return pattern

@@ -40,7 +40,10 @@ const each = (names: string[], erase: Erase) => names.map((name) => [name, erase
 /** An option or a column that is not listed is free text. */
 const options = new Map([
   ...each(['repo'], asRepo),
-  ...each(['ref', 'tags', 'path', 'exclude-path', 'in', 'between', 'component', 'rules-file'], asPath),
+  ...each(
+    ['ref', 'tags', 'path', 'exclude-path', 'in', 'within', 'between', 'component', 'rules-file'],
+    asPath,
+  ),
   ...each(['pusher', 'who'], betweenStars(asPusher)),
   ...each(['author', 'exclude-author'], betweenStars(asPerson)),
   ...each(['grep'], asRegex),

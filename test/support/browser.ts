@@ -1,9 +1,15 @@
-import { chromium } from 'playwright-core'
+import { chromium, firefox } from 'playwright-core'
 import { onPath } from './needs.ts'
 
-export const chromiumPath = ['chromium', 'chromium-browser', 'google-chrome'].map(onPath).find(Boolean)
+/** With TEST_BROWSER=firefox the tests run in the system's Firefox, which Playwright drives over WebDriver BiDi. */
+export const isFirefox = process.env.TEST_BROWSER === 'firefox'
 
-export const browserNeeds = { Chromium: chromiumPath }
+export const chromiumPath = ['chromium', 'chromium-browser', 'google-chrome'].map(onPath).find(Boolean)
+const firefoxPath = ['firefox-esr', 'firefox'].map(onPath).find(Boolean)
+
+export const browserNeeds = isFirefox ? { Firefox: firefoxPath } : { Chromium: chromiumPath }
 
 export const startBrowser = () =>
-  chromium.launch({ executablePath: chromiumPath, args: ['--disable-gpu', '--disable-quic'] })
+  isFirefox
+    ? firefox.launch({ channel: 'moz-firefox', executablePath: firefoxPath })
+    : chromium.launch({ executablePath: chromiumPath, args: ['--disable-gpu', '--disable-quic'] })

@@ -298,3 +298,15 @@ test('a watch that could never work is refused, and only an admin has watches', 
   const { token } = await revtap.api('/v1/tokens', { role: 'read' })
   await expect(revtap.api('/v1/watches', undefined, token)).rejects.toThrow('answered 403')
 })
+
+test('a watch can keep to the parts of one component, and passes over a repository that lacks it', async () => {
+  const [parted, plain] = ['parted', 'plain'].map((name) => remoteAndWork(name))
+  await Promise.all([parted, plain].map(({ remote }) => revtap.run(['hook', 'install', remote.path])))
+  await add('parts', 'cross-component', { within: 'api' })
+  const both = parted.work.commit({ 'api/cart/1': '1', 'api/pay/1': '1', 'web/1': '1' })
+  parted.work.commit({ 'api/cart/1': '2', 'web/1': '2' })
+  plain.work.commit({ 'lib/1': '1', 'web/1': '1' })
+  for (const { work } of [parted, plain]) work.git('push -q origin main')
+  await caughtUp()
+  expect(receiver.rows('parts')).toMatchObject([{ commit: both, components: ['api/cart', 'api/pay'] }])
+})

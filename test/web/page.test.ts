@@ -4,14 +4,14 @@ import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vi
 import { questions } from '../../queries/catalog.ts'
 import { readSettings } from '../../runtime/settings.ts'
 import { Warehouse } from '../../storage/warehouse/warehouse.ts'
-import { chromiumPath, startBrowser } from '../support/browser.ts'
+import { browserNeeds, startBrowser } from '../support/browser.ts'
 import { describeWith } from '../support/needs.ts'
 import { requiredOptions } from '../support/questions.ts'
 import { remoteAndWork, workRepo } from '../support/repo.ts'
 import { eventually, startInstallation } from '../support/server.ts'
 import { Visitor } from './visitor.ts'
 
-describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', () => {
+describeWith(browserNeeds)('the page', () => {
   const html = '<img src=x onerror=alert(1)>'
   const { remote, work } = remoteAndWork('shop')
   const other = { GIT_AUTHOR_NAME: 'B "&amp;" C', GIT_AUTHOR_EMAIL: 'b@example.com' }
@@ -220,6 +220,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     await page.getByLabel('components', { exact: false }).first().selectOption('own')
     const rules = page.getByLabel('own rules, one')
     await rules.fill('front=web\nback=api')
+    await rules.press('Control+Enter')
     await eventually(async () => expect(await cellsOf('Strongest pairs', 'b')).toEqual(['front']))
     expect(page.url()).not.toMatch(/[?&]a=/)
     await page.goBack()
@@ -228,7 +229,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
 
     await user.open('commits?repo=shop')
     await page.getByText('More filters').click()
-    await page.getByLabel('max files').pressSequentially('1')
+    await page.getByLabel('max files').pressSequentially('1\n')
     await user.shows('2 rows')
     expect(await page.getByLabel('max files').isVisible()).toBe(true)
 
@@ -236,6 +237,7 @@ describeWith({ Chromium: chromiumPath }, '`apt install chromium`')('the page', (
     await click('Download all as CSV', 'button')
     await user.shows('The server cannot be reached.')
     await page.getByLabel('max files').fill('2')
+    await page.keyboard.press('Enter')
     await eventually(async () => expect(await page.getByRole('alert').count()).toBe(0))
   })
 

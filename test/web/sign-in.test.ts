@@ -4,13 +4,13 @@ import getPort from 'get-port'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { nginxPath, startNginx } from '../services/nginx.ts'
 import { startProvider } from '../services/oidc.ts'
-import { chromiumPath, startBrowser } from '../support/browser.ts'
+import { browserNeeds, startBrowser } from '../support/browser.ts'
 import { commitEvent, refUpdateEvent } from '../support/events.ts'
 import { describeWith } from '../support/needs.ts'
 import { Installation } from '../support/server.ts'
 import { Visitor } from './visitor.ts'
 
-describeWith({ Chromium: chromiumPath, nginx: nginxPath })('signing in on the page', () => {
+describeWith({ ...browserNeeds, nginx: nginxPath })('signing in on the page', () => {
   const accounts = {
     ann: { email: 'ann@example.com', email_verified: true, groups: ['payments'] },
     bo: { email: 'bo@example.com', email_verified: true },

@@ -1,4 +1,4 @@
-// Someone who uses the page in headless Chromium.
+// Someone who uses the page in a headless browser.
 import { expect } from 'vitest'
 import { eventually } from '../support/server.ts'
 
@@ -38,6 +38,26 @@ export class Visitor {
 
   click(name, role = 'link') {
     return this.page.getByRole(role, { name, exact: true }).first().click()
+  }
+
+  /** The field whose label starts with these words. */
+  field(label) {
+    const labels = this.page.locator('label', { hasText: new RegExp(`^${label}`) })
+    return labels.locator('input, select, textarea').first()
+  }
+
+  async enterIn(label, text) {
+    await this.field(label).fill(text)
+    await this.field(label).press('Control+Enter')
+  }
+
+  /** The URL after its "#/". */
+  place() {
+    return new URL(this.page.url()).hash.slice(2)
+  }
+
+  isAt(place) {
+    return eventually(async () => expect(this.place()).toBe(place), 10_000)
   }
 
   /** The texts of one column in a panel. */

@@ -3,9 +3,12 @@ import { QueryClientProvider } from '@tanstack/preact-query'
 import { Fragment, type FunctionComponent, render } from 'preact'
 import { useEffect } from 'preact/hooks'
 import { queryClient, useRequest } from './data/api.ts'
-import { isGlob, scopeOf, useRoute } from './data/route.ts'
+import { refreshAnswers, type Repositories } from './data/refresh.ts'
+import { isGlob, linkTo, scopeOf, useRoute, zoneOf } from './data/route.ts'
+import { keepScrollPositions } from './data/scroll.ts'
 import { openKeptLink, useSelf, useVisit } from './data/session.ts'
 import { AdminTabs, Nav } from './nav.tsx'
+import { SharedFailures } from './parts/failures.tsx'
 import { Loading, Title } from './parts/panel.tsx'
 import { ScopeBar } from './parts/scope.tsx'
 import { hasBar, isOpenTo, type Place, screenOf } from './screens.tsx'
@@ -19,6 +22,25 @@ const NotFound: FunctionComponent = ({ children }) => (
     <a href="#/">All repositories</a>
   </>
 )
+
+function UnknownRepository({ name, rows }: Pick<Place, 'rows'> & { name: string }) {
+  const { view, params } = useRoute()
+  const { person } = useSelf()
+  const alike = rows.filter(({ repo }) => repo.toLowerCase().includes(name.toLowerCase())).slice(0, 5)
+  const instead = (repo: string) => params.getAll('repo').map((given) => (given === name ? repo : given))
+  return (
+    <NotFound>
+      No repository is named “{name}”, or {person ? 'your access' : 'this token'} does not cover it.
+      {alike.map(({ repo }, at) => (
+        <Fragment key={repo}>
+          {at === 0 ? ' Did you mean ' : ' or '}
+          <a href={linkTo(view, params, { repo: instead(repo) })}>{repo}</a>
+        </Fragment>
+      ))}
+      {alike.length > 0 && '?'}
+    </NotFound>
+  )
+}
 
 function Content({ rows }: Pick<Place, 'rows'>) {
   const self = useSelf()
@@ -37,24 +59,18 @@ function Content({ rows }: Pick<Place, 'rows'>) {
     const unknown = params
       .getAll('repo')
       .find((name) => !isGlob(name) && !rows.some(({ repo }) => repo === name))
-    if (unknown && view !== 'search')
-      return (
-        <NotFound>
-          No repository is named “{unknown}”, or {self.person ? 'your access' : 'this token'} does not cover
-          it.
-        </NotFound>
-      )
+    if (unknown && view !== 'search') return <UnknownRepository name={unknown} rows={rows} />
   }
   return <Fragment key={view}>{screen.draw({ params, scope: scopeOf(params), rows }) || nowhere}</Fragment>
 }
 
 function Shell() {
   const { view, params } = useRoute()
-  const listed = useRequest<{ rows: { repo: string; hidden: boolean }[] }>('repos', undefined, 5)
+  const listed = useRequest<Repositories>('repos', undefined, 3)
+  useEffect(() => refreshAnswers(queryClient), [listed.dataUpdatedAt])
   const subject = params.get('name') ?? (view || params.get('repo'))
   useEffect(() => {
     document.title = subject ? `${subject} · revtap` : 'revtap'
-    scrollTo(0, 0)
     return () => void (document.title = 'revtap')
   }, [subject])
 
@@ -65,9 +81,13 @@ function Shell() {
           Skip to the content
         </button>
         <Nav />
-        {hasBar(screenOf(view)) ? <ScopeBar /> : <AdminTabs />}
+        <div class="bar">
+          {hasBar(screenOf(view)) ? <ScopeBar /> : <AdminTabs />}
+          {view !== 'sql' && <p class="zone">Times are in {zoneOf(params)}</p>}
+        </div>
       </header>
       <main tabIndex={-1}>
+        <SharedFailures />
         <Loading loaded={listed}>
           {({ rows }) => <Content rows={rows.filter(({ hidden }) => !hidden)} />}
         </Loading>
@@ -91,6 +111,7 @@ function App() {
 }
 
 openKeptLink()
+keepScrollPositions()
 render(
   <QueryClientProvider client={queryClient}>
     <App />

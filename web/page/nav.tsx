@@ -1,6 +1,7 @@
 // The links at the top of every screen, and the search box.
 import { go, linkTo, portable, scopeOf, useRoute } from './data/route.ts'
 import { useSelf } from './data/session.ts'
+import { useDraft } from './parts/typed.tsx'
 import { isOpenTo, screenOf, screens } from './screens.tsx'
 import { SignOut } from './screens/sign-in.tsx'
 
@@ -15,11 +16,10 @@ const Tab = ({ href, text, isHere }: { href: string; text: string; isHere: boole
 export function Nav() {
   const { view, params } = useRoute()
   const self = useSelf()
-  const searched = (view === 'search' && params.get('name')) || ''
-  function search(event: SubmitEvent & { currentTarget: HTMLFormElement }) {
+  const { value, onInput } = useDraft((view === 'search' && params.get('name')) || '', () => {}).props
+  function search(event: SubmitEvent) {
     event.preventDefault()
-    const name = event.currentTarget.querySelector('input')!.value.trim()
-    if (name) go(linkTo('search', portable(params), { name }))
+    if (value.trim()) go(linkTo('search', portable(params), { name: value.trim() }))
   }
   return (
     <nav aria-label="screens">
@@ -40,7 +40,7 @@ export function Nav() {
         <input
           type="search"
           aria-label="search"
-          defaultValue={searched}
+          {...{ value, onInput }}
           placeholder="Repository, path, person, commit or blob id"
         />
       </form>

@@ -1,6 +1,7 @@
 // Everything that the page shows comes through here, from the public API.
 import { QueryClient, useQuery } from '@tanstack/preact-query'
 import { type Answer, type Question, type QuestionName, questions } from '../../../queries/catalog.ts'
+import { remembered } from './refresh.ts'
 import { type Changes, changed, viewersZone } from './route.ts'
 import { inPageWords } from './words.ts'
 
@@ -69,19 +70,17 @@ export const request = async <T>(...args: Parameters<typeof send>) =>
 /** A refresh that takes longer fails, so that the page shows the answer as old. */
 const refreshTimeout = 8000
 
-/** Asks whenever the request changes, and every `seconds` if that is given. No `path` asks nothing. */
+/** Asks whenever the request or the data changes, and every `seconds` if that is given. No `path` asks nothing. */
 export function useRequest<T>(path: string | undefined, body?: object, seconds?: number) {
   return useQuery({
     queryKey: [path, body],
     enabled: path !== undefined,
     refetchInterval: seconds && seconds * 1000,
-    queryFn({ signal, queryKey }) {
+    queryFn(context) {
+      const { signal, queryKey } = context
       const isRefresh = seconds !== undefined && queryClient.getQueryData(queryKey) !== undefined
-      return request<T>(
-        path!,
-        body,
-        isRefresh ? AbortSignal.any([signal, AbortSignal.timeout(refreshTimeout)]) : signal,
-      )
+      const limited = isRefresh ? AbortSignal.any([signal, AbortSignal.timeout(refreshTimeout)]) : signal
+      return remembered(context, request<T>(path!, body, limited))
     },
   })
 }

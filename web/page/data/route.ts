@@ -77,19 +77,37 @@ export const isGlob = (repo: string) => /[*?{[]/.test(repo)
 
 export const presentScope = () => scopeOf(readRoute().params)
 
-/** The scope for other repositories than the present ones. Ranges and the names of components mean nothing there. */
+/** A range and a component's name mean nothing in another repository. */
+export const ofOneRepository = (params: URLSearchParams): Changes =>
+  cleared([
+    'rev',
+    'within',
+    ...(params.has('rev') || params.get('compare') !== 'previous' ? ['compare'] : []),
+  ])
+
+/** The scope for a link out of the present repositories. The rule and the comparison that were chosen for them stay behind. */
 export const portable = (params: URLSearchParams) =>
   changed(scopeOf(params), {
-    ...cleared(['repo', 'rev', 'within', 'component', 'rules-file', 'rules']),
-    ...((params.has('rev') || params.get('compare') !== 'previous') && { compare: undefined }),
+    ...ofOneRepository(params),
+    ...(params.has('repo') && cleared(['repo', 'compare', 'include', ...ruleKeys])),
   })
+
+/**
+ * A choice such as "between dates" has fields that may be empty, so its options cannot always show that it was made.
+ * `form` then names it in the URL. This sets or drops the one among `forms`.
+ */
+export const withForm = (params: URLSearchParams, forms: string[], form?: string): Changes => ({
+  form: [...params.getAll('form').filter((other) => !forms.includes(other)), form ?? ''],
+})
 
 export function linkTo(view: string, params: Iterable<[string, string]>, changes: Changes = {}): string {
   const query = changed(params, changes).toString()
   return `#/${view}${query && `?${query}`}`
 }
 
-export const go = (link: string, how: 'push' | 'replace' = 'push') => history[how](link.slice(1))
+/** To go where one is adds no step for Back. */
+export const go = (link: string, how: 'push' | 'replace' = 'push') =>
+  history[link.slice(1) === history.location.href ? 'replace' : how](link.slice(1))
 
 /** Changes options of the present view. A chosen pair of components does not outlast its repository or its rule. */
 export function change(changes: Changes, how: 'push' | 'replace' = 'push'): void {

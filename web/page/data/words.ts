@@ -3,6 +3,7 @@
 const optionLabels: Record<string, string> = {
   repo: 'repositories',
   rev: 'range',
+  until: 'last day',
   component: 'own rules',
   'rules-file': 'own rules',
   rules: 'saved rules',

@@ -1,14 +1,15 @@
 // What can be done with a question: download its rows, and for an admin, watch it.
-import { useMutation } from '@tanstack/preact-query'
 import { useState } from 'preact/hooks'
 import type { Answer } from '../../../queries/catalog.ts'
 import { csvOf } from '../../../queries/csv.ts'
 import { parquetEnding } from '../../../runtime/text/ending.ts'
 import { unwatchedOptions, watchedQuestions, watchFormats } from '../../../watches/kinds.ts'
-import { type Ask, bodyOf, cutOff, request, send } from '../data/api.ts'
-import { changed, cleared } from '../data/route.ts'
+import { type Ask, bodyOf, cutOff, request, type Row, send, takes } from '../data/api.ts'
+import { viewLink } from '../data/links.ts'
+import { changed, cleared, linkTo, only } from '../data/route.ts'
 import { useSelf } from '../data/session.ts'
 import { labelOf } from '../data/words.ts'
+import { ActionButton, ActionForm } from './button.tsx'
 
 function save(name: string, content: Blob): void {
   const href = URL.createObjectURL(content)
@@ -16,76 +17,71 @@ function save(name: string, content: Blob): void {
   setTimeout(() => URL.revokeObjectURL(href), 60_000)
 }
 
+/** The byte order mark tells a spreadsheet that this is UTF-8. */
+export const saveCsv = (name: string, rows: Row[], columns: string[]) =>
+  save(`${name}.csv`, new Blob(['\ufeff', csvOf(rows, columns)], { type: 'text/csv' }))
+
 /** Give it a `key` that changes with the request, so that an error from an earlier request is cleared. */
 export function Downloads({ name, path, body }: { name: string; path: string; body: object }) {
-  const { mutate, error, isPending } = useMutation({
-    async mutationFn(format: 'csv' | 'parquet') {
-      if (format === 'parquet') {
-        const parquet = await (await send(path, { ...body, format })).blob().catch(cutOff)
-        if ((await parquet.slice(-parquetEnding.length).text()) !== parquetEnding) cutOff()
-        return save(`${name}.parquet`, parquet)
-      }
-      const { rows, columns } = await request<Answer>(path, body)
-      // The byte order mark tells a spreadsheet that this is UTF-8.
-      save(
-        `${name}.csv`,
-        new Blob(
-          [
-            '\ufeff',
-            csvOf(
-              rows,
-              columns.map(({ name }) => name),
-            ),
-          ],
-          { type: 'text/csv' },
-        ),
-      )
-    },
-  })
+  async function asCsv() {
+    const { rows, columns } = await request<Answer>(path, body)
+    const names = columns.map((column) => column.name)
+    saveCsv(name, rows, names)
+  }
+  async function asParquet() {
+    const parquet = await (await send(path, { ...body, format: 'parquet' })).blob().catch(cutOff)
+    if ((await parquet.slice(-parquetEnding.length).text()) !== parquetEnding) cutOff()
+    save(`${name}.parquet`, parquet)
+  }
   return (
     <>
-      <button disabled={isPending} onClick={() => mutate('csv')}>
-        Download all as CSV
-      </button>
-      <button disabled={isPending} onClick={() => mutate('parquet')}>
-        as Parquet
-      </button>
-      {error && <p role="alert">{error.message}</p>}
+      <ActionButton run={asCsv}>Download all as CSV</ActionButton>
+      <ActionButton run={asParquet}>as Parquet</ActionButton>
     </>
   )
 }
 
+/** A watch cannot take these, and without them it would send the commits of another branch. */
+const branchOptions = ['rev', 'release']
+
+/** These only shape the list, so nothing is lost with them. */
+const shapingOptions = ['limit', 'tz', 'time', 'count-commits', 'once']
+
+const inWords = (params: URLSearchParams) =>
+  Object.entries(bodyOf(params))
+    .map(([key, values]) => (values[0] === 'true' ? labelOf(key) : `${labelOf(key)} ${values.join(', ')}`))
+    .join('; ')
+
 export function WatchThis({ ask }: { ask: Ask }) {
   const isAdmin = useSelf().role === 'admin'
   const [isOpen, setOpen] = useState(false)
-  const options = bodyOf(changed(ask.params, cleared([...unwatchedOptions, 'count-commits', 'once'])))
-  const { mutate, data, error, isPending } = useMutation({
-    mutationFn: (fields: object) =>
-      request<{ secret: string }>('watches', { ...fields, question: ask.name, options }),
-  })
   if (!isAdmin || !watchedQuestions.some((name) => name === ask.name)) return null
   if (!isOpen) return <button onClick={() => setOpen(true)}>Watch this</button>
-  if (data) {
-    return (
-      <p role="status" class="watch">
-        The watch is added. Its messages are signed with <code>{data.secret}</code>, which cannot be shown
-        again.
-      </p>
-    )
-  }
-  const given = Object.entries(options).map(([key, values]) => `${labelOf(key)} ${values.join(', ')}`)
+  if (branchOptions.some((key) => ask.params.has(key))) return <OtherWatches ask={ask} />
+
+  const filters = changed(ask.params, cleared(shapingOptions))
+  const kept = changed(filters, cleared(unwatchedOptions))
+  const leftOut = new Set([...only(filters, unwatchedOptions).keys()].map((key) => `“${labelOf(key)}”`))
   return (
-    <form
+    <ActionForm
       class="watch fields"
-      aria-label="watch this"
-      onSubmit={(event) => {
-        event.preventDefault()
-        mutate(Object.fromEntries(new FormData(event.currentTarget)))
-      }}
+      label="watch this"
+      submit="Add the watch"
+      once
+      run={(fields) =>
+        request<{ secret: string }>('watches', { ...fields, question: ask.name, options: bodyOf(kept) })
+      }
+      done={({ secret }) => (
+        <>
+          The watch is added. Its messages are signed with <code>{secret}</code>, which cannot be shown again.
+        </>
+      )}
     >
       <p class="quiet">
         From now on, each new row of {ask.name}
-        {given.length > 0 && ` (${given.join('; ')})`} is posted.
+        {kept.size > 0 && ` (${inWords(kept)})`} is posted.
+        {leftOut.size > 0 &&
+          ` A watch sends rows as they come, so it leaves out ${[...leftOut].join(' and ')}.`}
       </p>
       <label>
         name of the watch <input name="name" required />
@@ -101,8 +97,33 @@ export function WatchThis({ ask }: { ask: Ask }) {
           ))}
         </select>
       </label>
-      <button disabled={isPending}>Add the watch</button>
-      {error && <p role="alert">{error.message}</p>}
-    </form>
+    </ActionForm>
+  )
+}
+
+/** Leads to the nearest lists that can be watched. */
+function OtherWatches({ ask }: { ask: Ask }) {
+  const unranged = { ...cleared(branchOptions), compare: undefined }
+  // A range such as v1..stable grows as its last end does.
+  const ref = /([^.^~\s](?:\.?[^.^~\s])*)$/.exec(ask.params.get('rev') ?? '')?.[1]
+  const choices = [
+    ref && [`the pushes to ${ref}`, linkTo('pushes', only(ask.params, ['repo']), { ref })],
+    takes(ask.name, 'all-branches') && [
+      'such commits on any branch',
+      viewLink(ask, { ...unranged, merges: undefined, 'all-branches': 'true' }),
+    ],
+    ['such commits on the default branch', viewLink(ask, unranged)],
+  ].filter((choice) => Array.isArray(choice))
+  return (
+    <p role="status" class="watch">
+      A watch of commits cannot keep to {inWords(only(ask.params, branchOptions))}. You can watch{' '}
+      {choices.map(([text, href], at) => (
+        <span key={href}>
+          {at > 0 && ', or '}
+          <a href={href}>{text}</a>
+        </span>
+      ))}
+      .
+    </p>
   )
 }

@@ -3,7 +3,7 @@
 import type { ComponentChildren } from 'preact'
 import { useRef, useState } from 'preact/hooks'
 
-function useAction<Input, Result>(run: (input: Input) => Promise<Result>) {
+export function useAction<Input, Result>(run: (input: Input) => Promise<Result>) {
   const [state, setState] = useState<{ isWorking?: true; error?: Error; done?: { result: Result } }>({})
   // Two clicks can come before the next drawing, so the state alone would let both through.
   const isWorking = useRef(false)
@@ -24,7 +24,7 @@ function useAction<Input, Result>(run: (input: Input) => Promise<Result>) {
 }
 
 /** A disabled button would lose the keyboard's focus. */
-const working = (isWorking?: true) => ({ 'aria-disabled': isWorking, 'aria-busy': isWorking })
+export const working = (isWorking?: true) => ({ 'aria-disabled': isWorking, 'aria-busy': isWorking })
 
 /** The second click of a double click may come after a quick answer to the first. */
 const isRepeat = (event: MouseEvent) => event.detail > 1

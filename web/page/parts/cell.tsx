@@ -4,6 +4,7 @@ import { useState } from 'preact/hooks'
 import type { Ask, Row } from '../data/api.ts'
 import { unitOf } from '../data/headings.ts'
 import { countLink, nameLink } from '../data/links.ts'
+import { timeText } from '../data/times.ts'
 import { whole } from '../data/words.ts'
 
 export interface CellProps {
@@ -34,15 +35,10 @@ export function Cell({ ask, row, name, type }: CellProps) {
           .join(', ')}
       </>
     )
-  if (type === 'time')
-    return (
-      <>
-        {value
-          .slice(0, 16)
-          .replace('T', ' ')
-          .replace(name === 'period' ? ' 00:00' : /$/, '')}
-      </>
-    )
+  // A period's start is written in the zone already.
+  if (type === 'time' && name === 'period')
+    return <>{value.slice(0, 16).replace('T', ' ').replace(' 00:00', '')}</>
+  if (type === 'time') return <>{timeText(value)}</>
   return <Name {...{ ask, row, name, type, value }} />
 }
 

@@ -5,6 +5,7 @@ import { type Ask, bodyOf, saysMoreRows, useRows, useRequest } from '../data/api
 import { viewLink } from '../data/links.ts'
 import { orderOf } from '../data/order.ts'
 import { changed, uncompared } from '../data/route.ts'
+import { boundText } from '../data/times.ts'
 import { labelOf, rowCount, whole } from '../data/words.ts'
 import { Loading, Notices, Panel } from './panel.tsx'
 import { mostShown, Table, type TableProps } from './table.tsx'
@@ -45,7 +46,9 @@ const narrowing =
 /** Says why there are no rows: by what the server says, and by the filters that are on. */
 export function NoRows({ ask, answer }: { ask: Ask; answer: Answer }) {
   const filters = [...new Set(ask.params.keys())].filter((key) => narrowing.test(key))
-  const named = filters.map((key) => `“${labelOf(key)}” ${ask.params.getAll(key).join(', ').slice(0, 80)}`)
+  const valueOf = (key: string) =>
+    key === 'since' || key === 'until' ? boundText(ask.params, key) : ask.params.getAll(key).join(', ')
+  const named = filters.map((key) => `“${labelOf(key)}” ${valueOf(key).slice(0, 80)}`)
   return (
     <>
       <p class="empty">

@@ -2,21 +2,16 @@
 import type { ComponentChildren } from 'preact'
 import { type Loaded, saysMoreRows } from '../data/api.ts'
 import { inPageWords } from '../data/words.ts'
+import { Failure } from './failures.tsx'
 
 interface LoadingProps<T> {
   loaded: Loaded<T>
   children: (data: T) => ComponentChildren
 }
 
-export function Loading<T>({ loaded: { data, error, dataUpdatedAt, refetch }, children }: LoadingProps<T>) {
-  const failure = error && (
-    <p role="alert">
-      {data !== undefined && (
-        <strong>This is old: it is from {new Date(dataUpdatedAt).toLocaleTimeString('en-GB')}. </strong>
-      )}
-      {error.message} <button onClick={() => void refetch()}>Try again</button>
-    </p>
-  )
+export function Loading<T>({ loaded, children }: LoadingProps<T>) {
+  const { data, error } = loaded
+  const failure = error && <Failure {...{ loaded, error }} />
   if (data === undefined)
     return (
       failure ?? (

@@ -1,19 +1,16 @@
-import { useMutation } from '@tanstack/preact-query'
 import { useRequest } from '../data/api.ts'
 import { useRoute } from '../data/route.ts'
 import { keepLink, signIn, signInLink, signOut, useSelf } from '../data/session.ts'
+import { ActionButton, useAction, working } from '../parts/button.tsx'
 
 export function SignIn({ reason }: { reason?: string }) {
   const { href } = useRoute()
   const provider = useRequest<{ sign_in_url: string | null }>('../session').data?.sign_in_url
-  const { mutate, error, isPending } = useMutation({
-    async mutationFn(pasted: string) {
-      // A token is often pasted with its header's name, or in the quotes of a chat or a document.
-      const token = pasted.replace(/[\s"'`“”‘’\u200b]/g, '').replace(/^(authorization:)?bearer/i, '')
-      if (!/^[!-~]+$/.test(token))
-        throw new Error('That is not a token: it has a character that no token has.')
-      await signIn(token)
-    },
+  const { start, error, isWorking } = useAction(async (pasted: string) => {
+    // A token is often pasted with its header's name, or in the quotes of a chat or a document.
+    const token = pasted.replace(/[\s"'`“”‘’\u200b]/g, '').replace(/^(authorization:)?bearer/i, '')
+    if (!/^[!-~]+$/.test(token)) throw new Error('That is not a token: it has a character that no token has.')
+    await signIn(token)
   })
   const problem = error?.message ?? reason
   return (
@@ -21,7 +18,7 @@ export function SignIn({ reason }: { reason?: string }) {
       <form
         onSubmit={(event) => {
           event.preventDefault()
-          mutate(event.currentTarget.querySelector('input')!.value)
+          void start(event.currentTarget.querySelector('input')!.value)
         }}
       >
         <h1>revtap</h1>
@@ -34,7 +31,7 @@ export function SignIn({ reason }: { reason?: string }) {
           Token
           <input type="password" required autofocus autocomplete="current-password" />
         </label>
-        <button disabled={isPending}>{provider ? 'Use this token' : 'Sign in'}</button>
+        <button {...working(isWorking)}>{provider ? 'Use this token' : 'Sign in'}</button>
         {problem && <p role="alert">{problem}</p>}
         <p class="quiet">
           An admin makes one with <code>revtap token create --role read</code>.
@@ -46,14 +43,10 @@ export function SignIn({ reason }: { reason?: string }) {
 
 export function SignOut() {
   const { person } = useSelf()
-  const { mutate, error, isPending } = useMutation({ mutationFn: signOut })
   return (
-    <>
-      <button disabled={isPending} title={person && (person.email || person.name)} onClick={() => mutate()}>
-        Sign out
-      </button>
-      {error && <span role="alert">{error.message}</span>}
-    </>
+    <ActionButton run={signOut} title={person && (person.email || person.name)}>
+      Sign out
+    </ActionButton>
   )
 }
 
