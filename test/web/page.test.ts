@@ -98,10 +98,7 @@ describeWith(browserNeeds)('the page', () => {
     expect((await cellsOf('Changes together with', 'b'))[0]).toMatch(/^old\s*gone$/)
     expect(await page.locator('.figure:has-text("bus factor") a').innerText()).toBe('1')
     await user.open('release?repo=shop&name=v1')
-    expect(await cellsOf('Most changed components', 'component')).toEqual([
-      'api',
-      expect.stringMatching(/^old\s*gone$/),
-    ])
+    expect(await cellsOf('Most changed components', 'component')).toEqual(['api', 'old'])
     await user.open('?repo=shop&until=2020-06-01')
     expect(await cellsOf('Strongest pairs', 'b')).toEqual(['old'])
   })

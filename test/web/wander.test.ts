@@ -20,7 +20,9 @@ const ownRules = async (user) => {
 
 /** What can be done in the bar. A screen that names a thing may lack it in another repository, or by another rule. */
 function barMoves(params) {
-  const namesThing = ['name', 'id', 'in', 'between', 'release', 'a', 'path', 'team'].some((key) => params.has(key))
+  const namesThing = ['name', 'id', 'in', 'between', 'release', 'a', 'path', 'team'].some((key) =>
+    params.has(key),
+  )
   const isOfShop = params.getAll('repo').join() === 'shop'
   return Object.entries({
     'all time': choose('period', ''),
@@ -45,14 +47,16 @@ function barMoves(params) {
 
 /** The scope that a reader would take from the bar, in the URL's terms. */
 async function scopeInBar({ page }) {
-  const fields = await page.locator('.scope label').evaluateAll((labels) =>
-    labels.map((label) => [
-      label.textContent,
-      [...label.querySelectorAll('input, select, textarea')].map((field) =>
-        field.type === 'checkbox' ? (field.checked ? 'previous' : '') : field.value,
-      ),
-    ]),
-  )
+  const fields = await page
+    .locator('.scope label')
+    .evaluateAll((labels) =>
+      labels.map((label) => [
+        label.textContent,
+        [...label.querySelectorAll('input, select, textarea')].map((field) =>
+          field.type === 'checkbox' ? (field.checked ? 'previous' : '') : field.value,
+        ),
+      ]),
+    )
   const all = (label) => fields.find(([text]) => text.startsWith(label))?.[1] ?? []
   const [after, upTo, lastDay] = ['after', 'up to', 'last day'].map((label) => all(label)[0] ?? '')
   const scope = [
@@ -73,50 +77,58 @@ const paramsOf = (user) => new URLSearchParams(user.place().split('?')[1])
 /** The pipeline's counts move by themselves. */
 const textOf = ({ page }) =>
   page.evaluate(() => {
-    const pipeline = [...document.querySelectorAll('h2')].find(({ textContent }) => textContent === 'Pipeline')
+    const pipeline = [...document.querySelectorAll('h2')].find(
+      ({ textContent }) => textContent === 'Pipeline',
+    )
     return document.body.innerText.replace(pipeline?.closest('section').innerText ?? '', '')
   })
 
 describePage('wandering', shopAndBlog, () => {
-  test('the bar equals the URL, no panel fails, and a reload shows the same', { timeout: steps * 10_000 }, async (site) => {
-    const { user, page, revtap, browser } = site
-    // A reload would clear the very state that may be wrong, so another visitor does it.
-    const other = await Visitor.of(browser, user.url)
-    await other.enter(revtap.read('admin.token'))
-    const walk = []
-    await user.open('?repo=shop')
-    const start = await page.evaluate(() => history.length)
-    let depth = 0
+  test(
+    'the bar equals the URL, no panel fails, and a reload shows the same',
+    { timeout: steps * 10_000 },
+    async (site) => {
+      const { user, page, revtap, browser } = site
+      // A reload would clear the very state that may be wrong, so another visitor does it.
+      const other = await Visitor.of(browser, user.url)
+      await other.enter(revtap.read('admin.token'))
+      const walk = []
+      await user.open('?repo=shop')
+      const start = await page.evaluate(() => history.length)
+      let depth = 0
 
-    async function move(kind, number) {
-      if (kind === 'back' && depth > 0) {
-        depth--
-        await page.goBack()
-        return 'Back'
+      async function move(kind, number) {
+        if (kind === 'back' && depth > 0) {
+          depth--
+          await page.goBack()
+          return 'Back'
+        }
+        const [from, moves] = [user.place(), barMoves(paramsOf(user))]
+        const links = page.locator('main a[href^="#/"]:visible, nav a:not([href*=sql], :text-is("Admin"))')
+        const link = links.nth(number % (await links.count()))
+        const [name, act] =
+          kind === 'bar'
+            ? moves[number % moves.length]
+            : [await link.getAttribute('href'), () => link.press('Enter')]
+        await act(user)
+        await user.drawn()
+        if (user.place() !== from) depth = (await page.evaluate(() => history.length)) - start
+        return name
       }
-      const [from, moves] = [user.place(), barMoves(paramsOf(user))]
-      const links = page.locator('main a[href^="#/"]:visible, nav a:not([href*=sql], :text-is("Admin"))')
-      const link = links.nth(number % (await links.count()))
-      const [name, act] =
-        kind === 'bar' ? moves[number % moves.length] : [await link.getAttribute('href'), () => link.press('Enter')]
-      await act(user)
-      await user.drawn()
-      if (user.place() !== from) depth = (await page.evaluate(() => history.length)) - start
-      return name
-    }
 
-    const dice = fc.tuple(fc.constantFrom('link', 'link', 'link', 'bar', 'bar', 'back'), fc.nat())
-    for (const [kind, number] of fc.sample(dice, { seed, numRuns: steps, unbiased: true })) {
-      walk.push(await move(kind, number))
-      await user.drawn()
-      const where = `seed ${seed}, at ${user.place()}, after:\n${walk.slice(-6).join('\n')}\n`
-      const inUrl = [...paramsOf(user)].filter(([key]) => barKeys.includes(key)).sort()
-      expect(await scopeInBar(user), where).toEqual(inUrl)
-      expect.soft(await page.getByRole('alert').allInnerTexts(), where).toEqual([])
-      await other.page.goto('about:blank')
-      await other.open(user.place())
-      await eventually(async () => expect(await textOf(user), where).toBe(await textOf(other)), 5000)
-    }
-    expect(new Set(walk).size).toBeGreaterThan(Math.min(steps / 3, 10))
-  })
+      const dice = fc.tuple(fc.constantFrom('link', 'link', 'link', 'bar', 'bar', 'back'), fc.nat())
+      for (const [kind, number] of fc.sample(dice, { seed, numRuns: steps, unbiased: true })) {
+        walk.push(await move(kind, number))
+        await user.drawn()
+        const where = `seed ${seed}, at ${user.place()}, after:\n${walk.slice(-6).join('\n')}\n`
+        const inUrl = [...paramsOf(user)].filter(([key]) => barKeys.includes(key)).sort()
+        expect(await scopeInBar(user), where).toEqual(inUrl)
+        expect.soft(await page.getByRole('alert').allInnerTexts(), where).toEqual([])
+        await other.page.goto('about:blank')
+        await other.open(user.place())
+        await eventually(async () => expect(await textOf(user), where).toBe(await textOf(other)), 5000)
+      }
+      expect(new Set(walk).size).toBeGreaterThan(Math.min(steps / 3, 10))
+    },
+  )
 })

@@ -73,10 +73,15 @@ export const screens: Record<string, Screen> = {
   audit: { admin: 'Audit', draw: ({ params }) => <QuestionView name="audit" params={params} /> },
 }
 
+/** A question may have a screen's name, as `release` does. Its plain view then takes the URLs that the screen does not. */
 export function screenOf(view: string): Screen | undefined {
-  if (Object.hasOwn(screens, view)) return screens[view]
-  if (!Object.hasOwn(questions, view)) return undefined
-  return { draw: ({ params }) => <QuestionView name={view as QuestionName} params={params} /> }
+  const listed = Object.hasOwn(screens, view) ? screens[view] : undefined
+  if (!Object.hasOwn(questions, view)) return listed
+  return {
+    ...listed,
+    draw: (place) =>
+      listed?.draw(place) || <QuestionView name={view as QuestionName} params={place.params} />,
+  }
 }
 
 export const isOpenTo = (screen: Screen, self: Self) =>
