@@ -40,7 +40,7 @@ async function expectPushAnswerAndPage(revtap, env = {}) {
   await revtap.settle()
   expect(await revtap.rows('query cross-component')).toMatchObject([{ commit }])
   expect(await (await fetch(url)).text()).toContain('src="app.js"')
-  expect(await (await fetch(`${url}/app.js`)).text()).toContain('Strongest pairs')
+  expect(await (await fetch(`${url}/app.js`)).text()).toContain('Most often changed together')
 }
 
 describeWith({ 'a git checkout': existsSync(join(checkout, '.git')) }, 'clone it')('the package', () => {

@@ -88,10 +88,10 @@ describeWith(browserNeeds)('the page', () => {
     ])
   })
 
-  test('the strongest comes first, and what is gone at the end of the period is marked', async () => {
+  test('the most frequent comes first, and what is gone at the end of the period is marked', async () => {
     await user.open('?repo=shop')
-    expect(await cellsOf('Strongest pairs', 'shared')).toEqual(['60', '2', '1'])
-    expect((await cellsOf('Strongest pairs', 'b'))[0]).toMatch(/^old\s*gone$/)
+    expect(await cellsOf('Most often changed together', 'shared')).toEqual(['60', '2', '1'])
+    expect((await cellsOf('Most often changed together', 'b'))[0]).toMatch(/^old\s*gone$/)
     expect(await cellsOf('Most changed files', 'commits')).toEqual(['63', '61', '2', '1', '1'])
     await user.shows('1 more is gone')
     await user.open('component?repo=shop&name=api')
@@ -100,7 +100,7 @@ describeWith(browserNeeds)('the page', () => {
     await user.open('release?repo=shop&name=v1')
     expect(await cellsOf('Most changed components', 'component')).toEqual(['api', 'old'])
     await user.open('?repo=shop&until=2020-06-01')
-    expect(await cellsOf('Strongest pairs', 'b')).toEqual(['old'])
+    expect(await cellsOf('Most often changed together', 'b')).toEqual(['old'])
   })
 
   test('a cut list says so and leads to all of it, and a chart is never cut', async () => {
@@ -218,10 +218,12 @@ describeWith(browserNeeds)('the page', () => {
     const rules = page.getByLabel('own rules, one')
     await rules.fill('front=web\nback=api')
     await rules.press('Control+Enter')
-    await eventually(async () => expect(await cellsOf('Strongest pairs', 'b')).toEqual(['front']))
+    await eventually(async () => expect(await cellsOf('Most often changed together', 'b')).toEqual(['front']))
     expect(page.url()).not.toMatch(/[?&]a=/)
     await page.goBack()
-    await eventually(async () => expect(await cellsOf('Strongest pairs', 'shared')).toEqual(['60', '2', '1']))
+    await eventually(async () =>
+      expect(await cellsOf('Most often changed together', 'shared')).toEqual(['60', '2', '1']),
+    )
     expect(await rules.inputValue()).toBe('')
 
     await user.open('commits?repo=shop')

@@ -112,7 +112,7 @@ export class Visitor {
       await this.open(href.slice(2))
       const where = `${href} from ${view}`
       if (href.startsWith('#/push?'))
-        expect(await this.text('.figure:has(span:text-is("commits")) strong'), where).toBe(count)
+        expect(await this.text('.figure:has(span:text-is("commits brought")) strong'), where).toBe(count)
       else if (
         href.startsWith('#/repositories') ||
         (href.startsWith('#/ownership?') && href.includes(`limit=${count}&`))

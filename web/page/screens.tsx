@@ -2,12 +2,17 @@
 import type { ComponentChildren, FunctionComponent } from 'preact'
 import { type QuestionName, questions } from '../../queries/catalog.ts'
 import type { Self } from './data/session.ts'
+import { Component } from './screens/component.tsx'
 import { SqlConsole } from './screens/console.tsx'
+import { File } from './screens/file.tsx'
 import { Fleet } from './screens/fleet.tsx'
+import { Person } from './screens/person.tsx'
 import { Questions, QuestionView } from './screens/question.tsx'
+import { Release } from './screens/release.tsx'
 import { Repository } from './screens/repository.tsx'
 import { Repositories, Search } from './screens/search.tsx'
-import { Component, File, Person, Release, Team, type ThingProps } from './screens/things.tsx'
+import type { ThingProps } from './screens/subject.tsx'
+import { Team } from './screens/team.tsx'
 import { Tokens } from './screens/tokens.tsx'
 
 /** What a screen is drawn from. */

@@ -1,4 +1,4 @@
-import { BarChart, HeatmapChart, LineChart, TreemapChart } from 'echarts/charts'
+import { BarChart, HeatmapChart, LineChart } from 'echarts/charts'
 import {
   DataZoomSliderComponent,
   GridComponent,
@@ -11,7 +11,7 @@ import { SVGRenderer } from 'echarts/renderers'
 import { useSyncExternalStore } from 'preact/compat'
 import { useLayoutEffect, useRef } from 'preact/hooks'
 
-use([BarChart, HeatmapChart, LineChart, TreemapChart, SVGRenderer])
+use([BarChart, HeatmapChart, LineChart, SVGRenderer])
 use([DataZoomSliderComponent, GridComponent, LegendComponent, TooltipComponent, VisualMapContinuousComponent])
 
 /** The page's own colours, and whether it is as narrow as a phone. */
@@ -42,7 +42,7 @@ function onMediaChange(listener: () => void) {
   return () => media.forEach((one) => one.removeEventListener('change', listener))
 }
 
-function useLook(): Look {
+export function useLook(): Look {
   useSyncExternalStore(onMediaChange, () => media.map(({ matches }) => matches).join())
   const style = getComputedStyle(document.documentElement)
   const colours = ['ink', 'quiet', 'line', 'paper', 'faint', 'bar', 'heat', 'second'].map((name) => [

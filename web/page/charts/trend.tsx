@@ -53,7 +53,7 @@ function overTime(rows: Row[], columns: string[], look: Look): Drawing {
   const dated = times.flatMap((point, index): typeof times =>
     gapBefore(index) > 1.5 * step ? [{ time: point.time - step, row: {} }, point] : [point],
   )
-  const names = columns.map((column) => (column === 'share' ? '% that cross' : column))
+  const names = columns.map((column) => (column === 'share' ? '% that cross components' : column))
   const compact = new Intl.NumberFormat('en', { notation: 'compact' })
   return {
     label: `${names.join(' and ')} in ${times.length} periods`,
@@ -64,7 +64,7 @@ function overTime(rows: Row[], columns: string[], look: Look): Drawing {
       xAxis: {
         type: 'time',
         minInterval: Math.min(step, 86_400_000),
-        axisLabel: { hideOverlap: true, color: look.quiet },
+        axisLabel: { hideOverlap: true, color: look.quiet, formatter: { day: '{d} {MMM}' } },
         splitNumber: look.isNarrow ? 3 : 6,
       },
       yAxis: names.map((name, index) => ({
@@ -84,7 +84,12 @@ function overTime(rows: Row[], columns: string[], look: Look): Drawing {
           : {
               type: 'line',
               symbol: 'circle',
-              symbolSize: times.length > 60 ? 0 : 4,
+              // Many dots would hide the line, but a point with no neighbour is on no line.
+              symbolSize: (_: unknown, { dataIndex }: { dataIndex: number }) =>
+                times.length <= 60 ||
+                [-1, 1].every((side) => (dated[dataIndex + side]?.row[column] ?? null) === null)
+                  ? 4
+                  : 0,
               showAllSymbol: true,
               color: look.second,
               lineStyle: { width: 1.5 },

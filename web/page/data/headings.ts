@@ -107,6 +107,7 @@ export const meaningOf = (column: string, ask?: Ask) => wordsOf(column, ask)[1]
 const units: [RegExp, one: string, many: string][] = [
   [/^(commits(_[ab])?|shared|crossing|co_authored)$/, 'commit', 'commits'],
   [/^(authors|pushers|(active_)?bus_factor)$/, 'person', 'people'],
+  [/_hours/, 'hour', 'hours'],
   [/^lines_/, 'line', 'lines'],
   [/^pushes$/, 'push', 'pushes'],
   [/^repos$/, 'repository', 'repositories'],

@@ -1,8 +1,10 @@
 // Where a name or a count leads. A name leads to its screen, and a count to exactly the rows that it counts.
 import { type Question, type QuestionName, questions } from '../../../queries/catalog.ts'
 import type { Link } from '../../../queries/columns.ts'
+import { parseCommand } from '../../../queries/command.ts'
 import { ruleOptions } from '../../../queries/options.ts'
 import { endOf } from '../../../queries/time.ts'
+import { literalGlob, personName } from '../../../runtime/text/names.ts'
 import { type Ask, type Row, takes } from './api.ts'
 import {
   type Changes,
@@ -22,6 +24,16 @@ const textOf = (value: unknown) => (typeof value === 'string' ? value : undefine
 export const viewLink = ({ name, params }: Ask, changes?: Changes) =>
   linkTo(name, [...params, ...[...presentScope()].filter(([key]) => !takes(name, key))], changes)
 
+/** The screen that answers a command line, such as a finding's evidence. */
+export const commandLink = (line: string) => viewLink(parseCommand(line) as Ask)
+
+/** The person whose name or email is in a column. The other stands beside it: `successor` has `successor_email`. */
+function personIn(row: Row, column: string): string {
+  const nameColumn = column.replace('_email', '')
+  const [name, email] = [row[nameColumn], row[nameColumn.replace(/(_before)?$/, '_email$1')]].map(textOf)
+  return name !== undefined && email !== undefined ? personName(name, email) : (name ?? email)!
+}
+
 const componentColumns = ['component', 'components', 'a', 'b']
 
 /** The screen of one name or id in a row. `value` may be one item of a list. */
@@ -34,17 +46,20 @@ export function nameLink(
 ): string | undefined {
   const repo = textOf(row[`repo_${column}`] ?? row.repo) ?? params.getAll('repo')
   const to = (view: string, changes: Changes) => linkTo(view, presentScope(), { repo, ...changes })
-  if (type === 'commit' || column === 'parents') return to('commit', { id: value })
+  if (type === 'command') return commandLink(value)
+  if (type === 'commit' || /^(parents|replaced_by)$/.test(column)) return to('commit', { id: value })
   if (column === 'push_id') return to('push', { id: value })
   if (/^repo(_[ab])?$/.test(column)) return to('', { repo: value })
-  if (/^(paths?|renamed_from)$/.test(column) || (params.has('files') && /^[ab]$/.test(column)))
+  if (
+    /^(paths?|latest_path|renamed_from|given)$/.test(column) ||
+    (params.has('files') && /^[ab]$/.test(column))
+  )
     return to('file', { name: value })
   if (componentColumns.includes(column)) return to('component', { name: value })
   if (/^team(_[ab])?$/.test(column)) return to('team', { name: value })
-  if (/^releases?$/.test(column)) return to('release', { name: value })
-  if (column === 'author') return to('person', { name: textOf(row.author_email) || value })
-  if (/^(author_email|author_before|active_owner|successor)$/.test(column))
-    return to('person', { name: value })
+  if (/^(releases?|previous)$/.test(column)) return to('release', { name: value })
+  if (/^(author(_email)?(_before)?|active_owner|successor)$/.test(column))
+    return to('person', { name: personIn(row, column) })
   if (/^(pushers?|landed_by)$/.test(column)) return to('pushes', { pusher: value })
   const tag = column === 'ref' && row.action !== 'delete' && /^refs\/tags\/(.+)/.exec(value)
   if (tag) return to('release', { name: tag[1] })
@@ -69,7 +84,9 @@ export function countLink(ask: Ask, row: Row, column: string): string | undefine
       ?.split(/\.{2,3}/)
       .at(-1),
   }
-  const own = Object.entries(link.with ?? {}).map(([key, given]) => [key, filled(given, values)] as const)
+  const own = Object.entries(link.with ?? {}).map(
+    ([key, given]) => [key, filled(given, values, key === 'path' ? literalGlob : String)] as const,
+  )
   const changes = { ...subjectOf(ask, row), ...Object.fromEntries(own) }
   const kept = new URLSearchParams([...keptFor(link, ask)])
   const params = changed('since' in changes || 'until' in changes ? withEnds(kept) : kept, changes)
@@ -90,11 +107,13 @@ const timeText = (params: URLSearchParams, time: Date) =>
   time.toISOString().replace(params.has('tz') ? '.000' : 'T00:00:00.000Z', '')
 
 /** Puts the row's values in place of each `{name}`. An option that comes out empty is not set. */
-const filled = (given: string | number | string[] | null, values: Row) =>
+const filled = (given: string | number | string[] | null, values: Row, write: (value: string) => string) =>
   [given ?? []]
     .flat()
     .map((text) =>
-      String(text).replace(/\{(\w+)\}/g, (_, name: string) => String((values[name] as string | null) ?? '')),
+      String(text).replace(/\{(\w+)\}/g, (_, name: string) =>
+        write(String((values[name] as string | null) ?? '')),
+      ),
     )
 
 /** The options that a link takes over from the question that gave the count. */
@@ -114,7 +133,7 @@ function subjectOf({ name, params }: Ask, row: Row): Changes {
   return {
     ...('repo' in row && { repo: row.repo as string }),
     ...('path' in row
-      ? { path: row.path as string, in: undefined }
+      ? { path: literalGlob(row.path as string), in: undefined }
       : 'component' in row && { in: row.component as string }),
     ...('team' in row && {
       team: (row.team as string | null) ?? undefined,
@@ -122,7 +141,7 @@ function subjectOf({ name, params }: Ask, row: Row): Changes {
       ...(!params.has('include-bots') && { 'exclude-bots': 'true' }),
     }),
     // A component's row may name its main author, and is still about the whole component.
-    ...('author' in row && by !== 'component' && { author: (row.author_email || row.author) as string }),
+    ...('author' in row && by !== 'component' && { author: personIn(row, 'author') }),
     ...('period' in row &&
       (row.period === null ? { undated: 'true' } : periodOf(params, row.period as string, by))),
   }

@@ -11,7 +11,7 @@ import { useSelf } from '../data/session.ts'
 import { labelOf } from '../data/words.ts'
 import { ActionButton, ActionForm } from './button.tsx'
 
-function save(name: string, content: Blob): void {
+export function save(name: string, content: Blob): void {
   const href = URL.createObjectURL(content)
   Object.assign(document.createElement('a'), { href, download: name }).click()
   setTimeout(() => URL.revokeObjectURL(href), 60_000)

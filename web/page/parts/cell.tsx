@@ -43,7 +43,7 @@ export function Cell({ ask, row, name, type }: CellProps) {
 }
 
 function Name({ ask, row, name, type, value }: CellProps & { value: string }) {
-  const isId = type === 'commit' || name === 'parents' || name === 'push_id'
+  const isId = type === 'commit' || /^(parents|replaced_by|push_id)$/.test(name)
   if (isId && /^0+$/.test(value)) return null
   const text = isId ? <code>{name === 'push_id' ? value.slice(-8) : value.slice(0, 8)}</code> : value
   const isGone =

@@ -1,9 +1,10 @@
 // A screen's headline figures.
 import type { ComponentChildren } from 'preact'
 import type { Answer } from '../../../queries/catalog.ts'
-import { type Ask, type Row, useAnswer } from '../data/api.ts'
+import { type Ask, type Row, useAnswer, useRows } from '../data/api.ts'
+import { viewLink } from '../data/links.ts'
 import { Cell, Difference } from './cell.tsx'
-import { Loading, Notices } from './panel.tsx'
+import { Loading, Notices, Panel } from './panel.tsx'
 
 export const Figure = ({ label, children }: { label: string; children: ComponentChildren }) => (
   <div class="figure">
@@ -29,23 +30,41 @@ export const RowFigures = ({
       const { type } = columns.find((column) => column.name === name)!
       return (
         <Figure key={name} label={label}>
-          {(row[name] ?? null) === null ? '–' : <Cell {...{ ask, row, name, type }} />}
-          <Difference {...{ row, name, type }} />
+          {(row[name] ?? null) === null && name !== 'team' ? '–' : <Cell {...{ ask, row, name, type }} />}
+          <Difference {...{ ask, row, name, type }} />
         </Figure>
       )
     })}
   </>
 )
 
-export type Source = RowProps & { pick?: (row: Row) => boolean }
+export type Source = RowProps & {
+  pick?: (row: Row) => boolean
+  /** It goes without the notices that need a query of their own, which are about all the scope and not its row. */
+  isBrief?: boolean
+}
+
+interface FiguresProps {
+  from: Source[]
+  /** Chooses the notices to show. */
+  says?: RegExp
+  /** With a title, it is a panel like the lists, and leads to the first question's own screen. */
+  title?: string
+  /** What the figures are, where their labels cannot say it all. */
+  about?: string
+  children?: ComponentChildren
+}
 
 /** Takes the figures of each question from its first row, or from the one that `pick` chooses. */
-export function Figures({ from, children }: { from: Source[]; children?: ComponentChildren }) {
-  const answers = from.map(({ ask }) => useAnswer(ask))
+export const Figures = (props: FiguresProps) => <FixedFigures key={props.from.length} {...props} />
+
+/** It has a hook for each source, so their number must not change. */
+function FixedFigures({ from, says, title, about, children }: FiguresProps) {
+  const answers = from.map(({ ask, isBrief }) => (isBrief ? useRows : useAnswer)(ask))
   const hasPushes = from.some(({ labels }) => 'pushes' in labels)
   const failed = answers.find(({ error }) => error)
   return (
-    <section>
+    <Panel title={title} more={<a href={viewLink(from[0]!.ask)}>All options</a>}>
       <Loading loaded={failed ?? answers.find(({ data }) => !data) ?? answers[0]!}>
         {() => (
           <>
@@ -68,11 +87,13 @@ export function Figures({ from, children }: { from: Source[]; children?: Compone
             <Notices
               notices={answers
                 .flatMap(({ data }) => data?.notices ?? [])
-                .filter((text) => hasPushes || !/\bpushes (are|is)\b/i.test(text))}
+                .filter((text) => says?.test(text) ?? !text.includes('Line counts'))
+                .filter((text) => hasPushes || !/\bpushes (are|is)\b/i.test(text))
+                .concat(about ?? [])}
             />
           </>
         )}
       </Loading>
-    </section>
+    </Panel>
   )
 }

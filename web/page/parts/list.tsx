@@ -1,7 +1,7 @@
 // A question's rows as a list. A list that is cut says how many rows there are in all.
 import type { ComponentChildren } from 'preact'
 import type { Answer } from '../../../queries/catalog.ts'
-import { type Ask, bodyOf, saysMoreRows, useRows, useRequest } from '../data/api.ts'
+import { type Ask, bodyOf, saysMoreRows, useAnswer, useRequest, useRows } from '../data/api.ts'
 import { viewLink } from '../data/links.ts'
 import { orderOf } from '../data/order.ts'
 import { changed, uncompared } from '../data/route.ts'
@@ -17,14 +17,13 @@ interface TallyProps {
   answer: Answer
   shown?: number
   /** How often to count again. */
-  seconds?: number
 }
 
 /** "50 of 334", with the way to all of them. */
-export function Tally({ ask, answer, shown = answer.rows.length, seconds }: TallyProps) {
+export function Tally({ ask, answer, shown = answer.rows.length }: TallyProps) {
   const unlimited = bodyOf(changed(uncompared(ask.params), { limit: undefined, 'count-commits': undefined }))
   const path = isCut(answer) ? `queries/${ask.name}` : undefined
-  const { data, error } = useRequest<{ count: number }>(path, { ...unlimited, format: 'count' }, seconds)
+  const { data, error } = useRequest<{ count: number }>(path, { ...unlimited, format: 'count' })
   const total = path ? data?.count : answer.rows.length
   if (total === shown) return <p class="tally">{rowCount(shown)}</p>
   const isHuge = !total || total > mostShown
@@ -64,11 +63,15 @@ export function NoRows({ ask, answer }: { ask: Ask; answer: Answer }) {
 interface ListProps extends Omit<TableProps, 'answer'> {
   title: ComponentChildren
   action?: ComponentChildren
-  /** How often to refresh it. */
-  seconds?: number
+  /** What the rows are, where the title cannot say it all. */
+  about?: string
+  /** What it means that there are no rows, where that is an answer in itself. */
+  empty?: string
+  /** Chooses the notices to show below the rows. */
+  says?: RegExp
 }
 
-export function List({ title, action, seconds, ...table }: ListProps) {
+export function List({ title, action, about, empty, says, ...table }: ListProps) {
   const { ask, first } = table
   const more = (
     <div class="actions">
@@ -78,15 +81,18 @@ export function List({ title, action, seconds, ...table }: ListProps) {
   )
   return (
     <Panel title={title} more={more}>
-      <Loading loaded={useRows(ask, seconds)}>
+      <Loading loaded={(says ? useAnswer : useRows)(ask)}>
         {(answer) =>
-          answer.rows.length === 0 ? (
-            <NoRows {...{ ask, answer }} />
-          ) : (
+          answer.rows.length > 0 ? (
             <>
               <Table {...table} answer={answer} />
-              <Tally {...{ ask, answer, seconds }} shown={Math.min(answer.rows.length, first ?? Infinity)} />
+              <Tally {...{ ask, answer }} shown={Math.min(answer.rows.length, first ?? Infinity)} />
+              <Notices notices={[about ?? [], answer.notices.filter((text) => says?.test(text))].flat()} />
             </>
+          ) : empty ? (
+            <p class="empty">{empty}</p>
+          ) : (
+            <NoRows {...{ ask, answer }} />
           )
         }
       </Loading>

@@ -1,7 +1,7 @@
 // The panels that most screens share.
 import type { Answer } from '../../../queries/catalog.ts'
 import { Trend } from '../charts/trend.tsx'
-import { askOf } from '../data/api.ts'
+import { type Ask, askOf, takes } from '../data/api.ts'
 import { type Changes, endsOf, isGlob } from '../data/route.ts'
 import { WatchThis } from '../parts/actions.tsx'
 import type { Source } from '../parts/figures.tsx'
@@ -26,6 +26,9 @@ export function unitFor(params: URLSearchParams): string {
         : 'quarter'
 }
 
+export const hasPeriod = (params: URLSearchParams) =>
+  ['since', 'until', 'period', 'rev'].some((key) => params.has(key))
+
 export const isOfOne = (params: URLSearchParams) =>
   params.getAll('repo').length === 1 && !isGlob(params.get('repo')!)
 
@@ -37,12 +40,26 @@ export const withRepo = (params: URLSearchParams, ...columns: string[]) =>
 export const goneIn = (components?: Answer) =>
   components?.rows.flatMap(({ component, files }) => (files === 0 ? (component as string) : [])) ?? []
 
+const narrowing = ['rev', 'within', 'assisted', 'unassisted']
+
+/** Says so where a panel's question cannot go by something in the bar that narrows the other panels. */
+export function unheeded({ name }: Ask, params: URLSearchParams): string | undefined {
+  const keys = narrowing.filter((key) => params.has(key) && !takes(name, key))
+  if (keys.length > 0) return `This does not go by ${keys.map((key) => `--${key}`).join(' or ')}.`
+}
+
 export const totals = (params: URLSearchParams, more?: Source['labels']): Source => ({
   ask: askOf('activity', params, { by: 'total' }),
   labels: { commits: 'commits', authors: 'authors', ...more },
 })
 
-export const crossingLabels = { crossing: 'cross components', share: 'of those that touch any' }
+/** For one component or file, which the share of all commits that touch a component says nothing about. */
+export const ownTotals = (params: URLSearchParams): Source => ({ ...totals(params), isBrief: true })
+
+export const crossingLabels = {
+  crossing: 'commits that cross components',
+  share: 'share that cross',
+}
 
 export const crossings = (params: URLSearchParams, labels: Source['labels'] = crossingLabels): Source => ({
   ask: askOf('isolation', params, { by: 'total' }),
@@ -61,14 +78,18 @@ export const People = ({ params }: ScreenProps) => (
     ask={askOf('authors', params, { limit: 10, 'min-commits': 1 })}
     show={['author', 'commits', 'last_commit']}
     bars="commits"
+    says={/by bots/}
   />
 )
+
+/** One person's commits have one author. */
+const counts = (params: URLSearchParams) => (params.has('author') ? ['commits'] : ['commits', 'authors'])
 
 export const Hotspots = ({ params }: ScreenProps) => (
   <List
     title="Most changed files"
     ask={askOf('hotspots', params, { limit: 10 })}
-    show={withRepo(params, 'path', 'commits', 'authors')}
+    show={withRepo(params, 'path', ...counts(params))}
     bars="commits"
   />
 )
@@ -77,7 +98,7 @@ export const Components = ({ params }: ScreenProps) => (
   <List
     title="Most changed components"
     ask={askOf('hotspots', params, { limit: 10, by: 'component' })}
-    show={withRepo(params, 'component', 'commits', 'authors')}
+    show={withRepo(params, 'component', ...counts(params))}
     bars="commits"
   />
 )
@@ -99,7 +120,7 @@ export function Commits({
         params,
         'commit',
         params.get('time') === 'author' ? 'author_time' : 'committer_time',
-        changes ? 'author_email' : 'author',
+        'author',
         'subject',
         'components',
       )}
@@ -110,12 +131,24 @@ export function Commits({
 
 export function Pushes({ params }: ScreenProps) {
   const ask = askOf('pushes', params, { limit: 10, 'count-commits': 'true' })
-  const show = withRepo(params, 'time', 'ref', 'action', 'pusher', 'commits', 'old_rev', 'new_rev', 'push_id')
+  const show = withRepo(
+    params,
+    'time',
+    'ref',
+    'action',
+    'pusher',
+    'commits',
+    'dropped',
+    'old_rev',
+    'new_rev',
+    'push_id',
+  )
   return (
     <List
       title="Latest pushes"
       {...{ ask, show }}
-      seconds={3}
+      about={unheeded(ask, params)}
+      headings={{ commits: 'commits brought' }}
       action={<WatchThis key={ask.params.toString()} ask={ask} />}
     />
   )

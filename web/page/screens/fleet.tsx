@@ -7,7 +7,21 @@ import { Figure, Figures } from '../parts/figures.tsx'
 import { List } from '../parts/list.tsx'
 import { Panel, Title } from '../parts/panel.tsx'
 import { Activity, Pushes, type ScreenProps, totals } from './common.tsx'
+import { Findings } from './findings.tsx'
+import { Delivery, Knowledge } from './overview.tsx'
 import { Pipeline } from './pipeline.tsx'
+import { WithTeams } from './subject.tsx'
+
+const Teams = ({ params }: ScreenProps) => (
+  <List
+    title="Teams"
+    ask={askOf('activity', params, { by: 'team', limit: 0 })}
+    first={10}
+    show={['team', 'commits', 'authors']}
+    bars="commits"
+    about="Bots are left out."
+  />
+)
 
 export function Fleet({ params, repos }: ScreenProps & { repos: string[] }) {
   const chosen = params.getAll('repo')
@@ -21,16 +35,20 @@ export function Fleet({ params, repos }: ScreenProps & { repos: string[] }) {
           </Figure>
         )}
       </Figures>
+      <Findings params={params} />
+      <Delivery params={params} />
       <div class="columns">
         <Activity params={params} />
         <List
-          title="Repositories, by commits that touch a component"
-          ask={askOf('isolation', params, { by: 'repo', limit: 0 })}
+          title="Repositories"
+          ask={askOf('activity', params, { by: 'repo', limit: 0 })}
           first={10}
-          show={['repo', 'commits', 'crossing', 'share']}
+          show={['repo', 'commits', 'authors']}
           bars="commits"
         />
       </div>
+      <Knowledge params={params} />
+      <WithTeams>{(hasTeams) => hasTeams && <Teams params={params} />}</WithTeams>
       <Pushes params={params} />
       {useSelf().repos === null && <Pipeline />}
     </>

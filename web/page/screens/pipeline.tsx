@@ -1,6 +1,7 @@
 // Whether events are getting through.
 import type { StageRow, Status } from '../../../api/pipeline/stages.ts'
 import { useRequest } from '../data/api.ts'
+import { clockText } from '../data/times.ts'
 import { inPageWords, whole } from '../data/words.ts'
 import { Loading, Notices, Panel } from '../parts/panel.tsx'
 
@@ -64,5 +65,5 @@ function ofArchive(row: StageRow, now: number): [health: string, detail: string]
   if (row.lag_events === 0) return ['healthy', 'every event is in a sealed file']
   const seals = Math.ceil((now - row.lag_seconds * 1000) / hour) * hour
   if (now > seals + 5 * 60_000) return ['behind', waiting(row)]
-  return ['healthy', `this hour's file is sealed at ${new Date(seals).toISOString().slice(11, 16)} UTC`]
+  return ['healthy', `this hour's file is sealed at ${clockText(seals)}`]
 }

@@ -16,8 +16,9 @@ import { Fields } from '../parts/fields.tsx'
 import { NoRows, Tally } from '../parts/list.tsx'
 import { Loading, Notices, Panel, Title } from '../parts/panel.tsx'
 import { Table } from '../parts/table.tsx'
+import { Commit } from './commit.tsx'
 import type { ScreenProps } from './common.tsx'
-import { Commit, Push } from './records.tsx'
+import { Push } from './push.tsx'
 
 const isRare = (key: string) =>
   (key in historyOptions && key !== 'limit') || /^(m(in|ax)-|every-|once|order|living|tags)/.test(key)

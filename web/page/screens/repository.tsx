@@ -1,41 +1,33 @@
 // One repository: its components, which of them change together, and who changes what.
 import { useEffect, useRef } from 'preact/hooks'
-import type { Answer } from '../../../queries/catalog.ts'
-import { Chart } from '../charts/chart.tsx'
-import { heatmap, namesIn } from '../charts/heatmap.ts'
-import { componentMap } from '../charts/map.ts'
 import { Trend } from '../charts/trend.tsx'
-import { askOf, useRows } from '../data/api.ts'
-import { change, go, linkTo } from '../data/route.ts'
-import { whole } from '../data/words.ts'
+import { askOf } from '../data/api.ts'
 import { Figures } from '../parts/figures.tsx'
-import { List, NoRows } from '../parts/list.tsx'
-import { Loading, Panel, Title } from '../parts/panel.tsx'
-import {
-  Commits,
-  crossings,
-  goneIn,
-  Hotspots,
-  People,
-  Pushes,
-  type ScreenProps,
-  totals,
-  unitFor,
-} from './common.tsx'
-
-const recentDays = 90
-
-const useComponents = (params: URLSearchParams) => useRows(askOf('components', params, { limit: 0 }))
+import { Panel, Title } from '../parts/panel.tsx'
+import { Commits, crossings, Hotspots, People, Pushes, type ScreenProps, totals, unitFor } from './common.tsx'
+import { Coupling, MapPanel, Pairs } from './components.tsx'
+import { Findings } from './findings.tsx'
+import { Delivery, Knowledge } from './overview.tsx'
+import { Heading } from './subject.tsx'
 
 export function Repository({ params, pair }: ScreenProps & { pair: string[] }) {
   const list = useRef<HTMLDivElement>(null)
+  const within = params.get('within')
   useEffect(() => void (pair.length > 0 && list.current?.scrollIntoView({ block: 'nearest' })), [pair.join()])
 
   return (
     <>
-      <Title kind="repository">{params.get('repo')}</Title>
+      {within ? (
+        <Heading kind="split into its parts," params={params}>
+          {within}
+        </Heading>
+      ) : (
+        <Title kind="repository">{params.get('repo')}</Title>
+      )}
       <Figures from={[totals(params), crossings(params)]} />
-      <Components params={params} />
+      <Findings params={params} />
+      <Delivery params={params} />
+      <MapPanel params={params} />
       <div class="columns">
         <Coupling params={params} />
         <Pairs params={params} />
@@ -51,92 +43,15 @@ export function Repository({ params, pair }: ScreenProps & { pair: string[] }) {
           changes={{ between: pair }}
         />
       </div>
+      <Knowledge params={params} />
       <div class="columns">
         <Hotspots params={params} />
         <People params={params} />
       </div>
-      <Panel title="Commits that touch a component, and the share that cross">
+      <Panel title="Commits to components, and the share that touch several">
         <Trend ask={askOf('isolation', params, { by: unitFor(params) })} />
       </Panel>
-      <Pushes params={params} />
+      {!within && <Pushes params={params} />}
     </>
-  )
-}
-
-const Components = ({ params }: ScreenProps) => (
-  <Panel title="Components" more={<a href={linkTo('components', params)}>As a table</a>}>
-    <Loading loaded={useComponents(params)}>{(answer) => <ComponentMap {...{ params, answer }} />}</Loading>
-  </Panel>
-)
-
-function ComponentMap({ params, answer }: ScreenProps & { answer: Answer }) {
-  const living = answer.rows.filter(({ files }) => files)
-  // Without a period, "recent" runs up to the last change, so that a quiet repository has colours too.
-  const last = Math.max(0, ...answer.rows.map(({ last_change }) => Date.parse(last_change as string) || 0))
-  const since = ['since', 'period', 'rev'].some((key) => params.has(key))
-    ? undefined
-    : new Date(last - recentDays * 86_400_000).toISOString().slice(0, 10)
-  const recent = useRows(askOf('components', params, { limit: 0, ...(since && { since }) }))
-  if (living.length === 0) return <NoRows ask={askOf('components', params)} answer={answer} />
-  const gone = answer.rows.length - living.length
-  return (
-    <Loading loaded={recent}>
-      {({ rows }) => (
-        <>
-          <Chart
-            draw={(look) => componentMap(living, rows, look)}
-            onPick={({ name }) => name && go(linkTo('component', params, { name }))}
-          />
-          <p class="tally">
-            The area is files, and the colour is commits {since ? `since ${since}` : 'in the period'}.{' '}
-            {gone > 0 && (
-              <a href={linkTo('components', params, { limit: 0 })}>
-                {whole(gone)} more {gone === 1 ? 'is' : 'are'} gone
-              </a>
-            )}
-          </p>
-        </>
-      )}
-    </Loading>
-  )
-}
-
-function Coupling({ params }: ScreenProps) {
-  const ask = askOf('coupling', params, { limit: 0, compare: undefined })
-  const [components, pairs] = [useComponents(params), useRows(ask)]
-  return (
-    <Panel title="Commits that two components share">
-      {/* It is drawn once it is known which of them are gone. */}
-      <Loading loaded={components.data ? pairs : components}>
-        {(answer) =>
-          answer.rows.length === 0 ? (
-            <NoRows {...{ ask, answer }} />
-          ) : (
-            <Chart
-              key={ask.params.toString()}
-              draw={(look) => heatmap(answer.rows, goneIn(components.data), look)}
-              onPick={({ value }) => {
-                const [b, a] = (value as number[]).slice(0, 2).map((index) => namesIn(answer.rows)[index])
-                change({ a, b })
-              }}
-            />
-          )
-        }
-      </Loading>
-    </Panel>
-  )
-}
-
-function Pairs({ params }: ScreenProps) {
-  const gone = goneIn(useComponents(params).data)
-  return (
-    <List
-      title="Strongest pairs"
-      ask={askOf('coupling', params, { limit: 0 })}
-      first={12}
-      show={['a', 'b', 'shared', 'degree']}
-      bars="shared"
-      adorn={(row) => ({ ...row, gone })}
-    />
   )
 }
