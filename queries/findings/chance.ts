@@ -3,11 +3,13 @@
 // Invariant: if nothing has changed, a set of `Trials` gives any discovery in at most `level` of all runs. If some things
 // have, that is the share of its discoveries which are expected to be false.
 //
-// Example: a file was in 2 of 100 pieces of work, and is now in 12 of 100. Chance gives such a rise once in 200 times.
+// Example: a file was in 2 of 100 commits, and is now in 12 of 100. Chance gives such a rise once in 200 times.
 // That is a discovery if it is the only file, and none if it is the best of 50 files that were as busy.
 
 /** How many of some cases were hits. */
 export type Share = [hits: number, of: number]
+
+export const ratio = ([hits, of]: Share) => (of === 0 ? 0 : hits / of)
 
 /** `p` is how often chance alone gives a result as high. `least` is the lowest `p` that so few cases could give. */
 export interface Chance {
@@ -29,7 +31,7 @@ function tail(from: number, most: number, logChanceOf: (hits: number) => number)
 }
 
 /** Fisher's exact test that the second share is the higher. */
-export function chanceOfRise([hitsBefore, before]: Share, [hitsNow, now]: Share): Chance {
+export function fisherTest([hitsBefore, before]: Share, [hitsNow, now]: Share): Chance {
   const all = hitsBefore + hitsNow
   const ways = logChoose(before + now, all)
   return tail(
@@ -40,7 +42,7 @@ export function chanceOfRise([hitsBefore, before]: Share, [hitsNow, now]: Share)
 }
 
 /** The sign test that hits are more likely than misses. */
-export const chanceOfMajority = ([hits, of]: Share): Chance =>
+export const signTest = ([hits, of]: Share): Chance =>
   tail(hits, of, (count) => logChoose(of, count) - of * Math.LN2)
 
 /** Where several things must all hold, the weakest of them decides. */
@@ -50,7 +52,7 @@ export const weakest = (...chances: Chance[]): Chance => ({
 })
 
 /** Three kinds of finding are rising trends, and together they may mislead in 1 run of 10. */
-const level = 0.03
+export const level = 0.03
 
 /** The tests of one kind in one answer, however many repositories that is about. */
 export class Trials<Found> {

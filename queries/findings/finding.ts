@@ -1,6 +1,7 @@
 // What the kinds of finding share: the question's options, its two periods, and the command that is a finding's evidence.
 import { parseRules } from '../../model/components/rules-file.ts'
 import { UsageError } from '../../runtime/errors.ts'
+import { delivery } from '../answers/delivery.ts'
 import { type CommandOptions, commandOf } from '../command.ts'
 import type { ContextWith } from '../context.ts'
 import {
@@ -37,6 +38,7 @@ export const findingOptions = {
   ...filterOptions,
   ...ruleOptions,
   ...mergesOption,
+  environment: delivery.options.environment,
   kind: {
     type: 'choice',
     value: 'kinds',
@@ -49,6 +51,15 @@ export const findingOptions = {
 
 export type Context = ContextWith<typeof findingOptions>
 
+/** For work on the way to the findings, whose notices would be about another question. */
+export const quietly = (context: Context, options: Partial<Context['options']> = {}): Context => ({
+  ...context,
+  options: { ...context.options, ...options },
+  notice() {},
+  meanwhile() {},
+  ifEmpty() {},
+})
+
 export interface Finding {
   repo: string
   kind: (typeof kinds)[number]
@@ -58,7 +69,7 @@ export interface Finding {
   now: number
   unit: '%' | 'hours' | 'pushes'
   evidence: string
-  /** Roughly, how many pieces of work are at stake. The answer is sorted by it. */
+  /** Roughly, how many days of work are at stake. The answer is sorted by it. */
   weight: number
 }
 
@@ -87,16 +98,16 @@ export const timeText = (time: Date, tz?: string) =>
 
 /** The options of this question that another takes too. A file's text becomes options, as the server never saw its name. */
 function passedOn({ options }: Context, question: Question): CommandOptions {
-  const { 'rules-file': rules, 'exclude-commits-file': ids, time } = options
+  const { 'rules-file': rules, 'exclude-commits-file': ids } = options
   const given: Record<string, unknown> = {
     ...options,
-    time: time === datingOption.time.default ? undefined : time,
     ...(rules !== undefined && { component: parseRules(rules).map(({ name, glob }) => `${name}=${glob}`) }),
-    'exclude-commit': [...options['exclude-commit'], ...idsIn(ids ?? '')],
+    'exclude-commit': [...options['exclude-commit'], ...idsIn(ids ?? '').map((id) => id.slice(0, 12))],
   }
   const isPassed = (name: string) =>
     name in question.options &&
     question.options[name]!.type !== 'file' &&
+    given[name] !== question.options[name]!.default &&
     !['repo', 'limit', 'since', 'until', 'period'].includes(name)
   return Object.fromEntries(Object.entries(given).filter(([name]) => isPassed(name))) as CommandOptions
 }

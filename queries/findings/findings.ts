@@ -1,11 +1,15 @@
 // What deserves attention in a period. The files beside this one work out each kind of finding.
 import { counted } from '../../runtime/text/counted.ts'
+import { groupBy } from '../../runtime/group.ts'
+import { listed } from '../context.ts'
+import { modelsOf } from '../scope/models.ts'
 import { componentScopeOf } from '../components/scope.ts'
-import { type Context, type Finding, findingOptions, type Periods, periodsOf } from './finding.ts'
+import { type Context, type Finding, findingOptions, kinds, type Periods, periodsOf } from './finding.ts'
 import { findingsOf } from './history.ts'
 import { type Busy, busyComponents, knowledgeRisks, readKnowledge, startOfKnowledge } from './knowledge.ts'
 import { readCommits } from './read.ts'
 import { rewrites } from './rewrites.ts'
+import { slowings } from './slowing.ts'
 import { Trends } from './trends.ts'
 import { splitWork } from './work.ts'
 import { type Question, question } from '../question.ts'
@@ -36,19 +40,41 @@ export const findings = question(definition, async (given) => {
   const isWanted = (kind: Finding['kind']) => chosen.length === 0 || chosen.includes(kind)
 
   const found = await Promise.all([
-    inHistory(context, periods, isWanted('knowledge-risk')),
+    kinds.some((kind) => isWanted(kind) && kind !== 'rewrite' && kind !== 'delivery-slowing')
+      ? inHistory(context, periods, isWanted('knowledge-risk'))
+      : [],
     isWanted('rewrite') ? rewrites(given, periods) : [],
+    isWanted('delivery-slowing') ? slowings(given, periods) : [],
   ])
   if (isWanted('rewrite')) given.ifEmpty(() => saySincePushes(given))
-  const order = ({ repo, kind, subject }: Finding) => [repo, kind, subject].join('\0')
-  const ranked = found
-    .flat()
-    .filter(({ kind }) => isWanted(kind))
-    .sort((a, b) => b.weight - a.weight || (order(a) < order(b) ? -1 : 1))
+  const wanted = found.flat().filter(({ kind }) => isWanted(kind))
+  const ranked = inOrder(await onceForForks(context, wanted))
   if (ranked.length === 0) context.notice('Nothing to report: nothing in this period stands out from chance.')
   const columns = Object.keys(definition.columns) as (keyof Finding)[]
   return { columns, rows: ranked.map((one) => Object.fromEntries(columns.map((name) => [name, one[name]]))) }
 })
+
+const textOf = ({ repo, kind, subject }: Finding) => [repo, kind, subject].join('\0')
+
+const inOrder = (found: Finding[]) => found.toSorted((a, b) => b.weight - a.weight || (textOf(a) < textOf(b) ? -1 : 1))
+
+/** Forks would fill the list with copies, so the largest of them stands for the others. A push is each one's own. */
+async function onceForForks(context: Context, found: Finding[]): Promise<Finding[]> {
+  if (found.every(({ repo }) => repo === found[0]!.repo)) return found
+  const models = new Map((await modelsOf(context)).repos.map((repo) => [repo.name, repo]))
+  const size = ({ repo }: Finding) => models.get(repo)?.commits ?? 0
+  const copies = groupBy(
+    found.toSorted((a, b) => size(b) - size(a) || (a.repo < b.repo ? -1 : 1)),
+    (one) => {
+      const root = one.kind !== 'rewrite' && models.get(one.repo)?.roots.toSorted()[0]
+      return root ? JSON.stringify([root, one.kind, one.subject]) : one
+    },
+  )
+  return [...copies.values()].map(([first, ...others]) => {
+    const also = others.length > 0 ? ` It is also found in ${listed(others.map(({ repo }) => repo), 3)}.` : ''
+    return { ...first!, finding: first!.finding + also }
+  })
+}
 
 function sayPeriods({ notice, options: { tz = 'UTC' } }: Context, { before, now, named }: Periods): void {
   const [start, middle, end] = [before.since, now.since, now.until].map((time) => timeIn(time, tz))

@@ -7,7 +7,15 @@ import { coupling, largeCommit } from '../answers/coupling.ts'
 import { hotspots } from '../answers/hotspots.ts'
 import { readMembers } from '../scope/teams.ts'
 import type { Share } from './chance.ts'
-import { type Context, evidenceFrom, type Finding, percentOf, type Periods, whole } from './finding.ts'
+import {
+  type Context,
+  evidenceFrom,
+  type Finding,
+  percentOf,
+  type Periods,
+  quietly,
+  whole,
+} from './finding.ts'
 import type { Hotspot, Misplaced, Pair, Trends } from './trends.ts'
 import type { Both } from './work.ts'
 
@@ -31,12 +39,10 @@ const keyOf = ({ repo, a, b }: Pick<Pair, 'repo' | 'a' | 'b'>) => JSON.stringify
 async function teamsOfPairs(context: Context, { now }: Periods, pairs: Pair[]): Promise<Map<string, string>> {
   if (pairs.length === 0 || (await readMembers(context.selectShared)).length === 0) return new Map()
   const all = (await coupling.answer({
-    ...context,
+    ...quietly(context),
     repos: context.repos.filter(({ name }) => pairs.some(({ repo }) => repo === name)),
     // Teams are found among all that the caller can see, whatever the repositories of the question.
     options: { ...context.options, ...now, repo: ['**'], list: [] } as never,
-    notice() {},
-    meanwhile() {},
   })) as Sql
   const sides = pairs.flatMap(({ repo, a, b }) => [a, b].map((side) => [repo, side]))
   const found = inlineTable({ repo: 'String', side: 'String' }, sides)
@@ -63,7 +69,14 @@ function risingPairs(context: Context, { named }: Periods, pairs: Pair[], teams:
           ? `They belong to the teams ${across}: consider agreeing on an interface between them, or giving both to one team.`
           : 'Consider whether the boundary between them is still in the right place.'),
       ...figures(shares),
-      evidence: evidence({ repo, ...named, compare: true, in: a, 'max-files': largeCommit, order: 'change' }),
+      evidence: evidence({
+        repo,
+        ...named,
+        compare: true,
+        in: a,
+        'max-files': largeCommit,
+        'min-shared': shares[1][0],
+      }),
       weight: size * (across ? 6 : 3),
     }
   })
@@ -71,7 +84,7 @@ function risingPairs(context: Context, { named }: Periods, pairs: Pair[], teams:
 
 function risingFiles(context: Context, { named }: Periods, files: Hotspot[]) {
   const evidence = evidenceFrom(context, 'hotspots', hotspots)
-  return files.map(({ repo, file, shares, size }): Finding => ({
+  return files.map(({ repo, file, rank, shares, size }): Finding => ({
     repo,
     kind: 'hotspot-rising',
     subject: file.path,
@@ -79,7 +92,14 @@ function risingFiles(context: Context, { named }: Periods, files: Hotspot[]) {
       `${file.path} changed in ${outOf(shares[1])} commits, up from ${outOf(shares[0])}. ` +
       'Unless that was planned work, consider splitting it or testing it more closely.',
     ...figures(shares),
-    evidence: evidence({ repo, ...named, compare: true, in: file.component || undefined, order: 'change' }),
+    evidence: evidence({
+      repo,
+      ...named,
+      compare: true,
+      in: file.component || undefined,
+      order: 'change',
+      limit: Math.max(10, rank),
+    }),
     weight: size,
   }))
 }
@@ -98,7 +118,7 @@ function misplacedFiles(context: Context, { named }: Periods, files: Misplaced[]
       `${file.path} changed with ${other} in ${whole(shares[1][0])} of its ${counted(shares[1][1], 'commit')}, ` +
       `and with the rest of ${file.component} in ${withOwn ? whole(withOwn) : 'none'}. Consider moving it to ${other}.`,
     ...figures(shares),
-    evidence: evidence({ repo, ...named, path: file.path, in: other, 'max-files': largeCommit }),
+    evidence: evidence({ repo, ...named, path: file.path, 'max-files': largeCommit, limit: 0 }),
     weight: size,
   }))
 }

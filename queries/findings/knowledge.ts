@@ -11,6 +11,7 @@ import { listed } from '../context.ts'
 import { dateOf } from '../scope/calendar.ts'
 import { peopleOfServer } from '../scope/people.ts'
 import { parseTime } from '../time.ts'
+
 import {
   type Context,
   evidenceFrom,
@@ -20,7 +21,7 @@ import {
   timeText,
   whole,
 } from './finding.ts'
-import { type Both, componentsOf, piecesBy, type Work } from './work.ts'
+import { type Both, daysOf, livingComponents, type Work } from './work.ts'
 
 const [remembered, leftAfter] = ['3y', '12mo']
 
@@ -34,15 +35,17 @@ export const startOfKnowledge = ({ before }: Periods) => back(remembered, before
 export interface Busy {
   repo: string
   component: string
-  /** Of the present period. */
-  pieces: number
+  /** Each day on which a person changed it in the present period. */
+  days: number
 }
 
-/** The living components that had at least ten pieces of work, and a twentieth of all. */
-export const busyComponents = (repo: string, [, { pieces }]: Both<Work>): Busy[] =>
-  [...piecesBy(pieces, (files) => componentsOf(files.filter(({ living }) => living)))]
-    .filter(([, own]) => own.length >= Math.max(10, pieces.length / 20))
-    .map(([component, own]) => ({ repo, component, pieces: own.length }))
+/** The living components that had at least ten days of work, and a twentieth of all. */
+export function busyComponents(repo: string, [, now]: Both<Work>): Busy[] {
+  const [living, least] = [livingComponents(now), Math.max(10, now.days.length / 20)]
+  return [...now.byComponent]
+    .map(([component, changes]) => ({ repo, component, days: daysOf(changes).length }))
+    .filter(({ component, days }) => living.has(component) && days >= least)
+}
 
 /** The commits are those of the three years up to the end of each period. */
 type Person = { name: string; signature: string; commits: number; earlier: number; isSeen: number }
@@ -111,9 +114,9 @@ export async function knowledgeRisks(
   busy: Busy[],
 ): Promise<Finding[]> {
   const keyOf = ({ repo, component }: Busy | Known) => JSON.stringify([repo, component])
-  const piecesOf = new Map(busy.map((one) => [keyOf(one), one.pieces]))
+  const daysIn = new Map(busy.map((one) => [keyOf(one), one.days]))
   // Looking for people in all repositories is costly, so it is done only where it can decide.
-  const doubtful = known.filter((one) => piecesOf.has(keyOf(one)) && restsOn(one, ({ isSeen }) => isSeen > 0))
+  const doubtful = known.filter((one) => daysIn.has(keyOf(one)) && restsOn(one, ({ isSeen }) => isSeen > 0))
   const unseen = doubtful.flatMap(({ people, total }) =>
     people.filter(({ isSeen, commits }) => !isSeen && commits >= 0.1 * total),
   )
@@ -122,9 +125,9 @@ export async function knowledgeRisks(
   const risks = doubtful
     .flatMap((one) => {
       const holders = restsOn(one, isActive)
-      return holders ? { ...one, holders, pieces: piecesOf.get(keyOf(one))! } : []
+      return holders ? { ...one, holders, days: daysIn.get(keyOf(one))! } : []
     })
-    .sort((a, b) => b.pieces - a.pieces || (a.component < b.component ? -1 : 1))
+    .sort((a, b) => b.days - a.days || (a.component < b.component ? -1 : 1))
 
   const evidence = evidenceFrom(context, 'ownership', ownership)
   const { until } = periods.now
@@ -134,7 +137,7 @@ export async function knowledgeRisks(
     JSON.stringify([repo, ...holders.map(({ name }) => name)]),
   )
   return [...groups.values()].map(([risk, ...others]) => {
-    const { repo, component, holders, total, total_earlier, pieces } = risk!
+    const { repo, component, holders, total, total_earlier, days } = risk!
     const names = listed(holders.map(({ name }) => name))
     const made = `made ${whole(sum(holders, 'commits'))} of the ${counted(total, 'commit')} to ${component} in three years`
     const hasLeft = !isActive(holders[0]!)
@@ -166,7 +169,7 @@ export async function knowledgeRisks(
         team: [],
         teamless: false,
       }),
-      weight: (hasLeft ? 3 : 2) * Math.sqrt(pieces),
+      weight: (hasLeft ? 3 : 2) * Math.sqrt(days),
     }
   })
 }

@@ -61,13 +61,16 @@ export async function readCommits(
   }
 }
 
+/** Such a file lists dependencies or sets up a tool, and changes with each upgrade. */
+const isSettings = /^[^/]+\.(json[c5]?|ya?ml|toml)$/
+
 function filesBy(rows: FileRow[], included: string[]): Map<number, File> {
   // In a repository of docs alone, those are the work.
   const counted = [rows.some(([, , , kind]) => kind === 'code') ? 'code' : 'docs', ...included]
   return new Map(
     rows.map(([number, path, component, kind, living, born]) => [
       number,
-      { path, component, isCode: counted.includes(kind), living, born },
+      { path, component, isCode: counted.includes(kind) && !isSettings.test(path), living, born },
     ]),
   )
 }

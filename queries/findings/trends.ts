@@ -1,34 +1,21 @@
-// The kinds of finding that compare shares of one repository's work. Nothing here does I/O.
+// The kinds of finding that compare shares of one repository's commits. Nothing here does I/O.
 //
-// Invariant: a trend's test counts pieces of work on code, and its figures count the commits that its evidence counts.
-// It is reported only if the test passes, and the figures moved by enough to matter.
-import { chanceOfMajority, chanceOfRise, type Share, Trials, weakest } from './chance.ts'
-import {
-  type Both,
-  componentsOf,
-  type File,
-  mapBoth,
-  type Piece,
-  piecesBy,
-  ratio,
-  shareOf,
-  type Work,
-} from './work.ts'
+// Invariant: a trend is reported only if its test for chance passes, and its figures moved by enough to matter.
+import { burstsOf, chanceOfMajority, chanceOfRise, type Sample } from './bursts.ts'
+import { ratio, type Share, Trials, weakest } from './chance.ts'
+import { type Both, type Change, changesBy, daysOf, type File, livingComponents, mapBoth, type Work } from './work.ts'
 
 interface Trend {
   repo: string
-  /** In commits. */
   shares: Both<Share>
-  /** How many pieces of work it is about: for a rise, those beyond what the earlier share would give. */
+  /** How many days of work it is about. For a rise, those beyond what the earlier share would give. */
   size: number
 }
 
 export type Pair = Trend & { a: string; b: string }
-export type Hotspot = Trend & { file: File }
+/** `rank` is the file's place in its component, by how much its commits grew. */
+export type Hotspot = Trend & { file: File; rank: number }
 export type Misplaced = Trend & { file: File; other: string; withOwn: number }
-
-/** A finding is about at least this many pieces of work. */
-export const fewestPieces = 5
 
 /** Takes in repositories one at a time, since what counts as a discovery depends on all that was tried. */
 export class Trends {
@@ -43,115 +30,122 @@ export class Trends {
   }
 }
 
+const fewestDays = 5
+
+/** What took only a few days, or one person's week or two, is a task and no trend. */
+const isLasting = ({ hits }: Sample) => hits.length >= fewestDays && burstsOf(hits).sizes.size > 2
+
+/** The days of these changes, of which those with such a change are hits. */
+const daysWith = (changes: Change[], isHit: (change: Change) => boolean): Sample => ({
+  cases: daysOf(changes),
+  hits: daysOf(changes.filter(isHit)),
+})
+
+const counted = <T>(cases: T[], isHit: (one: T) => boolean): Share => [
+  cases.filter(isHit).length,
+  cases.length,
+]
+
 /** A rise matters if it is by half, and is no mere effect of there being less other work. */
-function riseOf(
-  repo: string,
-  pieces: Both<Share>,
-  shares: Both<Share>,
-  leastShare: number,
-): Trend | undefined {
+function riseOf(repo: string, samples: Both<Sample>, shares: Both<Share>, least: number): Trend | undefined {
   const [before, now] = shares
-  const matters =
-    pieces[1][0] >= fewestPieces &&
-    now[0] > before[0] &&
-    ratio(now) >= Math.max(leastShare, 1.5 * ratio(before))
-  return matters ? { repo, shares, size: pieces[1][0] - ratio(pieces[0]) * pieces[1][1] } : undefined
+  if (!isLasting(samples[1]) || now[0] <= before[0] || ratio(now) < Math.max(least, 1.5 * ratio(before)))
+    return
+  return { repo, shares, size: samples[1].hits.length * (1 - ratio(before) / ratio(now)) }
 }
 
-function* pairsOf(files: File[]) {
-  const components = componentsOf(files)
+function* pairsOf({ components }: Change) {
   for (const [at, a] of components.entries()) for (const b of components.slice(at + 1)) yield `${a}\0${b}`
 }
 
-/** Of the work on either of two components, the share that changed both in one commit. */
+/** Of the commits to either of two components, the share that changed both. */
 function tryPairs(trials: Trials<Pair>, repo: string, work: Both<Work>): void {
-  const onComponent = mapBoth(work, ({ pieces }) => piecesBy(pieces, componentsOf))
-  const onPair = mapBoth(work, ({ pieces }) => piecesBy(pieces, pairsOf))
-  const living = new Set(
-    work[1].pieces.flatMap(({ changes }) => componentsOf(changes.flat().filter(({ living }) => living))),
-  )
-  for (const pair of new Set(onPair.flatMap((pairs) => [...pairs.keys()]))) {
+  const byPair = mapBoth(work, ({ changes }) => changesBy(changes, pairsOf))
+  const living = livingComponents(work[1])
+  for (const pair of new Set(byPair.flatMap((pairs) => [...pairs.keys()]))) {
+    const hits = mapBoth(byPair, (pairs) => daysOf(pairs.get(pair)))
+    if (hits[0].length + hits[1].length < fewestDays) continue
     const [a, b] = pair.split('\0') as [string, string]
     // A component that is new, or that is gone, has no coupling that could have grown.
-    if (![a, b].every((side) => onComponent[0].has(side) && living.has(side))) continue
-    const pieces = mapBoth([0, 1], (period): Share => {
-      const onEither = new Set([a, b].flatMap((side) => onComponent[period]!.get(side) ?? []))
-      return [onPair[period]!.get(pair)?.length ?? 0, onEither.size]
-    })
-    trials.add(chanceOfRise(...pieces), () => {
-      const shares = mapBoth(work, ({ commits }) =>
-        shareOf(
-          commits.filter(
-            ({ components, isSweep }) => !isSweep && (components.includes(a) || components.includes(b)),
-          ),
-          ({ components }) => components.includes(a) && components.includes(b),
+    if (![a, b].every((side) => work[0].byComponent.has(side) && living.has(side))) continue
+    const samples = mapBoth(work, ({ byComponent }, period) => ({
+      cases: daysOf([...byComponent.get(a)!, ...byComponent.get(b)!]),
+      hits: hits[period],
+    }))
+    trials.add(chanceOfRise(...samples), () => {
+      const sides = mapBoth(work, ({ commits }) =>
+        commits.map(({ components, isSweep }) =>
+          isSweep ? 0 : +components.includes(a) + +components.includes(b),
         ),
       )
-      const rise = riseOf(repo, pieces, shares, 0.05)
+      const shares = mapBoth(sides, (counts) => counted(counts.filter(Boolean), (count) => count === 2))
+      const rise = riseOf(repo, samples, shares, 0.05)
       return rise && { ...rise, a, b }
     })
   }
 }
 
-/** Of all work, the share that changed a file. Work from before the file was there does not count. */
+/** Of all commits, the share that changed a file. Those from before the file was there do not count in the test. */
 function tryHotspots(trials: Trials<Hotspot>, repo: string, work: Both<Work>): void {
-  const onFile = mapBoth(work, ({ pieces }) => piecesBy(pieces, (files) => files))
   const [before, now] = work
-  const start = before.pieces.reduce((first, { time }) => Math.min(first, time), Infinity)
-  for (const file of new Set(onFile.flatMap((files) => [...files.keys()]))) {
-    if (!file.living) continue
-    const since = file.born <= start ? before.pieces : before.pieces.filter(({ time }) => time >= file.born)
-    const pieces: Both<Share> = [
-      [onFile[0].get(file)?.length ?? 0, since.length],
-      [onFile[1].get(file)?.length ?? 0, now.pieces.length],
-    ]
-    trials.add(chanceOfRise(...pieces), () => {
-      const shares = mapBoth(work, ({ commits }) => shareOf(commits, ({ files }) => files.includes(file)))
-      const rise = riseOf(repo, pieces, shares, 0)
-      return rise && { ...rise, file }
+  const start = before.changes.reduce((first, { time }) => Math.min(first, time), Infinity)
+  for (const file of new Set([...before.byFile.keys(), ...now.byFile.keys()])) {
+    const samples = mapBoth(work, ({ days, byFile }) => ({ cases: days, hits: daysOf(byFile.get(file)) }))
+    if (!file.living || samples[0].hits.length + samples[1].hits.length < fewestDays) continue
+    if (file.born > start) samples[0].cases = daysOf(before.changes.filter(({ time }) => time >= file.born))
+    trials.add(chanceOfRise(...samples), () => {
+      const shares = mapBoth(work, ({ commits }) => counted(commits, ({ files }) => files.includes(file)))
+      const rise = riseOf(repo, samples, shares, 0)
+      return rise && { ...rise, file, rank: rankByGrowth(file, work) }
     })
   }
 }
+
+function rankByGrowth(file: File, work: Both<Work>): number {
+  const growth = new Map<File, number>()
+  for (const [period, { commits }] of work.entries())
+    for (const { files } of commits)
+      for (const one of files)
+        if (!file.component || one.component === file.component)
+          growth.set(one, (growth.get(one) ?? 0) + (period ? 1 : -1))
+  return [...growth.values()].filter((count) => count >= growth.get(file)!).length
+}
+
+/** Declarations, and the files that stand for their folder, are meant to change with code that lies elsewhere. */
+const isInterface = /\.(d\.[cm]?ts|h|hh|hpp|hxx|pyi|mli|rbs|proto)$|(^|\/)(index|main|mod|lib|__init__)\.\w+$/
 
 /**
  * Over both periods, a file changed with another component more often than with its own, and more often than the
  * other files of its own component did. Without the second test, every file of a thin layer would be misplaced.
  */
 function tryMisplaced(trials: Trials<Misplaced>, repo: string, work: Both<Work>): void {
-  const all = work.flatMap(({ pieces }) => pieces)
-  const onComponent = piecesBy(all, componentsOf)
-  for (const [file, own] of piecesBy(all, (files) => files)) {
-    if (!file.living || !file.component || own.length < fewestPieces) continue
-    const isIn = (component: string) => (one: File) => one !== file && one.component === component
-    const changes = ({ changes }: Piece, ...tests: ((one: File) => boolean)[]) =>
-      changes.some((files) => tests.every((test) => files.some(test)))
-    const [isIt, isSibling] = [(one: File) => one === file, isIn(file.component)]
-    const partners = componentsOf(
-      own.flatMap(({ changes }) => changes.filter((files) => files.some(isIt)).flat()),
-    )
-    const siblings = onComponent.get(file.component)!.filter((piece) => !changes(piece, isIt))
+  for (const [file, present] of work[1].byFile) {
+    if (!file.living || !file.component || present.length < fewestDays || isInterface.test(file.path))
+      continue
+    const own = [...(work[0].byFile.get(file) ?? []), ...present]
+    const hasSibling = ({ files }: { files: File[] }) =>
+      files.some((one) => one !== file && one.component === file.component)
+    let siblings: Change[] | undefined
 
-    for (const other of partners.filter((component) => component !== file.component)) {
-      const withOther = (piece: Piece) => changes(piece, isIt, isIn(other))
-      const oneSided = own.filter((piece) => withOther(piece) !== changes(piece, isIt, isSibling))
+    for (const [other, shared] of changesBy(own, ({ components }) => components)) {
+      if (other === file.component || shared.length < fewestDays) continue
+      siblings ??= work
+        .flatMap(({ byComponent }) => byComponent.get(file.component) ?? [])
+        .filter(({ files }) => !files.includes(file))
+      const withOther = ({ components }: { components: string[] }) => components.includes(other)
+      const oneSided = own.filter((change) => withOther(change) !== hasSibling(change))
       const chance = weakest(
-        chanceOfMajority(shareOf(oneSided, withOther)),
-        chanceOfRise(
-          shareOf(siblings, (piece) => changes(piece, isSibling, isIn(other))),
-          shareOf(own, withOther),
-        ),
+        chanceOfMajority(daysWith(oneSided, withOther)),
+        chanceOfRise(daysWith(siblings, withOther), daysWith(own, withOther)),
       )
       trials.add(chance, () => {
         const commits = mapBoth(work, ({ commits }) =>
           commits.filter(({ files, isSweep }) => !isSweep && files.includes(file)),
         )
-        const shares = mapBoth(commits, (some) =>
-          shareOf(some, ({ components }) => components.includes(other)),
-        )
-        const withOwn = commits[1].filter(({ files }) => files.some(isSibling)).length
-        const size = work[1].pieces.filter(withOther).length
-        const matters = size >= fewestPieces && ratio(shares[1]) >= 0.5 && shares[1][0] >= 3 * withOwn
-        return matters ? { repo, shares, size, file, other, withOwn } : undefined
+        const shares = mapBoth(commits, (some) => counted(some, withOther))
+        const [withOwn, sample] = [commits[1].filter(hasSibling).length, daysWith(present, withOther)]
+        if (!isLasting(sample) || ratio(shares[1]) < 0.5 || shares[1][0] < 3 * withOwn) return
+        return { repo, shares, size: sample.hits.length, file, other, withOwn }
       })
     }
   }

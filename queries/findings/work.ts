@@ -1,11 +1,9 @@
-// One repository's commits in two periods, as pieces of work. Nothing here does I/O.
+// One repository's commits in two periods, in the form that the tests for chance take. Nothing here does I/O.
 //
-// Invariant: all that one person committed on one day is one piece of work, and the tests for chance count pieces.
-// Commits come in bursts, and a test that counted them would take each burst for a trend.
+// Invariant: all that one person committed on one day is one case, and that person's days of one week are one burst.
 //
 // Example: a series of 20 commits to parser.c is 20 commits in a finding's figures, and one case in its test.
-import { groupBy } from '../../runtime/group.ts'
-import type { Share } from './chance.ts'
+import { type Case, dayOf, weekOf } from './bursts.ts'
 
 export interface File {
   path: string
@@ -28,59 +26,69 @@ export interface Commit {
   isSweep: boolean
 }
 
-export interface Piece {
+/** A commit that changed code and is no sweep, with its code files alone and their components. */
+export interface Change {
+  /** The person's day. */
+  day: Case
   time: number
-  /** For each of its commits, the code files that it changed. */
-  changes: File[][]
+  files: File[]
+  components: string[]
 }
 
+/** A finding's figures count `commits`, as its evidence does. Its test counts the `days` of `changes`. */
 export interface Work {
   commits: Commit[]
-  pieces: Piece[]
+  changes: Change[]
+  days: Case[]
+  byFile: Map<File, Change[]>
+  byComponent: Map<string, Change[]>
 }
 
 export type Both<T> = [before: T, now: T]
 
-export const mapBoth = <T, U>([before, now]: Both<T>, map: (one: T) => U): Both<U> => [map(before), map(now)]
-
-export const secondsInDay = 86_400
-
-function workOf(commits: Commit[]): Work {
-  const days = groupBy(commits, ({ person, time }) => `${person} ${Math.floor(time / secondsInDay)}`)
-  const pieces = [...days.values()].map((day) => ({
-    time: day.reduce((last, { time }) => Math.max(last, time), -Infinity),
-    changes: day
-      .map(({ files, isSweep }) => (isSweep ? [] : files.filter(({ isCode }) => isCode)))
-      .filter(({ length }) => length > 0),
-  }))
-  return { commits, pieces: pieces.filter(({ changes }) => changes.length > 0) }
-}
-
-/** The work before `start`, which is in seconds, and the work from then on. */
-export const splitWork = (commits: Commit[], start: number): Both<Work> => [
-  workOf(commits.filter(({ time }) => time < start)),
-  workOf(commits.filter(({ time }) => time >= start)),
+export const mapBoth = <T, U>([before, now]: Both<T>, map: (one: T, period: 0 | 1) => U): Both<U> => [
+  map(before, 0),
+  map(now, 1),
 ]
 
-/** For each key that `keysOf` gives a commit's files, the pieces of work that have such a commit. */
-export function piecesBy<Key>(pieces: Piece[], keysOf: (files: File[]) => Iterable<Key>): Map<Key, Piece[]> {
-  const found = new Map<Key, Piece[]>()
-  for (const piece of pieces) {
-    for (const key of piece.changes.flatMap((files) => [...keysOf(files)])) {
-      const known = found.get(key)
-      if (!known) found.set(key, [piece])
-      else if (known.at(-1) !== piece) known.push(piece)
-    }
-  }
+export const daysOf = (changes: Change[] = []) => [...new Set(changes.map(({ day }) => day))]
+
+/** For each key that `keysOf` gives, the changes that have it. */
+export function changesBy<Key>(changes: Change[], keysOf: (change: Change) => Iterable<Key>) {
+  const found = new Map<Key, Change[]>()
+  for (const change of changes)
+    for (const key of keysOf(change)) (found.get(key) ?? found.set(key, []).get(key)!).push(change)
   return found
 }
 
-export const componentsOf = (files: File[]) =>
-  [...new Set(files.map(({ component }) => component))].filter(Boolean).sort()
+function workOf(commits: Commit[], start: number): Work {
+  const days = new Map<string, Case>()
+  const changes = commits.flatMap(({ time, person, isSweep, files: all }) => {
+    const files = isSweep ? [] : all.filter(({ isCode }) => isCode)
+    if (files.length === 0) return []
+    const components = [...new Set(files.map(({ component }) => component))].filter(Boolean).sort()
+    const key = `${person} ${dayOf(time, start)}`
+    if (!days.has(key)) days.set(key, { burst: `${person} ${weekOf(time, start)}` })
+    return { day: days.get(key)!, time, files, components }
+  })
+  return {
+    commits,
+    changes,
+    days: [...days.values()],
+    byFile: changesBy(changes, ({ files }) => files),
+    byComponent: changesBy(changes, ({ components }) => components),
+  }
+}
 
-export const shareOf = <T>(cases: T[], isHit: (one: T) => boolean): Share => [
-  cases.filter(isHit).length,
-  cases.length,
-]
+/** The work before `start`, which is in seconds, and the work from then on. */
+export const splitWork = (commits: Commit[], start: number): Both<Work> =>
+  mapBoth([false, true], (isNow) =>
+    workOf(
+      commits.filter(({ time }) => time >= start === isNow),
+      start,
+    ),
+  )
 
-export const ratio = ([hits, of]: Share) => (of === 0 ? 0 : hits / of)
+/** The components in which a file that is still there was changed. */
+export const livingComponents = ({ byFile }: Work) =>
+  new Set([...byFile.keys()].flatMap(({ living, component }) => (living ? component : [])))

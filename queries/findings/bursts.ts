@@ -1,0 +1,72 @@
+// Tests for chance that allow for bursts. A person works on one thing for days, and a test that took each commit for an
+// independent case would take every such burst for a trend.
+//
+// Invariant: before a test, all counts are divided by the design effect, after Rao and Scott. That is how much more the
+// hits vary from burst to burst than independent cases would, and it is never less than 1.
+//
+// Example: five days of work on parser.c count as five if they lie in five weeks, and as one if they lie in one.
+import { type Chance, fisherTest, level, ratio, type Share, signTest } from './chance.ts'
+
+export interface Case {
+  /** Cases that have the same one may depend on each other. */
+  burst: string
+}
+
+export interface Sample {
+  cases: Case[]
+  /** Some of the cases. */
+  hits: Case[]
+}
+
+/** Days and weeks count from the start of the later period, so that none lies in both. Times are in seconds. */
+export const dayOf = (time: number, start: number) => Math.floor((time - start) / 86_400)
+export const weekOf = (time: number, start: number) => Math.floor(dayOf(time, start) / 7)
+
+export const sampleOf = <T extends Case>(cases: T[], isHit: (one: T) => boolean): Sample => ({
+  cases,
+  hits: cases.filter(isHit),
+})
+
+export const shareOf = ({ hits, cases }: Sample): Share => [hits.length, cases.length]
+
+const known = new WeakMap<Case[], { sizes: Map<string, number>; squares: number }>()
+
+/** The size of each burst, and the sum of their squares. They are kept, as many files are tested on the same cases. */
+export function burstsOf(cases: Case[]) {
+  if (!known.has(cases)) {
+    const sizes = new Map<string, number>()
+    for (const { burst } of cases) sizes.set(burst, (sizes.get(burst) ?? 0) + 1)
+    known.set(cases, { sizes, squares: [...sizes.values()].reduce((sum, size) => sum + size * size, 0) })
+  }
+  return known.get(cases)!
+}
+
+function designEffect(...samples: Sample[]): number {
+  let [seen, byChance] = [0, 0]
+  for (const sample of samples) {
+    const [share, { sizes, squares }] = [ratio(shareOf(sample)), burstsOf(sample.cases)]
+    if (sizes.size < 2) continue
+    // This is the sum over all bursts of (hits - size * share)², and visits only those that have a hit.
+    let scatter = squares * share * share
+    for (const [burst, hits] of burstsOf(sample.hits).sizes) scatter += hits * (hits - 2 * sizes.get(burst)! * share)
+    seen += (scatter * sizes.size) / (sizes.size - 1)
+    byChance += sample.cases.length * share * (1 - share)
+  }
+  return byChance > 0 ? Math.max(1, seen / byChance) : 1
+}
+
+function scaled([hits, of]: Share, effect: number): Share {
+  const fewer = Math.round(hits / effect)
+  return [fewer, fewer + Math.round((of - hits) / effect)]
+}
+
+/** That the second sample has the higher share of hits. */
+export function chanceOfRise(before: Sample, now: Sample): Chance {
+  const plain = fisherTest(shareOf(before), shareOf(now))
+  if (plain.least > level) return plain
+  const effect = designEffect(before, now)
+  return fisherTest(scaled(shareOf(before), effect), scaled(shareOf(now), effect))
+}
+
+/** That hits are more likely than misses. */
+export const chanceOfMajority = (sample: Sample): Chance => signTest(scaled(shareOf(sample), designEffect(sample)))
