@@ -11,6 +11,7 @@ import { erasureRoutes } from './erase/routes.ts'
 import { exportRoutes } from './export.ts'
 import { followRoutes } from './follows.ts'
 import { catalogRoutes, type QuestionParts, questionRoutes } from './questions.ts'
+import { reportRoutes } from './report/routes.ts'
 import { causesRoutes } from './repos/causes-routes.ts'
 import { nameRoutes } from './repos/name-routes.ts'
 import { repoRoutes } from './repos/routes.ts'
@@ -50,6 +51,7 @@ export function apiRoutes(
     needsHistory(app)
     for (const addRoutes of [
       questionRoutes,
+      reportRoutes,
       sqlRoutes,
       ruleRoutes,
       aliasRoutes,

@@ -18,6 +18,7 @@ import { mcpCommand } from './mcp.ts'
 import { run } from './program.ts'
 import { queryCommand } from './query.ts'
 import { repoCommand } from './repo.ts'
+import { reportCommand } from './report.ts'
 import { rulesCommand } from './rules.ts'
 import { serveCommand } from './serve.ts'
 import { sqlCommand } from './sql.ts'
@@ -34,6 +35,7 @@ await run('revtap', [
   backfillCommand,
   deployedCommand,
   queryCommand,
+  reportCommand,
   sqlCommand,
   mcpCommand,
   rulesCommand,

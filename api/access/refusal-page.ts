@@ -1,7 +1,6 @@
 // The page that says why a sign-in was refused. The server writes it, so no link can make it say something else.
 import type { FastifyReply } from 'fastify'
-
-const escaped = (text: string) => text.replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`)
+import { escapeHtml } from '../../runtime/text/html.ts'
 
 /** The first line is a message as the API words it, and the others are sentences. */
 export function sendRefusalPage(
@@ -9,7 +8,7 @@ export function sendRefusalPage(
   [message = '', ...more]: string[],
   links: { retry: string; base: string },
 ) {
-  const sentence = escaped(`${message.charAt(0).toUpperCase()}${message.slice(1).replace(/\.?$/, '.')}`)
+  const sentence = escapeHtml(`${message.charAt(0).toUpperCase()}${message.slice(1).replace(/\.?$/, '.')}`)
   return reply
     .headers({
       'content-security-policy':
@@ -28,8 +27,8 @@ export function sendRefusalPage(
 <main class="sign-in"><section>
 <h1>You are not signed in</h1>
 <p role="alert">${sentence.replace(/`([^`]+)`/g, '<code>$1</code>')}</p>
-${more.map((line) => `<p class="quiet">${escaped(line)}</p>`).join('\n')}
-<p><a href="${escaped(links.retry)}">Try again</a>, or <a href="${escaped(links.base)}">use a token</a>.</p>
+${more.map((line) => `<p class="quiet">${escapeHtml(line)}</p>`).join('\n')}
+<p><a href="${escapeHtml(links.retry)}">Try again</a>, or <a href="${escapeHtml(links.base)}">use a token</a>.</p>
 </section></main>
 </html>
 `)

@@ -48,7 +48,8 @@ function designEffect(...samples: Sample[]): number {
     if (sizes.size < 2) continue
     // This is the sum over all bursts of (hits - size * share)², and visits only those that have a hit.
     let scatter = squares * share * share
-    for (const [burst, hits] of burstsOf(sample.hits).sizes) scatter += hits * (hits - 2 * sizes.get(burst)! * share)
+    for (const [burst, hits] of burstsOf(sample.hits).sizes)
+      scatter += hits * (hits - 2 * sizes.get(burst)! * share)
     seen += (scatter * sizes.size) / (sizes.size - 1)
     byChance += sample.cases.length * share * (1 - share)
   }
@@ -69,4 +70,5 @@ export function chanceOfRise(before: Sample, now: Sample): Chance {
 }
 
 /** That hits are more likely than misses. */
-export const chanceOfMajority = (sample: Sample): Chance => signTest(scaled(shareOf(sample), designEffect(sample)))
+export const chanceOfMajority = (sample: Sample): Chance =>
+  signTest(scaled(shareOf(sample), designEffect(sample)))

@@ -96,13 +96,20 @@ export function periodsOf({ since, until, period, tz }: Context['options']): Per
 export const timeText = (time: Date, tz?: string) =>
   time.toISOString().replace(tz ? '.000' : /T00:00:00.000Z|\.000/, '')
 
+/** An option can be given only 1,000 times, so ids are joined by commas. */
+const inLists = (ids: string[]) =>
+  ids.flatMap((_, at) => (at % 300 === 0 ? ids.slice(at, at + 300).join() : []))
+
 /** The options of this question that another takes too. A file's text becomes options, as the server never saw its name. */
 function passedOn({ options }: Context, question: Question): CommandOptions {
   const { 'rules-file': rules, 'exclude-commits-file': ids } = options
   const given: Record<string, unknown> = {
     ...options,
     ...(rules !== undefined && { component: parseRules(rules).map(({ name, glob }) => `${name}=${glob}`) }),
-    'exclude-commit': [...options['exclude-commit'], ...idsIn(ids ?? '').map((id) => id.slice(0, 12))],
+    'exclude-commit': [
+      ...options['exclude-commit'],
+      ...inLists(idsIn(ids ?? '').map((id) => id.slice(0, 12))),
+    ],
   }
   const isPassed = (name: string) =>
     name in question.options &&

@@ -56,7 +56,8 @@ export const findings = question(definition, async (given) => {
 
 const textOf = ({ repo, kind, subject }: Finding) => [repo, kind, subject].join('\0')
 
-const inOrder = (found: Finding[]) => found.toSorted((a, b) => b.weight - a.weight || (textOf(a) < textOf(b) ? -1 : 1))
+const inOrder = (found: Finding[]) =>
+  found.toSorted((a, b) => b.weight - a.weight || (textOf(a) < textOf(b) ? -1 : 1))
 
 /** Forks would fill the list with copies, so the largest of them stands for the others. A push is each one's own. */
 async function onceForForks(context: Context, found: Finding[]): Promise<Finding[]> {
@@ -71,7 +72,13 @@ async function onceForForks(context: Context, found: Finding[]): Promise<Finding
     },
   )
   return [...copies.values()].map(([first, ...others]) => {
-    const also = others.length > 0 ? ` It is also found in ${listed(others.map(({ repo }) => repo), 3)}.` : ''
+    const also =
+      others.length > 0
+        ? ` It is also found in ${listed(
+            others.map(({ repo }) => repo),
+            3,
+          )}.`
+        : ''
     return { ...first!, finding: first!.finding + also }
   })
 }

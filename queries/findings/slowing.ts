@@ -48,7 +48,9 @@ const split = <T extends { time: number }>(all: T[], start: number): Both<T[]> =
   all.filter(({ time }) => time >= start),
 ]
 
-const daysAmong = <T extends { time: number }>(some: T[], start: number) => [...groupBy(some, ({ time }) => dayOf(time, start)).values()]
+const daysAmong = <T extends { time: number }>(some: T[], start: number) => [
+  ...groupBy(some, ({ time }) => dayOf(time, start)).values(),
+]
 
 /** Tests one repository's deployments before and since `start`, which is in seconds. */
 export function trySlowing(trials: Trials<Slowing>, repo: string, all: Deployed[], start: number): void {
@@ -59,7 +61,10 @@ export function trySlowing(trials: Trials<Slowing>, repo: string, all: Deployed[
 
   // Mood's median test: of the days on which lead times were longer than is usual, too many are recent.
   const days = mapBoth(deployed, (some) =>
-    daysAmong(some.filter(({ leads }) => leads.length > 0), start).map((own) => ({ burst: burstOf(own[0]!), lead: median(leadsOf(own)) })),
+    daysAmong(
+      some.filter(({ leads }) => leads.length > 0),
+      start,
+    ).map((own) => ({ burst: burstOf(own[0]!), lead: median(leadsOf(own)) })),
   )
   const leads = mapBoth(deployed, leadsOf)
   const [before, now] = mapBoth(leads, median)
@@ -84,10 +89,22 @@ export function trySlowing(trials: Trials<Slowing>, repo: string, all: Deployed[
   })
   if (isReleased) return
 
-  const failures = mapBoth(deployed, (some) => sampleOf(some.map((one) => ({ ...one, burst: burstOf(one) })), ({ failed }) => failed === true))
+  const failures = mapBoth(deployed, (some) =>
+    sampleOf(
+      some.map((one) => ({ ...one, burst: burstOf(one) })),
+      ({ failed }) => failed === true,
+    ),
+  )
   trials.add(chanceOfRise(...failures), () => {
     const [before, now] = mapBoth(failures, shareOf)
-    if (ratio(now) < 1.5 * ratio(before) || daysAmong(deployed[1].filter(({ failed }) => failed), start).length < 3) return
+    if (
+      ratio(now) < 1.5 * ratio(before) ||
+      daysAmong(
+        deployed[1].filter(({ failed }) => failed),
+        start,
+      ).length < 3
+    )
+      return
     return {
       repo,
       subject: 'failure rate',
@@ -118,9 +135,7 @@ async function deliveringOften(context: Context, { before, now }: Periods) {
   return repos.filter(({ key }) => {
     const times =
       reported.get(key)?.map(({ time }) => time / 1000) ?? released.get(key)?.map(({ date }) => date ?? 0)
-    const cases = (times ?? []).flatMap((time) =>
-      time >= first && time < end ? { time } : [],
-    )
+    const cases = (times ?? []).flatMap((time) => (time >= first && time < end ? { time } : []))
     const [earlier, later] = mapBoth(split(cases, start), (some) => daysAmong(some, start).length)
     return fisherTest([0, earlier], [later, later]).p <= level
   })

@@ -3,7 +3,16 @@
 // Invariant: a trend is reported only if its test for chance passes, and its figures moved by enough to matter.
 import { burstsOf, chanceOfMajority, chanceOfRise, type Sample } from './bursts.ts'
 import { ratio, type Share, Trials, weakest } from './chance.ts'
-import { type Both, type Change, changesBy, daysOf, type File, livingComponents, mapBoth, type Work } from './work.ts'
+import {
+  type Both,
+  type Change,
+  changesBy,
+  daysOf,
+  type File,
+  livingComponents,
+  mapBoth,
+  type Work,
+} from './work.ts'
 
 interface Trend {
   repo: string
