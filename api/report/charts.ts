@@ -8,7 +8,10 @@ const periods = ['before', 'now'] as const
 const percent = (part: number) => `${part.toFixed(2)}%`
 
 export const legend = periods
-  .map((period) => `<svg width="10" height="10"><rect class="${period}" width="10" height="10"/></svg> ${period}`)
+  .map(
+    (period) =>
+      `<svg width="10" height="10"><rect class="${period}" width="10" height="10"/></svg> ${period}`,
+  )
   .join(' &nbsp; ')
 
 function overTime(chart: Chart): string {
@@ -23,7 +26,9 @@ function overTime(chart: Chart): string {
       at % labelEvery === labelEvery >> 1 ? `<text x="${middle}" y="${base + 14}">${text(label)}</text>` : '',
     ].join('')
   })
-  const spoken = chart.bars.map(({ label, before, now }) => `${label}: ${figureText(now ?? before)}`).join('; ')
+  const spoken = chart.bars
+    .map(({ label, before, now }) => `${label}: ${figureText(now ?? before)}`)
+    .join('; ')
   return `<svg class="time" width="100%" height="${base + 18}" role="img" aria-label="${text(spoken)}">
 ${columns.join('\n')}
 <line x2="100%" y1="${base}" y2="${base}"/></svg>`

@@ -73,10 +73,10 @@ export async function reportOn(
     const { params } = parseCommand(command)
     const words = Object.fromEntries([...params.keys()].map((option) => [option, params.getAll(option)]))
     const values = optionsSchema(question.options, 'json').parse(words) as unknown as SharedValues
-    let text = ''
-    for await (const piece of await answer(name, values, { ...parts, isBrief: name !== 'findings' }))
-      text += piece
-    return { ...(JSON.parse(text) as Answer), command }
+    const found = await answer(name, values, { ...parts, isBrief: name !== 'findings' })
+    const rows: Row[] = []
+    for await (const texts of found.rows) for (const text of texts) rows.push(JSON.parse(text) as Row)
+    return { ...found, rows, command }
   }
 
   const total = { ...periods.named, compare: true, by: 'total' }

@@ -2,7 +2,7 @@
 import { escapeHtml as text } from '../../runtime/text/html.ts'
 import { drawn, legend } from './charts.ts'
 import type { Chart, Report } from './contents.ts'
-import { figureTable,  headingOf, nothingFound, titleOf } from './words.ts'
+import { figureTable, headingOf, nothingFound, titleOf } from './words.ts'
 
 const style = `
 @page { margin: 16mm; @bottom-center { content: counter(page); font: 9pt system-ui, sans-serif; color: #555 } }

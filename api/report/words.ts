@@ -17,15 +17,14 @@ const kindNames: Record<Report['findings'][number]['kind'], string> = {
 export const headingOf = ({ kind, repo, subject }: Report['findings'][number]) =>
   `${kindNames[kind]} in ${repo}: ${subject}`
 
-export const largestIn = ({ bars }: Chart) => Math.max(...bars.flatMap(({ before, now }) => [before ?? 0, now ?? 0]))
+export const largestIn = ({ bars }: Chart) =>
+  Math.max(...bars.flatMap(({ before, now }) => [before ?? 0, now ?? 0]))
 
 export function figureText(value: number | null, unit = ''): string {
   if (value === null) return '–'
   const digits = Math.abs(value) >= 100 ? 0 : Math.abs(value) >= 1 ? 1 : 2
   const text = value.toLocaleString('en-US', { maximumFractionDigits: digits })
-  return unit === '%' || !unit
-    ? text + unit
-    : `${text} ${text === '1' ? unit.slice(0, -1) : unit}`
+  return unit === '%' || !unit ? text + unit : `${text} ${text === '1' ? unit.slice(0, -1) : unit}`
 }
 
 /** A share changes by points, and any other figure by percent. */

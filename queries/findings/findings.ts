@@ -2,7 +2,7 @@
 import { counted } from '../../runtime/text/counted.ts'
 import { groupBy } from '../../runtime/group.ts'
 import { listed } from '../context.ts'
-import { modelsOf } from '../scope/models.ts'
+
 import { componentScopeOf } from '../components/scope.ts'
 import { type Context, type Finding, findingOptions, kinds, type Periods, periodsOf } from './finding.ts'
 import { findingsOf } from './history.ts'
@@ -48,7 +48,7 @@ export const findings = question(definition, async (given) => {
   ])
   if (isWanted('rewrite')) given.ifEmpty(() => saySincePushes(given))
   const wanted = found.flat().filter(({ kind }) => isWanted(kind))
-  const ranked = inOrder(await onceForForks(context, wanted))
+  const ranked = onceForForks(inOrder(wanted))
   if (ranked.length === 0) context.notice('Nothing to report: nothing in this period stands out from chance.')
   const columns = Object.keys(definition.columns) as (keyof Finding)[]
   return { columns, rows: ranked.map((one) => Object.fromEntries(columns.map((name) => [name, one[name]]))) }
@@ -59,27 +59,14 @@ const textOf = ({ repo, kind, subject }: Finding) => [repo, kind, subject].join(
 const inOrder = (found: Finding[]) =>
   found.toSorted((a, b) => b.weight - a.weight || (textOf(a) < textOf(b) ? -1 : 1))
 
-/** Forks would fill the list with copies, so the largest of them stands for the others. A push is each one's own. */
-async function onceForForks(context: Context, found: Finding[]): Promise<Finding[]> {
-  if (found.every(({ repo }) => repo === found[0]!.repo)) return found
-  const models = new Map((await modelsOf(context)).repos.map((repo) => [repo.name, repo]))
-  const size = ({ repo }: Finding) => models.get(repo)?.commits ?? 0
-  const copies = groupBy(
-    found.toSorted((a, b) => size(b) - size(a) || (a.repo < b.repo ? -1 : 1)),
-    (one) => {
-      const root = one.kind !== 'rewrite' && models.get(one.repo)?.roots.toSorted()[0]
-      return root ? JSON.stringify([root, one.kind, one.subject]) : one
-    },
-  )
+/** Forks would fill the list with copies, so the first stands for all that have the very same finding. */
+function onceForForks(ranked: Finding[]): Finding[] {
+  const copies = groupBy(ranked, (one) => (one.kind === 'rewrite' ? one : one.finding))
   return [...copies.values()].map(([first, ...others]) => {
-    const also =
-      others.length > 0
-        ? ` It is also found in ${listed(
-            others.map(({ repo }) => repo),
-            3,
-          )}.`
-        : ''
-    return { ...first!, finding: first!.finding + also }
+    const names = others.map(({ repo }) => repo)
+    return names.length > 0
+      ? { ...first!, finding: `${first!.finding} It is also found in ${listed(names, 3)}.` }
+      : first!
   })
 }
 

@@ -19,6 +19,7 @@ const groups = [
   'growth',
   'wide',
   'causes',
+  'findings',
   'collector',
   'small',
   'perceval',

@@ -140,7 +140,7 @@ describe('the command line, GET and POST', () => {
   }
 
   // The audit record is no history, and test/api/audit.test.ts tries its options.
-  // This history is too short to have findings, and findings.test.ts tries theirs.
+  // This history is too short to have findings, and findings/findings.test.ts tries theirs.
   const pairs = Object.entries(questions).flatMap(([name, { options }]) =>
     ['audit', 'findings'].includes(name) ? [] : Object.keys(options).map((option) => [name, option]),
   )
