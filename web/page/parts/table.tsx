@@ -4,7 +4,7 @@
 //
 // Example: the 10 most changed files, sorted by authors, become the 10 files that have the most authors. So all the rows
 // are fetched first. Until they are there, or if they are too many, the table keeps its order and says so.
-import { useEffect, useMemo } from 'preact/hooks'
+import { useMemo } from 'preact/hooks'
 import type { Answer } from '../../../queries/catalog.ts'
 import { type Ask, bodyOf, type Row, saysMoreRows, useRequest } from '../data/api.ts'
 import { headingOf, meaningOf } from '../data/headings.ts'
@@ -38,8 +38,8 @@ export interface TableProps {
 export const columnsOf = (table: Record<string, string>) =>
   Object.entries(table).map(([name, type]) => ({ name, type }))
 
-/** Fetches all the rows of a cut answer if they are wanted, and again whenever that answer changes. */
-function useAllRows(ask: Ask, cut: Row[], isWanted: boolean) {
+/** Fetches all the rows of a cut answer if they are wanted. */
+function useAllRows(ask: Ask, isWanted: boolean) {
   const path = `queries/${ask.name}`
   const unlimited = changed(uncompared(ask.params), { limit: undefined, 'count-commits': undefined })
   const total = useRequest<{ count: number }>(isWanted ? path : undefined, {
@@ -52,7 +52,6 @@ function useAllRows(ask: Ask, cut: Row[], isWanted: boolean) {
     isAsked ? path : undefined,
     bodyOf(changed(ask.params, { limit: 0, brief: 'true' })),
   )
-  useEffect(() => void (all.data && all.refetch({ cancelRefetch: false })), [cut])
   const fault = isTooMany
     ? `The page sorts up to ${whole(mostShown)} rows. Choose fewer, or download them all.`
     : (total.error ?? all.error)?.message
@@ -76,7 +75,7 @@ export function Table({ ask, answer, show, headings, bars, first, adorn }: Table
     chosen.map(({ name }) => name),
   )
   const isCut = answer.notices?.some(saysMoreRows) ?? false
-  const all = useAllRows(ask, answer.rows, isCut && order !== undefined)
+  const all = useAllRows(ask, isCut && order !== undefined)
   const given = all.rows ?? answer.rows
   const rows = useMemo(() => (adorn ? given.map(adorn) : given), [given, adorn])
   const shown = first ?? answer.rows.length
