@@ -22,7 +22,10 @@ export function inPageWords(text: string): string {
   const plain = text.replace(/`[^`]*`|(?<![\w"-])--([a-z][a-z-]*)/g, (whole, option?: string) =>
     option ? `“${labelOf(option)}”` : whole,
   )
-  return plain.replace(/^[a-z]/, (letter) => letter.toUpperCase()).replace(/[^.?]$/, '$&.')
+  // An email or a path keeps its case.
+  return plain
+    .replace(/^[a-z](?=[a-z']*(?:[\s,:]|$))/, (letter) => letter.toUpperCase())
+    .replace(/[^.?]$/, '$&.')
 }
 
 export const whole = (count: number) => count.toLocaleString('en')
