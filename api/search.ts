@@ -8,7 +8,7 @@ import { rowsOf } from '../runtime/http/route-schemas.ts'
 import type { QuestionParts } from './questions.ts'
 
 const options = {
-  text: { type: 'text', description: 'a part of a name, in any letter case' },
+  text: { type: 'text', description: 'a part of a name or the start of an id, as someone would paste it' },
   kind: { type: 'choice', choices: searchKinds, repeats: true, description: 'only things of this kind' },
   ...repoOptions,
   limit: {
@@ -27,14 +27,17 @@ export function searchRoutes(app: App, parts: QuestionParts): void {
     {
       config: { access: ['read'], audit: false },
       schema: {
-        summary: 'Find repositories, components, files, people, releases and teams by name',
+        summary: 'Find repositories, components, files, people, pushers, releases, teams, commits and pushes',
         body: optionsSchema(options, 'json'),
         response: {
           200: rowsOf({
             kind: z.enum(searchKinds),
             repo: z.string().nullable(),
-            name: z.string(),
+            name: z.string().describe('What a question takes it by.'),
             label: z.string(),
+            note: z
+              .string()
+              .describe('What tells it from the others, or the former name by which it was found.'),
           }),
         },
       },

@@ -2,7 +2,17 @@
 // name is the same on the command line, in a URL and in a form.
 import { otherKinds } from '../model/components/kinds.ts'
 
-export const searchKinds = ['repo', 'component', 'file', 'person', 'release', 'team'] as const
+export const searchKinds = [
+  'repo',
+  'component',
+  'file',
+  'person',
+  'pusher',
+  'release',
+  'team',
+  'commit',
+  'push',
+] as const
 export type SearchKind = (typeof searchKinds)[number]
 
 export interface OptionDefinition {

@@ -6,7 +6,15 @@ export const isNoreply = (email: string) => email.includes('noreply')
 export const withoutRelay = (name: string) => name.replace(/ via \S+$/, '')
 
 /** Unicode does not take these letters apart into a plain letter and an accent. */
-const plainLetters: Record<string, string> = { ł: 'l', ø: 'o', đ: 'd', ı: 'i', ß: 'ss', æ: 'ae', œ: 'oe' }
+export const plainLetters: Record<string, string> = {
+  ł: 'l',
+  ø: 'o',
+  đ: 'd',
+  ı: 'i',
+  ß: 'ss',
+  æ: 'ae',
+  œ: 'oe',
+}
 
 /** A name's words, with no case, accents or punctuation. */
 export function wordsOf(name: string): string[] {
