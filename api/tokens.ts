@@ -32,6 +32,7 @@ export function tokenRoutes(app: App, { tokens }: { tokens: TokenAdmin }): void 
   app.post(
     '/v1/tokens',
     {
+      config: { idempotent: true },
       schema: {
         summary: 'Create a token, which cannot be shown again',
         body: z.strictObject({

@@ -67,6 +67,7 @@ export function watchRoutes(app: App, parts: QuestionParts): void {
   app.post(
     '/v1/watches',
     {
+      config: { idempotent: true },
       schema: {
         summary: "Add a watch, which posts a question's new rows",
         body: z.strictObject({

@@ -73,7 +73,7 @@ export function personalTokenRoutes(app: App, { directory, tokens }: AccessParts
   app.post(
     '/v1/session/tokens',
     {
-      config,
+      config: { ...config, idempotent: true },
       schema: {
         summary: 'Create a token of your own, which cannot be shown again',
         body: optionalBody({

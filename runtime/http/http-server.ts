@@ -25,6 +25,7 @@ import { errorMessage, HttpError } from '../errors.ts'
 import type { Logger } from '../logger.ts'
 import { repoMatcher } from '../auth/repo-glob.ts'
 import { type AuditRecorder, auditRoutes } from './audit.ts'
+import { answerRepeats } from './repeats.ts'
 import { discardBody, readBody, readJsonBody } from './request-body.ts'
 import { checkInput } from './route-schemas.ts'
 import type { Settings } from '../settings.ts'
@@ -81,6 +82,7 @@ export function createServer({ settings, logger, tokens, audit, ...parts }: Serv
   app.setSerializerCompiler(() => JSON.stringify)
   app.decorateRequest('caller')
   auditRoutes(app, audit)
+  answerRepeats(app)
 
   const shares = new Shares()
   app.addHook('onRequest', async (request, reply) => {
