@@ -1,12 +1,12 @@
 // Saved sets of component rules. Only admins change them.
 import * as z from 'zod'
-import { parseRules } from '../model/components/rules-file.ts'
+import { doubtfulComments, parseRules } from '../model/components/rules-file.ts'
 import { repoOptions } from '../queries/options.ts'
 import { readRuleSets, type RuleSets } from '../queries/scope/saved.ts'
 import { optionsSchema } from '../queries/values.ts'
 import { HttpError } from '../runtime/errors.ts'
 import type { App } from '../runtime/http/http-server.ts'
-import { nothing, optionalBody, refusal, rowsOf } from '../runtime/http/route-schemas.ts'
+import { nothing, notices, optionalBody, refusal, rowsOf } from '../runtime/http/route-schemas.ts'
 import type { QuestionParts } from './questions.ts'
 import type { Change } from './save.ts'
 import { byRepo, openSaved } from './saved.ts'
@@ -65,13 +65,14 @@ export function ruleRoutes(app: App, parts: QuestionParts): void {
             .refine((rules) => Buffer.byteLength(rules) <= 500_000, 'must be at most 500 KB')
             .describe('one NAME=GLOB a line'),
         }),
-        response: { 200: nothing },
+        response: { 200: z.object({ notices }) },
       },
     },
     async ({ params, body, audit }, reply) => {
       audit.note('rules save', params.name)
       parseRules(body.rules)
-      return (await openSaved(parts, reply)).save([{ kind: 'rules', name: params.name, value: body.rules }])
+      await (await openSaved(parts, reply)).save([{ kind: 'rules', name: params.name, value: body.rules }])
+      return { notices: doubtfulComments(body.rules) }
     },
   )
 

@@ -1,10 +1,11 @@
 // Who is in which team. For admins only.
 import * as z from 'zod'
 import { checkMembers } from '../model/people/teams.ts'
+import { parseTeams } from '../model/people/teams-file.ts'
 import { readMembers } from '../queries/scope/teams.ts'
 import { UsageError } from '../runtime/errors.ts'
 import type { App } from '../runtime/http/http-server.ts'
-import { listOf, nothing, rowsOf } from '../runtime/http/route-schemas.ts'
+import { listOf, nothing, notices, rowsOf } from '../runtime/http/route-schemas.ts'
 import { counted } from '../runtime/text/counted.ts'
 import { comparable } from '../runtime/text/unicode.ts'
 import type { QuestionParts } from './questions.ts'
@@ -15,16 +16,42 @@ const member = z
   .strictObject({ team: text.min(1), name: text.default(''), email: text.default('') })
   .refine(({ name, email }) => name || email, 'must have a name or an email')
 
+const listed = rowsOf({ team: z.string(), name: z.string(), email: z.string() })
+
 export function teamRoutes(app: App, parts: QuestionParts): void {
   app.get(
     '/v1/teams',
     {
       schema: {
         summary: 'List the members of the saved teams',
-        response: { 200: rowsOf({ team: z.string(), name: z.string(), email: z.string() }) },
+        response: { 200: listed },
       },
     },
     async (_, reply) => ({ rows: await readMembers((await openSaved(parts, reply)).context.select) }),
+  )
+
+  app.post(
+    '/v1/teams/read',
+    {
+      config: { audit: false },
+      bodyLimit: 2 ** 22,
+      schema: {
+        summary: 'Read a file of teams as `revtap teams save` does, and save nothing',
+        body: z.strictObject({
+          file: text.describe("The file's name, for messages."),
+          content: z
+            .base64('must be base64')
+            .describe("The file's bytes, since a spreadsheet may save UTF-16."),
+        }),
+        response: { 200: listed.extend({ notices }) },
+      },
+    },
+    async ({ body }) => {
+      const notices: string[] = []
+      const rows = parseTeams(Buffer.from(body.content, 'base64'), body.file, (text) => notices.push(text))
+      checkMembers(rows)
+      return { rows, notices }
+    },
   )
 
   app.put(

@@ -1,9 +1,9 @@
 // What the commands that talk to the `api` role share.
-import { isUtf8 } from 'node:buffer'
 import { readFileSync } from 'node:fs'
 import type { Command } from 'commander'
 import { call, connect } from '../runtime/http/client.ts'
 import { errorMessage, UsageError } from '../runtime/errors.ts'
+import { decodeFile } from '../runtime/text/decode.ts'
 import { settingsOf } from './options.ts'
 
 export async function callApi<T>(
@@ -26,8 +26,4 @@ export function readBytes(file: string): Buffer {
 }
 
 /** The same, for a file that a user wrote. */
-export function readText(file: string): string {
-  const bytes = readBytes(file)
-  if (!isUtf8(bytes)) throw new UsageError(`cannot read ${file}: it is not UTF-8 text: save it as that`)
-  return new TextDecoder().decode(bytes)
-}
+export const readText = (file: string) => decodeFile(readBytes(file), file)

@@ -1,5 +1,4 @@
 import type { Command } from 'commander'
-import { doubtfulComments } from '../model/components/rules-file.ts'
 import { HttpError } from '../runtime/errors.ts'
 import { callApi, readText } from './api.ts'
 import { type Format, formatOption } from './options.ts'
@@ -17,9 +16,9 @@ export function rulesCommand(program: Command): void {
     .argument('<name>')
     .argument('<file>', 'one NAME=GLOB a line, or - for stdin')
     .action(async (name: string, file: string) => {
-      const text = readText(file)
-      await callApi(rules, 'PUT', pathOf(name), { body: { rules: text } })
-      for (const doubt of doubtfulComments(text)) notice(doubt)
+      const body = { rules: readText(file) }
+      const { notices } = await callApi<{ notices: string[] }>(rules, 'PUT', pathOf(name), { body })
+      for (const doubt of notices) notice(doubt)
       notice(`saved ${name}`)
     })
 

@@ -13,7 +13,11 @@ export function teamsCommand(program: Command): void {
     .description('save the teams from a spreadsheet, in place of those saved before')
     .argument('<file>', 'CSV with the columns team, and email or name; or - for stdin')
     .action(async (file: string) => {
-      const members = (await import('./teams-file.ts')).parseTeams(readBytes(file), file, notice)
+      const members = (await import('../model/people/teams-file.ts')).parseTeams(
+        readBytes(file),
+        file,
+        notice,
+      )
       await callApi(teams, 'PUT', '/v1/teams', { body: { members } })
       const names = [...groupBy(members, ({ team }) => team.toLowerCase()).values()].map(
         (rows) => rows[0]!.team,

@@ -1,6 +1,6 @@
 // Reads people and their teams from a spreadsheet's file.
-import type { Member } from '../model/people/teams.ts'
-import { UsageError } from '../runtime/errors.ts'
+import type { Member } from './teams.ts'
+import { UsageError } from '../../runtime/errors.ts'
 import {
   columnOf,
   columnsOf,
@@ -9,7 +9,7 @@ import {
   Reporter,
   type SheetRow,
   startsWithHash,
-} from '../runtime/text/sheet.ts'
+} from '../../runtime/text/sheet.ts'
 
 const teamHeadings = [/^teams?( name)?$/, /^(squad|group|department)( name)?$/]
 const emailHeadings = [/^((work|author|git|primary) )?e ?mail( address)?$/]

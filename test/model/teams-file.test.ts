@@ -1,7 +1,7 @@
 import { stringify } from 'csv-stringify/sync'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { parseTeams } from '../../cli/teams-file.ts'
+import { parseTeams } from '../../model/people/teams-file.ts'
 
 function read(text, encoding) {
   const notices = []
