@@ -1,10 +1,12 @@
 // The routes by which a follow's worker tells the server of it, and asks what is stored already.
 import * as z from 'zod'
-import { notCovered } from '../runtime/auth/caller.ts'
+import type { QueryContext } from '../queries/context.ts'
+import { type Caller, notCovered } from '../runtime/auth/caller.ts'
 import { HttpError, UsageError } from '../runtime/errors.ts'
 import type { App } from '../runtime/http/http-server.ts'
 import { listOf, nothing, optionalBody, refusal, rowsOf, timeText } from '../runtime/http/route-schemas.ts'
 import {
+  type FollowRecord,
   followSchema,
   type Health,
   healthSchema,
@@ -31,6 +33,29 @@ const round = z.strictObject({
   current: listOf(key, mostRepos).describe('The keys of the repositories that were current at `good`.'),
   behind: listOf(healthSchema.extend({ key }), mostBehind),
 })
+
+/** Adding a follow again, after its folder was lost, ends the record of the lost one. */
+export async function saveFollow(
+  log: QuestionParts['log'],
+  select: QueryContext['select'],
+  caller: Caller,
+  id: string,
+  follow: FollowRecord,
+): Promise<void> {
+  const others = (await readFollows(select)).filter((other) => other.id !== id)
+  if (others.length >= mostFollows) throw new UsageError(`there can be at most ${mostFollows} follows`)
+  const lost = others.filter(
+    (other) => other.url === follow.url && other.name === follow.name && isStale(other, other.every),
+  )
+  await save(log, select, [
+    { kind: 'follow', name: id, value: JSON.stringify(follow) },
+    ...(caller.repos === null ? lost : []).map((other) => ({
+      kind: 'follow' as const,
+      name: other.id,
+      value: null,
+    })),
+  ])
+}
 
 export function followRoutes(
   app: App,
@@ -96,29 +121,12 @@ export function followRoutes(
         scope.of(caller),
       ])
       const stored = all.find((other) => other.id === id)
-      if (!stored && all.length >= mostFollows)
-        throw new UsageError(`there can be at most ${mostFollows} follows`)
       const isChanged =
         !round || stored?.every !== follow.every || (follow.changed ?? 0) > (stored.changed ?? 0)
       if (isChanged || stored.host !== eraser.text(follow.host)) {
         // A machine with a new name has changed no setting.
         if (isChanged) audit.note('follow add', follow.name, follow.url)
-        // Adding a follow again, after its folder was lost, ends the record of the lost one.
-        const replaced = all.filter(
-          (other) =>
-            other.id !== id &&
-            other.url === follow.url &&
-            other.name === follow.name &&
-            isStale(other, other.every),
-        )
-        await save(log, select, [
-          { kind: 'follow', name: id, value: JSON.stringify(follow) },
-          ...(caller.repos === null ? replaced : []).map((other) => ({
-            kind: 'follow' as const,
-            name: other.id,
-            value: null,
-          })),
-        ])
+        await saveFollow(log, select, caller, id, follow)
       }
       if (!round) return {}
 

@@ -23,6 +23,7 @@ import { writeDurably } from '../runtime/disk/files.ts'
 import { createAuditRecorder } from './audit-recorder.ts'
 import { readFollowMetrics } from './follow-metrics.ts'
 import { startFollowRole, webhookRoute } from './follow-role.ts'
+import { followedRoutes } from './followed-routes.ts'
 import { type Checks, createProbe, healthRoutes } from './health.ts'
 import { closeServer, createServer } from '../runtime/http/http-server.ts'
 import { withLock } from '../runtime/disk/lock.ts'
@@ -174,6 +175,7 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
       tokens,
       unlimitedWarehouse: openWarehouse(true),
     })
+    followedRoutes(app, { settings, log, warehouse: forUpkeep, runsFollows: roles.has('follow') })
     pipelineRoutes(app, { log, store, warehouse: forUpkeep })
     accessRoutes(app, access)
     if (settings.oidcIssuer) access.directory.announceRestore(stopped).catch(() => {})
