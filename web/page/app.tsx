@@ -11,8 +11,9 @@ import { AdminTabs, Nav } from './nav.tsx'
 import { SharedFailures } from './parts/failures.tsx'
 import { Loading, Title } from './parts/panel.tsx'
 import { ScopeBar } from './parts/scope.tsx'
+import { Secrets } from './parts/secrets.tsx'
 import { hasBar, isOpenTo, type Place, screenOf } from './screens.tsx'
-import { Empty } from './screens/fleet.tsx'
+import { Empty } from './screens/admin/empty.tsx'
 import { NoAccess, SignIn } from './screens/sign-in.tsx'
 
 const NotFound: FunctionComponent = ({ children }) => (
@@ -88,6 +89,7 @@ function Shell() {
       </header>
       <main tabIndex={-1}>
         <SharedFailures />
+        <Secrets />
         <Loading loaded={listed}>
           {({ rows }) => <Content rows={rows.filter(({ hidden }) => !hidden)} />}
         </Loading>

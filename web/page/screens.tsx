@@ -2,6 +2,12 @@
 import type { ComponentChildren, FunctionComponent } from 'preact'
 import { type QuestionName, questions } from '../../queries/catalog.ts'
 import type { Self } from './data/session.ts'
+import { Access } from './screens/admin/access.tsx'
+import { AddRepositories } from './screens/admin/empty.tsx'
+import { Follows } from './screens/admin/follows.tsx'
+import { Rules } from './screens/admin/rules.tsx'
+import { Teams } from './screens/admin/teams.tsx'
+import { Watches } from './screens/admin/watches.tsx'
 import { Component } from './screens/component.tsx'
 import { SqlConsole } from './screens/console.tsx'
 import { File } from './screens/file.tsx'
@@ -13,7 +19,7 @@ import { Repository } from './screens/repository.tsx'
 import { Repositories, Search } from './screens/search.tsx'
 import type { ThingProps } from './screens/subject.tsx'
 import { Team } from './screens/team.tsx'
-import { Tokens } from './screens/tokens.tsx'
+import { ServerTokens, Tokens } from './screens/tokens.tsx'
 
 /** What a screen is drawn from. */
 export interface Place {
@@ -75,6 +81,13 @@ export const screens: Record<string, Screen> = {
     draw: () => <Tokens />,
   },
 
+  watches: { admin: 'Watches', draw: () => <Watches /> },
+  follows: { admin: 'Follows', draw: () => <Follows /> },
+  start: { admin: 'Add repositories', draw: () => <AddRepositories /> },
+  access: { admin: 'Access', draw: () => <Access /> },
+  'server-tokens': { admin: 'Tokens', draw: () => <ServerTokens /> },
+  teams: { admin: 'Teams', draw: () => <Teams /> },
+  rules: { admin: 'Rules', draw: () => <Rules /> },
   audit: { admin: 'Audit', draw: ({ params }) => <QuestionView name="audit" params={params} /> },
 }
 

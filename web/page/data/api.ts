@@ -34,13 +34,14 @@ export async function send(
   path: string,
   body?: object,
   signal?: AbortSignal,
-  { method = body ? 'POST' : 'GET', token }: { method?: string; token?: string } = {},
+  { method = body ? 'POST' : 'GET', token, key }: { method?: string; token?: string; key?: string } = {},
 ): Promise<Response> {
   const response = await fetch(`v1/${path}`, {
     method,
     headers: {
       'revtap-origin': location.origin,
       ...(token && { authorization: `Bearer ${token}` }),
+      ...(key && { 'idempotency-key': key }),
       ...(body && { 'content-type': 'application/json' }),
     },
     body: body && JSON.stringify(body),

@@ -7,7 +7,7 @@ export interface Self {
   id: string
   role: string
   repos: string | string[] | null
-  person?: { name: string; email: string }
+  person?: { id: string; name: string; email: string }
   session?: 'provider' | 'token'
 }
 

@@ -7,6 +7,7 @@ import { unwatchedOptions, watchedQuestions, watchFormats } from '../../../watch
 import { type Ask, bodyOf, cutOff, request, type Row, send, takes } from '../data/api.ts'
 import { viewLink } from '../data/links.ts'
 import { changed, cleared, linkTo, only } from '../data/route.ts'
+import { requestWatch } from '../data/secrets.ts'
 import { useSelf } from '../data/session.ts'
 import { labelOf } from '../data/words.ts'
 import { ActionButton, ActionForm } from './button.tsx'
@@ -68,12 +69,10 @@ export function WatchThis({ ask }: { ask: Ask }) {
       label="watch this"
       submit="Add the watch"
       once
-      run={(fields) =>
-        request<{ secret: string }>('watches', { ...fields, question: ask.name, options: bodyOf(kept) })
-      }
-      done={({ secret }) => (
+      run={(fields) => requestWatch({ ...fields, question: ask.name, options: bodyOf(kept) })}
+      done={() => (
         <>
-          The watch is added. Its messages are signed with <code>{secret}</code>, which cannot be shown again.
+          The watch is added, and listed under <a href={linkTo('watches', [])}>Watches</a>.
         </>
       )}
     >

@@ -5,7 +5,7 @@ import { useSelf } from '../data/session.ts'
 import { whole } from '../data/words.ts'
 import { Figure, Figures } from '../parts/figures.tsx'
 import { List } from '../parts/list.tsx'
-import { Panel, Title } from '../parts/panel.tsx'
+import { Title } from '../parts/panel.tsx'
 import { Activity, Pushes, type ScreenProps, totals } from './common.tsx'
 import { Findings } from './findings.tsx'
 import { Delivery, Knowledge } from './overview.tsx'
@@ -51,34 +51,6 @@ export function Fleet({ params, repos }: ScreenProps & { repos: string[] }) {
       <WithTeams>{(hasTeams) => hasTeams && <Teams params={params} />}</WithTeams>
       <Pushes params={params} />
       {useSelf().repos === null && <Pipeline />}
-    </>
-  )
-}
-
-export function Empty() {
-  const { repos, person } = useSelf()
-  if (repos) {
-    return (
-      <>
-        <Title>No repository for {person ? 'you' : 'this token'}</Title>
-        <Panel>
-          {person ? 'You are' : 'This token is'} limited to <code>{[repos].flat().join(' and ')}</code>, and
-          no recorded repository has such a name. Ask an admin for {person ? 'a grant' : 'a token'} that
-          covers the ones that you need.
-        </Panel>
-      </>
-    )
-  }
-  return (
-    <>
-      <Title>Nothing is recorded yet</Title>
-      <Panel>
-        <p>On the git server, install the hook. It sends the history so far, and then every push.</p>
-        <pre>{`export REVTAP_URL=${new URL('.', location.href).href.slice(0, -1)} REVTAP_TOKEN=...   # not needed beside the data folder\nrevtap hook install /srv/git`}</pre>
-        <p>Or send a history without a hook, from a clone or a URL:</p>
-        <pre>revtap backfill path/to/repository</pre>
-        <p class="quiet">This page goes on by itself once something arrives.</p>
-      </Panel>
     </>
   )
 }
