@@ -32,7 +32,6 @@ export async function runWarehouseRole({ openWarehouse, ...parts }: RoleParts): 
   const tiers = startTiers(leading, settings)
 
   const onLanded = (types: Set<EventType>) => {
-    if ([...types].some((type) => type !== 'audit')) builder.wake()
     if (types.has('ref_update') || types.has('audit')) watcher.job.wake()
     if (types.has('setting')) erasures.wake()
   }

@@ -11,9 +11,16 @@ import { clampTimes, type ReplayedTimes } from '../../storage/warehouse/landing/
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { feedWatches } from '../../storage/warehouse/landing/watch-feed.ts'
 
+export interface LandingParts {
+  warehouse: Warehouse
+  logger: Logger
+  /** Tells the model's builder that it has work to do: on these repositories or, without keys, on any. */
+  wakeBuilder?: (keys?: string[]) => void
+}
+
 /** Lands records of the log, each type in one insert, and sets aside what can never be stored. */
 export async function landRecords(
-  { warehouse, logger }: { warehouse: Warehouse; logger: Logger },
+  { warehouse, logger, wakeBuilder }: LandingParts,
   records: LogRecord[],
   replayed?: ReplayedTimes,
 ): Promise<void> {
@@ -32,8 +39,11 @@ export async function landRecords(
     return clampTimes(warehouse, type, validated, replayed)
   }
   const prepared = (await finishAll([...groupBy(records, ({ type }) => type)].map(prepare))).flat()
-  const letters = await landOrDeadLetter(warehouse, prepared, replayed ? 'replayed' : 'live')
+  const { letters, keys } = await landOrDeadLetter(warehouse, prepared, replayed ? 'replayed' : 'live')
   if (letters > 0) logger.error(`set aside ${letters} dead letters: see \`revtap dead-letters list\``)
   const batches = prepared.flatMap(({ batch }) => batch ?? [])
-  if (!replayed) await feedWatches(warehouse, batches)
+  if (replayed) return
+  // A setting can bear on other repositories than its own, as a backfill's mark does on forks.
+  if (keys.length > 0) wakeBuilder?.(batches.some(({ type }) => type === 'setting') ? undefined : keys)
+  await feedWatches(warehouse, batches)
 }

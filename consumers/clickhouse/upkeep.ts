@@ -25,6 +25,7 @@ import {
 import { setAsideIncomplete } from '../../storage/warehouse/landing/staged-events.ts'
 import { whileUnchanged } from '../../storage/warehouse/unchanged.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import type { LandingParts } from './land-records.ts'
 import { refill, type RefillParts } from './refill.ts'
 
 const minute = 60_000
@@ -32,13 +33,11 @@ const minute = 60_000
 /** A scrub reads the whole warehouse, so the wait after one is this many times as long as it took. */
 const scrubRest = { routine: 500, afterError: 5 }
 
-export interface UpkeepParts extends RefillParts {
+export interface UpkeepParts extends RefillParts, LandingParts {
   /** For a scrub, which can take minutes. */
   unlimitedWarehouse?: Warehouse
   /** Runs `work` while the model's builder is stopped, so that it publishes nothing that `work` has removed. */
   withoutBuilder?: (work: () => Promise<void>) => Promise<void>
-  /** Tells the model's builder that it has work to do. */
-  wakeBuilder?: () => void
 }
 
 /** Runs until `signal` aborts. */

@@ -25,8 +25,8 @@ const batchRepos = 1000
 interface Hooks {
   /** Hears which repositories are about to be built. */
   onBuilding?: (keys: string[]) => void
-  /** Hears that a model was published whose people must be joined again. */
-  onSignatures?: () => void
+  /** Hears of published models whose people must be joined again. */
+  onSignatures?: (keys: string[]) => void
   /** Says no for a repository that another builder takes. */
   takes?: (repo: RepoFacts) => boolean
 }
@@ -69,7 +69,8 @@ export class Builder {
       })
     }
     this.schedule.built(progress, chosen)
-    if (chosen.some((key) => !progress.peopleOf(key).isCurrent)) this.hooks.onSignatures?.()
+    const unjoined = chosen.filter((key) => !progress.peopleOf(key).isCurrent)
+    if (unjoined.length > 0) this.hooks.onSignatures?.(unjoined)
     return isLast ? 'current' : 'more'
   }
 

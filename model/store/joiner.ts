@@ -15,7 +15,6 @@ import { KnownPeople } from '../people/known.ts'
 import { writePerson } from '../rows.ts'
 import { ChunkWriter, type Listing } from './chunks.ts'
 import { personRow, readChoices, selectSignatures } from './people.ts'
-import { findStale } from './stale.ts'
 import { emptyState, Progress, type Select, signaturesOf, wholeServer } from './state.ts'
 
 /** A row of `model_people_state`. */
@@ -36,20 +35,22 @@ export class Joiner {
     this.select = (query) => warehouse.select(query)
   }
 
-  /** Brings the people up to date with the models and the aliases that are there now. */
-  async catchUp(): Promise<void> {
-    const { select } = this
-    const [stale, [published]] = await Promise.all([
-      findStale(select),
-      select<{ versions: number }>(sql`SELECT sum(version) AS versions FROM model_people_state FINAL`),
-    ])
-    const kept = this.memory?.versions === published!.versions ? this.memory : undefined
-    const keys = stale.filter(({ key, people }) => people || key === wholeServer).map(({ key }) => key)
-    if (kept && keys.length === 0) return
-
+  /**
+   * Brings the people up to date with the models of these keys, and with the aliases. It takes all models where it
+   * starts anew: at first, after a failure, and once another joiner has written.
+   */
+  async catchUp(keys: string[]): Promise<void> {
+    const { select, memory: earlier } = this
     this.memory = undefined
+    const [[published], ofKeys] = await Promise.all([
+      select<{ versions: number }>(sql`SELECT sum(version) AS versions FROM model_people_state FINAL`),
+      keys.length > 0 ? Progress.read(select, keys) : undefined,
+    ])
+    const kept = earlier?.versions === published!.versions ? earlier : undefined
+    if (kept && !ofKeys) return void (this.memory = kept)
+
     const memory = kept ?? (await this.readPublished())
-    const progress = await Progress.read(select, kept && keys)
+    const progress = (kept && ofKeys) ?? (await Progress.read(select))
     const repos = [...new Set(kept ? keys : [...progress.states.keys(), ...memory.states.keys()])].filter(
       (key) => key !== wholeServer,
     )

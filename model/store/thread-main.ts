@@ -10,7 +10,7 @@ import { Builder } from './builder.ts'
 import { Sweeper } from './chunks.ts'
 import { Joiner } from './joiner.ts'
 import { isInShare, type Share } from './share.ts'
-import { findStale } from './stale.ts'
+import { findStale, type Stale } from './stale.ts'
 import { wholeServer } from './state.ts'
 import type { FromThread, ThreadInput, ToThread } from './thread.ts'
 
@@ -28,6 +28,12 @@ const longestRest = 200
 const largeCommits = 20_000
 /** A backfill of more landings may be of such a history, so the second thread starts while the rest is sent. */
 const manyLandings = 3
+
+function takeAll(keys: Set<string>): string[] {
+  const taken = [...keys]
+  keys.clear()
+  return taken
+}
 
 /** Builds one batch of these, and says for how long to sleep. Where pushes keep coming, the next batch takes in several. */
 async function buildSome(builder: Builder, keys: string[], hasLanded: () => boolean) {
@@ -47,10 +53,20 @@ const readPulse = whileUnchanged(() => warehouse.select<{ people: number }>(puls
 /** Finds what is out of date in this role's share, and builds all but the large histories. */
 function runFirst(share: Share): Builder {
   const joiner = new Joiner(warehouse)
-  const people = startJob(() => (share.leads ? joiner.catchUp() : Promise.resolve()).then(() => Infinity), {
+  const unjoined = new Set<string>()
+  async function joinPeople() {
+    const keys = takeAll(unjoined)
+    if (share.leads) await joiner.catchUp(keys)
+    return Infinity
+  }
+  const people = startJob(joinPeople, {
     interval: 5000,
     onFailure: (cause) => onFailure(`the model of people was not built: ${cause}`),
   })
+  function onSignatures(keys: string[]): void {
+    for (const key of keys) unjoined.add(key)
+    if (keys.length > 0) people.wake()
+  }
 
   // No question, and no build, goes on reading a chunk for longer than this.
   const sweeper = new Sweeper(warehouse)
@@ -67,40 +83,62 @@ function runFirst(share: Share): Builder {
     tell({ large: [key] })
     return false
   }
-  const builder = new Builder(warehouse, { onBuilding, onSignatures: people.wake, takes })
+  const builder = new Builder(warehouse, { onBuilding, onSignatures, takes })
+
+  /** The keys of this process's own landings. A landing without keys sets `mustSearch`. */
+  const landed = new Set<string>()
+  let mustSearch = false
+  const buildOwn = (some: { key: string; commits: number }[]) =>
+    buildSome(
+      builder,
+      some.filter((one) => isInShare(share, one.key) && takes(one)).map(({ key }) => key),
+      () => mustSearch || landed.size > 0,
+    )
 
   let pulseWhenCurrent = ''
-  let hasLanded = false
   let lastPeople = 0
-  async function round() {
-    const [beat] = hasLanded ? [] : await readPulse(warehouse)
+  async function search() {
+    const [beat] = mustSearch ? [] : await readPulse(warehouse)
     const now = beat ? JSON.stringify(beat) : ''
     // While the lead passes from one role to another, both may write people.
     if (beat && beat.people !== lastPeople) people.wake()
     lastPeople = beat?.people ?? lastPeople
-    if (now && now === pulseWhenCurrent) return interval
-    hasLanded = false
+    if (now && now === pulseWhenCurrent) return undefined
+    mustSearch = false
+    landed.clear()
     const stale = await findStale((query) => warehouse.select(query))
-    if (stale.some((one) => one.people || one.key === wholeServer)) people.wake()
-    const own = stale.filter(({ key, model }) => model && key !== wholeServer && isInShare(share, key))
-    if (own.some((one) => one.commits === 0 && one.landings_behind > manyLandings)) tell({ large: [] })
-    const sleep = await buildSome(
-      builder,
-      own.filter(takes).map(({ key }) => key),
-      () => hasLanded,
-    )
+    onSignatures(stale.filter((one) => one.people || one.key === wholeServer).map(({ key }) => key))
+    const models = stale.filter(({ key, model }) => model && key !== wholeServer)
+    const isLong = (one: Stale) => one.commits === 0 && one.landings_behind > manyLandings
+    if (models.some((one) => isLong(one) && isInShare(share, one.key))) tell({ large: [] })
+    const sleep = await buildOwn(models)
     pulseWhenCurrent = sleep === undefined ? now : ''
-    return sleep ?? interval
+    return sleep
+  }
+
+  // A search takes longer as the fleet grows, so a push's repository is built without one. The next poll finds the rest.
+  let searchAt = 0
+  async function round() {
+    if (landed.size > 0 && !mustSearch) {
+      const sleep = await buildOwn(takeAll(landed).map((key) => ({ key, commits: 0 })))
+      searchAt = Math.min(searchAt, performance.now() + (sleep ?? Infinity))
+    }
+    if (mustSearch || searchAt <= performance.now()) {
+      const sleep = await search()
+      searchAt = performance.now() + (sleep ?? interval)
+    }
+    return Math.max(searchAt - performance.now(), 0)
   }
 
   const job = startJob(round, { interval: 5000, onFailure })
   port.on('message', (message: ToThread) => {
-    if (message === 'signatures') return people.wake()
-    if (message !== 'landed' && 'share' in message) {
+    if ('unjoined' in message) return onSignatures(message.unjoined)
+    if ('share' in message) {
       share = message.share
       people.wake()
     }
-    hasLanded = true
+    if ('landed' in message && message.landed) for (const key of message.landed) landed.add(key)
+    else mustSearch = true
     job.wake()
   })
   return builder
@@ -108,12 +146,11 @@ function runFirst(share: Share): Builder {
 
 /** Builds the large histories that it is told of, until they are current. */
 function runSecond(keys: string[]): Builder {
-  const builder = new Builder(warehouse, { onBuilding, onSignatures: () => tell('signatures') })
+  const builder = new Builder(warehouse, { onBuilding, onSignatures: (unjoined) => tell({ unjoined }) })
   const told = new Set(keys)
   const pending = new Set<string>()
   async function round() {
-    for (const key of told) pending.add(key)
-    told.clear()
+    for (const key of takeAll(told)) pending.add(key)
     const sleep = await buildSome(builder, [...pending], () => false)
     if (sleep === undefined) pending.clear()
     return sleep ?? Infinity

@@ -20,8 +20,11 @@ export interface ThreadInput {
   suspects: [key: string, milliseconds: number][]
 }
 
-export type ToThread = Task | 'landed' | 'signatures'
-export type FromThread = { large: string[] } | 'signatures' | { building: string[] } | { warning: string }
+/** Those repositories have signatures that are not yet joined. */
+type Unjoined = { unjoined: string[] }
+
+export type ToThread = Task | Unjoined | { landed: string[] | undefined }
+export type FromThread = { large: string[] } | Unjoined | { building: string[] } | { warning: string }
 
 /** A history too large for the heap ends the thread each time. Meanwhile the other repositories get their turn. */
 const suspectMilliseconds = 600_000
@@ -48,7 +51,7 @@ export function startBuilder(settings: Settings, logger: Logger) {
         resourceLimits: { maxYoungGenerationSizeMb: 16 },
       })
       worker.on('message', (message: FromThread) => {
-        if (message === 'signatures') first.tell(message)
+        if ('unjoined' in message) first.tell(message)
         else if ('large' in message) handOver(message.large)
         else if ('building' in message) building = message.building
         else logger.warn(message.warning)
@@ -96,8 +99,8 @@ export function startBuilder(settings: Settings, logger: Logger) {
       large = undefined
       void second.end()
     },
-    /** Says that facts have landed. Without this the builder finds them at its next poll. */
-    wake: () => first.tell('landed'),
+    /** Says that facts have landed, and whose if that is known. Without this the builder finds them at its next poll. */
+    wake: (keys?: string[]) => first.tell({ landed: keys }),
     /** Runs `work` with no build in flight, which could otherwise publish rows that `work` has deleted. */
     async without(work: () => Promise<void>): Promise<void> {
       const done = endBoth().then(work)

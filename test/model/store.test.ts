@@ -88,7 +88,7 @@ test('ClickHouse finds the same stale models as the rule does, and people follow
 
 test('an answer names a new author before the joiner has, and a joiner notices what another wrote', async () => {
   const joiner = new Joiner(warehouse)
-  await joiner.catchUp()
+  await joiner.catchUp([])
   await landEvents(warehouse, [commitBy('docs', 'Bob Stone', 'bob@work')])
   await new Builder(warehouse).buildNext(['docs'])
   const progress = await Progress.read(select)
@@ -99,7 +99,7 @@ test('an answer names a new author before the joiner has, and a joiner notices w
     { name: 'Bob Stone' },
   ])
 
-  await new Joiner(warehouse).catchUp()
+  await new Joiner(warehouse).catchUp([])
   await landEvents(warehouse, [commitBy('fork', 'bob', 'bob@work')])
   await buildAll(warehouse, undefined, joiner)
   await expectPeopleOfOneJoin()

@@ -59,5 +59,5 @@ export async function landEvents(warehouse, events) {
 export async function buildAll(warehouse, builder = new Builder(warehouse), joiner = new Joiner(warehouse)) {
   const keys = (await findStale((query) => warehouse.select(query))).map(({ key }) => key)
   while ((await builder.buildNext(keys)) !== 'current');
-  await joiner.catchUp()
+  await joiner.catchUp(keys)
 }

@@ -30,15 +30,18 @@ export interface DeadLetter {
 
 type WithOrigin<T> = T & { origin: string }
 
-/** Lands what it can of the records, each type in one insert, and sets the rest aside. Returns how many letters that made. */
+/**
+ * Lands what it can of the records, each type in one insert, and sets the rest aside. Returns how many letters that made,
+ * and the keys of the models that are now out of date.
+ */
 export async function landOrDeadLetter(
   warehouse: Warehouse,
   records: WithOrigin<Validated>[],
   source: Source,
 ) {
-  const rejects = await landValid(warehouse, records, source)
+  const { rejects, keys } = await landValid(warehouse, records, source)
   if (rejects.length > 0) await warehouse.insert('dead_letters', rejects.map(toRow))
-  return rejects.length
+  return { letters: rejects.length, keys }
 }
 
 async function landValid(warehouse: Warehouse, records: WithOrigin<Validated>[], source: Source) {
@@ -47,11 +50,12 @@ async function landValid(warehouse: Warehouse, records: WithOrigin<Validated>[],
     [...groupBy(batches, ({ type }) => type)].map(([type, ofType]) => landByHalves(warehouse, type, ofType)),
   )
   // Once for all types, so that the builder never starts on half of a push.
-  await countLandings(warehouse, batches, source)
-  return [
+  const keys = await countLandings(warehouse, batches, source)
+  const rejects = [
     ...records.flatMap(({ rejects, origin }) => rejects.map((rejected) => ({ ...rejected, origin }))),
     ...refused.flat(),
   ]
+  return { rejects, keys }
 }
 
 /** Lands batches. If ClickHouse refuses them, it bisects down to the single events at fault, and returns those. */
@@ -170,7 +174,7 @@ type StoredLetter = Required<DeadLetter> & { header: string }
 
 async function replayBytes(warehouse: Warehouse, { id, type, origin, header, bytes }: StoredLetter) {
   const validated = validateRecord({ type, header, block: Buffer.from(bytes, 'base64') })
-  const [refused] = await landValid(warehouse, [{ ...validated, origin }], 'replayed')
+  const [refused] = (await landValid(warehouse, [{ ...validated, origin }], 'replayed')).rejects
   if (!refused) await resolve(warehouse, [id], 'replayed')
   return refused?.reason
 }

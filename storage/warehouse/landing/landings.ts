@@ -59,13 +59,13 @@ export type Source = 'live' | 'replayed'
 
 /**
  * Call once the events are in their tables, so that a builder that sees the count also sees them. It also gives forks
- * the commits that these events have put behind their tips.
+ * the commits that these events have put behind their tips. It returns the keys whose counts have risen.
  */
 export async function countLandings(
   warehouse: Warehouse,
   batches: Pick<Batch, 'type' | 'block'>[],
   source: Source = 'live',
-): Promise<void> {
+): Promise<string[]> {
   const [changed, replaced] = [new Map<string, { day: number; bytes: number }>(), new Set<string>()]
   const holders = new Set<string>()
   for (const { type, block } of batches) {
@@ -87,12 +87,15 @@ export async function countLandings(
     }
   }
   const landings = [...changed].map(([key, { day }]) => ({ key, day, isReplaced: replaced.has(key) }))
+  const keys = new Set(changed.keys())
   await finishAll([
     raiseCounts(warehouse, landings),
-    expandTips(warehouse, [...holders], (key) =>
-      raiseCounts(warehouse, [{ key, day: anyDay, isReplaced: false }]),
-    ),
+    expandTips(warehouse, [...holders], (key) => {
+      keys.add(key)
+      return raiseCounts(warehouse, [{ key, day: anyDay, isReplaced: false }])
+    }),
   ])
+  return [...keys]
 }
 
 /** Call after changing rows of these repositories in place. Their models, and their forks', are then built anew. */
