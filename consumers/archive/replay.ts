@@ -72,7 +72,7 @@ export async function loadArchive(replay: Replay) {
     let pendingBytes = 0
     const insert = async () => {
       pending.sort((a, b) => a.order - b.order)
-      const letters = await withRetries(async () => {
+      const { letters } = await withRetries(async () => {
         const eraser = await readEraser(warehouse)
         const erased = pending.flatMap((record) => eraseValidated(eraser, record))
         return landOrDeadLetter(warehouse, await clampTimes(warehouse, type, erased, times), 'replayed')

@@ -129,12 +129,13 @@ export function joinPeople(
  * many only costs time. A new rule must add its own, or `KnownPeople` would miss it.
  */
 export function linksOf(signatures: Signature[], { aliases }: Corrections): string[][] {
-  return entriesOf(signatures.map(plainSignature), aliases, new Set()).map((entry) => {
-    const { written, mapped, longEmail } = entry.signature
-    const { id, login } = gitHubAccountOf(entry.address)
-    const handles = [entry.name, login ?? ''].map(squashed).filter(({ length }) => length >= shortestHandle)
-    const emails = [folded(written.email), folded(mapped.email), entry.address, longEmail]
-    return [...new Set([...emails, id, login, entry.fullName, ...handles])].filter(
+  return signatures.map(plainSignature).map((signature) => {
+    const { written, mapped, longEmail } = signature
+    const { name, address } = withAlias(signature, aliases)
+    const { id, login } = gitHubAccountOf(address)
+    const handles = [name, login ?? ''].map(squashed).filter(({ length }) => length >= shortestHandle)
+    const emails = [folded(written.email), folded(mapped.email), address, longEmail]
+    return [...new Set([...emails, id, login, fullNameOf(name), ...handles])].filter(
       (link) => link !== undefined,
     )
   })
@@ -196,6 +197,12 @@ function sharedEmails(signatures: Signature[], remapped: Map<string, Signature>)
   return shared
 }
 
+function withAlias({ mapped, longEmail }: PlainSignature, aliases: Map<string, Identity>) {
+  const alias = aliases.get(folded(mapped.email)) ?? (longEmail ? aliases.get(longEmail) : undefined)
+  const email = plainEmail(alias?.email || mapped.email)
+  return { alias, name: alias?.name || withoutRelay(mapped.name), email, address: folded(email) }
+}
+
 function entriesOf(
   signatures: PlainSignature[],
   aliases: Map<string, Identity>,
@@ -203,11 +210,8 @@ function entriesOf(
 ): Entry[] {
   const aliased = new Set([...aliases.values()].map(({ email }) => folded(plainEmail(email))))
   return signatures.map((signature) => {
-    const { written, mapped, longEmail } = signature
-    const alias = aliases.get(folded(mapped.email)) ?? (longEmail ? aliases.get(longEmail) : undefined)
-    const name = alias?.name || withoutRelay(mapped.name)
-    const email = plainEmail(alias?.email || mapped.email)
-    const address = folded(email)
+    const { written, mapped } = signature
+    const { alias, name, email, address } = withAlias(signature, aliases)
     const bot = isBot({ name, email })
 
     let [key, emailRank] = [

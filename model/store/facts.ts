@@ -1,5 +1,10 @@
 // Reads what the model is built from, apart from its commits and pushes.
-import { earliestLanded, type Landings, readLandings } from '../../storage/warehouse/landing/landings.ts'
+import {
+  type Landings,
+  type Period,
+  periodsLanded,
+  readLandings,
+} from '../../storage/warehouse/landing/landings.ts'
 import { ofServer, readSaved, valueIn } from '../../storage/warehouse/saved.ts'
 import { type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
@@ -28,10 +33,10 @@ export interface RepoFacts {
   rules: string
   landings: Landings
   /**
-   * Since the earlier facts, only its own rows from this second on have landed, or none if it is Infinity. `commits`,
-   * `withRows` and `homes` are then as they were.
+   * Since the earlier facts, only its own rows of these periods have landed. `commits`, `withRows` and `homes` are then
+   * as they were.
    */
-  landedSince?: number
+  landedIn?: Period[]
 }
 
 interface Holdings {
@@ -57,14 +62,14 @@ async function readHoldings(warehouse: Warehouse, keys: string[], earlier: Map<s
     readLandings(warehouse, keys),
     count(known, sql`id IN (SELECT id FROM memberships WHERE ${inKeys(known)} AND home = '')`),
   ])
-  const since = new Map(known.map((key) => [key, earliestLanded(earlier.get(key)!.landings, landings(key))]))
-  const others = keys.filter((key) => since.get(key) === undefined)
+  const periods = new Map(known.map((key) => [key, periodsLanded(earlier.get(key)!.landings, landings(key))]))
+  const others = keys.filter((key) => periods.get(key) === undefined)
   const counted = new Map([...ofKnown, ...(await count(others, sql`true`))].map((row) => [row.key, row]))
   return (key: string) => {
     const { commits = 0, withRows = 0, homes = [], awaitedSince = 0 } = counted.get(key) ?? {}
-    const landedSince = since.get(key)
-    const held = landedSince === undefined ? { commits, withRows, homes } : earlier.get(key)!
-    return { held, awaited: commits - withRows, awaitedSince, landings: landings(key), landedSince }
+    const landedIn = periods.get(key)
+    const held = landedIn === undefined ? { commits, withRows, homes } : earlier.get(key)!
+    return { held, awaited: commits - withRows, awaitedSince, landings: landings(key), landedIn }
   }
 }
 
@@ -86,7 +91,7 @@ export async function readRepoFacts(
 
   return keys.map((key) => {
     const { hidden, hooked, defaultRef, tips, standIns, unknownTips } = heads.get(key)!
-    const { held, awaited, awaitedSince, landings, landedSince } = holdingsOf(key)
+    const { held, awaited, awaitedSince, landings, landedIn } = holdingsOf(key)
     const ruleSet = valueIn(settings.default_rules, key) ?? ''
     return {
       key,
@@ -99,7 +104,7 @@ export async function readRepoFacts(
       withRows: held.withRows,
       homes: held.homes,
       landings,
-      landedSince,
+      landedIn,
       mailmap: valueIn(settings.mailmap, key) ?? '',
       attributes: valueIn(settings.attributes, key) ?? '',
       ruleSet,

@@ -1,10 +1,10 @@
 // Keeps the histories and models of the repositories that are being pushed to, so that a push reads only its own rows.
 //
-// Invariant: a kept history lacks only rows of later landings, and each landing is counted under the earliest day of
-// its commits and pushes. So it is whole again once it has read on from the earliest day whose count has risen.
+// Invariant: a kept history lacks only rows of later landings, and each landing is counted under the days of its commits
+// and pushes. So it is whole again once it has read the days whose counts have risen.
 //
-// Example: on 10 May, a push merges a branch from 3 May. The count for 3 May goes from 4 to 5, and so the rows since
-// then are read. Those that the history has are passed over.
+// Example: on 10 May, a push merges a commit from 3 May. The counts for both days rise, and so the rows of both are
+// read. Those that the history has are passed over.
 import { isDeepStrictEqual } from 'node:util'
 import { LRUCache } from 'lru-cache'
 import pMap from 'p-map'
@@ -64,11 +64,11 @@ export class Histories {
   async take(repos: RepoFacts[], progress: Progress) {
     const [drafters, listings] = [new Map<string, Drafter>(), [] as Listing[]]
     const catchUp = async (repo: RepoFacts) => {
-      const [{ key, landedSince, defaultRef }, kept] = [repo, this.kept.get(repo.key)]
+      const [{ key, landedIn, defaultRef }, kept] = [repo, this.kept.get(repo.key)]
       this.kept.delete(key)
-      if (landedSince === undefined || kept?.repo.defaultRef !== defaultRef) return
+      if (landedIn === undefined || kept?.repo.defaultRef !== defaultRef) return
       const { loaded } = kept.drafter
-      if (landedSince < Infinity) await load(this.warehouse, [repo], new Map([[key, loaded]]), landedSince)
+      if (landedIn.length > 0) await load(this.warehouse, [repo], new Map([[key, loaded]]), landedIn)
       if (loaded.wasReplaced) return
       drafters.set(key, kept.drafter)
       listings.push(kept.published)

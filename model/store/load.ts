@@ -1,6 +1,7 @@
 // Reads histories and pushes into memory.
 import { readRows, type RowReader } from '../../storage/warehouse/client/row-binary.ts'
-import { mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import type { Period } from '../../storage/warehouse/landing/landings.ts'
+import { anyOf, mapped, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { integers } from '../columns.ts'
 import { type Commit, History } from '../history.ts'
@@ -23,21 +24,25 @@ export const newLoaded = () => ({
 
 export type Loaded = ReturnType<typeof newLoaded>
 
-/** Adds to each what it lacks, of the commits and pushes from the second `since` on. */
+/** Adds to each what it lacks, of the commits and pushes of these periods, or else of all. */
 export async function load(
   warehouse: Warehouse,
   repos: RepoFacts[],
   loaded: Map<string, Loaded>,
-  since?: number,
+  periods?: Period[],
 ) {
   await Promise.all([
-    loadCommits(warehouse, repos, loaded, since),
-    loadPushes(warehouse, repos, loaded, since),
+    loadCommits(warehouse, repos, loaded, periods),
+    loadPushes(warehouse, repos, loaded, periods),
   ])
 }
 
-const isSince = (time: Sql, since?: number) =>
-  since === undefined ? sql`true` : sql`${time} >= ${new Date(since * 1000)}`
+const isWithin = (time: Sql, periods?: Period[]) =>
+  periods
+    ? anyOf(
+        periods.map(({ start, end }) => sql`${time} >= ${new Date(start)} AND ${time} < ${new Date(end)}`),
+      )
+    : sql`true`
 
 /** The columns of `commit_rows` and `precedence`, for each commit that a repository holds, with its `home`. */
 function heldRows(repos: RepoFacts[], condition: Sql): Sql {
@@ -66,7 +71,7 @@ async function loadCommits(
   warehouse: Warehouse,
   repos: RepoFacts[],
   loaded: Map<string, Loaded>,
-  since?: number,
+  periods?: Period[],
 ) {
   const columns = sql`
     repo_key, precedence, id, parents, toFloat64(sort_time), toFloat64(ifNull(author_time, toDateTime64('1900-01-01', 0, 'UTC'))),
@@ -77,7 +82,7 @@ async function loadCommits(
     detail = 2, if(detail = 2, lines_added, []), if(detail = 2, lines_deleted, []),
     paths, arrayMap((blob, status) -> toUInt32(if(status = 'D', 0, 1 + reinterpretAsUInt32(blob) % 1073741823)), new_blobs, statuses),
     if(arrayExists(path -> path IS NOT NULL, renamed_from), arrayMap(path -> ifNull(path, ''), renamed_from), [])`
-  await readRows(warehouse, columns, heldRows(repos, isSince(sql`sort_time`, since)), (row) => {
+  await readRows(warehouse, columns, heldRows(repos, isWithin(sql`sort_time`, periods)), (row) => {
     const target = loaded.get(row.repeated())!
     const { history, precedences } = target
     const precedence = row.uint32()
@@ -115,14 +120,14 @@ async function loadPushes(
   warehouse: Warehouse,
   repos: RepoFacts[],
   loaded: Map<string, Loaded>,
-  since?: number,
+  periods?: Period[],
 ) {
   const branches = repos.map(({ key, defaultRef }) => [key, defaultRef ?? ''] as const)
   const rows = await warehouse.select<{ key: string; updates: [id: string, BranchPush][] }>(sql`
     SELECT repo_key AS key, groupArray((hex(id),
              (toUnixTimestamp64Milli(time), if(action = 'create', '', lower(hex(old_rev))), lower(hex(new_rev)), pusher, source != 'sync'))) AS updates
     FROM ref_update_rows FINAL
-    WHERE ${inKeys(repos.map(({ key }) => key))} AND ${isSince(sql`time`, since)} AND ref = ${mapped(sql`repo_key`, branches, '')}
+    WHERE ${inKeys(repos.map(({ key }) => key))} AND ${isWithin(sql`time`, periods)} AND ref = ${mapped(sql`repo_key`, branches, '')}
       AND action != 'delete' AND namespace IS NULL
     GROUP BY key`)
   const updatesOf = new Map(rows.map(({ key, updates }) => [key, updates]))
@@ -131,7 +136,7 @@ async function loadPushes(
     for (const update of updates)
       if (pushTexts.size < pushTexts.add(update.join()).size) pushes.push(update[1])
     // A late hook, or a forge's log, replaces or withdraws what a sync had found.
-    if (since !== undefined)
-      target.wasReplaced ||= pushes.filter(([time]) => time >= since * 1000).length > updates.length
+    const wasRead = ([time]: BranchPush) => periods?.some(({ start, end }) => start <= time && time < end)
+    target.wasReplaced ||= pushes.filter(wasRead).length > updates.length
   }
 }

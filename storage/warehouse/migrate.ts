@@ -18,7 +18,8 @@ import mergedBranches from './migrations/017-merged-branches.sql?raw'
 import reachability from './migrations/018-reachability.sql?raw'
 import signatures from './migrations/019-signatures.sql?raw'
 import forgePushes from './migrations/020-forge-pushes.sql?raw'
-import days from './migrations/021-days.sql?raw'
+import awaited from './migrations/021-awaited.sql?raw'
+import days from './migrations/022-days.sql?raw'
 import { statementsOf } from './sql-file.ts'
 import { type Database, syncEveryTable } from './health/syncs.ts'
 import views from './views.sql?raw'
@@ -47,6 +48,7 @@ const migrations = [
   reachability,
   signatures,
   forgePushes,
+  awaited,
   days,
 ]
 

@@ -93,7 +93,13 @@ test('an answer names a new author before the joiner has, and a joiner notices w
   await new Builder(warehouse).buildNext(['docs'])
   const progress = await Progress.read(select)
   expect([progress.stale(), progress.behind()]).toEqual([[], ['docs']])
-  const context = { select, notice() {}, only: { progress }, repos: [{ key: 'docs' }, { key: 'fork' }] }
+  const context = {
+    select,
+    notice() {},
+    useOneThread() {},
+    only: { progress },
+    repos: [{ key: 'docs' }, { key: 'fork' }],
+  }
   const { rows } = await peopleOfAll(context, (await modelsOf(context)).repos, progress)
   expect(await select(sql`SELECT name FROM ${rows} WHERE email = 'bob@work'`)).toEqual([
     { name: 'Bob Stone' },

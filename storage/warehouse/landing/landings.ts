@@ -1,6 +1,6 @@
 // Tells the model's builder whose facts have changed. Each repository has two counts, which only rise: its landings,
 // and its generation, which rises when rows of its commits may have been replaced and not only added. Each
-// landing is also counted under the earliest day of its commits and pushes, so that a builder need not read older rows.
+// landing is also counted under the days of its commits and pushes, so that a builder need read no other rows.
 import avro from 'avsc'
 import { finishAll } from '../../../runtime/tasks/finish-all.ts'
 import type { Batch } from '../../../schemas/batch.ts'
@@ -27,28 +27,29 @@ const heads: Partial<Record<EventType, avro.Type>> = {
   setting: headOf('setting', 'kind'),
 }
 
-/** The day of a landing whose rows may be of any time, and of one that has no commit and no push. Days count from 1970. */
-const [anyDay, noDay] = [0, 65_535]
+/** Days count from 1970. Each landing that knows its days also counts under `dated`, so that the others show. */
+const dated = 65_535
 const dayMilliseconds = 86_400_000
 
-/** Reading an event's day takes time. So after this many bytes of one repository's commits, it is any day. */
+/** Reading an event's day takes time. So after this many bytes of one repository's commits, its days are not known. */
 const mostDatedBytes = 1_000_000
 
-interface Dated {
+interface Head {
   committer_time?: number | null
   time?: number
   home?: string | null
 }
 
-const dayAt = (time?: number | null) => {
+function dayAt(time?: number | null): number | undefined {
   const day = Math.floor((time ?? 0) / dayMilliseconds)
-  return day > anyDay && day < noDay ? day : anyDay
+  return day > 0 && day < dated ? day : undefined
 }
 
-const dating: Partial<Record<EventType, [head: avro.Type, dayOf: (event: Dated) => number]>> = {
+/** An event has no day if its rows may be of any time. */
+const dating: Partial<Record<EventType, [head: avro.Type, dayOf: (event: Head) => number | undefined]>> = {
   commit: [headOf('commit', 'committer_time'), (commit) => dayAt(commit.committer_time)],
   ref_update: [headOf('ref_update', 'time'), (update) => dayAt(update.time)],
-  membership: [headOf('membership', 'home'), ({ home }) => (home ? anyDay : noDay)],
+  membership: [headOf('membership', 'home'), ({ home }) => (home ? undefined : dated)],
 }
 
 /**
@@ -66,10 +67,10 @@ export async function countLandings(
   batches: Pick<Batch, 'type' | 'block'>[],
   source: Source = 'live',
 ): Promise<string[]> {
-  const [changed, replaced] = [new Map<string, { day: number; bytes: number }>(), new Set<string>()]
+  const [changed, replaced] = [new Map<string, { days?: Set<number>; bytes: number }>(), new Set<string>()]
   const holders = new Set<string>()
   for (const { type, block } of batches) {
-    const [head, [dated, dayOf] = []] = [heads[type], dating[type]]
+    const [head, [withDay, dayOf] = []] = [heads[type], dating[type]]
     for (let start = 0, end; head && start < block.length; start = end) {
       end = endOfEvent(type, block, start)!
       const { repo_key, kind } = head.decode(block, start).value as { repo_key: string | null; kind?: string }
@@ -78,21 +79,20 @@ export async function countLandings(
       const key = repo_key ?? ''
       if (type === 'commit' || type === 'membership') holders.add(key)
       if (kind === 'backfilled' || (type === 'commit' && source === 'replayed')) replaced.add(key)
-      const landing = changed.get(key) ?? changed.set(key, { day: noDay, bytes: 0 }).get(key)!
-      if (!dated || landing.day === anyDay) continue
+      const landing = changed.get(key) ?? changed.set(key, { days: new Set([dated]), bytes: 0 }).get(key)!
+      if (!withDay || !landing.days) continue
       const isLarge = type !== 'ref_update' && (landing.bytes += end - start) > mostDatedBytes
-      landing.day = isLarge
-        ? anyDay
-        : Math.min(landing.day, dayOf!(dated.decode(block, start).value as Dated))
+      const day = isLarge ? undefined : dayOf!(withDay.decode(block, start).value as Head)
+      landing.days = day === undefined ? undefined : landing.days.add(day)
     }
   }
-  const landings = [...changed].map(([key, { day }]) => ({ key, day, isReplaced: replaced.has(key) }))
+  const landings = [...changed].map(([key, { days }]) => ({ key, days, isReplaced: replaced.has(key) }))
   const keys = new Set(changed.keys())
   await finishAll([
     raiseCounts(warehouse, landings),
     expandTips(warehouse, [...holders], (key) => {
       keys.add(key)
-      return raiseCounts(warehouse, [{ key, day: anyDay, isReplaced: false }])
+      return raiseCounts(warehouse, [{ key, isReplaced: false }])
     }),
   ])
   return [...keys]
@@ -102,43 +102,60 @@ export async function countLandings(
 export const startGeneration = (warehouse: Warehouse, keys: string[]) =>
   raiseCounts(
     warehouse,
-    keys.map((key) => ({ key, day: anyDay, isReplaced: true })),
+    keys.map((key) => ({ key, isReplaced: true })),
   )
 
 async function raiseCounts(
   warehouse: Warehouse,
-  landings: { key: string; day: number; isReplaced: boolean }[],
+  landings: { key: string; days?: Set<number>; isReplaced: boolean }[],
 ) {
-  const rows = landings.map(({ key, day, isReplaced }) => ({
+  const rows = landings.map(({ key, days = [], isReplaced }) => ({
     repo_key: key,
     landings: 1,
     generation: Number(isReplaced),
-    'earliestMap.day': [day],
-    'earliestMap.landings': [1],
+    'dayMap.day': [...days],
+    'dayMap.landings': [...days].map(() => 1),
   }))
   if (rows.length > 0) await warehouse.insert('model_landings', rows)
 }
 
-/** How many of a repository's landings had each earliest day. */
-export type Landings = Map<number, number>
+/** How many of a repository's landings had each day, and how many may have had rows of any time. */
+export interface Landings {
+  byDay: Map<number, number>
+  undated: number
+}
 
 export async function readLandings(warehouse: Warehouse, keys: string[]): Promise<(key: string) => Landings> {
   const rows = await warehouse.select<{ key: string; total: number; counts: [days: number[], number[]] }>(sql`
-    SELECT repo_key AS key, sum(landings) AS total, CAST(sumMap(earliestMap.day, earliestMap.landings) AS Tuple(Array(UInt16), Array(UInt64))) AS counts
+    SELECT repo_key AS key, sum(landings) AS total, CAST(sumMap(dayMap.day, dayMap.landings) AS Tuple(Array(UInt16), Array(UInt64))) AS counts
     FROM model_landings WHERE ${isIn(sql`repo_key`, keys)} GROUP BY key`)
   const byKey = new Map(rows.map((row) => [row.key, row]))
   return (key) => {
     const { total = 0, counts: [days, counts] = [[], []] } = byKey.get(key) ?? {}
-    const dated = days.map((day, at) => [day, counts[at]!] as const).filter(([day]) => day !== anyDay)
-    // An earlier release counted landings without a day.
-    return new Map([...dated, [anyDay, dated.reduce((left, [, count]) => left - count, total)]])
+    const byDay = new Map(days.map((day, at) => [day, counts[at]!]))
+    return { byDay, undated: total - (byDay.get(dated) ?? 0) }
   }
 }
 
-/** The second from which rows may have landed between two readings. It is Infinity if none has, and nothing if any may have. */
-export function earliestLanded(before: Landings, now: Landings): number | undefined {
-  if ([...before].some(([day, count]) => (now.get(day) ?? 0) < count)) return undefined
-  const day = Math.min(...[...now].flatMap(([day, count]) => (count > (before.get(day) ?? 0) ? day : [])))
-  if (day === anyDay) return undefined
-  return day >= noDay ? Infinity : (day * dayMilliseconds) / 1000
+/** The milliseconds from `start` up to, and not including, `end`. */
+export interface Period {
+  start: number
+  end: number
+}
+
+/** Each costs a query some planning, so past this many the last one takes in all the rest. */
+const mostPeriods = 32
+
+/** The periods of the rows that have landed between two readings, in order. It gives nothing if they may be of any time. */
+export function periodsLanded(before: Landings, now: Landings): Period[] | undefined {
+  const hasFallen = [...before.byDay].some(([day, count]) => (now.byDay.get(day) ?? 0) < count)
+  if (hasFallen || now.undated !== before.undated) return undefined
+  const periods: Period[] = []
+  for (const [day, count] of now.byDay) {
+    if (day === dated || count === before.byDay.get(day)) continue
+    const [start, end, last] = [day * dayMilliseconds, (day + 1) * dayMilliseconds, periods.at(-1)]
+    if (last && (last.end === start || periods.length === mostPeriods)) last.end = end
+    else periods.push({ start, end })
+  }
+  return periods
 }
