@@ -1,7 +1,10 @@
 import { chromium, firefox } from 'playwright-core'
 import { onPath } from './needs.ts'
 
-/** With TEST_BROWSER=firefox the tests run in the system's Firefox, which Playwright drives over WebDriver BiDi. */
+/**
+ * With TEST_BROWSER=firefox the tests run in the system's Firefox, over WebDriver BiDi. Playwright is pinned for that:
+ * from 1.65 it opens no page without `emulation.setMediaFeaturesOverride`, which Debian's Firefox 153 lacks.
+ */
 export const isFirefox = process.env.TEST_BROWSER === 'firefox'
 
 export const chromiumPath = ['chromium', 'chromium-browser', 'google-chrome'].map(onPath).find(Boolean)

@@ -158,11 +158,9 @@ describePage('the scope and the fields', shopAndBlog, () => {
     user,
     page,
   }) => {
-    await user.open('commits?repo=shop')
+    await user.open('commits?repo=shop&limit=9')
     const held = []
-    await page.route('**/v1/queries/commits', (route) =>
-      route.request().postData().includes('parquet') ? held.push(route) : route.continue(),
-    )
+    await page.route('**/v1/queries/commits', (route) => void held.push(route))
     const button = page.getByRole('button', { name: 'as Parquet' })
     await button.dblclick({ force: true })
     await eventually(async () => expect(held).toHaveLength(1))
