@@ -3,7 +3,7 @@ import { onPath } from './needs.ts'
 
 /**
  * With TEST_BROWSER=firefox the tests run in the system's Firefox, over WebDriver BiDi. Playwright is pinned for that:
- * from 1.65 it opens no page without `emulation.setMediaFeaturesOverride`, which Debian's Firefox 153 lacks.
+ * 1.65.2 and 1.66.1 open no page without `emulation.setMediaFeaturesOverride`, which Debian's Firefox 153 lacks.
  */
 export const isFirefox = process.env.TEST_BROWSER === 'firefox'
 

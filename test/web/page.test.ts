@@ -53,6 +53,7 @@ describeWith(browserNeeds)('the page', () => {
     work.git('tag v2')
     work.git('push -q origin main v1 v2', { env: { REMOTE_USER: html } })
     await user.shows(`refs/heads/main\tcreate\t${html}\t65`)
+    await user.shows(/commits\s+65\s[^]*?pushes\s+1\s/)
 
     const fork = workRepo()
     fork.git(['pull', '-q', work.path, work.git('rev-parse HEAD~2')])
@@ -64,7 +65,7 @@ describeWith(browserNeeds)('the page', () => {
     teams.commit({ 'teams.csv': 'email,team\nb@example.com,core\n' })
     await revtap.run(['teams', 'save', `${teams.path}/teams.csv`])
     await revtap.settle()
-    await page.reload()
+    await user.shows(/repositories\s+2\s+commits\s+68\s/)
 
     const [push] = await revtap.column('SELECT push_id FROM ref_updates')
     screens = [
@@ -286,9 +287,12 @@ describeWith(browserNeeds)('the page', () => {
     const [commit, blob] = work.lines('rev-parse HEAD HEAD:api/1')
     const given = requiredOptions({ file: 'api/1', commit, blob, push })
     for (const name of Object.keys(questions)) {
-      await user.open(`${name}?${new URLSearchParams({ ...given[name], repo: 'shop' })}`)
+      const options = new URLSearchParams({ ...given[name], repo: 'shop' })
+      await user.open(`${name}?${options}`)
       expect(await user.text('h1')).toContain(name)
-      expect((await page.locator('main tbody tr').count()) > 0, name).toBe(name !== 'force-pushes')
+      const { rows } = await revtap.api(`/v1/queries/${name}`, Object.fromEntries(options))
+      expect((await page.locator('main tbody tr').count()) > 0, name).toBe(rows.length > 0)
+      expect(await page.getByRole('alert').allInnerTexts(), name).toEqual([])
     }
     await user.open('cross-component?limit=1&repo=shop')
     const [download] = await Promise.all([
