@@ -289,7 +289,7 @@ describeWith(browserNeeds)('the page', () => {
     for (const name of Object.keys(questions)) {
       const options = new URLSearchParams({ ...given[name], repo: 'shop' })
       await user.open(`${name}?${options}`)
-      expect(await user.text('h1')).toContain(name)
+      expect(await user.text('h1')).toContain(given[name]?.name ?? name)
       const { rows } = await revtap.api(`/v1/queries/${name}`, Object.fromEntries(options))
       expect((await page.locator('main tbody tr').count()) > 0, name).toBe(rows.length > 0)
       expect(await page.getByRole('alert').allInnerTexts(), name).toEqual([])
