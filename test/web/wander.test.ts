@@ -74,13 +74,14 @@ async function scopeInBar({ page }) {
 const barKeys = ['repo', 'since', 'until', 'period', 'rev', 'compare', 'depth', 'rules', 'rules-file']
 const paramsOf = (user) => new URLSearchParams(user.place().split('?')[1])
 
-/** The pipeline's counts move by themselves. */
+/** The pipeline's counts move by themselves, and so do the instants that a notice counts back from now. */
 const textOf = ({ page }) =>
   page.evaluate(() => {
     const pipeline = [...document.querySelectorAll('h2')].find(
       ({ textContent }) => textContent === 'Pipeline',
     )
-    return document.body.innerText.replace(pipeline?.closest('section').innerText ?? '', '')
+    const text = document.body.innerText.replace(pipeline?.closest('section').innerText ?? '', '')
+    return text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\dZ/g, '')
   })
 
 describePage('wandering', shopAndBlog, () => {
