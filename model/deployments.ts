@@ -5,6 +5,7 @@
 // Example: A succeeds at 9:00, and is reported again at 9:01. B succeeds at 10:00, and is reported as failed at 10:20.
 // A succeeds at 10:30, and C at 12:00. That is four deployments: A, B, which failed and was recovered from in half an
 // hour, the rollback to A, which carries nothing, and C, which carries the commits of B too.
+import { groupBy } from '../runtime/group.ts'
 import { type Graph, walk } from './graph.ts'
 
 export const hour = 3_600_000
@@ -31,12 +32,14 @@ export function deploymentsIn<Given extends Report>(reports: Given[]): (Given & 
   const deployments: (Given & Outcome)[] = []
   const named = new Map<string, Outcome>()
   const inOrder = reports.toSorted(
-    (a, b) => a.time - b.time || +a.failed - +b.failed || a.commit - b.commit || +(a.name > b.name) - 0.5,
+    (a, b) => a.time - b.time || +a.failed - +b.failed || a.commit - b.commit || a.name.localeCompare(b.name),
   )
   for (const report of inOrder) {
     const key = `${report.commit} ${report.name}`
     const last = deployments.at(-1)
-    const same = (report.name && named.get(key)) || (last && continues(report, last) ? last : undefined)
+    // A failure may be found long after. But a job that succeeds again after others has deployed again, as in a rollback.
+    const earlier = report.name && report.failed ? named.get(key) : undefined
+    const same = earlier ?? (last && continues(report, last) ? last : undefined)
     // A success after a failure is another attempt, and ends the outage.
     if (same && (report.failed || !same.failed)) same.failed = report.failed
     else deployments.push({ ...report })
@@ -53,8 +56,19 @@ export function deploymentsIn<Given extends Report>(reports: Given[]): (Given & 
 
 const continues = (report: Report, last: Report) =>
   report.commit === last.commit &&
-  !(report.name && last.name) &&
-  report.time - last.time < (report.failed && !last.failed ? failsWithin : retryWithin)
+  (report.name && last.name
+    ? report.name === last.name
+    : report.time - last.time < (report.failed && !last.failed ? failsWithin : retryWithin))
+
+/** How many deployments there are in reports whose commits are not known. */
+export function countDeployments(reports: (Omit<Report, 'commit'> & { repo: string; revision: string })[]) {
+  const numbers = new Map(reports.map(({ revision }, at) => [revision.toLowerCase(), at]))
+  const numbered = reports.map((report) => ({
+    ...report,
+    commit: numbers.get(report.revision.toLowerCase())!,
+  }))
+  return [...groupBy(numbered, ({ repo }) => repo).values()].flatMap(deploymentsIn).length
+}
 
 /**
  * For each deployment, the commits that it has and no earlier successful one had. Those that failed before any succeeded

@@ -1,63 +1,58 @@
 // Ties a commit to the earlier ones that it replaced, so that a rebase or a squash does not reset its clock.
 //
-// Invariant: a commit replaces only commits that were seen before it and are not on the default branch. A rebase keeps
-// author, author time and subject. A squash changes the paths that its branch changed, and gives each the blob that the
-// branch ended with, unless the target branch had changed that path too.
+// Invariant: a commit replaces only commits that were seen before it and are not on the default branch. It also
+// replaces all that those replaced.
 //
 // Example: A and B are pushed to a branch on Monday, and rebased to A' and B' on Tuesday. On Wednesday they land as the
 // squash S, with the blobs of B'. S replaces A' and B' by those, and A and B through them, so it began on Monday.
-import { Branches, type Candidate, inTime } from './squashes.ts'
+import { type Candidate, inTime, type Origins } from './origins.ts'
 
 export interface Tie {
   /** The commits that it replaced, and whether each is an earlier version of it or a part of it. */
   replaces: Map<number, 'rebase' | 'squash'>
-  /** The earliest times among it and those. */
+  /** The earliest times among it and those. A backport has its original's. */
   written: number | null
   pushed: number | null
+  /** The other commits that bring the whole of its change: its copies, and the last commit of a squash's branch. */
+  equals: Set<number>
 }
 
-export interface Ties {
-  of: Map<number, Tie>
-  /** For a commit that has copies, one of them that stands for all. A squash has the one of its branch's last commit. */
-  changeOf: Map<number, number>
-}
+/** By the commit's number. */
+export type Ties = Map<number, Tie>
 
-function earliest(times: (number | null)[]): number | null {
-  const first = times.reduce<number>((least, time) => Math.min(least, time ?? Infinity), Infinity)
-  return first === Infinity ? null : first
-}
+const earlier = (a: number | null, b: number | null) => (a === null || b === null ? (a ?? b) : Math.min(a, b))
 
-export function tiesAmong(candidates: Candidate[]): Ties {
-  const ties: Ties = { of: new Map(), changeOf: new Map() }
-  const branches = new Branches(candidates)
-  const versionsOf = new Map<string, Candidate[]>()
-  for (const commit of candidates.toSorted(inTime)) {
-    const isChange = commit.parents.length < 2
-    const copies = (isChange && commit.written !== null && versionsOf.get(commit.work)) || []
-    // A copy of what has landed is a backport, and replaces no other.
-    const versions = copies.some(({ isLanded }) => isLanded) ? [] : copies
-    const squashed = isChange && (commit.isLanded || copies.length === 0) ? branches.squashedBy(commit) : []
-    const replaced = [...versions, ...squashed.flat()]
-    const origins = [...copies, ...squashed.flat()]
+/** The commits whose ties the tie of this one builds on. */
+export const sourcesOf = (commit: Candidate, { copies, parts }: Origins) => [
+  ...copies.filter((copy) => inTime(copy, commit) < 0),
+  ...parts,
+]
 
-    if (origins.length > 0) {
-      const inherited = replaced.flatMap(({ number }) => [...(ties.of.get(number)?.replaces.keys() ?? [])])
-      const numbers = new Set([...replaced.map(({ number }) => number), ...inherited])
-      const isVersion = new Set(versions.map(({ number }) => number))
-      const clocks = [commit, ...origins.map((origin) => ties.of.get(origin.number) ?? origin)]
-      ties.of.set(commit.number, {
-        replaces: new Map(
-          [...numbers].map((number) => [number, isVersion.has(number) ? 'rebase' : 'squash']),
-        ),
-        written: earliest(clocks.map(({ written }) => written)),
-        pushed: earliest(clocks.map(({ pushed }) => pushed)),
-      })
-      const same = (squashed[0]?.[0] ?? copies[0])!.number
-      for (const number of [same, commit.number]) ties.changeOf.set(number, ties.changeOf.get(same) ?? same)
-      if (commit.isLanded) branches.close(numbers)
+/** `found` has the origins of some commits, and of the sources of each. */
+export function tiesAmong(found: Map<Candidate, Origins>): Ties {
+  const ties: Ties = new Map()
+  for (const [commit, origins] of [...found].sort(([a], [b]) => inTime(a, b))) {
+    const { copies, parts } = origins
+    if (copies.length + parts.length === 0) continue
+    const sources = sourcesOf(commit, origins)
+    const isBackport = sources.some(({ isLanded }) => isLanded)
+    const equals = [...copies, ...parts.slice(0, 1)].map(({ number }) => number)
+    const tie: Tie = {
+      replaces: new Map(),
+      written: commit.written,
+      pushed: commit.pushed,
+      equals: new Set([...equals, ...(ties.get(parts[0]?.number ?? -1)?.equals ?? [])]),
     }
-    if (isChange && !versionsOf.get(commit.work)?.push(commit)) versionsOf.set(commit.work, [commit])
-    branches.add(commit)
+    tie.equals.delete(commit.number)
+    const versions = new Set(copies.map(({ number }) => number))
+    for (const source of sources) {
+      const its = ties.get(source.number)
+      tie.written = earlier(tie.written, (its ?? source).written)
+      tie.pushed = earlier(tie.pushed, (its ?? source).pushed)
+      for (const number of isBackport ? [] : [source.number, ...(its?.replaces.keys() ?? [])])
+        tie.replaces.set(number, versions.has(number) ? 'rebase' : 'squash')
+    }
+    ties.set(commit.number, tie)
   }
   return ties
 }

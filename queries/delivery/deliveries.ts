@@ -9,6 +9,7 @@ import { hour } from '../../model/deployments.ts'
 import { inChunks } from '../../model/store/state.ts'
 import type { Ties } from '../../model/ties.ts'
 import { UsageError } from '../../runtime/errors.ts'
+import { groupBy } from '../../runtime/group.ts'
 import { defaultEnvironment } from '../../schemas/deployment.ts'
 import { inlineTable, type Sql, sql, where } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
@@ -19,10 +20,11 @@ import { filtersCommits } from '../scope/filters.ts'
 import { type ModelledRepo, undated } from '../scope/models.ts'
 import { readReleases } from '../scope/releases.ts'
 import { inRepos } from '../scope/repos.ts'
+import { firstPushes } from './candidates.ts'
 import { type Deployment, dropCopies, releasedDeployments, reportedDeployments } from './deployments.ts'
 import { sayFirsts, sayOutages, sayReleases, sayUnknownCommits } from './notices.ts'
 import { readReports } from './reports.ts'
-import { firstPushes, readTies } from './ties.ts'
+import { readTies } from './ties.ts'
 
 type Context = QueryContext<SharedValues & { environment?: string }>
 
@@ -70,23 +72,31 @@ export async function deliveriesOf<Given extends Context>(
     ...releases.filter(({ date }) => isInPeriod({ time: date! * 1000 })).map(({ repo }) => repo.key),
   ])
   const repos = scope.repos.filter(({ key }) => active.has(key))
-  const [reported, released, ties] = await Promise.all([
+  const [reported, released] = await Promise.all([
     reportedDeployments(context, repos, reports),
     releasedDeployments(
       context,
       releases.filter(({ repo }) => active.has(repo.key)),
     ),
-    readTies(context, repos),
   ])
   const all = new Map([...reported, ...released])
-  for (const [key, own] of ties) dropCopies(all.get(key) ?? [], own)
   const deployments = [...all.values()].flat().filter(isInPeriod)
-  const baselines = deployments.filter(({ isBaseline }) => isBaseline)
-  for (const baseline of baselines) baseline.commits = []
+  const counted = deployments.filter(({ first }) => first !== 'baseline')
+  const ties = await readTies(
+    context,
+    new Map(
+      [...groupBy(counted, ({ repo }) => repo)].map(([repo, own]) => [
+        repo,
+        [...new Set(own.flatMap(({ commits }) => commits))],
+      ]),
+    ),
+  )
+  for (const [key, own] of ties) dropCopies(all.get(key)!, own)
+  for (const deployment of deployments) if (deployment.first === 'baseline') deployment.commits = []
 
   sayReleases(context, environment, silent, releases)
   sayUnknownCommits(context, reports.filter(isInPeriod))
-  sayFirsts(context, deployments, baselines)
+  sayFirsts(context, deployments)
   sayOutages(context, deployments)
   const outcomes = outcomesOf(deployments)
   return { scope, deployments, outcomes, carried: carriedOf(scope, repos, deployments, outcomes, ties) }
@@ -120,7 +130,7 @@ function carriedOf(
   const cohorts = deployments.map(({ repo, commits }, cohort) => ({ key: repo.key, cohort, commits }))
   const tied = cohorts.flatMap(({ key, commits }, cohort) =>
     commits.flatMap((commit) => {
-      const tie = ties.get(key)?.of.get(commit)
+      const tie = ties.get(key)?.get(commit)
       return tie ? [[cohort, commit, tie.written, tie.pushed]] : []
     }),
   )

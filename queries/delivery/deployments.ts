@@ -1,12 +1,19 @@
 // The deployments of a period, each with the commits that it was the first to bring. Releases stand in where a repository
 // has reported none.
-import { carriedBy, deploymentsIn, hour } from '../../model/deployments.ts'
+import { carriedBy, deploymentsIn } from '../../model/deployments.ts'
 import { inChunks } from '../../model/store/state.ts'
 import type { Ties } from '../../model/ties.ts'
 import { groupBy } from '../../runtime/group.ts'
 import { sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
-import { mapGraphs, type ModelledRepo, selectFromChunks, undated } from '../scope/models.ts'
+import {
+  isMarked,
+  mapGraphs,
+  marksOf,
+  type ModelledRepo,
+  selectFromChunks,
+  undated,
+} from '../scope/models.ts'
 import { type Release, releasedCommits } from '../scope/releases.ts'
 import type { Reported } from './reports.ts'
 
@@ -23,10 +30,8 @@ export interface Deployment {
   recoveryHours?: number | null
   /** What no earlier successful deployment had, merges included. */
   commits: number[]
-  /** Nothing is known to have been deployed before it. */
-  isFirst: boolean
-  /** It is the first of a history that was old by then, so its commits may have been running for years. */
-  isBaseline?: boolean
+  /** It is the first that was reported to succeed. A `baseline` has a long history, which must have shipped before. */
+  first?: 'baseline' | 'young'
 }
 
 /** By repository, all the deployments that these reports of one environment tell of, oldest first. */
@@ -36,24 +41,18 @@ export async function reportedDeployments(context: QueryContext, repos: Modelled
     ({ key }) => key,
   )
   const reporting = repos.filter(({ key }) => reportsOf.has(key))
-  const found = await mapGraphs(context, reporting, (graph, repo): Deployment[] => {
+  const found = await mapGraphs(context, reporting, (graph, repo) => {
     const outcomes = deploymentsIn(reportsOf.get(repo.key)!)
     const carried = carriedBy(graph, outcomes)
-    const first = outcomes.findIndex(({ failed }) => !failed)
-    return outcomes.map(({ time, id, failed, recoveryHours }, at) => {
-      return {
-        repo,
-        time,
-        id,
-        release: null,
-        failed,
-        recoveryHours,
-        commits: carried[at]!,
-        isFirst: at === first,
-      }
+    return outcomes.map(({ time, id, failed, recoveryHours }, at): Deployment => {
+      return { repo, time, id, release: null, failed, recoveryHours, commits: carried[at]! }
     })
   })
-  return withBaselines(context, found)
+  await markFirsts(
+    context,
+    [...found.values()].flatMap((own) => own.find(({ failed }) => !failed) ?? []),
+  )
+  return found
 }
 
 /** The same from releases. A component that has releases of its own ships with those, as `commit` says. */
@@ -67,48 +66,39 @@ export async function releasedDeployments(context: QueryContext, all: Release[])
         release,
         commitsOf.get(release)!.filter((commit) => !isTaken[commit] && (isTaken[commit] = 1)),
       )
-    const earlier = new Set<string | null>()
     const deployments = releases.map((release): Deployment => {
-      const { name, date, id, component } = release
-      const isFirst = !earlier.has(null) && !earlier.has(component)
-      earlier.add(component)
-      return {
-        repo,
-        time: date! * 1000,
-        id,
-        release: name,
-        failed: null,
-        commits: commitsOf.get(release)!,
-        isFirst,
-      }
+      const { name, date, id } = release
+      return { repo, time: date! * 1000, id, release: name, failed: null, commits: commitsOf.get(release)! }
     })
     return [repo.key, deployments] as const
   })
-  return withBaselines(context, new Map(found))
+  return new Map(found)
 }
 
-/** Takes out each commit of which an earlier successful deployment had a copy, such as a backport. */
-export function dropCopies(deployments: Deployment[], { changeOf }: Ties): void {
-  const delivered = new Set<number | undefined>()
+/** Takes out each commit whose change an earlier successful deployment had in another form, such as a backport. */
+export function dropCopies(deployments: Deployment[], ties: Ties): void {
+  const delivered = new Uint8Array(deployments[0]?.repo.commits ?? 0)
   for (const deployment of deployments) {
     const { commits, failed } = deployment
-    deployment.commits = commits.filter((commit) => !delivered.has(changeOf.get(commit) ?? commit))
-    if (!failed) for (const commit of commits) if (changeOf.has(commit)) delivered.add(changeOf.get(commit))
+    deployment.commits = commits.filter(
+      (commit) => !ties.has(commit) || ![...ties.get(commit)!.equals].some((other) => delivered[other]),
+    )
+    if (!failed) for (const commit of commits) delivered[commit] = 1
   }
 }
 
 export const youngDays = 90
 
-async function withBaselines(context: QueryContext, deployments: Map<string, Deployment[]>) {
-  const firsts = [...deployments.values()].flatMap((own) => own.filter(({ isFirst }) => isFirst))
-  if (firsts.length === 0) return deployments
-  const rows = await selectFromChunks<{ repo_key: string; began: number }>(
+async function markFirsts(context: QueryContext, firsts: Deployment[]): Promise<void> {
+  if (firsts.length === 0) return
+  const repos = firsts.map(({ repo }) => repo)
+  const marks = new Map(firsts.map(({ repo, commits }) => [repo.key, marksOf(repo, commits)]))
+  const rows = await selectFromChunks<{ repo_key: string }>(
     context,
-    sql`SELECT repo_key, toUnixTimestamp64Milli(min(author_time)) AS began FROM model_commits
-        WHERE ${inChunks([...new Set(firsts.map(({ repo }) => repo))])} AND author_time > ${undated} GROUP BY repo_key`,
+    sql`SELECT repo_key FROM model_commits
+        WHERE ${inChunks(repos)} AND ${isMarked(repos, (key) => marks.get(key))} AND sort_time > ${undated}
+        GROUP BY repo_key HAVING max(sort_time) > min(sort_time) + INTERVAL ${youngDays} DAY`,
   )
-  const began = new Map(rows.map(({ repo_key, began }) => [repo_key, began]))
-  for (const first of firsts)
-    first.isBaseline = first.time - (began.get(first.repo.key) ?? Infinity) > youngDays * 24 * hour
-  return deployments
+  const old = new Set(rows.map(({ repo_key }) => repo_key))
+  for (const deployment of firsts) deployment.first = old.has(deployment.repo.key) ? 'baseline' : 'young'
 }

@@ -1,4 +1,5 @@
 // What a reader must know to trust the figures of delivery.
+import { countDeployments } from '../../model/deployments.ts'
 import { counted } from '../../runtime/text/counted.ts'
 import { listed, type QueryContext, type Repo } from '../context.ts'
 import type { Release } from '../scope/releases.ts'
@@ -31,27 +32,22 @@ export function sayUnknownCommits({ notice, repos }: QueryContext, reports: Repo
   const unknown = reports.filter(({ commit }) => commit < 0)
   if (unknown.length === 0) return
   const nameOf = new Map(repos.map(({ key, name }) => [key, name]))
-  const count = new Set(unknown.map(({ key, id, failed, name }) => JSON.stringify([key, id, failed, name])))
-    .size
+  const count = countDeployments(
+    unknown.map((report) => ({ ...report, repo: report.key, revision: report.id })),
+  )
   const texts = new Set(unknown.map(({ key, id }) => `${id.slice(0, 64)} in ${nameOf.get(key)}`))
   notice(`Left out: ${counted(count, 'deployment')} of an unknown commit (${listed([...texts].sort(), 3)}).`)
 }
 
-export function sayFirsts(
-  { notice }: QueryContext,
-  deployments: Deployment[],
-  baselines: Deployment[],
-): void {
-  if (baselines.length > 0) {
-    notice(
-      `The first deployment of ${namesOf(reposOf(baselines))} counts no changes: the history was over ${youngDays} days old, and may have shipped before.`,
-    )
+export function sayFirsts({ notice }: QueryContext, deployments: Deployment[]): void {
+  const texts = {
+    baseline: `counts no changes: it has over ${youngDays} days of history, which may have shipped before`,
+    young: 'counts all the history before it',
   }
-  const young = deployments.filter(
-    ({ isFirst, release, commits }) => isFirst && release === null && commits.length > 0,
-  )
-  if (young.length > 0)
-    notice(`The first deployment of ${namesOf(reposOf(young))} counts all the history before it.`)
+  for (const [kind, text] of Object.entries(texts)) {
+    const repos = reposOf(deployments.filter(({ first }) => first === kind))
+    if (repos.length > 0) notice(`The first deployment of ${namesOf(repos)} ${text}.`)
+  }
 }
 
 export function sayOutages({ notice }: QueryContext, deployments: Deployment[]): void {

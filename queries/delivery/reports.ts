@@ -1,5 +1,5 @@
 // Reads the events that report deployments, and finds the commit that each names.
-import type { Report } from '../../model/deployments.ts'
+import { countDeployments, type Report } from '../../model/deployments.ts'
 import { inChunks } from '../../model/store/state.ts'
 import { repoPattern } from '../../runtime/auth/repo-glob.ts'
 import { groupBy } from '../../runtime/group.ts'
@@ -117,14 +117,13 @@ async function sayUnknownRepos(context: QueryContext, tenures: Map<string, Tenur
     [...tenures].map(([name, holders]) => [name, holders.at(-1)!.until]),
     0,
   )
-  const rows = await context.select<{ repo: string; count: number }>(sql`
-    SELECT repo, uniqExact(lower(revision), failed, name) AS count FROM ${events}
-    WHERE ${isThere} AND ${inPeriod(context, sql`time`)} AND arrived >= ${lastHeld}
-      AND ${context.caller.repos === null || sql`match(repo, ${repoPattern(context.caller.repos)})`}
-    GROUP BY repo ORDER BY count DESC, repo`)
-  if (rows.length === 0) return
-  const count = rows.reduce((sum, row) => sum + row.count, 0)
-  return `Left out: ${counted(count, 'deployment')} of an unknown repository (${listed(rows.map(({ repo }) => repo))}).`
+  const reports = await context.select<Omit<Report, 'commit'> & { repo: string; revision: string }>(sql`
+    SELECT repo, revision, toBool(failed) AS failed, name, toUnixTimestamp64Milli(e.time) AS time FROM ${events} AS e
+    WHERE ${isThere} AND ${inPeriod(context, sql`e.time`)} AND arrived >= ${lastHeld}
+      AND ${context.caller.repos === null || sql`match(repo, ${repoPattern(context.caller.repos)})`}`)
+  if (reports.length === 0) return
+  const names = [...new Set(reports.map(({ repo }) => repo.slice(0, 100)))].sort()
+  return `Left out: ${counted(countDeployments(reports), 'deployment')} of an unknown repository (${listed(names)}).`
 }
 
 /** The environments to which any of these repositories has been deployed under its present name. */

@@ -1,62 +1,98 @@
-// Reads the commits among which model/ties.ts looks for rebases and squashes.
+// Finds the ties of some commits. They are worked out when a question asks, so a push pays nothing for them.
+//
+// Invariant: a commit has the same tie whichever others are asked about. Each round reads the relatives of its commits,
+// with the whole of their branches, and the next round is about the commits that those turned out to replace.
+//
+// Example: the first round finds that S is a squash of A' and B'. The second finds that they are rebases of A and B.
+import { type Candidate, Candidates, type Origins } from '../../model/origins.ts'
 import { inChunks } from '../../model/store/state.ts'
-import type { Candidate } from '../../model/squashes.ts'
-import { type Ties, tiesAmong } from '../../model/ties.ts'
+import { sourcesOf, type Ties, tiesAmong } from '../../model/ties.ts'
 import { groupBy } from '../../runtime/group.ts'
-import { type Sql, sql } from '../../storage/warehouse/sql.ts'
-import type { QueryContext, Repo } from '../context.ts'
-import { factRows, subject, withFacts, work } from '../scope/facts.ts'
-import { commitRows, type ModelledRepo, selectFromChunks, undated } from '../scope/models.ts'
-import { inRepos } from '../scope/repos.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
+import type { QueryContext } from '../context.ts'
+import { batchesOf, type ModelledRepo, selectFromChunks } from '../scope/models.ts'
+import { type Chosen, readCandidates, readRelatives } from './candidates.ts'
 
-/** For each commit that a push brought: `repo_key`, `id`, that push's id as `arrival`, and its time as `pushed`. */
-export const firstPushes = (repos: Repo[], isWanted = sql`true`) => sql`(
-  SELECT repo_key, id, assumeNotNull(m.arrival) AS arrival,
-         toNullable(reinterpretAsInt64(reverse(left(assumeNotNull(m.arrival), 6)))) AS pushed
-  FROM memberships AS m FINAL WHERE ${inRepos(repos)} AND ${isWanted} AND length(m.arrival) = 16)`
+const commitsAtOnce = 200_000
 
-/** Small enough for JSON to keep every digit. */
-const hashOf = (text: Sql) => sql`bitShiftRight(cityHash64(${text}), 12)`
-
-/** Forges list a squashed commit as "* subject", git indents it, and a pull request's number may follow. */
-const lineHash = (line: Sql) =>
-  sql`toUInt32(cityHash64(replaceRegexpAll(${line}, ${'^[\\s*]+|(?: \\(#\\d+\\))?\\s*$'}, '')))`
-
-/** The ties of each repository that has any commit off its default branch. */
-export async function readTies(context: QueryContext, repos: ModelledRepo[]): Promise<Map<string, Ties>> {
-  const branched = await selectFromChunks<{ repo_key: string; count: number }>(
-    context,
-    sql`SELECT repo_key, count() AS count FROM model_commits WHERE ${inChunks(repos)} AND NOT on_default_branch GROUP BY repo_key`,
-  )
-  const keys = new Set(branched.map(({ repo_key }) => repo_key))
-  if (keys.size === 0) return new Map()
-  const rows = await readCandidates(
-    context,
-    repos.filter(({ key }) => keys.has(key)),
-  )
-  return new Map([...groupBy(rows, ({ repo_key }) => repo_key)].map(([key, own]) => [key, tiesAmong(own)]))
+/** By the repository's key, the ties of the chosen commits, and of those that they replaced. */
+export async function readTies(context: QueryContext, chosen: Chosen): Promise<Map<string, Ties>> {
+  const ties = new Map<string, Ties>()
+  const repos = [...chosen].flatMap(([repo, commits]) => (commits.length > 0 ? repo : []))
+  for (const batch of batchesOf(repos, commitsAtOnce)) {
+    const rows = await selectFromChunks<{ key: string; numbers: number[]; parentsOf: number[][] }>(
+      context,
+      sql`SELECT repo_key AS key, groupArray(number) AS numbers, groupArray(parents) AS parentsOf FROM model_commits
+          WHERE ${inChunks(batch)} AND NOT on_default_branch GROUP BY repo_key`,
+    )
+    const searches = rows.map(({ key, numbers, parentsOf }) => {
+      const repo = batch.find((one) => one.key === key)!
+      return new Search(
+        repo,
+        chosen.get(repo)!,
+        new Map(numbers.map((number, at) => [number, parentsOf[at]!])),
+      )
+    })
+    for (let open = searches; open.length > 0; open = open.filter(({ waiting }) => waiting.length > 0))
+      await runRound(context, open)
+    for (const { repo, found } of searches) ties.set(repo.key, tiesAmong(found))
+  }
+  return ties
 }
 
-function readCandidates({ selectShared }: QueryContext, repos: ModelledRepo[]) {
-  const side = sql`${commitRows(repos)} WHERE NOT on_default_branch`
-  const isVersion = sql`(slot, author_time) IN (SELECT slot, author_time FROM ${side})`
-  const mayBeSquash = sql`notEmpty(paths) AND arrayAll(p -> slot + p IN (SELECT slot + arrayJoin(paths) FROM ${side}), paths)`
-  const chosen = sql`(
-    SELECT repo_key, home, sort_time, id, number, parents, depth, on_default_branch AS isLanded, ${isVersion} AS is_version
-    FROM ${commitRows(repos)} WHERE NOT on_default_branch OR NOT is_merge AND (is_version OR ${mayBeSquash}))`
-  const facts = sql`author_time, author_email, message, paths, old_blobs, new_blobs`
-  const sideBlobs = sql`(SELECT arrayJoin(new_blobs) FROM ${factRows(repos)} AND id IN (SELECT id FROM ${side}))`
-  const deletions = sql`(
-    SELECT repo_key, old_rev AS id, toNullable(toUnixTimestamp64Milli(max(time))) AS deleted FROM ref_update_rows
-    WHERE ${inRepos(repos)} AND action = 'delete' GROUP BY repo_key, old_rev)`
-  return selectShared<Candidate & { repo_key: string }>(sql`
-    WITH ${subject}
-    SELECT repo_key, number, parents, depth, isLanded, toUnixTimestamp64Milli(nullIf(author_time, ${undated})) AS written,
-           toUnixTimestamp64Milli(sort_time) AS committed, pushed, deleted, ${work} AS work, ${lineHash(sql`subject`)} AS title,
-           arrayMap(line -> ${lineHash(sql`line`)}, splitByChar('\n', if(pushed IS NULL, '', message), 100)) AS lines,
-           arrayMap((path, before, after) -> [${hashOf(sql`path`)}, ${hashOf(sql`before`)}, ${hashOf(sql`after`)}],
-                    paths, old_blobs, new_blobs) AS changes
-    FROM (SELECT * FROM ${withFacts(repos, chosen, facts)} AS c LEFT JOIN ${firstPushes(repos)} AS p USING (repo_key, id)) AS c
-    LEFT JOIN ${deletions} AS d USING (repo_key, id)
-    WHERE NOT isLanded OR is_version OR pushed IS NOT NULL OR arrayExists(blob -> blob IN ${sideBlobs}, new_blobs)`)
+async function runRound(context: QueryContext, searches: Search[]): Promise<void> {
+  const each = (commits: (search: Search) => number[]): Chosen =>
+    new Map(searches.map((search) => [search.repo, commits(search)]))
+  const sideCount = searches.reduce((sum, { side }) => sum + side.size, 0)
+  const rows = await readRelatives(
+    context,
+    each(({ waiting }) => waiting),
+    sideCount,
+  )
+  const relatives = groupBy(rows, ({ repo_key }) => repo_key)
+  const unread = each((search) =>
+    search.unreadAround(relatives.get(search.repo.key)?.flatMap(({ numbers }) => numbers) ?? []),
+  )
+  const isLacking = [...unread.values()].some(({ length }) => length > 0)
+  const read = groupBy(isLacking ? await readCandidates(context, unread) : [], ({ repo_key }) => repo_key)
+  for (const search of searches)
+    await context.caller.share.inTurns(search.advance(read.get(search.repo.key) ?? []))
+}
+
+/** The search in one repository. `side` has the parents of each commit that is off the default branch. */
+class Search {
+  readonly found = new Map<Candidate, Origins>()
+  private readonly candidates = new Candidates()
+  private readonly children = new Map<number, number[]>()
+
+  constructor(
+    readonly repo: ModelledRepo,
+    public waiting: number[],
+    readonly side: Map<number, number[]>,
+  ) {
+    for (const [number, [parent]] of side)
+      if (side.has(parent!) && !this.children.get(parent!)?.push(number)) this.children.set(parent!, [number])
+  }
+
+  /** These commits and the whole of their branches, less what has been read. */
+  unreadAround(commits: number[]): number[] {
+    const reached = new Set(commits)
+    for (const commit of reached) for (const child of this.children.get(commit) ?? []) reached.add(child)
+    for (const commit of reached)
+      for (const parent of this.side.get(commit) ?? []) if (this.side.has(parent)) reached.add(parent)
+    return [...reached].filter((commit) => !this.candidates.all.has(commit))
+  }
+
+  /** Finds the origins of the waiting commits. Those origins then wait in their turn. */
+  *advance(read: Candidate[]): Generator<void> {
+    for (const commit of read) yield this.candidates.add(commit)
+    const sources = new Set<Candidate>()
+    for (const commit of this.waiting.flatMap((number) => this.candidates.all.get(number) ?? [])) {
+      const origins = this.candidates.originsOf(commit)
+      this.found.set(commit, origins)
+      for (const source of sourcesOf(commit, origins)) sources.add(source)
+      yield
+    }
+    this.waiting = [...sources].filter((source) => !this.found.has(source)).map(({ number }) => number)
+  }
 }
