@@ -30,20 +30,23 @@ const [retryWithin, failsWithin] = [hour, 24 * hour]
 /** The deployments, oldest first. */
 export function deploymentsIn<Given extends Report>(reports: Given[]): (Given & Outcome)[] {
   const deployments: (Given & Outcome)[] = []
-  const named = new Map<string, Outcome>()
+  const named = new Map<string, Given & Outcome>()
   const inOrder = reports.toSorted(
     (a, b) => a.time - b.time || +a.failed - +b.failed || a.commit - b.commit || a.name.localeCompare(b.name),
   )
+  let lastHeard = -Infinity
   for (const report of inOrder) {
     const key = `${report.commit} ${report.name}`
     const last = deployments.at(-1)
     // A failure may be found long after. But a job that succeeds again after others has deployed again, as in a rollback.
     const earlier = report.name && report.failed ? named.get(key) : undefined
-    const same = earlier ?? (last && continues(report, last) ? last : undefined)
+    const same = earlier ?? (last && continues(report, last, lastHeard) ? last : undefined)
     // A success after a failure is another attempt, and ends the outage.
-    if (same && (report.failed || !same.failed)) same.failed = report.failed
-    else deployments.push({ ...report })
-    if (report.name) named.set(key, same?.failed === report.failed ? same : deployments.at(-1)!)
+    const isRepeat = same && (report.failed || !same.failed)
+    const deployment = isRepeat ? Object.assign(same, { failed: report.failed }) : { ...report }
+    if (!isRepeat) deployments.push(deployment)
+    if (report.name) named.set(key, deployment)
+    if (deployment === deployments.at(-1)) lastHeard = report.time
   }
 
   let outage: Outcome | undefined
@@ -54,11 +57,11 @@ export function deploymentsIn<Given extends Report>(reports: Given[]): (Given & 
   return deployments
 }
 
-const continues = (report: Report, last: Report) =>
+const continues = (report: Report, last: Report, lastHeard: number) =>
   report.commit === last.commit &&
   (report.name && last.name
     ? report.name === last.name
-    : report.time - last.time < (report.failed && !last.failed ? failsWithin : retryWithin))
+    : report.time - lastHeard < (report.failed && !last.failed ? failsWithin : retryWithin))
 
 /** How many deployments there are in reports whose commits are not known. */
 export function countDeployments(reports: (Omit<Report, 'commit'> & { repo: string; revision: string })[]) {

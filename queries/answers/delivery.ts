@@ -84,7 +84,7 @@ export const delivery = question(definition, async (context) => {
   if (thing === 'deployment' && (unit ?? compare))
     throw new UsageError('--by deployment cannot be used with a period or with --compare')
   const found = await deliveriesOf(context, (always) =>
-    chosenScopeOf(always, { components: thing === 'component' }),
+    chosenScopeOf(always, { components: thing === 'component', files: true }),
   )
   const rows = rowsOf(context, found, thing)
   const { shown, key, order } = byPeriod(context, unit, sql`deployed_at`)
@@ -124,7 +124,7 @@ function rowsOf(
   { scope, deployments, outcomes, carried }: Deliveries,
   thing?: string,
 ): Sql {
-  const { path, in: component } = context.options
+  const { path, in: component, within } = context.options
   const ofDeployment = sql`cohort, identity, deployed_at, failed, recovery_hours`
   const ofCommits = (isChange: Sql) => sql`
     SELECT ${ofDeployment}, repo, author, components, ${isChange} AS is_change, lead_hours, branch_hours, length(files) AS file_count
@@ -135,7 +135,7 @@ function rowsOf(
   const commits = repeats
     ? sql`${ofCommits(sql`c.is_change`)} WHERE NOT ${repeats} UNION ALL ${ofCommits(sql`c.is_change AND ${isEarliest}`)} WHERE ${repeats}`
     : ofCommits(sql`c.is_change`)
-  const isChoosing = givenFilters(context).length > 0 || path.length > 0 || component !== undefined
+  const isChoosing = givenFilters(context).length > 0 || path.length > 0 || component !== undefined || within
   if (isChoosing || thing === 'team' || thing === 'component') return sql`(${commits})`
 
   const names = sql`CAST(${deployments.map(({ repo }) => repo.name)} AS Array(String))`

@@ -5,10 +5,10 @@ import { allOf, anyOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { ContextWith, QueryContext } from '../context.ts'
 import { inOption, type OptionDefinitions } from '../options.ts'
 import { type Scope, scopeOf } from '../scope/commits.ts'
-import { isKeptPath } from '../scope/filters.ts'
+import { excludedPaths, isKeptPath } from '../scope/filters.ts'
 import { pathRows } from '../scope/models.ts'
 import { checkComponents } from './rules.ts'
-import { type ComponentScope, componentScopeOf } from './scope.ts'
+import { type ComponentScope, componentScopeOf, filesOf } from './scope.ts'
 
 export const changeOptions = {
   path: {
@@ -55,14 +55,22 @@ export function isChosen(context: Context, scope: ComponentScope, combine = anyO
   )
 }
 
-/** For totals across repositories. It needs a rule of components only to show `components`, or for --path, --in or --within. */
-export async function chosenScopeOf(context: Context, { components = false } = {}): Promise<Scope> {
+/**
+ * For totals across repositories. It needs a rule of components only to show `components`, to count the `files` that are
+ * not excluded, or for --path, --in or --within.
+ */
+export async function chosenScopeOf(
+  context: Context,
+  { components = false, files = false } = {},
+): Promise<Scope> {
   const { path, in: component, within } = context.options
-  if (!components && path.length === 0 && component === undefined && !within)
+  const isShown = components || (files && excludedPaths(context).length > 0)
+  if (!isShown && path.length === 0 && component === undefined && !within)
     return scopeOf(context, { acrossRepos: true })
   const scope = await componentScopeOf(context, { acrossRepos: true })
   const condition = isChosen(context, scope)
-  const only = (rows: Sql) => sql`(SELECT * FROM ${rows} WHERE ${condition})`
+  const columns = files ? sql`* REPLACE (${filesOf(context, scope)} AS files)` : sql`*`
+  const only = (rows: Sql) => sql`(SELECT ${columns} FROM ${rows} WHERE ${condition})`
   return { ...scope, commits: only(scope.commits), byAnyone: only(scope.byAnyone) }
 }
 

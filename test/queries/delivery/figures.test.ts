@@ -18,7 +18,10 @@ const ask = async (...args) => (await answer(...args)).rows
 /** The two sides round a half in different ways. */
 const near = (row) =>
   Object.fromEntries(
-    Object.entries(row).map(([name, value]) => [name, typeof value === 'number' ? expect.closeTo(value, 1.5) : value]),
+    Object.entries(row).map(([name, value]) => [
+      name,
+      typeof value === 'number' ? expect.closeTo(value, 1.5) : value,
+    ]),
   )
 const inTeam = (team) => (commit) => teamOf[commit.email] === team
 const inFolder = (folder) => (commit) => commit.paths.some((path) => path.startsWith(folder))
@@ -32,7 +35,7 @@ async function backfill(name) {
 
 beforeAll(async () => {
   const starting = startInstallation()
-  history = liveThrough(process.env.SEED ?? 'delivery', 110)
+  history = liveThrough('delivery', 110)
   all = deliveredByGit(history)
   revtap = await starting
   await backfill('shop')
@@ -63,7 +66,9 @@ test('a team or a component has its own changes, and the deployments that carrie
     ['Back', 'Front'].map((team) => near({ team, ...figuresOf(all, inTeam(team)) })),
   )
   expect(sorted(await ask({ by: 'component', depth: 1 }), 'component')).toEqual(
-    ['cart', 'pay'].map((component) => near({ repo: 'shop', component, ...figuresOf(all, inFolder(component)) })),
+    ['cart', 'pay'].map((component) =>
+      near({ repo: 'shop', component, ...figuresOf(all, inFolder(component)) }),
+    ),
   )
   expect(await ask({ by: 'total', team: 'back' })).toEqual([near(figuresOf(all, inTeam('Back')))])
   expect(await ask({ by: 'total', path: 'pay' })).toEqual([near(figuresOf(all, inFolder('pay')))])
@@ -71,7 +76,9 @@ test('a team or a component has its own changes, and the deployments that carrie
     ...one,
     carried: one.carried.map((commit) => ({ ...commit, paths: commit.paths.filter((path) => path < 'pay') })),
   }))
-  expect(await ask({ by: 'total', 'exclude-path': 'pay' })).toEqual([near(figuresOf(withoutPay, inFolder('cart')))])
+  expect(await ask({ by: 'total', 'exclude-path': 'pay' })).toEqual([
+    near(figuresOf(withoutPay, inFolder('cart'))),
+  ])
 })
 
 test('a period changes nothing about the deployments in it, and is compared with the one before', async () => {
@@ -101,15 +108,21 @@ test('a split by a period and a team or repository has the rows of each part alo
   )
   const log = history.repo.lines(['log', '--no-merges', '--format=%cI %ae'])
   const commitsIn = (period, team) =>
-    log.filter((line) => line.startsWith(period.slice(0, 7)) && (!team || teamOf[line.split(' ')[1]] === team)).length
+    log.filter(
+      (line) => line.startsWith(period.slice(0, 7)) && (!team || teamOf[line.split(' ')[1]] === team),
+    ).length
   for (const name of ['activity', 'isolation'])
     for (const by of ['team', 'repo']) {
       const { rows } = await revtap.api(`/v1/queries/${name}?by=month&by=${by}&depth=1&repo=shop`)
       expect(rows.every((row) => row[by])).toBe(true)
-      expect(rows.map(({ commits }) => commits)).toEqual(rows.map(({ period, team }) => commitsIn(period, team)))
+      expect(rows.map(({ commits }) => commits)).toEqual(
+        rows.map(({ period, team }) => commitsIn(period, team)),
+      )
       expect(rows.reduce((sum, { commits }) => sum + commits, 0)).toBe(log.length)
     }
-  await expect(ask({ by: 'month,week' })).rejects.toThrow('one period and one other choice, not month and week')
+  await expect(ask({ by: 'month,week' })).rejects.toThrow(
+    'one period and one other choice, not month and week',
+  )
 })
 
 test('a fork has its own deployments, a shared commit is one change, and a token learns nothing of the other', async () => {
@@ -138,7 +151,10 @@ test('deployments follow a rename, and a restored and replayed server gives the 
     ['interim-name', 'store'],
   ]) {
     await revtap.run(['repo', 'rename', from, to])
-    await revtap.api('/v1/events', deploymentEvent(to, all[0].commit, Date.UTC(2023, 0, to.length), { environment: 'qa' }))
+    await revtap.api(
+      '/v1/events',
+      deploymentEvent(to, all[0].commit, Date.UTC(2023, 0, to.length), { environment: 'qa' }),
+    )
     await revtap.settle()
   }
   const [backup, restored] = [scratchFolder(), new Installation()]

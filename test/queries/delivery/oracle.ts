@@ -47,8 +47,14 @@ export function percentile(numbers, level) {
 /** With `isChosen`, only those commits count, and only the deployments that carried one. */
 export function figuresOf(all, isChosen = undefined) {
   const deployments = isChosen ? all.filter(({ carried }) => carried.some(isChosen)) : all
-  const changes = deployments.flatMap(({ failed, carried }) => (failed ? [] : carried)).filter(isChosen ?? Boolean)
-  const of = (name, level) => percentile(changes.map((change) => change[name]), level)
+  const changes = deployments
+    .flatMap(({ failed, carried }) => (failed ? [] : carried))
+    .filter(isChosen ?? Boolean)
+  const of = (name, level) =>
+    percentile(
+      changes.map((change) => change[name]),
+      level,
+    )
   const failures = deployments.filter(({ failed }) => failed).length
   return {
     deployments: deployments.length,
@@ -56,9 +62,15 @@ export function figuresOf(all, isChosen = undefined) {
     lead_hours_p50: of('lead', 0.5),
     lead_hours_p90: of('lead', 0.9),
     failure_rate: deployments.length === 0 ? null : rounded((100 * failures) / deployments.length),
-    recovery_hours_p50: percentile(deployments.flatMap(({ recovery }) => recovery ?? []), 0.5),
+    recovery_hours_p50: percentile(
+      deployments.flatMap(({ recovery }) => recovery ?? []),
+      0.5,
+    ),
     branch_hours_p50: of('branch', 0.5),
-    files_p50: percentile(changes.map(({ paths }) => paths.length), 0.5),
+    files_p50: percentile(
+      changes.map(({ paths }) => paths.length),
+      0.5,
+    ),
   }
 }
 
