@@ -43,7 +43,8 @@ export class List<Column extends Numbers = Int32Array> {
   }
 }
 
-export const integers = () => new List<Int32Array>(new Int32Array(0))
+/** Room that is never used takes no memory, while a column that outgrows its room leaves a copy behind. */
+export const integers = (room = 0) => new List<Int32Array>(new Int32Array(room))
 
 /** Gives each text a number, counted from 0. */
 export class Texts {

@@ -45,32 +45,45 @@ const noDetails: Details = { coAuthors: nothing, conflicts: nothing, sourceBranc
 
 export class History {
   /** Those of the commits, and of their parents. */
-  readonly ids = new ByteKeys()
+  readonly ids
   private readonly pathTexts = new Texts()
   /** Every path once. A path is its index here. */
   readonly paths = this.pathTexts.all
   readonly numberOf = this.pathTexts.numberOf
 
   /** For each row, the number of its id in `ids`, and its times. */
-  readonly idOf = integers()
-  readonly times = new List(new Float64Array(0))
-  readonly authorTimes = new List(new Float64Array(0))
+  readonly idOf
+  readonly times
+  readonly authorTimes
   /** A row's changes go from its start up to the next row's. So do its parents, which are numbers in `ids`. */
-  readonly starts = integers()
-  private readonly parentStarts = integers()
-  private readonly parents = integers()
-  private readonly authors = integers()
-  private readonly homes = integers()
+  readonly starts
+  private readonly parentStarts
+  private readonly parents
+  private readonly authors
+  private readonly homes
   private readonly details = new Map<number, Details>()
 
-  private readonly rowById = integers()
+  private readonly rowById
   private readonly homeKeys = new Texts()
   /** By email, and then by name. */
   private readonly identityNumbers = new Map<string, Map<string, number>>()
   private readonly identities: Identity[] = []
-  private readonly columns = { pathOf: integers(), blobOf: integers(), sourceOf: integers() }
+  private readonly columns
 
-  constructor() {
+  /** It starts with room for so many commits of a usual size. */
+  constructor(commits = 0) {
+    const room = Math.ceil(1.1 * commits) + 16
+    this.ids = new ByteKeys(room)
+    this.idOf = integers(room)
+    this.times = new List(new Float64Array(room))
+    this.authorTimes = new List(new Float64Array(room))
+    this.starts = integers(room)
+    this.parentStarts = integers(room)
+    this.parents = integers(2 * room)
+    this.authors = integers(room)
+    this.homes = integers(room)
+    this.rowById = integers(room)
+    this.columns = { pathOf: integers(5 * room), blobOf: integers(5 * room), sourceOf: integers(5 * room) }
     this.starts.push(0)
     this.parentStarts.push(0)
   }

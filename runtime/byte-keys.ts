@@ -8,11 +8,17 @@ const seed = randomInt(2 ** 31)
 /** Gives each key a number, counted from 0. It is a hash table that probes one slot after another. */
 export class ByteKeys {
   length = 0
-  private bytes = Buffer.allocUnsafeSlow(1024)
+  private bytes: Buffer
   /** Where each key starts in `bytes`, and where the next will. */
-  private starts = new Int32Array(34)
-  /** Each holds a key's number plus 1, or 0. */
-  private slots = new Int32Array(64)
+  private starts = new Int32Array(0)
+  /** Each holds a key's number plus 1, or 0. A third of them at least are free. */
+  private slots = new Int32Array(0)
+
+  /** It has room for the `expected` keys from the start, if they are as short as ids. */
+  constructor(expected = 32) {
+    this.bytes = Buffer.allocUnsafeSlow(32 * expected)
+    this.makeRoom(expected)
+  }
 
   find(key: Uint8Array): number | undefined {
     const found = this.slots[this.slotOf(key, 0, key.length)]!
@@ -29,7 +35,7 @@ export class ByteKeys {
     for (const { bytes } = this; start < end;) bytes[at++] = source[start++]!
     this.starts[++this.length] = at
     this.slots[slot] = this.length
-    if (2 * this.length > this.slots.length) this.grow()
+    if (1.5 * this.length > this.slots.length) this.makeRoom(3 * this.length)
     return this.length - 1
   }
 
@@ -52,10 +58,10 @@ export class ByteKeys {
     return this.compareWith(this.bytes, this.starts[a]!, this.starts[a + 1]!, b)
   }
 
-  private grow(): void {
+  private makeRoom(keys: number): void {
     const { starts } = this
-    this.slots = new Int32Array(4 * this.slots.length)
-    this.starts = new Int32Array(this.slots.length / 2 + 2)
+    this.slots = new Int32Array(2 ** Math.ceil(Math.log2(1.5 * keys + 2)))
+    this.starts = new Int32Array(Math.ceil(this.slots.length / 1.5) + 2)
     this.starts.set(starts)
     for (let number = 0; number < this.length; number++)
       this.slots[this.slotOf(this.bytes, starts[number]!, starts[number + 1]!)] = number + 1

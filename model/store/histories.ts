@@ -80,7 +80,7 @@ export class Histories {
     // Room is made first, so that two of the largest histories are never in memory together.
     const needed = rest.reduce((sum, { commits }) => sum + commits, 0)
     while (this.kept.size > 0 && this.kept.calculatedSize + needed > 1.2 * mostCommits) this.kept.pop()
-    const loaded = new Map(rest.map(({ key }) => [key, newLoaded()]))
+    const loaded = new Map(rest.map(({ key, commits }) => [key, newLoaded(commits)]))
     const sound = [...loaded.keys()].filter((key) => progress.hasSoundChunks(key))
     const [read] = await Promise.all([
       readListings(this.warehouse, sound),

@@ -11,10 +11,10 @@ import { creditedIn } from '../people/co-authors.ts'
 import type { RepoFacts } from './facts.ts'
 import { inKeys } from './state.ts'
 
-export const newLoaded = () => ({
-  history: new History(),
+export const newLoaded = (commits: number) => ({
+  history: new History(commits),
   /** Beside the history's rows. A commit's row in the warehouse gives way to one of a higher precedence. */
-  precedences: integers(),
+  precedences: integers(commits),
   /** The warehouse now has another row for one of its commits or pushes. */
   wasReplaced: false,
   /** The updates of the default branch, in no order, and a text that stands for each. */
