@@ -6,7 +6,7 @@
 // Example: main is A-B-C-D-E, and a topic branch has T on top of D. One shallow clone brought A and B, and a later one
 // D, E and T. So D and E are on the branch, C is a gap, and A and B are cut off. T is not, since it comes after C.
 import { groupBy } from '../runtime/group.ts'
-import { type Graph, missing } from './graph.ts'
+import { missing, type PackedGraph } from './graph.ts'
 import type { History } from './history.ts'
 
 /** What the facts say of the default branch. */
@@ -33,7 +33,7 @@ interface Numbered {
   /** For each commit, its row in the history, and 1 if it is on the branch. */
   rows: Int32Array
   onBranch: Uint8Array
-  graph: Graph
+  graph: PackedGraph
   /** The commits with a parent that is not stored. */
   incomplete: number[]
 }
@@ -55,7 +55,7 @@ export function gapsOn(
   const gaps = new Set(lacking.map((id) => history.findId(id) ?? missing))
   let newest = lacking.length > 0 && !branch.standIns?.length ? Infinity : -Infinity
   for (const commit of incomplete.filter((commit) => onBranch[commit])) {
-    history.parentsOf(rows[commit]!).forEach((id, nth) => graph[commit]![nth] === missing && gaps.add(id))
+    history.parentsOf(rows[commit]!).forEach((id, nth) => graph.at(commit)[nth] === missing && gaps.add(id))
     newest = Math.max(newest, history.times.at(rows[commit]!))
   }
   if (gaps.size === 0) return { hasGap: false, cutOff: 0 }

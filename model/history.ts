@@ -2,6 +2,7 @@
 // numbers, in the order in which they were added: a commit is its row there, and a change is its index.
 import { ByteKeys } from '../runtime/byte-keys.ts'
 import { integers, List, Texts } from './columns.ts'
+import { PackedGraph } from './graph.ts'
 import type { Identity } from './people/mailmap.ts'
 
 /** What most commits do not have. */
@@ -55,10 +56,10 @@ export class History {
   readonly idOf
   readonly times
   readonly authorTimes
-  /** A row's changes go from its start up to the next row's. So do its parents, which are numbers in `ids`. */
+  /** A row's changes go from its start up to the next row's. */
   readonly starts
-  private readonly parentStarts
-  private readonly parents
+  /** By row. The parents are numbers in `ids`. */
+  private readonly parents = new PackedGraph()
   private readonly authors
   private readonly homes
   private readonly details = new Map<number, Details>()
@@ -78,14 +79,11 @@ export class History {
     this.times = new List(new Float64Array(room))
     this.authorTimes = new List(new Float64Array(room))
     this.starts = integers(room)
-    this.parentStarts = integers(room)
-    this.parents = integers(2 * room)
     this.authors = integers(room)
     this.homes = integers(room)
     this.rowById = integers(room)
     this.columns = { pathOf: integers(5 * room), blobOf: integers(5 * room), sourceOf: integers(5 * room) }
     this.starts.push(0)
-    this.parentStarts.push(0)
   }
 
   /** How many commits it has. */
@@ -105,10 +103,7 @@ export class History {
   }
 
   parentsOf(row: number): number[] {
-    const start = this.parentStarts.at(row)
-    const parents = new Array<number>(this.parentStarts.at(row + 1) - start)
-    for (let nth = 0; nth < parents.length; nth++) parents[nth] = this.parents.at(start + nth)
-    return parents
+    return this.parents.at(row)
   }
 
   /** Equal identities are one object, so they can be the keys of a map. */
@@ -131,7 +126,7 @@ export class History {
     while (this.rowById.length <= id) this.rowById.push(none)
     if (this.rowById.at(id) !== none) return this.rowById.at(id)
     this.rowById.set(id, row)
-    for (const parent of commit.parents) this.parents.push(parent)
+    this.parents.push(commit.parents)
 
     const { pathOf, blobOf, sourceOf } = this.columns
     const start = pathOf.length
@@ -147,7 +142,6 @@ export class History {
     this.times.push(commit.time)
     this.authorTimes.push(commit.authorTime)
     this.starts.push(pathOf.length)
-    this.parentStarts.push(this.parents.length)
     this.authors.push(this.identityOf(commit.author))
     this.homes.push(this.homeKeys.numberOf(commit.home))
     const { coAuthors, conflicts, sourceBranch, lines } = commit

@@ -10,7 +10,7 @@
 // whose parents are X and Q. By first parents, M would be one change that holds both P and Q. Here the changes are A,
 // P, Q and X.
 import { grown } from './columns.ts'
-import { type Graph, missing, walk } from './graph.ts'
+import { type AnyGraph, missing, walk } from './graph.ts'
 import type { Growth, Timeline } from './timeline.ts'
 
 /** Git's name for the branch that `git pull` merges. */
@@ -53,7 +53,8 @@ export class MergedBranches {
     this.main = defaultRef?.replace('refs/heads/', '') ?? 'main'
   }
 
-  readonly isPull = (commit: number) => this.timeline.graph[commit]!.length === 2 && this.pulls.has(commit)
+  readonly isPull = (commit: number) =>
+    this.timeline.graph.countParents(commit) === 2 && this.pulls.has(commit)
 
   /** `newTips` were added to `pastTips` since the last update. */
   update({ first, lastTip }: Growth, newTips: Set<number>, onChanged: (commit: number) => void): void {
@@ -61,9 +62,8 @@ export class MergedBranches {
     let isSound = true
     const hasOldTip = [...newTips].some((tip) => tip < first)
     for (let commit = hasOldTip ? 0 : first; commit < graph.length; commit++) {
-      const parents = graph[commit]!
-      if (parents.length !== 2 || (commit < first && !newTips.has(parents[0]!) && !newTips.has(parents[1]!)))
-        continue
+      if (graph.countParents(commit) !== 2) continue
+      if (commit < first && !graph.at(commit).some((parent) => newTips.has(parent))) continue
       if (this.looksLikePull(commit) === this.pulls.has(commit)) continue
       if (!this.pulls.delete(commit)) this.pulls.add(commit)
       onChanged(commit)
@@ -71,7 +71,7 @@ export class MergedBranches {
     }
 
     // The changes so far stand if the walk from the new tip would come to the old one before any other.
-    const follow = (commit: number) => graph[commit]![Number(this.isPull(commit))] ?? missing
+    const follow = (commit: number) => graph.at(commit)[Number(this.isPull(commit))] ?? missing
     let reached = first === 0 ? missing : newestTips[0]!
     for (let left = graph.length; left > 0 && reached !== missing && !this.seen[reached]; left--)
       reached = follow(reached)
@@ -87,8 +87,8 @@ export class MergedBranches {
   /** Tells a pull by its subject, or by the pushes to the default branch. */
   private looksLikePull(merge: number): boolean {
     const { graph, roots, rows, history } = this.timeline
-    if (graph[merge]!.includes(missing)) return false
-    const [ours, theirs] = graph[merge] as [number, number]
+    if (graph.at(merge).includes(missing)) return false
+    const [ours, theirs] = graph.at(merge) as [number, number]
     // Another project has a main branch too, and merging it in is a change.
     if (roots[ours] !== roots[theirs]) return false
     if (this.pastTips.has(theirs) && !this.pastTips.has(ours)) return true
@@ -102,7 +102,7 @@ export class MergedBranches {
  * stands for it. All that the tips reach gets marked.
  */
 export function* mergedBranches(
-  graph: Graph,
+  graph: AnyGraph,
   tips: number[],
   isPull: (commit: number) => boolean,
   seen: Uint8Array = new Uint8Array(graph.length),
@@ -110,7 +110,7 @@ export function* mergedBranches(
   const isOpened = new Uint8Array(graph.length)
   const stack = tips.toReversed()
   for (let commit; (commit = stack.at(-1)) !== undefined;) {
-    const parents = graph[commit]!
+    const parents = graph.at(commit)!
     if (!seen[commit] && !isOpened[commit]) {
       isOpened[commit] = 1
       for (const parent of parents.slice(0, isPull(commit) ? 2 : 1))
@@ -126,7 +126,7 @@ export function* mergedBranches(
 }
 
 /** For each commit, the one that stands for its change, or `missing` if it is in none. */
-export function countsAs(graph: Graph, changes: Iterable<number[]>): Int32Array {
+export function countsAs(graph: AnyGraph, changes: Iterable<number[]>): Int32Array {
   const heads = new Int32Array(graph.length).fill(missing)
   for (const commits of changes) for (const commit of commits) heads[commit] = commits[0]!
   return heads

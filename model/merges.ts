@@ -65,7 +65,7 @@ export function markOwnChanges(
 
   for (const change of slice.changes) {
     const commit = commitOf[change]!
-    if (graph[commit]!.length < 2 || graph[commit]!.includes(missing)) continue
+    if (graph.countParents(commit) < 2 || graph.at(commit).includes(missing)) continue
     const mark = Number(isOwn(change, history.detailsOf(rows[commit]!).conflicts))
     if (mark !== own[change]) onChanged(commit)
     own[change] = mark

@@ -96,7 +96,7 @@ export class Placements {
     for (const change of changes) {
       if (sourceOf[change] === none) continue
       const [source, file, commit] = [sourceOf[change]!, fileOf[change]!, commitOf[change]!]
-      if (!onBranch[commit] || (graph[commit]!.length > 1 && found.has(file))) continue
+      if (!onBranch[commit] || (graph.countParents(commit) > 1 && found.has(file))) continue
       if (isSetAside(this.kindOf(history.paths[file]!)) && this.isCode(source) && !this.isCode(change))
         found.set(file, this.pathOf[source]!)
     }
@@ -121,7 +121,7 @@ function describePaths(slice: Slice, timeline: Timeline, pathOf: Int32Array, { l
     if (!onBranch[commit]) continue
     const file = described[pathOf[change]!]!
     const time = times[commit]!
-    const isMerge = graph[commit]!.length > 1
+    const isMerge = graph.countParents(commit) > 1
     // A merge sums up a whole branch after the fact, and can pair files that none of its commits did.
     if (isMerge && file.merged) continue
     if (!file.merged) file.added = time

@@ -1,17 +1,17 @@
 // Finds the commits of a range in time that grows with the range, and not with the history below it.
 import { grown } from './columns.ts'
-import { type Graph, missing } from './graph.ts'
+import { type AnyGraph, missing } from './graph.ts'
 
 /**
  * For each commit, the length of its longest line of ancestors. So a commit ranks above all that it reaches. `known` has
  * those of the commits that the graph had before.
  */
-function generationsOf(graph: Graph, known: Int32Array): Int32Array {
+function generationsOf(graph: AnyGraph, known: Int32Array): Int32Array {
   const generations = grown(known, graph.length)
   const isOpened = new Uint8Array(graph.length).fill(1, 0, known.length)
   const stack = Array.from({ length: graph.length - known.length }, (_, at) => graph.length - 1 - at)
   for (let commit; (commit = stack.at(-1)) !== undefined;) {
-    const parents = graph[commit]!
+    const parents = graph.at(commit)!
     if (isOpened[commit]) {
       let most = 0
       for (const parent of parents) if (parent !== missing) most = Math.max(most, generations[parent]!)
@@ -26,7 +26,7 @@ function generationsOf(graph: Graph, known: Int32Array): Int32Array {
 }
 
 /** Gives a function that lists what `git rev-list from ^not` would, in no order. The graph may grow. */
-export function rangesIn(graph: Graph): (from: number, not: number[]) => number[] {
+export function rangesIn(graph: AnyGraph): (from: number, not: number[]) => number[] {
   let generations: Int32Array = new Int32Array(0)
   return (from, not) => {
     if (generations.length < graph.length) generations = generationsOf(graph, generations)
@@ -53,7 +53,7 @@ export function rangesIn(graph: Graph): (from: number, not: number[]) => number[
           range.push(commit)
           open--
         }
-        for (const parent of graph[commit]!) reach(parent, excluded)
+        for (const parent of graph.at(commit)!) reach(parent, excluded)
       }
     }
     return range

@@ -141,7 +141,7 @@ export class Rows {
       .key(history.ids, history.idOf.at(stored))
       .string(history.homeOf(stored))
       .int64(timeline.times[number]!)
-    row.uint32s(timeline.graph[number]!).uint32(timeline.depths[number]!)
+    row.uint32s(timeline.graph.at(number)).uint32(timeline.depths[number]!)
     row.uint8(timeline.onBranch[number]!).uint8(timeline.onLine[number]!)
     row.uint64(author.id).array(coAuthors.length)
     let isAssisted = author.byAgent

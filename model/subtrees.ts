@@ -52,8 +52,8 @@ function prefixesOf(history: History, timeline: Timeline): Map<number, Import> {
   const { graph, roots, tips, onBranch } = timeline
   const prefixes = new Map(tips.map((tip) => [roots[tip]!, inPlace]))
   for (let merge = graph.length - 1; merge >= 0; merge--) {
-    if (graph[merge]!.length < 2 || !onBranch[merge] || !joinsHistories(timeline, merge)) continue
-    const [ours, theirs] = graph[merge] as [number, number]
+    if (graph.countParents(merge) < 2 || !onBranch[merge] || !joinsHistories(timeline, merge)) continue
+    const [ours, theirs] = graph.at(merge) as [number, number]
     if (prefixes.has(roots[theirs]!)) continue
     const found = prefixIn(history, timeline, merge, theirs)
     if (found === undefined) continue

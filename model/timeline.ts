@@ -7,7 +7,7 @@
 // Tuesday. B becomes 2, and the rows of A and C stay as they are. A build from nothing would make B 1 and C 2.
 import { type Branch, type Gaps, gapsOn, tipsOf } from './branch.ts'
 import { grown } from './columns.ts'
-import { firstParents, type Graph, missing, traceLineages, walk } from './graph.ts'
+import { firstParents, missing, PackedGraph, traceLineages, walk } from './graph.ts'
 import type { History } from './history.ts'
 
 /** What one update did. */
@@ -16,14 +16,14 @@ export interface Growth {
   first: number
   /** The tip before the update. */
   lastTip: number
-  /** The commits that came to the default branch. */
+  /** The commits that came to the default branch. The first update lists none, here and below. */
   reached: number[]
   /** Those that came to the tip's first-parent line, or left it. */
   relined: number[]
 }
 
 export class Timeline {
-  readonly graph: Graph = []
+  readonly graph = new PackedGraph()
   /** For each commit, its row in the history, its time, and its changes from `starts` up to `ends`. */
   rows: Int32Array = new Int32Array(0)
   times: Float64Array = new Float64Array(0)
@@ -67,7 +67,7 @@ export class Timeline {
 
   /** The commit before this one on its first-parent line, or `missing`. */
   lineParentOf(commit: number): number {
-    return this.roots[commit] === commit ? missing : this.graph[commit]![0]!
+    return this.roots[commit] === commit ? missing : this.graph.firstParentOf(commit)
   }
 
   /**
@@ -78,15 +78,15 @@ export class Timeline {
     const { graph, tips: before } = this
     const [first, lastTip] = [graph.length, before[0] ?? missing]
     if (!this.append()) return undefined
-    const tips = (this.tips = branch.tips ? tipsOf(this.numberOf, branch) : [...graph.keys()].slice(-1))
-    const reached = walk(graph, branch.tips ? tips : [...graph.keys()], this.onBranch)
+    const tips = (this.tips = branch.tips ? tipsOf(this.numberOf, branch) : [...this.rows.keys()].slice(-1))
+    const reached = walk(graph, branch.tips ? tips : [...this.rows.keys()], this.onBranch)
     const relined = firstParents(graph, tips, this.onLine)
     this.gaps = gapsOn(this, branch)
-    if (first === 0) return { first, lastTip, reached, relined }
+    if (first === 0) return { first, lastTip, reached: [], relined: [] }
 
     if (!branch.tips || tips.length !== 1 || before.length !== 1) return undefined
     if (this.roots[tips[0]!] !== this.roots[lastTip]) return undefined
-    if (tips[0] !== lastTip && !reached.some((commit) => graph[commit]!.includes(lastTip))) return undefined
+    if (tips[0] !== lastTip && !reached.some((commit) => graph.at(commit).includes(lastTip))) return undefined
     // After a pull, the new line leaves the old one below its tip.
     const joint = relined.length > 0 ? this.lineParentOf(relined.at(-1)!) : tips[0]!
     for (let commit = lastTip; commit !== joint && commit !== missing; commit = this.lineParentOf(commit)) {

@@ -47,9 +47,11 @@ export class Trees {
     const stack: number[] = []
     const mergesOfOld: [parent: number, merge: number][] = []
     for (let commit = first; commit < graph.length; commit++) {
-      const [parent, parents] = [timeline.lineParentOf(commit), graph[commit]!]
+      const parent = timeline.lineParentOf(commit)
       if (parent >= first) children.prepend(parent, commit)
       else stack.push(commit)
+      if (graph.countParents(commit) < 2) continue
+      const parents = graph.at(commit)
       for (let nth = 1; nth < parents.length; nth++) {
         if (parents[nth]! >= first) mergedBy.prepend(parents[nth]!, commit)
         else if (parents[nth] !== missing) mergesOfOld.push([parents[nth]!, commit])
@@ -95,7 +97,7 @@ export class Trees {
   /** Notes what the tree, which is at one of this merge's other parents, has at the merge's paths. */
   private meet(merge: number): void {
     const { tree, pathOf, onlyOther, allOthers, timeline } = this
-    const others = timeline.graph[merge]!.filter((parent, nth) => nth > 0 && parent !== missing)
+    const others = timeline.graph.at(merge).filter((parent, nth) => nth > 0 && parent !== missing)
     for (let change = timeline.starts[merge]!; change < timeline.ends[merge]!; change++) {
       const latest = tree[pathOf[change]!]!
       if (others.length === 1) onlyOther[change] = latest + shift

@@ -1,9 +1,22 @@
+import { existsSync, renameSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { generateHistory } from '../support/history.ts'
 import { Installation } from '../support/server.ts'
-import { enginePid, generated, peakMegabytes, report, untilAnswered } from './measure.ts'
+import { enginePid, peakMegabytes, report, untilAnswered } from './measure.ts'
+
+/** A million commits take git longer to write than revtap to read, so they are kept for the next run. */
+async function historyOf(commits) {
+  const path = join(import.meta.dirname, `../../.cache/histories/${commits}.git`)
+  if (existsSync(path)) return path
+  rmSync(`${path}.new`, { recursive: true, force: true })
+  await generateHistory(`${path}.new`, { commits })
+  renameSync(`${path}.new`, path)
+  return path
+}
 
 async function peaks(commits) {
-  const { path } = await generated(commits)
+  const path = await historyOf(commits)
   const revtap = new Installation()
   const servers = {}
   for (const role of ['warehouse', 'collector', 'archive', 'api'])

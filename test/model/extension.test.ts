@@ -46,7 +46,8 @@ function meaningOf({
       paths[successor],
     ]),
   )
-  const commits = timeline.graph.map((parents, commit) => {
+  const commits = Array.from({ length: timeline.graph.length }, (_, commit) => {
+    const parents = timeline.graph.at(commit)
     const changes = []
     for (let change = timeline.starts[commit]; change < timeline.ends[commit]; change++)
       changes.push(`${described[places.numberOf[change]]} ${mergeChanges[change]}`)
