@@ -19,6 +19,7 @@ import { run } from './program.ts'
 import { queryCommand } from './query.ts'
 import { repoCommand } from './repo.ts'
 import { reportCommand } from './report.ts'
+import { reviewCommand } from './review/command.ts'
 import { rulesCommand } from './rules.ts'
 import { serveCommand } from './serve.ts'
 import { sqlCommand } from './sql.ts'
@@ -36,6 +37,7 @@ await run('revtap', [
   deployedCommand,
   queryCommand,
   reportCommand,
+  reviewCommand,
   sqlCommand,
   mcpCommand,
   rulesCommand,

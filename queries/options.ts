@@ -43,6 +43,9 @@ export interface OptionDefinition {
   unwatched?: true
 }
 
+/** On the values of one option. docs/http.md states the same. */
+export const limits = { repeats: 1000, textLength: 4096, repeatedLength: 100_000, fileLength: 1_000_000 }
+
 export type OptionDefinitions = Record<string, OptionDefinition>
 
 export type Value<D extends OptionDefinition> = D extends { choices: readonly (infer Choice)[] }

@@ -8,6 +8,7 @@ import { commits, whoTouched } from './answers/commits.ts'
 import { components } from './answers/components.ts'
 import { coupling } from './answers/coupling.ts'
 import { crossComponent } from './answers/cross-component.ts'
+import { crossed } from './answers/crossed.ts'
 import { delivery } from './answers/delivery.ts'
 import { file } from './answers/file.ts'
 import { fixRate } from './answers/fix-rate.ts'
@@ -37,6 +38,7 @@ export const questions = {
   ownership,
   related,
   reviewers,
+  crossed,
   'who-touched': whoTouched,
   commits,
   releases,

@@ -1,11 +1,8 @@
 // Makes the zod schemas that check a question's options, from their definitions in the catalog.
 import * as z from 'zod'
 import { listOf, plainMessage, quoted, wholeNumber, wholeNumberText } from '../runtime/http/route-schemas.ts'
-import type { OptionDefinition, OptionDefinitions, Values } from './options.ts'
+import { limits, type OptionDefinition, type OptionDefinitions, type Values } from './options.ts'
 import { parsePeriod, parseTime, zoneNamed } from './time.ts'
-
-/** docs/http.md states the same. */
-const limits = { repeats: 1000, textLength: 4096, repeatedLength: 100_000, fileLength: 1_000_000 }
 
 const flagTexts = new Map<unknown, boolean>([
   ['', true],

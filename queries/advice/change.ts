@@ -2,12 +2,11 @@
 import { UsageError } from '../../runtime/errors.ts'
 import { groupBy } from '../../runtime/group.ts'
 import { spellingsOf } from '../../runtime/text/unicode.ts'
-import { isAmong, type Sql, sql } from '../../storage/warehouse/sql.ts'
-import { type ContextWith, listed, type QueryContext } from '../context.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
+import { type ContextWith, listed } from '../context.ts'
 import type { OptionDefinitions } from '../options.ts'
 import { excludedPaths, isKeptPath } from '../scope/filters.ts'
-import { type ModelledRepo, pathRows, selectFromChunks, undated } from '../scope/models.ts'
-import { perRepo } from '../scope/repos.ts'
+import { type ModelledRepo, pathRows, selectFromChunks } from '../scope/models.ts'
 
 export const pathsOption = {
   path: {
@@ -18,9 +17,6 @@ export const pathsOption = {
     description: 'a file that the change touches, by any name that it has had (not a glob)',
   },
 } as const satisfies OptionDefinitions
-
-/** Commits of more files are mostly sweeps, which say little about any one file. */
-export const largeCommit = 30
 
 /** Each repository is ranked by itself, in memory. */
 const mostRepos = 50
@@ -91,29 +87,3 @@ async function keptOf(context: ContextWith<typeof pathsOption>, paths: string[])
   )
   return rows.map(({ path }) => path)
 }
-
-/** On a commit's row: it changed one of the given files. `repos` are those that the row's `slot` counts. */
-export function changesGiven(repos: ModelledRepo[], changes: Change[]): Sql {
-  const places = changes.flatMap(({ repo, given }) =>
-    given.flatMap(({ file }) => (file === undefined ? [] : String(repos.indexOf(repo) * 2 ** 32 + file))),
-  )
-  return sql`arrayExists(f -> ${isAmong(sql`slot + f`, places)}, files)`
-}
-
-/** The day of a commit's row, counted from 1970. One with no date is older than any other. */
-export const dayOfCommit = sql`toUnixTimestamp64Second(ifNull(time, ${undated})) / 86400`
-
-/** The day of the newest of these commits in a row's repository. Ages count from it, so a quiet history gets advice too. */
-export async function newestDays({ select }: QueryContext, changes: Change[], commits: Sql): Promise<Sql> {
-  const rows = await select<{ repo_key: string; day: number }>(
-    sql`SELECT repo_key, ceil(max(${dayOfCommit})) AS day FROM ${commits} GROUP BY repo_key`,
-  )
-  const days = new Map(rows.map(({ repo_key, day }) => [repo_key, day]))
-  return perRepo(
-    changes.map(({ repo }) => repo),
-    ({ key }) => days.get(key) ?? 0,
-  )
-}
-
-/** On a row of paths: its folder, as `folderOf` gives it. */
-export const folderOfPath = sql`substring(path, 1, length(path) - length(splitByChar('/', path)[-1]))`

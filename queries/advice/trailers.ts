@@ -8,10 +8,28 @@ import { parseCoAuthor } from '../../model/people/co-authors.ts'
 import { type Corrections, joinPeople, type Signature } from '../../model/people/join.ts'
 import { folded, type Identity } from '../../model/people/mailmap.ts'
 import { isPlaceholder } from '../../schemas/placeholder-email.ts'
-import { sql } from '../../storage/warehouse/sql.ts'
+import { isOneOfIds, sql } from '../../storage/warehouse/sql.ts'
+import type { QueryContext } from '../context.ts'
+import { factRows } from '../scope/facts.ts'
+import type { Past } from './past.ts'
 
 /** The text after each such trailer of `message`. A quoted one, which is indented, is about another commit. */
-export const reviewTrailers = sql`extractAll(message, ${'(?i)\\n(?:reviewed|acked)(?:-and-tested)?-by:[ \\t]*([^\\r\\n]{1,300})'})`
+const reviewTrailers = sql`extractAll(message, ${'(?i)\\n(?:reviewed|acked)(?:-and-tested)?-by:[ \\t]*([^\\r\\n]{1,300})'})`
+
+/** By the id of each of these commits that has any, the texts of its trailers. */
+export async function readTrailers({ select }: QueryContext, pasts: Past[]): Promise<Map<string, string[]>> {
+  const commits = pasts.flatMap(({ commits }) => commits)
+  if (commits.length === 0) return new Map()
+  const earliest = commits.reduce((least, { committed }) => Math.min(least, committed), Infinity)
+  const rows = await select<{ commit: string; texts: string[] }>(sql`
+    SELECT lower(hex(id)) AS commit, ${reviewTrailers} AS texts
+    FROM ${factRows(pasts.map(({ repo }) => repo))} AND sort_time >= ${new Date(earliest * 1000)}
+      AND ${isOneOfIds(
+        sql`id`,
+        commits.map(({ id }) => id),
+      )} AND notEmpty(texts)`)
+  return new Map(rows.map(({ commit, texts }) => [commit, texts]))
+}
 
 /** What a trailer's text stands for. `signature` is the index of one that the same person commits under. */
 export type Named = { signature: number } | { key: string; name: string; email: string; bot: boolean }

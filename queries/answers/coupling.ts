@@ -166,12 +166,7 @@ async function withTeams(
   repoA: Sql,
   repoB: Sql,
 ): Promise<Sql> {
-  const team = teams.nameOf(sql`author`)
-  const owners = (members: Sql) => sql`(
-    SELECT any(repo) AS repo, member, argMin(team, (-commits, team)) AS owner
-    FROM (SELECT slot, any(repo) AS repo, member, ${team} AS team, count() AS commits
-          FROM ${scope.byAnyone} ARRAY JOIN ${members} AS member WHERE team != '' GROUP BY slot, member, team)
-    GROUP BY slot, member)`
+  const owners = (members: Sql) => teams.ownersOf(members, scope.byAnyone)
   const keyOf = (repo: Sql, name: Sql) => sql`cityHash64(toString(${repo}), toString(${name}))`
   // A look-up repeats its query several times, so the few owners of components are fetched first.
   const keyed = context.options.files

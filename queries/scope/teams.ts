@@ -26,6 +26,15 @@ export class Teams extends People {
   ) {
     super(rows, repos)
   }
+
+  /** For each `repo` and `member`, the team that made the most of these commits, as `owner`. `members` gives those of a commit. */
+  ownersOf(members: Sql, commits: Sql): Sql {
+    return sql`(
+      SELECT any(repo) AS repo, member, argMin(team, (-commits, team)) AS owner
+      FROM (SELECT slot, any(repo) AS repo, member, ${this.nameOf(sql`author`)} AS team, count() AS commits
+            FROM ${commits} ARRAY JOIN ${members} AS member WHERE team != '' GROUP BY slot, member, team)
+      GROUP BY slot, member)`
+  }
 }
 
 type Context = QueryContext<SharedValues & { team?: string[]; teamless?: boolean }>

@@ -20,6 +20,8 @@ const groups = [
   'wide',
   'causes',
   'findings',
+  'advice',
+  'review',
   'collector',
   'small',
   'perceval',

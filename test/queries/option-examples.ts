@@ -80,6 +80,7 @@ export function examplesOf({ commits, push, otherPush, lastPushed, blob, otherBl
   const always = {
     ...requiredOptions({ path: 'pay', file: 'cart/a.ts', commit: commits[0], blob, push }),
     file: { name: 'web/forms/a.ts' },
+    crossed: { path: ['cart/a.ts', 'web/forms/a.ts', 'web/a.test.ts'] },
     activity: { by: 'year' },
     delivery: { by: 'week' },
   }
@@ -178,6 +179,7 @@ export function examplesOf({ commits, push, otherPush, lastPushed, blob, otherBl
     'reviewers path': { path: ['pay/b.ts', 'web/index.ts'], otherwise: 'cart/a.ts' },
     'reviewers for': { for: ['ann', 'bo@*'] },
     'reviewers exclude-path': { 'exclude-path': ['pay/b.ts', 'web'], path: ['cart/a.ts', 'pay/b.ts'] },
+    'crossed exclude-path': { 'exclude-path': ['pay/b.ts', 'web'] },
     'releases tags': { tags: ['nightly', 'v2'] },
     'commit include': { include: ['tests'], id: commits[6] },
     'commit tags': { tags: ['v2'] },

@@ -10,6 +10,7 @@ export const requiredOptions = ({
   'who-touched': { path },
   related: { path: file },
   reviewers: { path: file },
+  crossed: { path: file },
   commit: { id: commit },
   blob: { id: blob },
   push: { id: push },

@@ -6,13 +6,16 @@ import { inKeys } from '../../model/store/state.ts'
 import { groupBy } from '../../runtime/group.ts'
 import { pseudonymDomain } from '../../schemas/erasure/record.ts'
 import { readSaved, valueIn } from '../../storage/warehouse/saved.ts'
-import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { sql } from '../../storage/warehouse/sql.ts'
 import type { Scope } from '../scope/commits.ts'
 import { type FilteredContext, givenFilters } from '../scope/filters.ts'
 import { type ModelledRepo, selectFromChunks } from '../scope/models.ts'
+import { inRepos } from '../scope/repos.ts'
+import type { Change } from './change.ts'
+import { secondsOfCommit } from './past.ts'
 import { identify } from './trailers.ts'
 
-export interface Candidate {
+export interface Person {
   name: string
   email: string
   bot: boolean
@@ -21,30 +24,28 @@ export interface Candidate {
   emails: Set<string>
   /** The filters on people let them pass. */
   isWanted: boolean
-  /** The age in days of their newest commit. */
-  idle: number
+  /** The time of their newest commit, in seconds. */
+  lastSeen: number
 }
 
-type PersonRow = Pick<Candidate, 'name' | 'email' | 'bot'> & { id: string; who: string; wanted: number }
+type PersonRow = Pick<Person, 'name' | 'email' | 'bot'> & { id: string; who: string; wanted: number }
 
-/** Starts to read who is who. `idleDays` has the `id` of each signature that made a commit, and its `idle`. */
-export async function readCandidates(
-  context: FilteredContext,
-  scope: Scope,
-  repos: ModelledRepo[],
-  idleDays: Sql,
-) {
-  const [signatures, rows, idle, choices, saved] = await Promise.all([
+/** Reads who is who in the repositories of these changes. */
+export async function readPeople(context: FilteredContext, scope: Scope, changes: Change[]) {
+  const repos = changes.map(({ repo }) => repo)
+  const [signatures, rows, times, choices, saved] = await Promise.all([
     selectSignatures((query) => selectFromChunks(context, query), repos),
     context.select<PersonRow>(sql`
       SELECT toString(signature) AS id, toString(person) AS who, name, email, bot, ${scope.isWanted(sql`signature`)} AS wanted
       FROM ${scope.people.rows}`),
-    context.select<{ id: string; idle: number }>(idleDays),
+    context.select<{ signature: string; last: number }>(sql`
+      SELECT toString(author) AS signature, max(${secondsOfCommit}) AS last FROM ${scope.byAnyone}
+      WHERE ${inRepos(repos)} GROUP BY author`),
     readChoices(context.selectShared),
     readSaved(context.selectShared, ['mailmap'], inKeys(repos.map(({ key }) => key))),
   ])
   const rowOf = new Map(rows.map((row) => [row.id, row]))
-  const idleOf = new Map(idle.map(({ id, idle }) => [id, idle]))
+  const lastOf = new Map(times.map(({ signature, last }) => [signature, last]))
   const signaturesOf = groupBy(
     signatures.filter(({ id }) => rowOf.has(id)),
     ({ repo }) => repo,
@@ -54,7 +55,7 @@ export async function readCandidates(
 
   /** The people of one repository, by their signatures' ids and by these texts of trailers. */
   return (repo: ModelledRepo, texts: string[]) => {
-    const people = new Map<string, Candidate>()
+    const people = new Map<string, Person>()
     function add(
       key: string,
       { name, email, bot }: Omit<PersonRow, 'id' | 'who' | 'wanted'>,
@@ -68,21 +69,21 @@ export async function readCandidates(
           names: new Set([name]),
           emails: new Set([email]),
           isWanted,
-          idle: Infinity,
+          lastSeen: -Infinity,
         })
       return people.get(key)!
     }
     const own = signaturesOf.get(repo.key) ?? []
-    const bySignature = new Map<string, Candidate>()
+    const bySignature = new Map<string, Person>()
     for (const { id, written, mapped } of own) {
       const row = rowOf.get(id)!
       const person = add(row.who, row, Boolean(row.wanted))
       person.names.add(written.name).add(mapped.name)
       person.emails.add(written.email).add(mapped.email)
-      person.idle = Math.min(person.idle, idleOf.get(id) ?? Infinity)
+      person.lastSeen = Math.max(person.lastSeen, lastOf.get(id) ?? -Infinity)
       bySignature.set(id, person)
     }
-    const byText = new Map<string, Candidate>()
+    const byText = new Map<string, Person>()
     for (const [text, named] of identify(
       texts,
       own,
@@ -100,11 +101,10 @@ export async function readCandidates(
 }
 
 /** Nobody can ask a pseudonym for a review, and showing the person's other email would undo the erasure. */
-export const isErased = ({ emails }: Candidate) =>
-  [...emails].some((email) => email.endsWith(pseudonymDomain))
+export const isErased = ({ emails }: Person) => [...emails].some((email) => email.endsWith(pseudonymDomain))
 
 /** Those who go by one of these names or emails, where `*` stands for anything. */
-export async function whoMatches({ select }: FilteredContext, people: Candidate[], patterns: string[]) {
+export async function whoMatches({ select }: FilteredContext, people: Person[], patterns: string[]) {
   if (patterns.length === 0) return []
   const lines = people.map(({ names, emails }) => [...names, ...emails].join('\0')).join('\n')
   const rows = await select<{ at: number }>(sql`
