@@ -21,15 +21,18 @@ export interface ListedRepo {
   default_ref: string | null
 }
 
+/** A local URL keeps its folders here, since a name may have some of them. */
 function pathOf(url: string): string {
-  const plain = parseRemote(url.replace(/^\w+::/, '').replace(/^file:\/\//i, '')).url
-  // Azure DevOps puts `_git` into its web addresses alone.
-  return remoteName({ url: plain.replace(/^(http[^?#]*).*/is, '$1') }).replace('/_git/', '/')
+  const plain = parseRemote(
+    url.replace(/^[\w-]+::|^file:\/\//i, '').replace(/^([^/]*)\[[^/]*\]:/, '$1host:'),
+  ).url
+  return remoteName({ url: plain.replace(/^(https?:[^?#]*).*/is, '$1') })
 }
 
+/** Azure DevOps has `_git` in its web addresses alone. */
 const ending = (path: string) =>
   `/${comparable(path)
-    .replace(/\/_git\//, '/')
+    .replace('/_git/', '/')
     .replace(/\.git$/, '')}`
 
 /** The repositories that fit a path best. */

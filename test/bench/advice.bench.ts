@@ -4,7 +4,6 @@ import pMap from 'p-map'
 import { expect, test } from 'vitest'
 import { literalGlob, personName } from '../../runtime/text/names.ts'
 import { TestRepo } from '../support/repo.ts'
-import { startInstallation } from '../support/server.ts'
 import {
   busiestReviewers,
   commitsIn,
@@ -14,23 +13,20 @@ import {
   reviewCases,
   rose,
 } from './advice-cases.ts'
-import { defaultBranchOf, report, untilAnswered } from './measure.ts'
+import { defaultBranchOf, onServer, report, untilAnswered } from './measure.ts'
 
 /** Stores a history up to the cut-off, and gives `judge` a way to ask about it. */
-async function withHistory(source, { cutOff, living }, judge) {
+function withHistory(source, { cutOff, living }, judge) {
   const { path } = defaultBranchOf(source)
   const repo = new TestRepo(path)
   repo.git(['update-ref', 'HEAD', cutOff])
-  const revtap = await startInstallation()
-  try {
+  return onServer({}, async (revtap) => {
     await untilAnswered(revtap, ['backfill', path])
     const leftOut = [...living].filter(isFlattering).map((path) => `./${literalGlob(path)}`)
     const ask = async (name, options) =>
       (await revtap.api(`/v1/queries/${name}`, { ...options, 'exclude-path': leftOut, limit: 5 })).rows
-    return await judge(ask, commitsIn(repo, 'HEAD'))
-  } finally {
-    await revtap.stop()
-  }
+    return judge(ask, commitsIn(repo, 'HEAD'))
+  })
 }
 
 const percentOf = (cases, holds) => (100 * cases.filter(holds).length) / cases.length

@@ -2,6 +2,7 @@ import { join } from 'node:path'
 import { test } from 'vitest'
 import { catalog } from '../../scripts/catalog.ts'
 import { scratchFolder } from '../support/folders.ts'
+import { requiredOptions } from '../support/questions.ts'
 import { TestRepo } from '../support/repo.ts'
 import { startInstallation } from '../support/server.ts'
 import { command, gitLog, largeRepos, medians, report, seconds, smallRepo } from './measure.ts'
@@ -21,12 +22,15 @@ test('each question and command', async () => {
     for (let back = 0; back < 500; back += 25) repo.git(`tag v${500 - back} HEAD~${back}`)
     repo.git('push -q . HEAD~3:refs/heads/topic')
     await revtap.settle()
-    const subjects = {
-      'who-touched': ['path', repo.lines('log -1 --no-merges --name-only --format=')[0]],
-      commit: ['id', repo.git('rev-parse --short HEAD~9')],
-      blob: ['id', repo.git(`rev-parse HEAD:${repo.lines('ls-tree -r --name-only HEAD').at(-1)}`)],
-      push: ['id', (await revtap.column('SELECT push_id FROM ref_updates'))[0]],
-    }
+    const [file] = repo.lines('log -1 --no-merges --name-only --format=')
+    const subjects = requiredOptions({
+      path: file,
+      file,
+      tag: 'v500',
+      commit: repo.git('rev-parse --short HEAD~9'),
+      blob: repo.git(`rev-parse HEAD:${repo.lines('ls-tree -r --name-only HEAD').at(-1)}`),
+      push: (await revtap.column('SELECT push_id FROM ref_updates'))[0],
+    })
     const variants = [
       ['coupling', 'files', true],
       ['coupling', 'across', 'ticket'],
@@ -35,12 +39,12 @@ test('each question and command', async () => {
       ['cross-component', 'rev', 'HEAD~900..HEAD~300'],
     ]
     for (const [question, option, value] of [
-      ...Object.keys(catalog.questions).map((one) => [one, ...(subjects[one] ?? [])]),
+      ...Object.keys(catalog.questions).map((one) => [one, ...Object.entries(subjects[one] ?? {}).flat()]),
       ...variants,
     ]) {
       const args = !option
         ? []
-        : subjects[question]
+        : catalog.questions[question].options[option].argument
           ? [value]
           : [`--${option}`, ...(value === true ? [] : [value])]
       const m = await medians({
