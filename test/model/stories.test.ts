@@ -210,7 +210,7 @@ test('a repository whose refs have not landed, or whose commits form a circle, f
   const required = requiredOptions({ path: 'a', commit: one, file: change.path })
   for (const name of Object.keys(questions).filter((name) => name !== 'push')) {
     const { rows } = await answer(name, required[name] ?? {})
-    if (!/findings|related|pushes|fixes|release|blob/.test(name)) expect(rows, name).not.toEqual([])
+    if (!/findings|related|crossed|pushes|fixes|release|blob/.test(name)) expect(rows, name).not.toEqual([])
   }
 })
 

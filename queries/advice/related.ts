@@ -1,10 +1,10 @@
-// The files that usually change with some others. This reads the evidence, and advice/rank-files.ts weighs it.
+// The files that usually change with some others. This reads the evidence, and rank-files.ts weighs it.
 import { counted } from '../../runtime/text/counted.ts'
 import { isAmong, isIn, sql } from '../../storage/warehouse/sql.ts'
-import { findChanges, pathsOption } from '../advice/change.ts'
-import { type Past, placesOf, readPast } from '../advice/past.ts'
-import { type KnownFile, rankFiles, type RankedFile } from '../advice/rank-files.ts'
-import { stemOf, stemOfPath } from '../advice/stems.ts'
+import { findChanges, pathsOption } from './change.ts'
+import { type Past, placesOf, readPast } from './past.ts'
+import { type KnownFile, rankFiles, type RankedFile } from './rank-files.ts'
+import { stemOf, stemOfPath } from './stems.ts'
 import { countOf } from '../columns.ts'
 import type { QueryContext } from '../context.ts'
 import { type Question, question } from '../question.ts'
@@ -12,7 +12,7 @@ import { historyOptions, type Scope, scopeOf } from '../scope/commits.ts'
 import { isKeptPath } from '../scope/filters.ts'
 import { pathRows } from '../scope/models.ts'
 import { inRepos } from '../scope/repos.ts'
-import { largeCommit } from './coupling.ts'
+import { largeCommit } from '../answers/coupling.ts'
 
 const commitsOfFiles = (...path: string[]) =>
   countOf({ question: 'commits', with: { path, 'every-path': 'true', 'max-files': largeCommit } })

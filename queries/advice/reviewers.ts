@@ -1,10 +1,10 @@
-// Who could review a change. This reads the evidence, and advice/rank-people.ts weighs it.
+// Who could review a change. This reads the evidence, and rank-people.ts weighs it.
 import { counted } from '../../runtime/text/counted.ts'
-import { findChanges, pathsOption } from '../advice/change.ts'
-import { type Past, readPast } from '../advice/past.ts'
-import { type Person, isErased, readPeople, whoMatches } from '../advice/people.ts'
-import { type Part, rankPeople, type ReviewedCommit } from '../advice/rank-people.ts'
-import { readTrailers } from '../advice/trailers.ts'
+import { findChanges, pathsOption } from './change.ts'
+import { type Past, readPast } from './past.ts'
+import { type Person, isErased, readPeople, whoMatches } from './people.ts'
+import { type Part, rankPeople, type ReviewedCommit } from './rank-people.ts'
+import { readTrailers } from './trailers.ts'
 import { person } from '../columns.ts'
 import { type ContextWith, listed } from '../context.ts'
 import { botsOption } from '../options.ts'
