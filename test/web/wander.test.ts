@@ -77,6 +77,7 @@ const paramsOf = (user) => new URLSearchParams(user.place().split('?')[1])
 /** The pipeline's counts move by themselves, and so do the instants that a notice counts back from now. */
 const textOf = ({ page }) =>
   page.evaluate(() => {
+    document.activeElement.blur()
     const pipeline = [...document.querySelectorAll('h2')].find(
       ({ textContent }) => textContent === 'Pipeline',
     )
