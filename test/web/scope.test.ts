@@ -77,8 +77,16 @@ describePage('the scope and the fields', shopAndBlog, () => {
     await user.field('period').selectOption({ label: `last year, ${year}` })
     await user.isAt(`commits?repo=shop&period=${year}`)
     await user.field('period').selectOption('calendar')
-    await user.enterIn('which', '2021-Q2')
+    await user.enterIn('year, quarter', '2021-Q2')
     await listsOnly(page, ['tidy', 'add the web'])
+    await user.open('hotspots?repo=shop&period=2021-Q2&compare=previous')
+    await user.shows('"Before" is 2021-01-01 to 2021-03-31')
+
+    await user.open('audit')
+    await user.shows('sign-in')
+    await user.field('period').selectOption('dates')
+    await user.enterIn('last day', '2021-03-31')
+    await user.shows('Nothing matches “last day” 2021-03-31.')
   })
 
   test("times and periods are in the viewer's zone, which is named", async ({ revtap, browser, user }) => {
@@ -119,7 +127,7 @@ describePage('the scope and the fields', shopAndBlog, () => {
     for (const [scope, label] of [
       ['rev=v1', 'up to'],
       ['since=2021-01-01', 'since'],
-      ['period=2021', 'which'],
+      ['period=2021', 'year, quarter'],
       ['component=a%3Dapi', 'own rules'],
     ]) {
       await user.open(`commits?repo=shop&${scope}`)

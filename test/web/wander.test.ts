@@ -28,7 +28,7 @@ function barMoves(params) {
     'all time': choose('period', ''),
     'the last 3 years': choose('period', 'since=3y'),
     'between releases, left empty': choose('period', 'range'),
-    'a quarter': fill('calendar', { which: '2021-Q2' }),
+    'a quarter': fill('calendar', { year: '2021-Q2' }),
     'two dates': fill('dates', { since: '2021-02-01', 'last day': '2021-06-30' }),
     ...(isOfShop && !params.has('release') && { 'a range': fill('range', { 'up to': 'v2', after: 'v1' }) }),
     ...((params.has('period') || params.has('since')) && {
@@ -62,7 +62,7 @@ async function scopeInBar({ page }) {
   const scope = [
     ...all('repositories').map((name) => ['repo', name]),
     ...[all('period')[0], all('components')[0]].map((choice) => choice.split('=')),
-    ...Object.entries({ since: 'since', period: 'which', compare: 'compare', 'rules-file': 'own rules' }).map(
+    ...Object.entries({ since: 'since', period: 'year', compare: 'compare', 'rules-file': 'own rules' }).map(
       ([key, label]) => [key, all(label)[0]],
     ),
     ['until', lastDay && new Date(Date.parse(lastDay) + 86_400_000).toISOString().slice(0, 10)],

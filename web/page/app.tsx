@@ -12,7 +12,7 @@ import { SharedFailures } from './parts/failures.tsx'
 import { Loading, Title } from './parts/panel.tsx'
 import { ScopeBar } from './parts/scope.tsx'
 import { Secrets } from './parts/secrets.tsx'
-import { hasBar, isOpenTo, type Place, screenOf } from './screens.tsx'
+import { hasBar, isOfRepositories, isOpenTo, type Place, screenOf } from './screens.tsx'
 import { Empty } from './screens/admin/empty.tsx'
 import { NoAccess, SignIn } from './screens/sign-in.tsx'
 
@@ -55,7 +55,7 @@ function Content({ rows }: Pick<Place, 'rows'>) {
     ) : (
       <NotFound>This screen is for admins.</NotFound>
     )
-  if (hasBar(screen)) {
+  if (isOfRepositories(screen)) {
     if (rows.length === 0) return <Empty />
     const unknown = params
       .getAll('repo')
@@ -83,7 +83,10 @@ function Shell() {
         </button>
         <Nav />
         <div class="bar">
-          {hasBar(screenOf(view)) ? <ScopeBar /> : <AdminTabs />}
+          <div>
+            <AdminTabs />
+            {hasBar(view) && <ScopeBar />}
+          </div>
           {view !== 'sql' && <p class="zone">Times are in {zoneOf(params)}</p>}
         </div>
       </header>

@@ -105,4 +105,8 @@ export function screenOf(view: string): Screen | undefined {
 export const isOpenTo = (screen: Screen, self: Self) =>
   screen.admin ? self.role === 'admin' : (screen.isFor?.(self) ?? true)
 
-export const hasBar = (screen?: Screen) => !screen?.admin && !screen?.unscoped
+/** It is about repositories that are recorded, and says so if there are none. */
+export const isOfRepositories = (screen?: Screen) => !screen?.admin && !screen?.unscoped
+
+/** A question has the bar even under Admin, for its period. */
+export const hasBar = (view: string) => Object.hasOwn(questions, view) || isOfRepositories(screenOf(view))

@@ -6,6 +6,7 @@ import type { Loaded } from '../data/api.ts'
 import { mayPass } from '../data/refresh.ts'
 import { clockText } from '../data/times.ts'
 import { ActionButton } from './button.tsx'
+import { WithCommands } from './commands.tsx'
 
 interface Failed {
   error: Error
@@ -45,7 +46,7 @@ function Message({ alike }: { alike: Failed[] }) {
       {shownSince.length > 0 && (
         <strong>This is old: it is from {clockText(Math.min(...shownSince))}. </strong>
       )}
-      {error.message}{' '}
+      <WithCommands text={error.message} />{' '}
       {mayPass(error) && (
         <ActionButton run={() => Promise.all(alike.map(({ loaded }) => loaded.refetch()))}>
           Try again

@@ -2,6 +2,7 @@
 import type { ComponentChildren } from 'preact'
 import { type Loaded, saysMoreRows } from '../data/api.ts'
 import { inPageWords } from '../data/words.ts'
+import { WithCommands } from './commands.tsx'
 import { Failure } from './failures.tsx'
 
 interface LoadingProps<T> {
@@ -50,7 +51,11 @@ export const Panel = ({
 
 export function Notices({ notices }: { notices: string[] }) {
   const shown = [...new Set(notices)].filter((text) => !saysMoreRows(text))
-  return shown.length > 0 ? <p class="notice">{shown.map(inPageWords).join(' ')}</p> : null
+  return shown.length > 0 ? (
+    <p class="notice">
+      <WithCommands text={shown.map(inPageWords).join(' ')} />
+    </p>
+  ) : null
 }
 
 export const Title = ({ kind, children }: { kind?: ComponentChildren; children: ComponentChildren }) => (

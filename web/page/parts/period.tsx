@@ -14,7 +14,7 @@ const spans = {
 
 /** The choices that have fields of their own. */
 const forms = {
-  calendar: 'another year, quarter, month or week',
+  calendar: 'a calendar period',
   dates: 'between dates',
   range: 'between releases',
 }
@@ -64,10 +64,10 @@ export function Period({ params }: { params: URLSearchParams }) {
       {shows('dates', 'since', 'until') && <Dates {...{ params, set }} />}
       {shows('calendar', 'period') && (
         <label>
-          which
+          year, quarter, month or week
           <Typed
             value={params.get('period') ?? ''}
-            placeholder="2026, 2026-Q2, 2026-03, 2026-W14"
+            placeholder="2026-Q2, 2026-W14"
             onValue={(text) => set({ period: text.trim() })}
           />
         </label>
