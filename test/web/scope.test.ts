@@ -97,6 +97,8 @@ describePage('the scope and the fields', shopAndBlog, () => {
     expect(await there.text('header')).toMatch(/Times are in Asia\/(Kolkata|Calcutta)/)
     expect(await there.text()).toMatch(/2021-04-01 17:30[^]*add the web[^]*2021-04-01 01:30[^]*use c\+\+/)
     expect(await there.followCounts('activity?repo=shop&by=quarter&period=2021')).toBeGreaterThan(0)
+    await there.open('hotspots?repo=shop&since=2021-04-01T12:00Z&until=2021-04-01T13:00Z&compare=previous')
+    await there.shows('"Before" is 2021-04-01 16:30 to 2021-04-01 17:30')
     await there.open('commits?repo=shop&period=2021-03&tz=UTC')
     expect(await there.text('body')).toMatch(/Times are in UTC[^]*2021-03-31 20:00/)
     expect(there.mishaps).toEqual([])

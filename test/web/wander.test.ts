@@ -81,8 +81,10 @@ const textOf = ({ page }) =>
     const pipeline = [...document.querySelectorAll('h2')].find(
       ({ textContent }) => textContent === 'Pipeline',
     )
-    const text = document.body.innerText.replace(pipeline?.closest('section').innerText ?? '', '')
-    return text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\dZ/g, '')
+    let text = document.body.innerText.replace(pipeline?.closest('section').innerText ?? '', '')
+    for (const { innerText } of document.querySelectorAll('.notice'))
+      text = text.replace(innerText, () => innerText.replace(/\d\d:\d\d/g, ''))
+    return text
   })
 
 describePage('wandering', shopAndBlog, () => {

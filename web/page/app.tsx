@@ -82,13 +82,9 @@ function Shell() {
           Skip to the content
         </button>
         <Nav />
-        <div class="bar">
-          <div>
-            <AdminTabs />
-            {hasBar(view) && <ScopeBar />}
-          </div>
-          {view !== 'sql' && <p class="zone">Times are in {zoneOf(params)}</p>}
-        </div>
+        <AdminTabs />
+        {hasBar(view) && <ScopeBar />}
+        {view !== 'sql' && <p class="zone">Times are in {zoneOf(params)}</p>}
       </header>
       <main tabIndex={-1}>
         <SharedFailures />

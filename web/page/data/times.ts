@@ -46,3 +46,17 @@ export function recentPeriods(zone: string): [name: string, words: string][] {
     }),
   )
 }
+
+const wholeDays = /(\d{4}-\d\d-\d\d)T00:00Z? to (\d{4}-\d\d-\d\d)T00:00Z?/g
+const instant = /\b(\d{4}-\d\d-\d\d)T(\d\d:\d\d)(?::[\d.]+)?(Z?)\b/g
+
+/** A notice with its times written as on the rest of the page, and its ranges of days with their last day. */
+export const withPageTimes = (notice: string) =>
+  notice
+    .replace(
+      wholeDays,
+      (_, first: string, after: string) => `${first} to ${dayText(Date.parse(after) - 1, 'UTC')}`,
+    )
+    .replace(instant, (time, day: string, clock: string, isUtc: string) =>
+      isUtc ? timeText(time) : `${day} ${clock}`,
+    )

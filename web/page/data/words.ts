@@ -17,18 +17,9 @@ const optionLabels: Record<string, string> = {
 
 export const labelOf = (option: string) => optionLabels[option] ?? option.replaceAll('-', ' ')
 
-const wholeDays = /(\d{4}-\d\d-\d\d)T00:00Z? to (\d{4}-\d\d-\d\d)T00:00Z?/g
-
-/** The server's ranges end before a midnight. The page's include their last day. */
-const withLastDay = (text: string) =>
-  text.replace(wholeDays, (whole, first: string, after: string) => {
-    const last = new Date(Date.parse(after) - 1)
-    return Number.isNaN(+last) ? whole : `${first} to ${last.toISOString().slice(0, 10)}`
-  })
-
 /** A command in backticks is advice for an admin, and stays as it is. */
 export function inPageWords(text: string): string {
-  const plain = withLastDay(text).replace(/`[^`]*`|(?<![\w"-])--([a-z][a-z-]*)/g, (whole, option?: string) =>
+  const plain = text.replace(/`[^`]*`|(?<![\w"-])--([a-z][a-z-]*)/g, (whole, option?: string) =>
     option ? `“${labelOf(option)}”` : whole,
   )
   // An email or a path keeps its case.

@@ -1,6 +1,7 @@
 // The frame of every answer: it says when it is loading, has failed, or could not be refreshed.
 import type { ComponentChildren } from 'preact'
 import { type Loaded, saysMoreRows } from '../data/api.ts'
+import { withPageTimes } from '../data/times.ts'
 import { inPageWords } from '../data/words.ts'
 import { WithCommands } from './commands.tsx'
 import { Failure } from './failures.tsx'
@@ -53,7 +54,7 @@ export function Notices({ notices }: { notices: string[] }) {
   const shown = [...new Set(notices)].filter((text) => !saysMoreRows(text))
   return shown.length > 0 ? (
     <p class="notice">
-      <WithCommands text={shown.map(inPageWords).join(' ')} />
+      <WithCommands text={withPageTimes(shown.map(inPageWords).join(' '))} />
     </p>
   ) : null
 }
