@@ -31,9 +31,12 @@ export function readPasted(given: string) {
 
 export type Pasted = ReturnType<typeof readPasted>
 
+/** The letters that have no accent to take off. A search may be laxer about them than the joining of people is. */
+const spellings = Object.entries({ ...plainLetters, ð: 'd', þ: 'th', ħ: 'h' })
+
 /** A text with no capitals and no accents. */
 export const plainText = (text: string) =>
-  Object.entries(plainLetters).reduce(
+  spellings.reduce(
     (plain, [letter, spelled]) => plain.replaceAll(letter, spelled),
     text
       .normalize('NFKD')
@@ -43,7 +46,7 @@ export const plainText = (text: string) =>
 
 /** The same for a stored text. Most are ASCII, which takes far less work. */
 export function plainStored(text: Sql): Sql {
-  const plain = Object.entries(plainLetters).reduce(
+  const plain = spellings.reduce(
     (plain, [letter, spelled]) => sql`replaceAll(${plain}, ${letter}, ${spelled})`,
     sql`replaceRegexpAll(lowerUTF8(normalizeUTF8NFKD(toValidUTF8(${text}))), ${'[\\x{300}-\\x{36f}]'}, '')`,
   )

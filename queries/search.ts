@@ -86,13 +86,20 @@ const person: Finder = async (searching) => {
   const hasAny = (matches: Sql) => sql`max(arrayExists(text -> ${matches}, texts))`
   const byName = pasted.name || !pasted.email ? hasAny(isNamed(sql`text`, pasted)) : sql`0`
   const byEmail = pasted.email ? hasAny(sql`lowerUTF8(text) = ${pasted.email.toLowerCase()}`) : sql`0`
+  // "ann" finds Ann Lee before Joanne Ray, and of several Anns the one with the most commits first.
+  const byStart = hasAny(holds(sql`concat(' ', text)`, ` ${pasted.name}`))
+  const made = sql`(SELECT author AS signature, count() AS made FROM ${commitRows(models.repos)} GROUP BY author)`
   const found = await closest(
     searching,
     sql`
-    SELECT NULL AS repo, author AS name, author AS label, author_email AS note, score FROM ${people.persons} AS p
-    JOIN (SELECT person, 2 * ${byEmail} + ${byName} AS score FROM ${people.spellings} GROUP BY person HAVING score > 0) AS m
+    SELECT NULL AS repo, author AS name, author AS label, author_email AS note, score, starts, commits
+    FROM ${people.persons} AS p
+    JOIN (SELECT person, 2 * ${byEmail} + ${byName} AS score, ${byStart} AS starts
+          FROM ${people.spellings} GROUP BY person HAVING score > 0) AS m
+    USING (person)
+    LEFT JOIN (SELECT person, sum(made) AS commits FROM ${people.rows} AS r JOIN ${made} AS c USING (signature) GROUP BY person) AS n
     USING (person)`,
-    sql`score DESC, label, note`,
+    sql`score DESC, starts DESC, commits DESC, label, note`,
   )
   return found.map((row) => ({ ...row, name: personName(row.label, row.note) }))
 }

@@ -21,5 +21,5 @@ test.each([
 ])('%s is read', (text, read) => expect(readPasted(text)).toMatchObject(read))
 
 test('a plain text has no accents, also where Unicode has no such parts', () => {
-  expect(plainText('Łukasz Ærø Weiß İ')).toBe('lukasz aero weiss i')
+  expect(plainText('Łukasz Ærø Weiß İ Þórður')).toBe('lukasz aero weiss i thordur')
 })

@@ -35,6 +35,7 @@ async function fill(revtap) {
       ...by('Bo Ray', 'root@localhost'),
       changes: [change('web/café.ts')],
     }),
+    commitEvent(5, { parents: [third], ...by('Zoë Løvgren', 'zoe@example.com') }),
     push,
     refStateEvent({
       stamp: 1,
@@ -75,6 +76,7 @@ describePage('the search', fill, () => {
       ['Løvgren, Zoë', 'person', [zoe]],
       ['Z. L. <ZOE@example.com>', 'person', [zoe]],
       ['Bo Ray <root@localhost>', 'person', ['Bo Ray <root@localhost>', 'Ann Lee <root@localhost>']],
+      ['l', 'person', [zoe, 'Ann Lee <root@localhost>', 'Bo Ray <root@localhost>']],
       ['DEPLOY', 'pusher', ['deploy-bot']],
       ['v3.1.4', 'release', ['3.1.4', '3.1.40']],
       ['equipe', 'team', ['Équipe Shop']],
