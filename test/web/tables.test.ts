@@ -118,6 +118,14 @@ describePage('tables', fill, () => {
     ])
   })
 
+  test('a path wraps after a slash, and on a phone never within a name', async ({ user, page }) => {
+    await user.open('?repo=shop')
+    await page.setViewportSize({ width: 360, height: 900 })
+    const table = user.panel('Most changed files').locator('.scroll')
+    await eventually(async () => expect(await table.getAttribute('data-fit')).toBe('cards'), 5000)
+    expect(await table.locator('td[data-column=path] a').first().innerHTML()).toContain('/<wbr>file')
+  })
+
   test('no table is cut, at any width', async ({ user, page }) => {
     const compared = 'repo=shop&period=2021&compare=previous'
     for (const view of [

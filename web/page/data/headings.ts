@@ -28,6 +28,9 @@ const anywhere: Words = {
   default_ref: 'default branch',
   hooked: 'has the hook',
   refs_read: 'last read',
+  deployed_at: 'deployed',
+  released_component: 'release of',
+  previous: 'release before',
   median_days: 'median days to release',
 }
 
@@ -88,12 +91,33 @@ const ofFixes: Words = {
   coverage: 'share found',
 }
 
+const ofDelivery: Words = {
+  lead_hours_p50: ['median lead time, in hours', 'From when a change was written until it was deployed.'],
+  lead_hours_p90: ['9 in 10 within, in hours', 'The lead time that only one change in ten exceeds.'],
+  failure_rate: ['share that failed', 'The deployments that failed, or were rolled back or mended at once.'],
+  recovery_hours_p50: ['median hours to recover', 'From a failed deployment to the next successful one.'],
+  branch_hours_p50: ['median hours on a branch', "From a change's first push until it was merged."],
+  files_p50: 'median files in a change',
+}
+
+const ofSuggestions: Words = {
+  score: ['score', 'It orders the rows, and is no probability.'],
+  evidence: 'why',
+  warning: 'seems forgotten',
+  given: 'changes with',
+  shared: 'commits to both',
+  commits: 'commits to that file',
+}
+
 const byQuestion: Partial<Record<Ask['name'], (ask: Ask) => Words>> = {
   coupling: ofPairs,
   ownership: ofOwners,
   isolation: () => shareCrossing,
   releases: () => shareCrossing,
   'fix-rate': () => ofFixes,
+  delivery: () => ofDelivery,
+  related: () => ofSuggestions,
+  reviewers: () => ofSuggestions,
   audit: () => ({ subject: 'on what' }),
 }
 
@@ -108,6 +132,7 @@ const units: [RegExp, one: string, many: string][] = [
   [/^(commits(_[ab])?|shared|crossing|co_authored)$/, 'commit', 'commits'],
   [/^(authors|pushers|(active_)?bus_factor)$/, 'person', 'people'],
   [/_hours/, 'hour', 'hours'],
+  [/^files/, 'file', 'files'],
   [/^lines_/, 'line', 'lines'],
   [/^pushes$/, 'push', 'pushes'],
   [/^repos$/, 'repository', 'repositories'],

@@ -42,10 +42,18 @@ export function Cell({ ask, row, name, type }: CellProps) {
   return <Name {...{ ask, row, name, type, value }} />
 }
 
+/** A path that must wrap does so after a slash. */
+const breakable = (text: string) =>
+  text.split(/(?<=\/)/).flatMap((part, at) => (at > 0 ? [<wbr key={at} />, part] : part))
+
 function Name({ ask, row, name, type, value }: CellProps & { value: string }) {
   const isId = type === 'commit' || /^(parents|replaced_by|push_id)$/.test(name)
   if (isId && /^0+$/.test(value)) return null
-  const text = isId ? <code>{name === 'push_id' ? value.slice(-8) : value.slice(0, 8)}</code> : value
+  const text = isId ? (
+    <code>{name === 'push_id' ? value.slice(-8) : value.slice(0, 8)}</code>
+  ) : (
+    breakable(value)
+  )
   const isGone =
     (row.gone as string[] | undefined)?.includes(value) ??
     (name === ('path' in row ? 'path' : 'component') && (row.living === false || row.files === 0))
