@@ -13,6 +13,7 @@ import { Visitor } from './visitor.ts'
 describeWith({ ...browserNeeds, nginx: nginxPath })('signing in on the page', () => {
   const accounts = {
     ann: { email: 'ann@example.com', email_verified: true, groups: ['payments'] },
+    lead: { email: 'lead@example.com', email_verified: true },
     bo: { email: 'bo@example.com', email_verified: true },
   }
   let revtap, provider, nginx, browser, direct, grant
@@ -75,6 +76,7 @@ describeWith({ ...browserNeeds, nginx: nginxPath })('signing in on the page', ()
     expect(await revtap.rows('repo list', env)).toMatchObject([{ repo: 'payments/api' }])
     expect(await violations(user)).toEqual([])
     await page.getByRole('button', { name: 'Revoke' }).click()
+    await user.click('Yes: Revoke', 'button')
     await user.shows('revoked')
     await expect(revtap.api('/v1/repos', undefined, env.REVTAP_TOKEN)).rejects.toThrow('401')
 
@@ -116,5 +118,22 @@ describeWith({ ...browserNeeds, nginx: nginxPath })('signing in on the page', ()
     await user.page.getByRole('link', { name: 'Try again' }).click()
     await user.shows(/payments\/api[^]*secret/)
     expect(ownMishaps(user)).toEqual([])
+  })
+
+  test('an admin blocks a person from the page, and the audit record names the admin', async () => {
+    await revtap.api('/v1/access/grants', { email: 'ann@example.com', role: 'read' })
+    const [admin, ann] = await Promise.all([
+      signIn(direct, 'access', 'lead'),
+      signIn(direct, 'access', 'ann'),
+    ])
+    await ann.shows('This screen is for admins.')
+    const row = admin.panel('People who have signed in').locator('tr', { hasText: 'ann@example.com' })
+    await row.getByRole('button', { name: 'Block', exact: true }).click()
+    await row.getByRole('button', { name: 'Yes: Block' }).click()
+    await row.getByText('blocked').waitFor()
+    await ann.shows(/You were signed out|No access/)
+    await admin.click('Audit')
+    await admin.shows(/lead@example.com\s+access block/)
+    expect([...ownMishaps(admin), ...ownMishaps(ann)]).toEqual([])
   })
 })

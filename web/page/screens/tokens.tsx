@@ -59,7 +59,14 @@ function TokenList({ label, path }: { label: string; path: string }) {
           columns={{
             ...(path === 'access/tokens' && { person: {} }),
             label: { heading: 'what it is for' },
-            id: {},
+            id: {
+              draw: ({ id }) => (
+                <>
+                  {id}
+                  {id === self.id && <span class="tag">signed in</span>}
+                </>
+              ),
+            },
             role: {},
             status: { draw: status },
             ...(path === 'tokens' && { repos: { none: 'all' } }),

@@ -30,11 +30,11 @@ interface Saved {
 }
 
 const kinds = {
-  '': 'tell from the address',
+  '': 'automatic',
   github: 'GitHub',
   gitlab: 'GitLab',
-  gitea: 'Gitea or Forgejo',
-  git: 'one git repository',
+  gitea: 'Gitea, Forgejo',
+  git: 'one repository',
 }
 
 function save({ key, token, forgets, ...fields }: Record<string, string>, follow?: Followed): Promise<Saved> {

@@ -94,7 +94,7 @@ export function Follows() {
         </Editor>
       )}
       {own.data && !(follow && opened!.isEdited) && (
-        <Panel title="Follow another">
+        <Panel title="A new follow">
           {own.data.can_add ? (
             <FollowForm />
           ) : (
