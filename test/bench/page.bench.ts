@@ -20,5 +20,5 @@ test('each screen', async () => {
   writeFileSync(teams, ['email,team', ...members].join('\n'))
   await revtap.run(['teams', 'save', teams])
   await revtap.settle()
-  await measureScreens(revtap, name)
+  await measureScreens(revtap, name, 1)
 })

@@ -207,7 +207,7 @@ test('10 million commits', async () => {
   writeFileSync(join(folder, 'teams.csv'), `email,team\n${members.join('')}`)
   await revtap.run(['teams', 'save', join(folder, 'teams.csv')])
   await askEach(teamQuestions)
-  await measureScreens(revtap, 'repo0')
+  await measureScreens(revtap, 'repo0', 2)
 
   const file = join(folder, 'export.parquet')
   const time = await seconds(() => command(revtap, ['export', file, '--memory', '1GB']))

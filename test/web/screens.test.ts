@@ -47,8 +47,7 @@ describePage('the screens', fill, () => {
   }) => {
     for (const view of ['', '?repo=lab']) {
       await user.open(view)
-      expect(await user.text('h2')).toBe('Findings')
-      await follow(user, 'Findings', 'See 2021-Q2, the last quarter with commits')
+      expect(await user.text('h2')).toBe('Findings of 2021-Q2, the last quarter with commits')
       expect(await user.text('.findings li')).toMatch(
         /^knowledge risk[^]*Cy Diaz made 71 of the 71 commits to core/,
       )
@@ -80,13 +79,15 @@ describePage('the screens', fill, () => {
     expect(await cells(user, /^Repositories$/, 'repo')).toEqual(['lab', 'mall', 'notes'])
     expect(await cells(user, 'Teams', 'team')).toEqual(['no team', 'front', 'back'])
     // `notes` has reported no deployment, so its one release stands in.
-    expect(await figure(page, 'deployments')).toBe('2')
+    expect(await figure(page, 'deployments or releases')).toBe('2')
     expect((await cells(user, 'Who knows what', 'component')).slice(0, 2)).toEqual(['core', 'api'])
 
     await user.open('?repo=mall')
     expect(await figures(page, 'deployments', 'deployments that failed')).toEqual(['1', '0.0%'])
     expect(await cells(user, 'Who knows what', 'component')).toEqual(['api', 'web', gone('old')])
+    expect(await figure(page, 'median time from commit to deployment')).toMatch(/^[\d,]+ days$/)
     await user.open('?repo=mall&rev=v1.0.0..v1.1.0&compare=previous')
+    expect(await user.text('h2')).toContain('2021-Q1')
     expect(await user.panel('Delivery').innerText()).toContain('does not go by “range”')
   })
 
@@ -248,5 +249,34 @@ describePage('the screens', fill, () => {
       const [outer, inner] = [await tile.boundingBox(), await end.boundingBox()]
       expect(inner.y + inner.height).toBeLessThanOrEqual(outer.y + outer.height)
     }
+  })
+
+  test('a large fleet has its costly panels for the busiest repositories, and leads to them for all', async ({
+    user,
+    page,
+    revtap,
+  }) => {
+    const small = workRepo()
+    small.commit({ 'api/1.js': '1' })
+    await Promise.all(
+      [1, 2, 3, 4, 5, 6, 7, 8].map((at) => revtap.run(['backfill', small.path, '--name', `small${at}`])),
+    )
+    await revtap.settle()
+    const known = async () => {
+      await page.goto('about:blank')
+      await user.open('')
+      return user.panel('Who knows what').getByRole('link', { name: 'All options' }).getAttribute('href')
+    }
+    expect(await known()).not.toContain('repo=')
+
+    await page.route('**/v1/queries/activity', async (route) => {
+      const json = await (await route.fetch()).json()
+      if (route.request().postDataJSON().by[0] === 'total') json.rows[0].commits = 10_000_000
+      await route.fulfill({ json })
+    })
+    expect((await known()).match(/repo=/g)).toHaveLength(10)
+    expect(await user.text('.busiest')).toMatch(/10 busiest repositories only\. For all 11,/)
+    await user.click('who knows what')
+    await user.shows('small8')
   })
 })

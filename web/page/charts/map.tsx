@@ -51,7 +51,9 @@ export function ComponentMap({ living, recent, linkOf }: MapProps) {
               <small class="folder">
                 <bdi>{name.slice(0, cut)}</bdi>
               </small>
-              <b>{name.slice(cut)}</b>
+              <b>
+                <bdi>{name.slice(cut)}</bdi>
+              </b>
               <small>{size}</small>
               <small>{heat}</small>
             </a>

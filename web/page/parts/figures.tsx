@@ -13,6 +13,32 @@ export const Figure = ({ label, children }: { label: string; children: Component
   </div>
 )
 
+function spanText(hours: number): string {
+  const [count, unit] =
+    hours < 1 ? [60 * hours, 'minute'] : hours < 48 ? [hours, 'hour'] : [hours / 24, 'day']
+  return count.toLocaleString('en', {
+    style: 'unit',
+    unit,
+    unitDisplay: 'long',
+    maximumFractionDigits: count < 10 ? 1 : 0,
+  })
+}
+
+/** A column of hours, in the unit that suits its size. */
+function Duration({ label, row, name }: { label: string; row: Row; name: string }) {
+  const [hours, change] = [row[name], row[`${name}_change`]]
+  return (
+    <Figure label={label}>
+      {typeof hours === 'number' ? spanText(hours) : '–'}
+      {typeof change === 'number' && (
+        <small class="difference">
+          {change === 0 ? 'as before' : `${change > 0 ? '+' : '−'}${spanText(Math.abs(change))}`}
+        </small>
+      )}
+    </Figure>
+  )
+}
+
 interface RowProps {
   ask: Ask
   /** The label of each column to show. */
@@ -28,6 +54,7 @@ export const RowFigures = ({
   <>
     {Object.entries(labels).map(([name, label]) => {
       const { type } = columns.find((column) => column.name === name)!
+      if (name.includes('_hours')) return <Duration key={name} {...{ label, row, name }} />
       return (
         <Figure key={name} label={label}>
           {(row[name] ?? null) === null && name !== 'team' ? '–' : <Cell {...{ ask, row, name, type }} />}

@@ -8,6 +8,8 @@ import { ByComponent, Headline, type RecordProps } from './record.tsx'
 
 const labels = { author: 'author', committer_time: 'committed', parents: 'parents', release: 'first release' }
 
+const statuses: Record<string, string> = { A: 'added', M: 'modified', D: 'deleted', T: 'changed type' }
+
 const holders = [
   ...['repo', 'on_default_branch', 'releases', 'pusher', 'pushed_at', 'push_id', 'pushed_refs'],
   ...['landed_by', 'landed_at', 'replaced_by'],
@@ -46,7 +48,11 @@ export function Commit(record: RecordProps) {
   const { ask, answer } = record
   const [row] = answer.rows as [Row]
   const { changes: changeTable, events: eventTable } = questions.commit.columns
-  const changes = (row.changes as Row[]).map((change): Row => ({ ...change, repo: row.repo }))
+  const changes = (row.changes as Row[]).map((change): Row => ({
+    ...change,
+    status: statuses[change.status as string] ?? change.status,
+    repo: row.repo,
+  }))
   const events = new Map(
     answer.rows.flatMap(({ events }) => events as Row[]).map((event) => [JSON.stringify(event), event]),
   )

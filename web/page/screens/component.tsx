@@ -3,7 +3,18 @@ import { askOf, type Row, useRows } from '../data/api.ts'
 import { changed, linkTo } from '../data/route.ts'
 import { Figures, type Source } from '../parts/figures.tsx'
 import { List } from '../parts/list.tsx'
-import { Activity, Commits, goneIn, hasPeriod, Hotspots, isOfOne, ownTotals, People } from './common.tsx'
+import { busiest, InBusiest } from './busiest.tsx'
+import {
+  Activity,
+  Commits,
+  goneIn,
+  hasPeriod,
+  Hotspots,
+  isOfOne,
+  ownTotals,
+  People,
+  type ScreenProps,
+} from './common.tsx'
 import { ownersMeaning } from './overview.tsx'
 import { Heading, type ThingProps } from './subject.tsx'
 
@@ -19,18 +30,18 @@ const turned = (row: Row): Row => ({
 
 export function Component({ params: scope, name }: ThingProps) {
   const params = changed(scope, { in: name })
-  const Screen = isOfOne(scope) ? InOne : InSeveral
-  return (
-    <>
-      <Screen {...{ scope, params, name }} />
-      <div class="columns">
-        <Hotspots params={params} />
-        <People params={params} />
-      </div>
-      <Commits params={params} />
-    </>
-  )
+  return isOfOne(scope) ? <InOne {...{ scope, params, name }} /> : <InSeveral {...{ scope, params, name }} />
 }
+
+const Changes = ({ params }: ScreenProps) => (
+  <>
+    <div class="columns">
+      <Hotspots params={params} />
+      <People params={params} />
+    </div>
+    <Commits params={params} />
+  </>
+)
 
 type Props = ThingProps & { scope: URLSearchParams }
 
@@ -70,8 +81,9 @@ function InOne({ scope, params, name }: Props) {
         {name}
       </Heading>
       <div class="columns">
-        <Figures from={figures} />
+        <Figures title="Size and trend" from={figures} />
         <Figures
+          title="Who knows it"
           from={[{ ask: askOf('ownership', params), labels: owners, isBrief: true }]}
           says={/departed/}
           about={ownersMeaning}
@@ -93,25 +105,40 @@ function InOne({ scope, params, name }: Props) {
           }
         />
       </div>
+      <Changes params={params} />
     </>
   )
 }
 
 /** Each repository's component of this name is a thing of its own, with its own owners and neighbours. */
-const InSeveral = ({ scope, params, name }: Props) => (
-  <>
-    <Heading kind={kindOf(scope)} params={scope}>
-      {name}
-    </Heading>
-    <Figures from={[ownTotals(params)]} />
-    <div class="columns">
-      <Activity params={params} />
-      <List
-        title="Repositories that have it"
-        ask={askOf('hotspots', params, { by: 'component', limit: 10 })}
-        show={['repo', 'component', 'commits', 'authors']}
-        bars="commits"
-      />
-    </div>
-  </>
-)
+function InSeveral({ scope, params, name }: Props) {
+  const ranking = askOf('hotspots', params, { by: 'component', limit: 0 })
+  return (
+    <>
+      <Heading kind={kindOf(scope)} params={scope}>
+        {name}
+      </Heading>
+      <Figures from={[ownTotals(params)]} />
+      <div class="columns">
+        <Activity params={params} />
+        <List
+          title="Repositories that have it"
+          ask={ranking}
+          first={busiest}
+          show={['repo', 'component', 'commits', 'authors']}
+          bars="commits"
+        />
+      </div>
+      <InBusiest
+        {...{ params, ranking }}
+        asks={{
+          files: askOf('hotspots', params),
+          people: askOf('authors', params),
+          commits: askOf('commits', params),
+        }}
+      >
+        {(some) => <Changes params={some} />}
+      </InBusiest>
+    </>
+  )
+}

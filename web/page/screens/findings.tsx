@@ -1,19 +1,24 @@
 // What deserves attention, as sentences that each lead to their evidence, and the report that has them all.
 import { lastFullQuarter } from '../../../queries/time.ts'
-import { type Ask, askOf, bodyOf, cutOff, type Row, send, useRows } from '../data/api.ts'
+import { type Ask, askOf, bodyOf, cutOff, type Row, send, useAnswer, useRows } from '../data/api.ts'
 import { commandLink, viewLink } from '../data/links.ts'
-import { changed, linkTo, zoneOf } from '../data/route.ts'
+import { linkTo, zoneOf } from '../data/route.ts'
 import { dayText } from '../data/times.ts'
 import { save } from '../parts/actions.tsx'
 import { ActionButton } from '../parts/button.tsx'
 import { Tally } from '../parts/list.tsx'
 import { Loading, Notices, Panel } from '../parts/panel.tsx'
-import { hasPeriod, isOfOne, type ScreenProps } from './common.tsx'
+import { isOfOne, type ScreenProps } from './common.tsx'
 
 const shown = 5
 
+interface FindingsProps extends ScreenProps {
+  /** What the report is of, where the panel is about only a part of that. */
+  scope?: URLSearchParams
+}
+
 async function saveReport({ params }: Ask): Promise<void> {
-  const response = await send('report', bodyOf(changed(params, { limit: undefined })))
+  const response = await send('report', bodyOf(params))
   const [, name = 'revtap-report.html'] =
     /filename="(.+?)"/.exec(response.headers.get('content-disposition') ?? '') ?? []
   save(name, await response.blob().catch(cutOff))
@@ -33,38 +38,42 @@ const Finding = ({ row, params }: ScreenProps & { row: Row }) => (
   </li>
 )
 
-/** A history that has gone quiet has no findings in the last full quarter, but may have some where it ends. */
-const LastBusyQuarter = ({ params }: ScreenProps) => (
-  <Loading loaded={useRows(askOf('commits', params, { limit: 1 }))}>
-    {({ rows: [newest] }) => {
-      const time = newest?.committer_time as string | undefined
-      if (!time || new Date(time) >= lastFullQuarter(new Date(), zoneOf(params)).since) return null
-      const [year, month] = dayText(time).split('-')
-      const period = `${year}-Q${Math.ceil(Number(month) / 3)}`
-      return (
-        <p class="empty">
-          <a href={linkTo('', params, { period })}>See {period}, the last quarter with commits</a>
-        </p>
-      )
-    }}
-  </Loading>
-)
+/**
+ * The period, where the bar has none, is the last full quarter. If that has nothing to report since the history or the
+ * range ends before it, this names the quarter in which it does end.
+ */
+function useLastQuarter(params: URLSearchParams) {
+  const isOpen = !['since', 'until', 'period'].some((key) => params.has(key))
+  const usual = useRows(askOf('findings', params, { limit: 0 }))
+  const newest = useAnswer(isOpen ? askOf('commits', params, { limit: 1 }) : undefined)
+  if (!isOpen || usual.data?.rows.length !== 0 || newest.error) return {}
+  if (!newest.data) return { waitsFor: newest }
+  const time = newest.data.rows[0]?.committer_time as string | undefined
+  if (!time || new Date(time) >= lastFullQuarter(new Date(), zoneOf(params)).since) return {}
+  const [year, month] = dayText(time).split('-')
+  return { period: `${year}-Q${Math.ceil(Number(month) / 3)}` }
+}
 
 const isVerdict = (notice: string) => notice.startsWith('Nothing to report')
 
-export function Findings({ params }: ScreenProps) {
-  const ask = askOf('findings', params, { limit: 0 })
+export function Findings({ params, scope = params }: FindingsProps) {
+  const { period, waitsFor } = useLastQuarter(params)
+  const ask = askOf('findings', params, { limit: 0, ...(period && { period }) })
+  const loaded = useRows(ask)
   const more = (
     <div class="actions">
-      <ActionButton key={ask.params.toString()} run={() => saveReport(ask)}>
+      <ActionButton
+        key={scope.toString()}
+        run={() => saveReport(askOf('findings', scope, period ? { period } : {}))}
+      >
         Download the report
       </ActionButton>
       <a href={viewLink(ask, { limit: undefined })}>All options</a>
     </div>
   )
   return (
-    <Panel title="Findings" more={more}>
-      <Loading loaded={useRows(ask)}>
+    <Panel title={period ? `Findings of ${period}, the last quarter with commits` : 'Findings'} more={more}>
+      <Loading loaded={waitsFor ?? loaded}>
         {(answer) => (
           <>
             {answer.rows.length > 0 ? (
@@ -74,10 +83,7 @@ export function Findings({ params }: ScreenProps) {
                 ))}
               </ol>
             ) : (
-              <>
-                <p class="empty">{answer.notices.find(isVerdict)}</p>
-                {!hasPeriod(params) && <LastBusyQuarter params={params} />}
-              </>
+              <p class="empty">{answer.notices.find(isVerdict)}</p>
             )}
             {answer.rows.length > shown && <Tally {...{ ask, answer, shown }} />}
             <Notices

@@ -6,9 +6,10 @@ import { whole } from '../data/words.ts'
 import { Figure, Figures } from '../parts/figures.tsx'
 import { List } from '../parts/list.tsx'
 import { Title } from '../parts/panel.tsx'
-import { Activity, Pushes, type ScreenProps, totals } from './common.tsx'
+import { busiest, InBusiest } from './busiest.tsx'
+import { Activity, hasPeriod, Pushes, type ScreenProps, totals } from './common.tsx'
 import { Findings } from './findings.tsx'
-import { Delivery, Knowledge } from './overview.tsx'
+import { Delivery, deliveryOf, Knowledge } from './overview.tsx'
 import { Pipeline } from './pipeline.tsx'
 import { WithTeams } from './subject.tsx'
 
@@ -25,6 +26,7 @@ const Teams = ({ params }: ScreenProps) => (
 
 export function Fleet({ params, repos }: ScreenProps & { repos: string[] }) {
   const chosen = params.getAll('repo')
+  const ranking = askOf('activity', params, { by: 'repo', limit: 0 })
   return (
     <>
       <Title kind={chosen.join(', ')}>{chosen.length > 0 ? 'Repositories' : 'All repositories'}</Title>
@@ -35,19 +37,35 @@ export function Fleet({ params, repos }: ScreenProps & { repos: string[] }) {
           </Figure>
         )}
       </Figures>
-      <Findings params={params} />
-      <Delivery params={params} />
+      <InBusiest
+        {...{ params, ranking }}
+        asks={{
+          findings: askOf('findings', params),
+          delivery: deliveryOf(params),
+          'who knows what': askOf('ownership', params),
+        }}
+      >
+        {(some) => (
+          <>
+            <Findings params={some} scope={params} />
+            <Delivery params={some} />
+            <Knowledge params={some} />
+          </>
+        )}
+      </InBusiest>
       <div class="columns">
         <Activity params={params} />
         <List
           title="Repositories"
-          ask={askOf('activity', params, { by: 'repo', limit: 0 })}
-          first={10}
+          ask={ranking}
+          first={busiest}
+          about={
+            hasPeriod(params) ? 'Those in which nothing happened in this period are left out.' : undefined
+          }
           show={['repo', 'commits', 'authors']}
           bars="commits"
         />
       </div>
-      <Knowledge params={params} />
       <WithTeams>{(hasTeams) => hasTeams && <Teams params={params} />}</WithTeams>
       <Pushes params={params} />
       {useSelf().repos === null && <Pipeline />}

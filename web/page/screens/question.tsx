@@ -65,7 +65,10 @@ export function QuestionView({ name, params }: ScreenProps & { name: QuestionNam
   if (Record && !lacking) {
     return (
       <>
-        <Title kind={name}>{(loaded.data?.rows[0]?.subject as string | undefined) ?? params.get('id')}</Title>
+        <Title kind={name}>
+          {(loaded.data?.rows[0]?.subject as string | undefined) ??
+            (name === 'push' ? params.get('id')!.slice(-8) : params.get('id'))}
+        </Title>
         <Loading loaded={loaded}>
           {(answer) =>
             answer.rows.length > 0 ? <Record {...{ ask, answer }} /> : <NoRows {...{ ask, answer }} />

@@ -1,7 +1,7 @@
 // What the screens of a component, a file, a person, a team and a release share. Each narrows the scope to its subject.
 import type { ComponentChildren } from 'preact'
 import type { Found } from '../../../queries/search.ts'
-import { type Ask, type Row, useAnswer, useRequest } from '../data/api.ts'
+import { type Ask, type Row, saysMoreRows, useAnswer, useRequest } from '../data/api.ts'
 import { changed, cleared, linkTo, only, scopeKeys } from '../data/route.ts'
 import { Loading, Notices, Panel, Title } from '../parts/panel.tsx'
 import { Table } from '../parts/table.tsx'
@@ -53,15 +53,21 @@ interface InOneProps extends ThingProps {
 
 /** A file or a tag belongs to one repository. Where several in the scope have that name, the reader chooses. */
 export function InOneRepo({ ask, kind, name, params, show, children }: InOneProps) {
-  const loaded = useAnswer({ ...ask, params: changed(ask.params, { limit: 0 }) })
+  const loaded = useAnswer(ask)
   const { rows, notices = [] } = loaded.data ?? {}
+  const isCut = notices.some(saysMoreRows)
   const repos = new Set(rows?.map(({ repo }) => repo as string))
   if (repos.size === 1) return <>{children(changed(params, { repo: [...repos] }), rows, notices)}</>
   if (!rows && !loaded.error && isOfOne(params)) return <>{children(params, rows, notices)}</>
   return (
     <>
       <Heading {...{ kind, params }}>{name}</Heading>
-      <Panel title={repos.size > 1 && `${repos.size} repositories have one of this name. Choose one.`}>
+      <Panel
+        title={
+          repos.size > 1 &&
+          `${repos.size}${isCut ? ' or more' : ''} repositories have one of this name. Choose one, here or in the bar.`
+        }
+      >
         <Loading loaded={loaded}>
           {(answer) =>
             repos.size > 1 ? (
