@@ -8,7 +8,6 @@ import { once } from 'node:events'
 import { errorMessage } from '../runtime/errors.ts'
 import type { Logger } from '../runtime/logger.ts'
 import { backoff, pause, retryUntilAborted } from '../runtime/tasks/retry.ts'
-import { maxBlockBytes } from '../schemas/batch.ts'
 import {
   type Assignment,
   byPartition,
@@ -29,12 +28,6 @@ export interface Delivery extends LogRecord {
   /** What to commit once this record is stored. */
   checkpoint: Checkpoint
 }
-
-export const bytesIn = (records: Delivery[]) => records.reduce((sum, { block }) => sum + block.length, 0)
-
-/** Such a block means that its sender has more to send. A short one comes from a single push or the end of a backfill. */
-export const isFullOfCommits = ({ type, block }: Delivery) =>
-  type === 'commit' && block.length > maxBlockBytes * 0.9
 
 /** Where a consumer puts records. After a method throws, it is called again with the same arguments. */
 export interface Sink {
@@ -200,15 +193,11 @@ class Loop {
   }
 
   private async readBatch(assignment: Assignment): Promise<Delivery[]> {
-    const idle = assignment.idleMilliseconds ?? idleMilliseconds
-    let records = await this.read(assignment, idle)
+    let records = await this.read(assignment, assignment.idleMilliseconds ?? idleMilliseconds)
     for (const first = performance.now(); ;) {
       const left = first + (this.sink.linger?.(records) ?? 0) - performance.now()
-      if (left <= 0 || this.signal.aborted || assignment.isOver()) return records
-      // If the log has failed, these may be the only copy of its records. The next read meets the failure again.
-      const more = await this.read(assignment, Math.min(left, idle)).catch(() => undefined)
-      if (!more) return records
-      records = records.concat(more)
+      if (left <= 0 || this.signal.aborted) return records
+      records = records.concat(await this.read(assignment, left))
     }
   }
 

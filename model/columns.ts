@@ -36,6 +36,10 @@ export class List<Column extends Numbers = Int32Array> {
     this.values[index] = value
   }
 
+  pop(): void {
+    this.length--
+  }
+
   push(value: number): void {
     if (this.length === this.values.length)
       this.values = grown(this.values, 16 + Math.ceil(1.5 * this.length))

@@ -8,11 +8,14 @@ export const missing = -1
 
 /** The same in two columns, for the models that stay in memory. It takes an eighth of the room. */
 export class PackedGraph {
-  private readonly parents = integers()
+  private readonly parents
   /** A commit's parents go from its start up to the next commit's. */
-  private readonly starts = integers()
+  private readonly starts
 
-  constructor() {
+  /** It starts with room for so many commits. */
+  constructor(room: number) {
+    this.parents = integers(2 * room)
+    this.starts = integers(room + 1)
     this.starts.push(0)
   }
 

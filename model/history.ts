@@ -59,7 +59,7 @@ export class History {
   /** A row's changes go from its start up to the next row's. */
   readonly starts
   /** By row. The parents are numbers in `ids`. */
-  private readonly parents = new PackedGraph()
+  private readonly parents
   private readonly authors
   private readonly homes
   private readonly details = new Map<number, Details>()
@@ -79,6 +79,7 @@ export class History {
     this.times = new List(new Float64Array(room))
     this.authorTimes = new List(new Float64Array(room))
     this.starts = integers(room)
+    this.parents = new PackedGraph(room)
     this.authors = integers(room)
     this.homes = integers(room)
     this.rowById = integers(room)

@@ -9,7 +9,7 @@
 // Example: main is A, P, Q, where P and Q merge pull requests. Someone commits X on A, pulls, and pushes the merge M,
 // whose parents are X and Q. By first parents, M would be one change that holds both P and Q. Here the changes are A,
 // P, Q and X.
-import { grown } from './columns.ts'
+import { grown, integers } from './columns.ts'
 import { type AnyGraph, missing, walk } from './graph.ts'
 import type { Growth, Timeline } from './timeline.ts'
 
@@ -108,8 +108,11 @@ export function* mergedBranches(
   seen: Uint8Array = new Uint8Array(graph.length),
 ): Generator<number[]> {
   const isOpened = new Uint8Array(graph.length)
-  const stack = tips.toReversed()
-  for (let commit; (commit = stack.at(-1)) !== undefined;) {
+  // It grows as deep as the history is long.
+  const stack = integers()
+  for (const tip of tips.toReversed()) stack.push(tip)
+  while (stack.length > 0) {
+    const commit = stack.at(stack.length - 1)
     const parents = graph.at(commit)!
     if (!seen[commit] && !isOpened[commit]) {
       isOpened[commit] = 1

@@ -23,7 +23,7 @@ export interface Growth {
 }
 
 export class Timeline {
-  readonly graph = new PackedGraph()
+  readonly graph: PackedGraph
   /** For each commit, its row in the history, its time, and its changes from `starts` up to `ends`. */
   rows: Int32Array = new Int32Array(0)
   times: Float64Array = new Float64Array(0)
@@ -45,7 +45,9 @@ export class Timeline {
   /** By the number of an id in the history. */
   private numbers: Int32Array = new Int32Array(0)
 
-  constructor(readonly history: History) {}
+  constructor(readonly history: History) {
+    this.graph = new PackedGraph(history.size + (history.size >> 2))
+  }
 
   /** The number of the commit with this id, if it is stored. */
   readonly numberOf = (id: string): number | undefined => {

@@ -115,14 +115,16 @@ export class Trees {
 /** A list of numbers for each commit from `first` on. They are linked lists, since an array for each would be slow to collect. */
 class Lists {
   private readonly firsts: Int32Array
-  private readonly items = integers()
-  private readonly nexts = integers()
+  private readonly items
+  private readonly nexts
 
   constructor(
     private readonly first: number,
     end: number,
   ) {
     this.firsts = new Int32Array(end - first).fill(-1)
+    this.items = integers(end - first)
+    this.nexts = integers(end - first)
   }
 
   prepend(commit: number, item: number): void {

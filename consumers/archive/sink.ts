@@ -12,7 +12,7 @@ import { rejectBytes } from '../../storage/archive/rejects.ts'
 import { type Checkpoint, partitionName } from '../../storage/log/event-log.ts'
 import { readHeader } from '../../storage/log/record.ts'
 import { eraseReject, type Reject, validateRecord } from '../../storage/log/validate.ts'
-import { bytesIn, type Delivery, isFullOfCommits, type Sink } from '../loop.ts'
+import type { Delivery, Sink } from '../loop.ts'
 
 interface OpenFile extends FileRange {
   blocks: ArchiveBlock[]
@@ -22,8 +22,6 @@ interface OpenFile extends FileRange {
 
 /** What a small block costs in memory besides its bytes. */
 const blockOverhead = 400
-
-const lingerMilliseconds = 15_000
 
 export class ArchiveSink implements Sink {
   private readonly open = new Map<string, OpenFile>()
@@ -43,12 +41,6 @@ export class ArchiveSink implements Sink {
   /** Makes the next write seal every file whose hour is over. */
   sweep(): void {
     this.sweepDue = true
-  }
-
-  /** Compressing a backfill would slow it, and the log keeps it meanwhile. So that waits, unless a flush asks for it. */
-  linger(records: Delivery[]): number {
-    const isBackfill = records.some(isFullOfCommits) && bytesIn(records) < this.limits.memoryBytes
-    return isBackfill && !records.some(isMarker) ? lingerMilliseconds : 0
   }
 
   async write(records: Delivery[]): Promise<Checkpoint[]> {

@@ -1,11 +1,12 @@
 import pTimeout from 'p-timeout'
 import { finishAll } from '../../runtime/tasks/finish-all.ts'
+import { maxBlockBytes } from '../../schemas/batch.ts'
 import type { EventType } from '../../schemas/events.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { byPartition, partitionName, readBytes } from '../../storage/log/event-log.ts'
 import { advanceOffsets } from '../../storage/warehouse/health/completeness.ts'
 import { compareParts } from '../../storage/warehouse/health/part-list.ts'
-import { bytesIn, consume, type Delivery, isFullOfCommits } from '../loop.ts'
+import { consume, type Delivery } from '../loop.ts'
 import { landRecords } from './land-records.ts'
 import { startUpkeep, type UpkeepParts } from './upkeep.ts'
 
@@ -44,9 +45,13 @@ function startsOfRuns(records: Delivery[]) {
   })
 }
 
-/** Each insert has a fixed cost, and a merge to come. So a backfill's blocks wait for one another, but no push does. */
+/**
+ * Each insert has a fixed cost. A full block means that its sender has more to send, so it pays to wait and make a larger
+ * insert. A short block comes from a single push or the end of a backfill, and is inserted at once. So is any push.
+ */
 function linger(records: Delivery[]): number {
+  const bytes = records.reduce((sum, { block }) => sum + block.length, 0)
   const last = records.findLast(({ type }) => type === 'commit')
-  const hasPush = records.some(({ type }) => type === 'ref_update')
-  return last && isFullOfCommits(last) && !hasPush && bytesIn(records) < readBytes / 2 ? 1000 : 0
+  if (!last || records.some(({ type }) => type === 'ref_update')) return 0
+  return last.block.length > maxBlockBytes * 0.9 && bytes < readBytes / 2 ? 1000 : 0
 }

@@ -9,7 +9,6 @@ import {
   medians,
   onServer,
   report,
-  seconds,
   untilAnswered,
 } from './measure.ts'
 
@@ -46,12 +45,11 @@ test('backfill', async () => {
       embedded: () =>
         onServer({}, async (revtap) => {
           const times = await timeBackfill(revtap, path)
-          const archived = await seconds(() => revtap.run('archive flush'))
           const again = await untilAnswered(revtap, ['backfill', path])
           const forked = await untilAnswered(revtap, ['backfill', fork])
           const counts = 'SELECT count() FROM default_branch_commits GROUP BY repo ORDER BY 1'
           expect(await revtap.column(counts)).toEqual([commits, commits + Math.round(commits / 100)])
-          return { ...times, archived, again, forked }
+          return { ...times, again, forked }
         }),
     })
 
@@ -60,7 +58,6 @@ test('backfill', async () => {
     if (nth === 0) await comparePeer(path, m.embedded)
     for (const process of ['git', 'backfill', 'serve', 'engine'])
       report(`  processor time of ${process}`, m[`cpu ${process}`], 's')
-    report('  the archive, which is written afterwards', m.archived, 's', m.git, 'git log --raw')
     report('  a second run', m.again, 's', m.git, 'git log --raw')
     report('  a fork with 1% new commits', m.forked, 's', m.git, 'git log --raw')
   }
