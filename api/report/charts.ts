@@ -23,7 +23,9 @@ function overTime(chart: Chart): string {
     return [
       `<rect class="${now === null ? 'before' : 'now'}" x="${percent((at + 0.15) * step)}" width="${percent(0.7 * step)}" y="${base - height}" height="${height}"/>`,
       `<text x="${middle}" y="${base - height - 4}">${figureText(value)}</text>`,
-      at % labelEvery === labelEvery >> 1 ? `<text x="${middle}" y="${base + 14}">${text(label)}</text>` : '',
+      at % labelEvery === labelEvery >> 1 && (labelEvery < 3 || at < chart.bars.length - 1)
+        ? `<text x="${middle}" y="${base + 14}">${text(label)}</text>`
+        : '',
     ].join('')
   })
   const spoken = chart.bars

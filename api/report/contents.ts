@@ -148,7 +148,7 @@ async function chartsOf(
   ): Promise<Chart> {
     const [by] = Object.entries(daysIn).find(([, length]) => days / length <= mostBars) ?? ['year']
     const [since, until] = [before.since, now.until].map((time) => timeText(time, options.tz))
-    const { rows, command } = await ask(name, { since, until, by, ...own, limit: 0 })
+    const { rows, command } = await ask(name, { since, until, by, ...own, limit: by === 'year' && 0 })
     const bars = rows.toReversed().map((row) => {
       const [start, value] = [row.period as string, row[column] as number | null]
       // A week that lies in both periods goes by its middle.

@@ -14,6 +14,7 @@ h3, figcaption { margin: 0; font-size: 1em; font-weight: 600 }
 p { margin: .2rem 0 }
 header p, .notes { color: #555 }
 code { display: block; margin-top: .25rem; font: .76em/1.4 ui-monospace, monospace; color: #555; white-space: pre-wrap }
+code span { display: inline-block }
 table { width: 100%; margin-bottom: .6rem; border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem 0 .25rem 1rem; border-bottom: 1px solid #e4e7eb; text-align: right; overflow-wrap: normal }
 tr > :first-child { padding-left: 0; text-align: left }
@@ -33,7 +34,8 @@ svg text { font-size: 10px; fill: #333 }
 .ranking span { text-align: right }`
 
 const each = <T>(items: T[], write: (item: T) => string) => items.map(write).join('\n')
-const code = (command: string) => `<code>${text(command)}</code>`
+/** A browser would break a line inside an option, after its dashes. */
+const code = (command: string) => `<code>${text(command).replace(/[^ ]+/g, '<span>$&</span>')}</code>`
 
 function table([headings, ...rows]: string[][]): string {
   const row = (tag: string, cells: string[]) =>

@@ -61,8 +61,8 @@ export async function readCommits(
   }
 }
 
-/** Such a file lists dependencies or sets up a tool, and changes with each upgrade. */
-const isSettings = /^[^/]+\.(json[c5]?|ya?ml|toml)$/
+/** Settings at the root change with each upgrade, and type declarations with the code that they describe. */
+const followsOthers = /^[^/]+\.(json[c5]?|ya?ml|toml)$|\.(d\.[cm]?ts|pyi|mli|rbs)$/
 
 function filesBy(rows: FileRow[], included: string[]): Map<number, File> {
   // In a repository of docs alone, those are the work.
@@ -70,7 +70,7 @@ function filesBy(rows: FileRow[], included: string[]): Map<number, File> {
   return new Map(
     rows.map(([number, path, component, kind, living, born]) => [
       number,
-      { path, component, isCode: counted.includes(kind) && !isSettings.test(path), living, born },
+      { path, component, isCode: counted.includes(kind) && !followsOthers.test(path), living, born },
     ]),
   )
 }

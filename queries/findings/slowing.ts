@@ -3,7 +3,7 @@
 // Invariant: the figures are those that `delivery` gives. A day is one case of lead time, a deployment is one of
 // failure, and a week is one burst of either.
 //
-// Example: a release of 300 changes that waited a month longer is one late release, and no trend. Six in a row are.
+// Example: a release of 300 changes that waited a month longer is one late release, and no trend. Three in a row can be.
 import { groupBy } from '../../runtime/group.ts'
 import { counted } from '../../runtime/text/counted.ts'
 import { sql } from '../../storage/warehouse/sql.ts'
@@ -59,7 +59,7 @@ export function trySlowing(trials: Trials<Slowing>, repo: string, all: Deployed[
   const burstOf = ({ time }: Deployed) => String(weekOf(time, start))
   const leadsOf = (some: Deployed[]) => some.flatMap(({ leads }) => leads)
 
-  // Mood's median test: of the days on which lead times were longer than is usual, too many are recent.
+  // The test takes as many of the slowest days as the later period has, and asks whether too many of them are in it.
   const days = mapBoth(deployed, (some) =>
     daysAmong(
       some.filter(({ leads }) => leads.length > 0),
@@ -68,9 +68,8 @@ export function trySlowing(trials: Trials<Slowing>, repo: string, all: Deployed[
   )
   const leads = mapBoth(deployed, leadsOf)
   const [before, now] = mapBoth(leads, median)
-  const usual = median(days.flat().map(({ lead }) => lead))
-  // Where most days had the very same lead time, and that is the present one, they are the slow ones.
-  const isSlow = ({ lead }: { lead: number }) => lead > usual || (lead === usual && usual === now)
+  const sorted = Float64Array.from(days.flat(), ({ lead }) => lead).sort()
+  const isSlow = ({ lead }: { lead: number }) => lead >= sorted[days[0].length]! && lead > sorted[0]!
   trials.add(chanceOfRise(...mapBoth(days, (some) => sampleOf(some, isSlow))), () => {
     if (now < Math.max(1.5 * before, before + 1)) return
     const [done, things] = isReleased ? ['released', 'release'] : ['deployed', 'deployment']

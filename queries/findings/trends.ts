@@ -1,6 +1,7 @@
 // The kinds of finding that compare shares of one repository's commits. Nothing here does I/O.
 //
 // Invariant: a trend is reported only if its test for chance passes, and its figures moved by enough to matter.
+import { posix } from 'node:path'
 import { burstsOf, chanceOfMajority, chanceOfRise, type Sample } from './bursts.ts'
 import { ratio, type Share, Trials, weakest } from './chance.ts'
 import {
@@ -94,6 +95,9 @@ function tryPairs(trials: Trials<Pair>, repo: string, work: Both<Work>): void {
   }
 }
 
+/** A file that grew, and is still not among this many of the most changed, is no hotspot. */
+const hottest = 20
+
 /** Of all commits, the share that changed a file. Those from before the file was there do not count in the test. */
 function tryHotspots(trials: Trials<Hotspot>, repo: string, work: Both<Work>): void {
   const [before, now] = work
@@ -105,7 +109,9 @@ function tryHotspots(trials: Trials<Hotspot>, repo: string, work: Both<Work>): v
     trials.add(chanceOfRise(...samples), () => {
       const shares = mapBoth(work, ({ commits }) => counted(commits, ({ files }) => files.includes(file)))
       const rise = riseOf(repo, samples, shares, 0)
-      return rise && { ...rise, file, rank: rankByGrowth(file, work) }
+      if (!rise) return
+      const busier = [...now.byFile.values()].filter(({ length }) => length > now.byFile.get(file)!.length)
+      return busier.length < hottest ? { ...rise, file, rank: rankByGrowth(file, work) } : undefined
     })
   }
 }
@@ -120,8 +126,14 @@ function rankByGrowth(file: File, work: Both<Work>): number {
   return [...growth.values()].filter((count) => count >= growth.get(file)!).length
 }
 
-/** Declarations, and the files that stand for their folder, are meant to change with code that lies elsewhere. */
-const isInterface = /\.(d\.[cm]?ts|h|hh|hpp|hxx|pyi|mli|rbs|proto)$|(^|\/)(index|main|mod|lib|__init__)\.\w+$/
+/** Headers, and the files that stand for their component, are meant to change with code that lies elsewhere. */
+function isInterface({ path, component }: File): boolean {
+  const { name, ext } = posix.parse(path)
+  return (
+    /^\.(h|hh|hpp|hxx|proto)$/.test(ext) ||
+    ['index', 'main', 'mod', 'lib', '__init__', posix.basename(component)].includes(name)
+  )
+}
 
 /**
  * Over both periods, a file changed with another component more often than with its own, and more often than the
@@ -129,8 +141,7 @@ const isInterface = /\.(d\.[cm]?ts|h|hh|hpp|hxx|pyi|mli|rbs|proto)$|(^|\/)(index
  */
 function tryMisplaced(trials: Trials<Misplaced>, repo: string, work: Both<Work>): void {
   for (const [file, present] of work[1].byFile) {
-    if (!file.living || !file.component || present.length < fewestDays || isInterface.test(file.path))
-      continue
+    if (!file.living || !file.component || present.length < fewestDays || isInterface(file)) continue
     const own = [...(work[0].byFile.get(file) ?? []), ...present]
     const hasSibling = ({ files }: { files: File[] }) =>
       files.some((one) => one !== file && one.component === file.component)

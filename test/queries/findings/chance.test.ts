@@ -143,8 +143,10 @@ describe('deployments', () => {
       failed: null,
       leads: times(changes, (n) => hours + n / 10),
     })
-    const before = times(13, (week) => release(week, 24, 10))
+    const before = times(13, (week) => release(week, 24 + week, 10))
     expect(slowingIn([...before, release(20, 700, 300)])).toEqual([])
-    expect(slowingIn([...before, ...times(6, (n) => release(14 + 2 * n, 700, 50))])).toEqual(['lead time'])
+    expect(slowingIn([...before, ...times(3, (n) => release(15 + 4 * n, 700 + n, 50))])).toEqual([
+      'lead time',
+    ])
   })
 })

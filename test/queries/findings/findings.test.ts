@@ -22,7 +22,7 @@ let revtap, shop, all
 
 const ask = (options, token) => revtap.api('/v1/queries/findings', { period, ...options }, token)
 const found = async (options, token) => (await ask(options, token)).rows
-const subjects = async (options) => (await found(options)).map(({ subject }) => subject)
+
 const about = (subject, rows = all) => rows.find((row) => row.subject === subject)
 
 async function shown({ evidence }, token) {
@@ -325,6 +325,6 @@ describe('beside a fork', () => {
 test('an erased person is in no finding and no report, and the risk stays', async () => {
   await revtap.run('erase person solo@example.com --yes')
   await eventually(async () => expect(about('engine', await found()).finding).not.toContain('solo'))
-  expect(await subjects()).toHaveLength(all.length)
+  expect(await found()).toHaveLength(all.length)
   expect((await report()).text).not.toContain('solo')
 })

@@ -60,8 +60,8 @@ export function eventfulHistory() {
       ...spread(from, 40, (n) => [n < (isNow ? 40 : 1) && n % 5 < 4 ? 'search/rank.ts' : fileOf('search')]),
       ...spread(from, 30, () => [fileOf('mail')]),
       ...spread(from, 12, () => [stray, fileOf('ledger')]),
-      // A declaration is meant to change with code elsewhere, and a bot to repeat itself.
-      ...spread(from, 12, () => ['mail/types.d.ts', fileOf('ledger')]),
+      // A declaration and an entry point are meant to change with code elsewhere, and a bot to repeat itself.
+      ...spread(from, 12, () => ['mail/types.d.ts', 'search/search.ts', fileOf('ledger')]),
       ...spread(
         from,
         isNow ? 40 : 1,
