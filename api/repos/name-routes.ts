@@ -77,7 +77,7 @@ export function nameRoutes(app: App, { log, warehouse }: { log: EventLog; wareho
         deleted: deleted.has(key),
         first_name: caller.covers(firstName(key)) ? firstName(key) : null,
       }))
-      const versionOf = await readVersions(select)
+      const versionOf = await readVersions(select, caller.repos === null)
       return { rows, versions: Object.fromEntries(visible.map(({ repo, key }) => [repo, versionOf(key)])) }
     },
   )

@@ -14,5 +14,10 @@ export const browserNeeds = isFirefox ? { Firefox: firefoxPath } : { Chromium: c
 
 export const startBrowser = () =>
   isFirefox
-    ? firefox.launch({ channel: 'moz-firefox', executablePath: firefoxPath })
+    ? firefox.launch({
+        channel: 'moz-firefox',
+        executablePath: firefoxPath,
+        // As in headless Chromium, a scroll bar takes no width.
+        firefoxUserPrefs: { 'ui.useOverlayScrollbars': 1 },
+      })
     : chromium.launch({ executablePath: chromiumPath, args: ['--disable-gpu', '--disable-quic'] })
