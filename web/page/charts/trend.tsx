@@ -59,7 +59,7 @@ function overTime(rows: Row[], columns: string[], look: Look): Drawing {
     label: `${names.join(' and ')} in ${times.length} periods`,
     height: 220,
     option: {
-      grid: { left: 4, right: 4, top: 32, bottom: 10 },
+      grid: { left: 4, right: 4, top: 32, bottom: 28 },
       tooltip: { trigger: 'axis' },
       xAxis: {
         type: 'time',

@@ -43,10 +43,11 @@ const Finding = ({ row, params }: ScreenProps & { row: Row }) => (
  * range ends before it, this names the quarter in which it does end.
  */
 function useLastQuarter(params: URLSearchParams) {
-  const isOpen = !['since', 'until', 'period'].some((key) => params.has(key))
   const usual = useRows(askOf('findings', params, { limit: 0 }))
-  const newest = useAnswer(isOpen ? askOf('commits', params, { limit: 1 }) : undefined)
-  if (!isOpen || usual.data?.rows.length !== 0 || newest.error) return {}
+  const isBlank =
+    usual.data?.rows.length === 0 && !['since', 'until', 'period'].some((key) => params.has(key))
+  const newest = useAnswer(isBlank ? askOf('commits', params, { limit: 1 }) : undefined)
+  if (!isBlank || newest.error) return {}
   if (!newest.data) return { waitsFor: newest }
   const time = newest.data.rows[0]?.committer_time as string | undefined
   if (!time || new Date(time) >= lastFullQuarter(new Date(), zoneOf(params)).since) return {}
