@@ -90,7 +90,7 @@ export class Candidates {
     return { copies, parts: this.squashedBy(commit, earlier.length > 0) }
   }
 
-  /** A rebase may have folded other commits into this one, but only blobs can show that. */
+  /** A rebase may have folded other commits into this one, which is certain only where every blob agrees. */
   private squashedBy(commit: Candidate, isRebased: boolean): Candidate[] {
     const sharing = commit.changes.map(([path, , after]) => this.byBlob.of(path + after))
     if (sharing.length === 0) return []
@@ -115,10 +115,8 @@ export class Candidates {
       const fit = spent && inTime(end, spent) < 0 ? undefined : fitOf(commit, this.lineOf(end, own))
       if (!fit || fit.ended < (best?.fit.ended ?? 0)) continue
       const line = [...this.lineOf(end, own)].slice(0, fit.length)
-      const isProven = isRebased
-        ? fit.ended > 0 && fit.began > 0
-        : fit.ended > 0 || isVouchedFor(commit, line)
-      if (isProven) best = { fit, line }
+      const isExact = fit.ended + fit.began === 2 * commit.changes.length
+      if (isRebased ? isExact : fit.ended > 0 || isVouchedFor(commit, line)) best = { fit, line }
     }
     if (!best) return []
     const before = this.behind([...commit.parents, ...best.line.at(-1)!.parents.slice(0, 1)])

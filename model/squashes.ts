@@ -41,7 +41,7 @@ export function fitOf({ changes }: Patch, line: Iterable<Patch>): Fit | undefine
   // The paths that the branch changed and the squash did not.
   const extra = new Set<number>()
   let best: Fit | undefined
-  let [length, strays, hasWork] = [0, 0, false]
+  let [length, strays] = [0, 0]
   for (const commit of line) {
     const isMerge = commit.parents.length > 1
     for (const [path, before, after] of commit.changes) {
@@ -52,9 +52,13 @@ export function fitOf({ changes }: Patch, line: Iterable<Patch>): Fit | undefine
       else extra.add(path)
     }
     length++
-    if (!isMerge && commit.changes.some(([path]) => paths.has(path))) hasWork = true
-    else if (!isMerge && ++strays > mostStrays) break
-    const blobs = hasWork && extra.size === 0 && blobsInCommon(changes, net)
+    if (isMerge) continue
+    if (!commit.changes.some(([path]) => paths.has(path))) {
+      if (++strays > mostStrays) break
+      // A branch may begin with what it later undid, but not with what has landed by itself.
+      if (commit.changes.some(([path]) => net.get(path)!.isMerged)) continue
+    }
+    const blobs = extra.size === 0 && blobsInCommon(changes, net)
     if (blobs && blobs.began >= (best?.began ?? 0)) best = { length, ...blobs }
   }
   return best

@@ -35,7 +35,7 @@ async function backfill(name) {
 
 beforeAll(async () => {
   const starting = startInstallation()
-  history = liveThrough('delivery', 110)
+  history = liveThrough('two', 110)
   all = deliveredByGit(history)
   revtap = await starting
   await backfill('shop')
