@@ -19,6 +19,7 @@ const groups = [
   'growth',
   'wide',
   'causes',
+  'delivery',
   'findings',
   'advice',
   'review',
