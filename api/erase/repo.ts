@@ -20,6 +20,7 @@ export async function findRepo(warehouse: Warehouse, known: Eraser, name: string
   // A backfill would bring it back under either name, unless another repository has that one now.
   const others = repos.filter((other) => other !== found)
   const names = [name, firstName(found.key)].filter((one) => !others.some(({ repo }) => repo === one))
+  names.push(...(await formerNames(warehouse, found.key, others)).filter((one) => !names.includes(one)))
   const spared = others.filter(({ key }) => names.includes(firstName(key)))
   return {
     values: [
@@ -32,6 +33,17 @@ export async function findRepo(warehouse: Warehouse, known: Eraser, name: string
       'Its forks keep the commits that they share with it. A new repository can take its name, unless it has the same history.',
     ],
   }
+}
+
+/** Its custom events have the name that it had then. A name that another repository has ever had is left to that one. */
+async function formerNames(warehouse: Warehouse, key: string, others: { repo: string; key: string }[]) {
+  const held = await warehouse.select<{ name: string; keys: string[] }>(sql`
+    SELECT assumeNotNull(value) AS name, groupUniqArray(repo_key) AS keys FROM facts FINAL
+    WHERE kind = 'named' AND value IS NOT NULL GROUP BY name ORDER BY name`)
+  const taken = new Set(others.flatMap(({ repo, key }) => [repo, firstName(key)]))
+  return held
+    .filter(({ name, keys }) => keys.every((holder) => holder === key) && !taken.has(name))
+    .map(({ name }) => name)
 }
 
 /** A record must fit one event, and each of these takes 67 bytes. */

@@ -181,5 +181,6 @@ test('ties outlive the erasure of a person, and a fork outlives that of its orig
   expect(notices.filter((text) => text.includes('unknown'))).toEqual([
     'Left out: 1 deployment of an unknown repository (shop-gone).',
   ])
+  expect(JSON.stringify(await answer({ repo: [], environment: 'qa' }))).not.toContain('interim-name')
   expect(filesHolding(revtap.dataDir, 'bo@example.com')).toEqual([])
 })
