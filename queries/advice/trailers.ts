@@ -16,9 +16,13 @@ import type { Past } from './past.ts'
 /** The text after each such trailer of `message`. A quoted one, which is indented, is about another commit. */
 const reviewTrailers = sql`extractAll(message, ${'(?i)\\n(?:reviewed|acked)(?:-and-tested)?-by:[ \\t]*([^\\r\\n]{1,300})'})`
 
+/** Older reviews would add little to a score, and reading their messages would take most of the time. */
+const reviewYears = 3
+
 /** By the id of each of these commits that has any, the texts of its trailers. */
-export async function readTrailers({ select }: QueryContext, pasts: Past[]): Promise<Map<string, string[]>> {
-  const commits = pasts.flatMap(({ commits }) => commits)
+export async function readTrailers({ select, notice }: QueryContext, pasts: Past[]): Promise<Map<string, string[]>> {
+  notice(`A review counts for ${reviewYears} years.`)
+  const commits = pasts.flatMap(({ commits }) => commits.filter(({ age }) => age <= reviewYears * 365))
   if (commits.length === 0) return new Map()
   const earliest = commits.reduce((least, { committed }) => Math.min(least, committed), Infinity)
   const rows = await select<{ commit: string; texts: string[] }>(sql`
