@@ -49,26 +49,40 @@ async function defaultBase(remotes: Remote[], defaultRef: string | null): Promis
   )
 }
 
+async function whyUnrelated(names: string[]): Promise<Error> {
+  for (const name of names)
+    if (!(await commitOf(name)))
+      return new UsageError(`this checkout has no commit "${name}": is it fetched?`)
+  return new UsageError(
+    `${names.join(' and ')} share no commit: in a shallow clone, run \`git fetch --unshallow\` first`,
+  )
+}
+
 /** As in a pull request, a change is what the tip has done since it left the base, whether a range has two dots or three. */
 export async function readChange(range: string | undefined, remotes: Remote[], defaultRef: string | null) {
   const typed = range?.trim().replace(/^(.+)\^!$/, '$1^..$1') ?? (await defaultBase(remotes, defaultRef))
   if (!typed) throw new UsageError('the range is empty: is its variable set?')
   const [, from = typed, to] = /^(.*?)\.\.\.?(.*)$/s.exec(typed) ?? []
   const names = [from || 'HEAD', to || 'HEAD']
-  const ids = await Promise.all(names.map(commitOf))
-  const unknown = names.find((_, index) => !ids[index])
-  if (unknown) throw new UsageError(`this checkout has no commit "${unknown}": is it fetched?`)
-
-  const [base, tip] = ids as [string, string]
-  const start = await firstLineOf(['merge-base', base, tip])
-  if (!start)
-    throw new UsageError(
-      `${names.join(' and ')} share no commit: in a shallow clone, run \`git fetch --unshallow\` first`,
-    )
+  const [base, tip] = names as [string, string]
+  const start = await firstLineOf(['merge-base', '--end-of-options', base, tip])
+  if (!start) throw await whyUnrelated(names)
   const [paths, people] = await Promise.all([
     // A renamed file comes under both names, and its history is found by the old one.
     git(
-      ['diff-tree', '-r', '-z', '--name-only', '--no-renames', '--no-relative', start, tip, '--', ':/'],
+      [
+        'diff-tree',
+        '-r',
+        '-z',
+        '--name-only',
+        '--no-renames',
+        '--no-relative',
+        '--end-of-options',
+        start,
+        tip,
+        '--',
+        ':/',
+      ],
       '\0',
     ),
     git([
@@ -76,6 +90,7 @@ export async function readChange(range: string | undefined, remotes: Remote[], d
       '--no-merges',
       '--encoding=UTF-8',
       '--format=%an%n%ae%n%aN%n%aE',
+      '--end-of-options',
       tip,
       `^${base}`,
       '--',

@@ -49,9 +49,11 @@ async function advise(command: Command, range: string | undefined, options: Opti
     import('./checkout.ts'),
     import('./remotes.ts'),
   ])
-  const remotes = await readRemotes()
   const api = await connect(settingsOf(command), 'api')
-  const { rows: repos } = await call<{ rows: ListedRepo[] }>(api, 'GET', '/v1/repos')
+  const [remotes, { rows: repos }] = await Promise.all([
+    readRemotes(),
+    call<{ rows: ListedRepo[] }>(api, 'GET', '/v1/repos'),
+  ])
   const { repo, remote } = findRepo(repos, remotes, options.repo)
   const change = await readChange(range, remote ? [remote] : remotes, repo.default_ref)
   const path = withinLimits(change.paths)

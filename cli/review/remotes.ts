@@ -22,11 +22,12 @@ export interface ListedRepo {
 }
 
 /** A local URL keeps its folders here, since a name may have some of them. */
-function pathOf(url: string): string {
-  const plain = parseRemote(
-    url.replace(/^[\w-]+::|^file:\/\//i, '').replace(/^([^/]*)\[[^/]*\]:/, '$1host:'),
-  ).url
-  return remoteName({ url: plain.replace(/^(https?:[^?#]*).*/is, '$1') })
+function pathOf(given: string): string {
+  const url = parseRemote(given.replace(/^[\w-]+::|^file:\/\//i, '')) // "https::" names a transport's helper
+    .url.replace(/^([^/]*)\[[^/]*\]:/, '$1host:') // git@[::1]:shop
+    .replace(/^(https?:[^?#]*).*/is, '$1') // a query may hold a token
+    .replace(/(\/\.)+\/*$/, '') // `git clone .` leaves this
+  return remoteName({ url })
 }
 
 /** Azure DevOps has `_git` in its web addresses alone. */

@@ -20,7 +20,10 @@ const reviewTrailers = sql`extractAll(message, ${'(?i)\\n(?:reviewed|acked)(?:-a
 const reviewYears = 3
 
 /** By the id of each of these commits that has any, the texts of its trailers. */
-export async function readTrailers({ select, notice }: QueryContext, pasts: Past[]): Promise<Map<string, string[]>> {
+export async function readTrailers(
+  { select, notice }: QueryContext,
+  pasts: Past[],
+): Promise<Map<string, string[]>> {
   notice(`A review counts for ${reviewYears} years.`)
   const commits = pasts.flatMap(({ commits }) => commits.filter(({ age }) => age <= reviewYears * 365))
   if (commits.length === 0) return new Map()

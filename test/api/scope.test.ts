@@ -99,7 +99,9 @@ test('every route answers a limited token the same, whether or not other reposit
     '/v1/queries/push': [1, 2, 3].map((number) => ({ id: refUpdateEvent(number).push_id })),
     '/v1/queries/coupling': [{}, ...['ticket', 'topic', 'day'].map((across) => ({ across }))],
     '/v1/queries/who-touched': [{ path: '**' }],
-    ...Object.fromEntries(['related', 'reviewers', 'crossed'].map((name) => [`/v1/queries/${name}`, [{ path: 'a/file' }]])),
+    ...Object.fromEntries(
+      ['related', 'reviewers', 'crossed'].map((name) => [`/v1/queries/${name}`, [{ path: 'a/file' }]]),
+    ),
     '/v1/queries/components': [...theirs, { repo: 'team/hidden' }, { rev: oid(2) }, { rules: 'theirs' }],
   }
   // A hook must still find its own hidden repository, so only a reader is asked about these.

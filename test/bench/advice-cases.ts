@@ -21,8 +21,8 @@ export const isSamePerson = (a, b) => a.email === b.email || a.name.toLowerCase(
 export function commitsIn(repo, ...range) {
   const format = '--format=%x01%H%x02%ct%x02%an <%ae>%x02%B%x02'
   const log = repo.git(['log', '--no-merges', '--no-renames', '--name-only', '-z', format, ...range])
-  const commits = log
-    .split('\x01')
+  const commits = `\0${log}`
+    .split('\0\x01')
     .slice(1)
     .map((text) => {
       const [id, time, signature, ...rest] = text.split('\x02')

@@ -31,6 +31,7 @@ test.each([
     'persistent-https::https://host/team/shop',
     'file:///srv/git/team/shop.git',
     '/srv/git/team/shop/.git',
+    '/srv/git/team/shop.git/.',
     '../team/shop',
   ].map((url) => [url, 'team/shop']),
   ['git@host:shop.git', 'shop'],

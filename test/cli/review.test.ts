@@ -305,6 +305,19 @@ describe('revtap review', () => {
     }
   })
 
+  test('gives the same advice once the branch is pushed, as it is in CI', async () => {
+    const adviceNow = async () => {
+      const { related, reviewers, crossed } = JSON.parse((await review(['--format', 'json'])).stdout)
+      return [pick(related, 'path', 'warning', 'shared'), pick(reviewers, 'author'), pick(crossed, 'component', 'team')]
+    }
+    const before = await adviceNow()
+    checkout.git(['push', '-q', remote.path, 'topic'])
+    await revtap.run(['backfill', remote.path, '--name', 'team/shop', '--exclude-ref', 'embargo/*'])
+    await revtap.settle()
+    expect((await answer('related', 'pay/fee.ts')).notices.join()).not.toContain('No file has had')
+    expect(await adviceNow()).toEqual(before)
+  })
+
   test("the docs' recipes post the advice", async () => {
     const [github, gitlab] = [...readFileSync('docs/review.md', 'utf8').matchAll(/```yaml\n([^`]+)/g)].map(
       ([, yaml]) => parse(yaml),
