@@ -44,7 +44,7 @@ const eventsOf = (repo_key, number) => [
   refStateEvent({
     repo_key,
     stamp: 5,
-    refs: [{ ref: 'refs/heads/main', rev: oid(number), commit: oid(number) }],
+    refs: ['refs/heads/main', 'refs/tags/v1'].map((ref) => ({ ref, rev: oid(number), commit: oid(number) })),
   }),
   setting(repo_key, 'mailmap', `Name ${number} <ann@example.com>`, 5),
   setting(repo_key, 'backfilled', `mark of ${number}`, 5),
@@ -99,6 +99,8 @@ test('every route answers a limited token the same, whether or not other reposit
     '/v1/queries/push': [1, 2, 3].map((number) => ({ id: refUpdateEvent(number).push_id })),
     '/v1/queries/coupling': [{}, ...['ticket', 'topic', 'day'].map((across) => ({ across }))],
     '/v1/queries/who-touched': [{ path: '**' }],
+    '/v1/queries/file': [{ name: 'a/file' }],
+    '/v1/queries/release': [{ name: 'v1' }],
     ...Object.fromEntries(
       ['related', 'reviewers', 'crossed'].map((name) => [`/v1/queries/${name}`, [{ path: 'a/file' }]]),
     ),

@@ -308,7 +308,11 @@ describe('revtap review', () => {
   test('gives the same advice once the branch is pushed, as it is in CI', async () => {
     const adviceNow = async () => {
       const { related, reviewers, crossed } = JSON.parse((await review(['--format', 'json'])).stdout)
-      return [pick(related, 'path', 'warning', 'shared'), pick(reviewers, 'author'), pick(crossed, 'component', 'team')]
+      return [
+        pick(related, 'path', 'warning', 'shared'),
+        pick(reviewers, 'author'),
+        pick(crossed, 'component', 'team'),
+      ]
     }
     const before = await adviceNow()
     checkout.git(['push', '-q', remote.path, 'topic'])
