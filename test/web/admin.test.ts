@@ -249,6 +249,12 @@ describePage(
       await press(page, 'acme', 'Repositories')
       await user.shows(/acme\/app\s+Current[^]*acme\/secret\s+Left out: it is excluded/)
 
+      await revtap.api('/v1/erasures', { kind: 'repo', name: 'acme/app', confirm: true })
+      await eventually(async () => {
+        await revtap.api('/v1/followed/acme/sync', {})
+        expect(await user.text()).toMatch(/an erased repository\s+Left out/)
+      })
+
       await press(page, 'acme', 'Change')
       await submit(page, 'a follow', { 'check every': '1h' })
       await user.shows('acme is saved')

@@ -43,7 +43,7 @@ interface ListingProps<Item> {
   /** By the field that each shows. */
   columns: { [Field in keyof Item]?: Column<Item> }
   /** Tells the items apart, so that a button that has asked "are you sure?" never comes to stand beside another item. */
-  keyOf: (item: Item) => string
+  keyOf?: (item: Item) => string
   buttons?: (item: Item) => ComponentChildren
   /** What to say in place of an empty list. */
   none: ComponentChildren
@@ -72,7 +72,7 @@ export function Listing<Item extends object>({
       label={label}
       rows={items as Row[]}
       columns={[...drawn, ...actions]}
-      keyOf={(row) => keyOf(row as Item)}
+      keyOf={keyOf && ((row) => keyOf(row as Item))}
     />
   )
 }

@@ -155,13 +155,17 @@ function Repositories({ name }: { name: string }) {
         <Listing
           label="repositories"
           items={rows}
-          keyOf={({ repo }) => repo}
           columns={{
             repo: {
-              draw: ({ repo }) => (recorded.has(repo) ? <a href={linkTo('', [], { repo })}>{repo}</a> : repo),
+              draw: ({ repo }) =>
+                recorded.has(repo) ? (
+                  <a href={linkTo('', [], { repo })}>{repo}</a>
+                ) : (
+                  repo || 'an erased repository'
+                ),
             },
             failing: { heading: 'state', draw: state },
-            checked: { kind: 'time', none: 'not yet' },
+            checked: { kind: 'time', none: 'never' },
           }}
           none="None is listed yet."
         />

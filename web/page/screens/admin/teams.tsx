@@ -155,8 +155,7 @@ function TeamsFile({ saved }: { saved: Member[] }) {
           </div>
           <Listing
             label="changes"
-            items={changes!.map((member, at) => ({ ...member, at }))}
-            keyOf={({ at }) => `${at}`}
+            items={changes!}
             columns={{ change: {}, team: {}, name: {}, email: {} }}
             none="Those are the members that are saved already."
           />
