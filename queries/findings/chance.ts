@@ -51,8 +51,8 @@ export const weakest = (...chances: Chance[]): Chance => ({
   least: Math.max(...chances.map(({ least }) => least)),
 })
 
-/** Three kinds of finding are rising trends, and together they may mislead in 1 run of 10. */
-export const level = 0.03
+/** Three kinds of finding are rising trends, and together they must mislead in well under 1 run of 10. */
+export const level = 0.02
 
 /** The tests of one kind in one answer, however many repositories that is about. */
 export class Trials<Found> {

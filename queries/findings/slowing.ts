@@ -161,8 +161,10 @@ export async function readDeployed(given: Context, periods: Periods): Promise<Ma
 
 export async function slowings(context: Context, periods: Periods): Promise<Finding[]> {
   const trials = new Trials<Slowing>()
-  for (const [repo, deployed] of await readDeployed(context, periods))
+  for (const [repo, deployed] of await readDeployed(context, periods)) {
     trySlowing(trials, repo, deployed, +periods.now.since / 1000)
+    await context.caller.share.nextTurn()
+  }
   const evidence = evidenceFrom(context, 'delivery', delivery)
   return trials.discoveries().map((found) => ({
     ...found,

@@ -19,14 +19,13 @@ import { command, medians, report, seconds, untilAnswered } from './measure.ts'
 /** For each of the last four full quarters. */
 const [runsInProcess, runsThroughGit] = [25, 3]
 
-const reportShare = (what, outcomes, goal) =>
-  report(
-    `  ${what}, of ${outcomes.length}`,
-    (100 * outcomes.filter(Boolean).length) / outcomes.length,
-    '%',
-    goal,
-    goal < 50 ? 'at most' : 'at least',
-  )
+const totals = new Map()
+
+function reportShare(what, outcomes, goal) {
+  totals.set(what, [[...(totals.get(what)?.[0] ?? []), ...outcomes], goal])
+  const percent = (100 * outcomes.filter(Boolean).length) / outcomes.length
+  report(`  ${what}, of ${outcomes.length}`, percent, '%', goal, goal < 50 ? 'at most' : 'at least')
+}
 
 /** The last four full quarters that have commits in both periods, as `findings` reads them. */
 async function quartersOf(revtap, repo, last) {
@@ -61,7 +60,7 @@ function measureInProcess(quarters, random) {
       trySlowing(slowing, 'shop', shuffled(groupsOf(deployed), span, random), span.start)
       return [pairs, hotspots, slowing].some((trials) => trials.discoveries().length > 0)
     })
-    reportShare(`a rising trend after shuffling ${name}`, outcomes, 10)
+    reportShare(`a trend after shuffling ${name}`, outcomes, 10)
   }
   const found = runs(({ commits, span }) =>
     trendsIn([...commits, ...plantedPair(commits, span, random)], span)
@@ -140,4 +139,7 @@ test('findings', async () => {
     await measureThroughGit(revtap, name, quarters, random)
     await revtap.stop()
   }
+  if (large.length < 2) return
+  process.stderr.write('  all together\n')
+  for (const [what, [outcomes, goal]] of [...totals]) reportShare(what, outcomes, goal)
 })
