@@ -5,21 +5,28 @@
 //
 // Example: `Revert "add cache (#11)"` cites a commit of the branch that was squashed into `add cache (#11)`, and is
 // linked to the latter. `Reapply "add cache (#11)"` then undoes the revert, which was no fault: it `reapplies`.
+import { hash } from 'node:crypto'
 import { groupBy } from '../runtime/group.ts'
 import { type Graph, parentOf } from './graph.ts'
 import { rangesIn } from './ranges.ts'
 
-export interface Candidate {
+interface Commit {
   number: number
-  id: string
   /** The committer's time. */
   time: number
+  /** Only a commit whose message speaks of reverting need have it. */
   subject: string
+}
+
+export interface Candidate extends Commit {
+  id: string
+  /** As `titleHash` gives it. */
+  title: string
   /** The number of the pull request that it merged or squashed, or ''. */
   request: string
 }
 
-export interface Revert extends Omit<Candidate, 'request'> {
+export interface Revert extends Commit {
   /** The ids that it says it reverts, which may be abbreviated. */
   ids: string[]
   /** The pull requests that it says it reverts, as `#13`, `acme/shop#13` or `!13`. */
@@ -36,39 +43,42 @@ export interface Undone {
 }
 
 /** The numbers that forges put after a squashed pull request's title. A backport has two. */
-export const requestSuffix = String.raw`(?: \([#!]\d+\))+$`
-const titleOf = (subject: string) => subject.replace(new RegExp(requestSuffix), '')
+const requestSuffix = /(?: \([#!]\d+\))+$/
+
+/** The column `title_hash` of a commit with this subject, in hex. */
+const titleHash = (subject: string) => hash('md5', subject.replace(requestSuffix, '')).slice(0, 16)
 
 /** How a revert's subject starts: `Revert "`, `revert(api): ` or `fix(api): revert `. It suits RE2 and JavaScript. */
 export const revertStart = String.raw`^(?:\w+(?:\([^)]*\))?!?: +)??(?:[Rr]evert|[Rr]eapply)(?:\([^)]*\))?!?:? +`
+const [start, afterStart] = [new RegExp(revertStart), new RegExp(`${revertStart}(.+)`)]
 
 /** What follows that start, without quotes. For `Revert "add cache (#11)" (#14)` it is `add cache (#11)`. */
 function revertedIn(subject: string): string | undefined {
-  const rest = new RegExp(`${revertStart}(.+)`).exec(subject)?.[1]
+  const rest = afterStart.exec(subject)?.[1]
   return /^["“](.+)["”]/.exec(rest ?? '')?.[1] ?? rest
 }
 
 /** How many reverts a subject is of, each of the one before. Git writes two as "Reapply". */
 function nestingOf(subject: string): number {
-  const start = new RegExp(revertStart).exec(subject)?.[0]
-  return start ? (/reapply/i.test(start) ? 2 : 1) + nestingOf(revertedIn(subject) ?? '') : 0
+  const word = start.exec(subject)?.[0]
+  return word ? (/reapply/i.test(word) ? 2 : 1) + nestingOf(revertedIn(subject) ?? '') : 0
 }
 
 /** As in `Revert #12 and #13`. */
-const listedRequests = String.raw`^(?:PR |pull request )?[#!]\d+(?:,? (?:and )?[#!]\d+)*`
+const listedRequests = /^(?:PR |pull request )?[#!]\d+(?:,? (?:and )?[#!]\d+)*/
 
 const numberIn = (request: string) => /\d+$/.exec(request)![0]
 
-/** What may find the commit that a revert undoes: `id ` and 7 digits, `#` and a request's number, or `title ` and that. */
+/** What may find the commit that a revert undoes: `id ` and 7 digits, `#` and a request's number, or `title ` and a hash. */
 export function keysOf({ ids, requests, subject }: Revert) {
   const reverted = revertedIn(subject) ?? ''
-  const keysIn = (pattern: string) =>
-    (new RegExp(pattern).exec(reverted)?.[0].match(/\d+/g) ?? []).map((number) => `#${number}`)
+  const keysIn = (pattern: RegExp) =>
+    (pattern.exec(reverted)?.[0].match(/\d+/g) ?? []).map((number) => `#${number}`)
   return {
     byId: ids.map((id) => `id ${id.slice(0, 7)}`),
     byRequest: [...requests.map((request) => `#${numberIn(request)}`), ...keysIn(listedRequests)],
     // In `revert: add cache (#11) (#14)`, the last number is the revert's own, which no ancestor has.
-    bySubject: [...keysIn(requestSuffix).reverse(), ...(reverted ? [`title ${titleOf(reverted)}`] : [])],
+    bySubject: [...keysIn(requestSuffix).reverse(), ...(reverted ? [`title ${titleHash(reverted)}`] : [])],
   }
 }
 
@@ -98,7 +108,7 @@ export function linkReverts(
   const keyed = candidates
     .toSorted((a, b) => b.time - a.time || b.number - a.number)
     .flatMap((one) =>
-      [`id ${one.id.slice(0, 7)}`, `#${one.request}`, `title ${titleOf(one.subject)}`].map((key) => ({
+      [`id ${one.id.slice(0, 7)}`, `#${one.request}`, `title ${one.title}`].map((key) => ({
         key,
         one,
       })),
@@ -134,7 +144,7 @@ export function linkReverts(
   )
 
   /** The length of the chain of reverts that ends in this commit. If it is odd, the commit takes a change out. */
-  function chainOf({ number, subject }: Pick<Candidate, 'number' | 'subject'>, left = 20): number {
+  function chainOf({ number, subject }: Commit, left = 20): number {
     // A forge merges a revert from a branch that it names after it.
     const merged = /\brevert/i.test(subject) ? parentOf(graph, number, 2) : undefined
     const revert = reverts.get(merged ?? number)

@@ -2,13 +2,13 @@
 import { walk } from '../../model/graph.ts'
 import { counted } from '../../runtime/text/counted.ts'
 import { UsageError } from '../../runtime/errors.ts'
-import { type Sql, sql } from '../../storage/warehouse/sql.ts'
-import type { ComponentScope } from '../components/scope.ts'
+import { allOf, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { componentNumbers, type ComponentScope } from '../components/scope.ts'
 import type { ContextWith } from '../context.ts'
 import { periodOf } from '../scope/calendar.ts'
-import { checkPattern, factRows } from '../scope/facts.ts'
+import { checkPattern, withFactsWhere } from '../scope/facts.ts'
 import { withCohorts } from '../scope/cohorts.ts'
-import { commitRows, mapGraphs, mayRepeat, repoOfSlot } from '../scope/models.ts'
+import { commitRows, mapGraphs, mayRepeat, type ModelledRepo, repoOfSlot } from '../scope/models.ts'
 import { saySincePushes } from '../scope/pushes.ts'
 import { inRepos, perRepo } from '../scope/repos.ts'
 
@@ -38,8 +38,8 @@ type Context = ContextWith<typeof acrossOptions>
 const mostRepos = 50
 
 /**
- * Gives two queries with the columns `repo_a`, `a`, `repo_b` and `b`. `links` has a row for each `link` of a pair, and
- * `pairs` counts those as `shared`. `commits` are those of the scope that are small enough.
+ * Gives two queries with the columns `repo_a`, `a`, `repo_b` and `b`. `pairs` counts a pair's links as `shared`, and `links`
+ * has a row for each `link` of the pairs that meet a condition. `commits` are those of the scope that are small enough.
  */
 export async function pairsAcross(context: Context, scope: ComponentScope, commits: Sql) {
   const { repos } = scope
@@ -52,33 +52,55 @@ export async function pairsAcross(context: Context, scope: ComponentScope, commi
   // A commit that forks share is counted for one of them, and makes no pair between them.
   const repeats = mayRepeat(repos)
   const holders = sql`(
-    SELECT id, groupArray(slot) AS holders, argMin(slot, (home != repo_key, slot)) AS first
+    SELECT id, groupArray(slot) AS holders, sum(cityHash64(slot)) AS family, argMin(slot, (home != repo_key, slot)) AS first
     FROM ${commitRows(repos)} WHERE ${repeats ?? false} GROUP BY id HAVING count() > 1)`
   const once = repeats
-    ? sql`(SELECT * FROM ${linked} AS c LEFT JOIN ${holders} AS h USING (id)
-           WHERE empty(holders) OR slot = first)`
-    : sql`(SELECT *, emptyArrayUInt64() AS holders FROM ${linked})`
+    ? sql`(SELECT * FROM ${linked} AS c LEFT JOIN (SELECT id, family, first FROM ${holders}) AS h USING (id)
+           WHERE family = 0 OR slot = first)`
+    : sql`(SELECT *, 0 AS family FROM ${linked})`
+  const holdings = sql`(SELECT DISTINCT family, arrayJoin(holders) FROM ${holders})`
+  const areApart = allOf(
+    sql`${slotOf(sql`x.1`)} < ${slotOf(sql`y.1`)}`,
+    repeats && sql`(x.2, ${slotOf(sql`y.1`)}) NOT IN ${holdings} AND (y.2, ${slotOf(sql`x.1`)}) NOT IN ${holdings}`,
+  )
+  if (repos.length > mostRepos) context.meanwhile(() => sayWide(context, repos, once))
 
-  // Most links stay in one repository, and dropping those first takes the least memory.
-  const spanning = sql`link IN (SELECT link FROM ${once} GROUP BY link HAVING min(slot) < max(slot))`
+  // Nearly every commit can have a link of its own, and a group for each would take gigabytes. So the rows are put into
+  // some buckets, and each of those is sorted and then cut where the link changes.
+  const { number, nameOf } = componentNumbers(scope.rule)
   const links = sql`(
-    SELECT link, any(label) AS link_label, groupUniqArray((slot, toString(component), holders)) AS sides, arrayUniq(sides.1) AS repos
-    FROM (SELECT * FROM ${once} WHERE ${spanning}) ARRAY JOIN components AS component GROUP BY link)`
-  context.meanwhile(async () => {
-    const [wide] = await context.select<{ count: number }>(
-      sql`SELECT count() AS count FROM (SELECT link FROM ${once} WHERE ${spanning} GROUP BY link HAVING uniqExact(slot) > ${mostRepos})`,
-    )
-    if (wide!.count > 0)
-      return `Left out: ${counted(wide!.count, across!)} in over ${mostRepos} repositories.`
-  })
-  const pairs = sql`arrayDistinct(arrayFlatten(arrayMap(x -> arrayMap(y -> (x.1, x.2, y.1, y.2),
-    arrayFilter(y -> x.1 < y.1 AND NOT has(x.3, y.1) AND NOT has(y.3, x.1), sides)), sides)))`
-  const shared = sql`(SELECT arrayJoin(${pairs}) AS pair, link_label FROM ${links} WHERE repos <= ${mostRepos})`
-  const sides = sql`${repoOfSlot(repos, sql`pair.1`)} AS repo_a, pair.2 AS a, ${repoOfSlot(repos, sql`pair.3`)} AS repo_b, pair.4 AS b`
+    WITH arraySort(links) AS sorted, arrayDifference(sorted) AS steps
+    SELECT link, members
+    FROM (SELECT groupArray(link) AS links, groupArray(slot + ${number}) AS sides, groupArray(family) AS families
+          FROM ${once} ARRAY JOIN components AS component GROUP BY link % 65536)
+    ARRAY JOIN arraySplit((member, step) -> step != 0, arraySort((member, link) -> link, arrayZip(sides, families), links), steps) AS members,
+               arrayFilter((link, step, at) -> step != 0 OR at = 1, sorted, steps, arrayEnumerate(steps)) AS link
+    WHERE length(members) > 1 AND (length(members) <= ${mostRepos} OR arrayUniq(arrayMap(x -> ${slotOf(sql`x.1`)}, members)) <= ${mostRepos}))`
+  const shared = sql`(
+    SELECT ${repeats ? sql`DISTINCT` : sql``} link, x.1 AS one, y.1 AS other
+    FROM (SELECT link, arrayDistinct(members) AS sides FROM ${links}) ARRAY JOIN sides AS x ARRAY JOIN sides AS y WHERE ${areApart})`
+  const sides = sql`${repoOfSlot(repos, sql`one`)} AS repo_a, ${nameOf(sql`toUInt32(one)`)} AS a,
+                    ${repoOfSlot(repos, sql`other`)} AS repo_b, ${nameOf(sql`toUInt32(other)`)} AS b`
   return {
-    links: sql`(SELECT ${sides}, link_label AS link FROM ${shared})`,
-    pairs: sql`(SELECT ${sides}, count() AS shared FROM ${shared} GROUP BY pair)`,
+    pairs: sql`(SELECT ${sides}, count() AS shared FROM ${shared} GROUP BY one, other)`,
+    links: (condition: Sql) => sql`(
+      SELECT any(label) AS link, repo_a, a, repo_b, b FROM (SELECT link AS key, label FROM ${linked}) AS l
+      JOIN (SELECT link AS key, ${sides} FROM ${shared} WHERE ${condition}) AS s USING (key)
+      GROUP BY key, repo_a, a, repo_b, b SETTINGS query_plan_join_swap_table = 'false')`,
   }
+}
+
+/** A side of a pair is its repository's `slot`, plus the number of its component. */
+const slotOf = (side: Sql) => sql`bitAnd(${side}, 0xffffffff00000000)`
+
+async function sayWide({ select, options }: Context, repos: ModelledRepo[], linked: Sql) {
+  // Only a bucket with that many rows can hold such a link, and these have about ten each.
+  const bucket = sql`link % ${Math.ceil(repos.reduce((sum, { commits }) => sum + commits, 0) / 10)}`
+  const [wide] = await select<{ count: number }>(sql`
+    SELECT count() AS count FROM (
+      SELECT link FROM ${linked} WHERE ${bucket} IN (SELECT ${bucket} AS bucket FROM ${linked} GROUP BY bucket HAVING count() > ${mostRepos})
+      GROUP BY link HAVING uniqExact(slot) > ${mostRepos})`)
+  if (wide!.count > 0) return `Left out: ${counted(wide!.count, options.across!)} in over ${mostRepos} repositories.`
 }
 
 /** What looks like a ticket, and names a standard, a licence or an algorithm. */
@@ -88,10 +110,7 @@ const noProjects =
 
 async function byTicket(context: Context, { repos }: ComponentScope, commits: Sql): Promise<Sql> {
   const given = context.options['ticket-pattern']
-  // The tail is matched so that it can be refused, as in GPL-2.0 or CVE-2021-44228.
-  let tickets = sql`arrayFilter(
-    text -> match(text, '^[A-Z0-9]+-[1-9][0-9]*$') AND substringIndex(text, '-', 1) NOT IN ${noProjects},
-    extractAll(message, ${'\\b[A-Z][A-Z0-9]+-\\d+\\b(?:[-.]\\d+\\b)*'}))`
+  let tickets = sql`arrayFilter(text -> substringIndex(text, '-', 1) NOT IN ${noProjects}, tickets)`
   if (given !== undefined) {
     // One search takes linear time, but a message is searched again after each match.
     const pattern = await checkPattern(context, '--ticket-pattern', given, (text) => `(?m-s)(${text})`)
@@ -100,8 +119,8 @@ async function byTicket(context: Context, { repos }: ComponentScope, commits: Sq
     tickets = sql`arrayFlatten(arrayMap(line -> extractAll(left(line, 2000), ${pattern}), splitByChar('\n', message)))`
   }
   return sql`(
-    SELECT slot, id, components, link, label FROM ${commits} AS c
-    JOIN (SELECT repo_key AS home, id, arrayJoin(${tickets}) AS label, cityHash64(label) AS link FROM ${factRows(repos)}) AS t USING (home, id))`
+    SELECT slot, id, components, cityHash64(label) AS link, label
+    FROM ${withFactsWhere(repos, commits, sql`${tickets} AS labels`, sql`notEmpty(labels)`)} ARRAY JOIN labels AS label)`
 }
 
 async function byDay(context: Context, { people }: ComponentScope, commits: Sql): Promise<Sql> {

@@ -97,10 +97,8 @@ async function answer(context: Context): Promise<Sql> {
   if (across) {
     const { pairs, links } = await pairsAcross(context, scope, changes)
     if (list.length > 0) {
-      return sql`
-        SELECT link, repo_a, a, repo_b, b FROM ${links}
-        WHERE ${allOf(...list.map((side) => sql`hasAny([concat(repo_a, ':', a), concat(repo_b, ':', b)], ${spellingsOf(side)})`))}
-        ORDER BY link`
+      const isSide = (side: string) => sql`hasAny([concat(repo_a, ':', a), concat(repo_b, ':', b)], ${spellingsOf(side)})`
+      return sql`SELECT * FROM ${links(allOf(...list.map(isSide)))} ORDER BY link`
     }
     return sql`
       SELECT repo_a, a, repo_b, b, shared ${teams}, ${areLiving(scope, sql`repo_a`, sql`repo_b`)} AS living

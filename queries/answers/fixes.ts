@@ -5,12 +5,11 @@ import { inlineTable, joined, type Sql, sql } from '../../storage/warehouse/sql.
 import type { QueryContext } from '../context.ts'
 import { type Question, question } from '../question.ts'
 import { historyOptions, type Scope, scopeOf } from '../scope/commits.ts'
-import { factRows } from '../scope/facts.ts'
+import { withFactsWhere } from '../scope/facts.ts'
 import { mapChanges } from '../scope/merges.ts'
 import { commitRows, isMarked, mapGraphs, type ModelledRepo } from '../scope/models.ts'
 import { inRepos, namesOf, repoName } from '../scope/repos.ts'
-import { mentionsInMessage, messageWithoutListings, signalOfText } from './mentions.ts'
-import { findReverts } from './reverts.ts'
+import { findReverts, startOfDigits, startOfId } from './reverts.ts'
 
 /** The ways in which a fix is linked to its cause. The first three are in its message. */
 export const signals = ['revert', 'fixes', 'cited', 'blame'] as const
@@ -30,7 +29,6 @@ export interface Fixes {
   coverage: { mentions: number; linked: number }[]
 }
 
-const startOf = (hex: Sql) => sql`reinterpretAsUInt32(unhex(concat(left(${hex}, 7), '0')))`
 // In running text, "1234567" or "defaced" is taken for an id only if a commit starts with it.
 const looksLikeId = sql`(signal != 2 OR match(digits, '[0-9].*[a-f]|[a-f].*[0-9]'))`
 
@@ -39,35 +37,43 @@ const looksLikeId = sql`(signal != 2 OR match(digits, '[0-9].*[a-f]|[a-f].*[0-9]
  * fault, so the commit that undoes it has no link to it, by any signal.
  */
 async function linksOf(context: QueryContext, repos: ModelledRepo[], fixes: Sql): Promise<Sql> {
-  const all = commitRows(repos)
-  const reverts = inlineTable(
-    { repo_key: 'String', number: 'UInt32', digits: 'String', reapplies: 'Bool' },
-    await findReverts(context, repos),
+  const undone = await findReverts(context, repos)
+  const reverts = (reapplying: boolean) =>
+    inlineTable(
+      { repo_key: 'String', number: 'UInt32', digits: 'String' },
+      undone.flatMap(({ repo_key, number, digits, reapplies }) => (reapplies === reapplying ? [[repo_key, number, digits]] : [])),
+    )
+  const reverted = sql`SELECT repo_key, number, toUInt8(${signals.indexOf('revert')}) AS signal, digits FROM ${reverts(false)}`
+  // Some projects have a bug's number in every message, so the numbers that start no id are dropped before the joins.
+  const startAsDecimal = (hex: Sql) => sql`toUInt32OrZero(left(${hex}, 7))`
+  const decimalStarts = sql`(SELECT ${startAsDecimal(sql`hex(left(id, 4))`)} FROM ${commitRows(repos)})`
+  const cited = sql`arrayFilter(text -> toUInt64OrZero(text) = 0 OR ${startAsDecimal(sql`text`)} IN ${decimalStarts}, cited_ids)`
+  const mentions = withFactsWhere(
+    repos,
+    fixes,
+    sql`length(fixed_ids) AS trailers, arrayConcat(fixed_ids, ${cited}) AS ids`,
+    sql`NOT is_merge AND notEmpty(ids)`,
   )
-  const reverted = sql`SELECT repo_key, number, toUInt8(${signals.indexOf('revert')}) AS signal, digits FROM ${reverts} WHERE NOT reapplies`
-  const mentions = sql`
-    SELECT DISTINCT home, id, signal, digits
-    FROM (SELECT repo_key AS home, id, message, ${signalOfText} AS signal, extract(text, '[0-9a-f]*$') AS digits
-          FROM (SELECT * FROM ${factRows(repos)} AND NOT is_merge) ARRAY JOIN ${mentionsInMessage} AS text
-          WHERE ${looksLikeId} OR ${startOf(sql`digits`)} IN (SELECT ${startOf(sql`commit`)} FROM ${all}))
-    WHERE signal < 2 OR position(${messageWithoutListings}, digits) > 0`
+  const mentioned = sql`(
+    SELECT *, digits, toUInt8(if(at <= trailers, ${signals.indexOf('fixes')}, ${signals.indexOf('cited')})) AS signal
+    FROM ${mentions} ARRAY JOIN ids AS digits, arrayEnumerate(ids) AS at)`
   const blamed = sql`
     SELECT repo_key, fix AS id, toUInt8(${signals.indexOf('blame')}) AS signal, lower(hex(cause)) AS digits
     FROM fix_causes LEFT ARRAY JOIN causes AS cause WHERE ${inRepos(repos)}`
-  const columns = sql`slot + ${startOf(sql`digits`)} AS start, repo_key, id, number, sort_time, signal, digits`
+  const columns = sql`slot + ${startOfDigits(sql`digits`)} AS start, repo_key, id, number, sort_time, signal, digits`
   return sql`(
-    WITH digits != '' AND startsWith(c.commit, digits) AND c.number != m.number AS names_it
+    WITH lower(hex(c.id)) AS named, digits != '' AND startsWith(named, digits) AND c.number != m.number AS names_it
     SELECT m.repo_key AS repo_key, m.id AS id, m.number AS fix, any(m.sort_time) AS fixed_at, signal, digits,
-           countIf(names_it) = 1 AS is_linked, anyIf(c.number, names_it) AS cause, anyIf(c.commit, names_it) AS cause_id,
+           countIf(names_it) = 1 AS is_linked, anyIf(c.number, names_it) AS cause, anyIf(named, names_it) AS cause_id,
            anyIf(c.is_merge, names_it) AS is_merge, anyIf(dateDiff('second', c.sort_time, m.sort_time), names_it) AS seconds
-    FROM (SELECT slot + ${startOf(sql`commit`)} AS start, commit, number, is_merge, sort_time FROM ${all}) AS c
-    RIGHT JOIN (SELECT ${columns} FROM ${fixes} AS f JOIN (${mentions}) AS m USING (home, id)
+    FROM (SELECT slot + ${startOfId} AS start, id, number, is_merge, sort_time FROM ${commitRows(repos)}) AS c
+    RIGHT JOIN (SELECT ${columns} FROM ${mentioned}
                 UNION ALL
                 SELECT ${columns} FROM ${fixes} AS f JOIN (${reverted}) AS m USING (repo_key, number)
                 UNION ALL
                 SELECT ${columns} FROM ${fixes} AS f JOIN (${blamed}) AS m USING (repo_key, id)) AS m ON c.start = m.start
     GROUP BY m.repo_key, m.id, m.number, signal, digits
-    HAVING (toString(repo_key), fix, cause_id) NOT IN (SELECT repo_key, number, digits FROM ${reverts} WHERE reapplies)
+    HAVING (toString(repo_key), fix, cause_id) NOT IN ${reverts(true)}
     SETTINGS query_plan_join_swap_table = 'false')`
 }
 
@@ -133,10 +139,9 @@ export async function findFixes(context: QueryContext, scope: Scope, days: numbe
     FROM ${await allLinks(context, scope)}`)
 
   const linksIn = groupBy(found!.links, ({ repo_key }) => repo_key)
-  const linked = repos.filter(({ key }) => linksIn.has(key))
   const blamed = merges
     ? await mapChanges(context, repos, (heads, { key }) => blameChanges(heads, linksIn.get(key) ?? []))
-    : await mapGraphs(context, linked, (graph, { key, tips }) => blameCommits(graph, tips, linksIn.get(key)!))
+    : await blameCommits(context, repos, linksIn)
   const bits = signals.map(
     (_, signal) => sql`${1 << signal} * ${isMarked(repos, (key) => blamed.get(key)?.[signal])}`,
   )
@@ -150,22 +155,31 @@ export async function findFixes(context: QueryContext, scope: Scope, days: numbe
 }
 
 /** For each signal, marks the commits that it blames. A reverted merge counts against the commits that it brought. */
-function blameCommits(graph: Graph, tips: number[], links: Link[]): Uint8Array[] {
+async function blameCommits(context: QueryContext, repos: ModelledRepo[], linksIn: Map<string, Link[]>) {
+  const undoesMerge = ({ signal, is_merge }: Link) => is_merge && signals[signal] === 'revert'
+  const withUndone = repos.filter(({ key }) => linksIn.get(key)?.some(undoesMerge))
+  const undone = await mapGraphs(context, withUndone, (graph, { key, tips }) =>
+    broughtBy(graph, tips, linksIn.get(key)!.filter(undoesMerge).map(({ cause }) => cause)),
+  )
+  const marksIn = ({ key, commits }: ModelledRepo) => {
+    const marks = signals.map(() => new Uint8Array(commits))
+    for (const link of linksIn.get(key) ?? []) if (!undoesMerge(link)) marks[link.signal]![link.cause] = 1
+    for (const commit of undone.get(key) ?? []) marks[signals.indexOf('revert')]![commit] = 1
+    return marks
+  }
+  return new Map(repos.map((repo) => [repo.key, marksIn(repo)]))
+}
+
+function broughtBy(graph: Graph, tips: number[], merges: number[]): number[] {
   const seen = new Uint8Array(graph.length)
   const brought = new Map(
     firstParents(graph, tips)
       .reverse()
       .map((commit) => [commit, walk(graph, [commit], seen)]),
   )
-  const marks = signals.map(() => new Uint8Array(graph.length))
-  for (const { signal, cause, is_merge } of links) {
-    const blamed =
-      is_merge && signals[signal] === 'revert'
-        ? (brought.get(cause) ?? walk(graph, [cause], reachable(graph, [parentOf(graph, cause) ?? cause])))
-        : [cause]
-    for (const commit of blamed) marks[signal]![commit] = 1
-  }
-  return marks
+  return merges.flatMap(
+    (merge) => brought.get(merge) ?? walk(graph, [merge], reachable(graph, [parentOf(graph, merge) ?? merge])),
+  )
 }
 
 /** The same under --merges, where a commit's change is blamed. `heads` has the commit that stands for each. */

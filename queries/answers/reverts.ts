@@ -3,64 +3,62 @@ import {
   type Candidate,
   keysOf,
   linkReverts,
-  requestSuffix,
   type Revert,
   revertStart,
 } from '../../model/reverts.ts'
 import { groupBy } from '../../runtime/group.ts'
-import { inlineTable, type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { inlineTable, joined, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
-import { factRows } from '../scope/facts.ts'
+import { withFactsWhere } from '../scope/facts.ts'
 import { commitRows, mapGraphs, type ModelledRepo } from '../scope/models.ts'
 
-const firstLine = sql`trimRight(substringIndex(substringIndex(left(message, 1000), '\n', 1), '\r', 1))`
+const firstLine = sql`trimRight(substringIndex(substringIndex(left(revert_message, 1000), '\n', 1), '\r', 1))`
 
 /** A message may quote that of the commit which it reverts. */
-const unquoted = sql`replaceRegexpAll(message, ${'(?m-s)^>.*'}, '')`
+const unquoted = sql`replaceRegexpAll(revert_message, ${'(?m-s)^>.*'}, '')`
 const revertedIds = sql`extractAll(${unquoted}, ${'[Rr]everts commit\\s+([0-9a-f]{7,64})\\b'})`
-const revertedRequests = sql`extractAll(message, ${'(?m)^(?:This r|R)everts (?:(?:merge|pull) request |PR )?([\\w./-]*[#!]\\d+)'})`
+const revertedRequests = sql`extractAll(revert_message, ${'(?m)^(?:This r|R)everts (?:(?:merge|pull) request |PR )?([\\w./-]*[#!]\\d+)'})`
 
-/** As GitHub, Gitea, Bitbucket and Azure DevOps give it in a subject, and GitLab below. */
-const requestInSubject = String.raw`(?:^Merge pull request (?:'.*' \()?#|^Merged PR |\(pull request #)(\d+)`
-const request = sql`multiIf(
-  startsWith(subject, 'Merge') AND match(subject, ${requestInSubject}), extract(subject, ${requestInSubject}),
-  position(message, '\nSee merge request ') > 0, extract(message, ${'\\nSee merge request \\S*!(\\d+)'}),
-  endsWith(subject, ')'), extract(subject, ${'\\([#!](\\d+)\\)$'}), '')`
+/** The first 7 digits of a commit's `id` as a number, and the same of an id in a text. */
+export const startOfId = sql`bitAnd(reinterpretAsUInt32(id), 0xf0ffffff)`
+export const startOfDigits = (hex: Sql) => sql`reinterpretAsUInt32(unhex(concat(left(${hex}, 7), '0')))`
 
 /** Each revert of these repositories, with what it undoes. */
 export async function findReverts(context: QueryContext, repos: ModelledRepo[]) {
-  const modelled = (repos: ModelledRepo[], facts: Sql) => sql`(
-    SELECT toString(c.repo_key) AS repo_key, number, commit AS id, toUnixTimestamp64Second(sort_time) AS time, f.* EXCEPT (fact_home, fact_id)
-    FROM ${commitRows(repos)} AS c JOIN (${facts}) AS f ON c.home = f.fact_home AND c.id = f.fact_id)`
-  const reverts = await context.select<Revert & { repo_key: string }>(sql`
-    SELECT * FROM ${modelled(
-      repos,
-      sql`
-      SELECT repo_key AS fact_home, id AS fact_id, ${firstLine} AS subject, ${revertedIds} AS ids, ${revertedRequests} AS requests
-      FROM (SELECT repo_key, id, message FROM ${factRows(repos)} AND NOT is_merge AND multiSearchAny(message, ['evert', 'eapply']))
-      WHERE notEmpty(ids) OR notEmpty(requests) OR match(subject, ${revertStart})`,
-    )}`)
+  const read = <Row>(repos: ModelledRepo[], shown: Sql, facts: Sql, condition: Sql) =>
+    context.select<Row & { repo_key: string }>(sql`
+      SELECT repo_key, number, toUnixTimestamp64Second(sort_time) AS time, subject, ${shown}
+      FROM ${withFactsWhere(repos, commitRows(repos), sql`${firstLine} AS subject, ${facts}`, condition)} AS c`)
+  const reverts = await read<Revert>(
+    repos,
+    sql`ids, requests`,
+    sql`${revertedIds} AS ids, ${revertedRequests} AS requests`,
+    sql`revert_message != '' AND NOT is_merge AND (notEmpty(ids) OR notEmpty(requests) OR match(subject, ${revertStart}))`,
+  )
   if (reverts.length === 0) return []
 
   const revertsOf = groupBy(reverts, ({ repo_key }) => repo_key)
   const holders = repos.filter(({ key }) => revertsOf.has(key))
   const wanted = inlineTable(
-    { holder: 'String', wanted: 'Array(String)' },
-    [...revertsOf].map(([key, own]) => [
-      key,
-      [...new Set(own.flatMap((one) => Object.values(keysOf(one)).flat()))],
+    { homes: 'Array(String)', keys: 'Array(String)' },
+    holders.map(({ key, homes }) => [
+      [key, ...homes],
+      [...new Set(revertsOf.get(key)!.flatMap((one) => Object.values(keysOf(one)).flat()))],
     ]),
   )
-  const title = sql`if(endsWith(subject, ')'), replaceRegexpOne(subject, ${requestSuffix}, ''), subject)`
-  const candidates = await context.select<Candidate & { repo_key: string }>(sql`
-    SELECT * EXCEPT keys FROM ${modelled(
-      holders,
-      sql`
-      SELECT repo_key AS fact_home, id AS fact_id, ${firstLine} AS subject, ${request} AS request,
-             [concat('id ', left(lower(hex(id)), 7)), concat('#', request), concat('title ', ${title})] AS keys
-      FROM ${factRows(holders)} AND arrayExists(key -> key IN (SELECT arrayJoin(wanted) FROM ${wanted}), keys)`,
-    )}
-    WHERE arrayExists(key -> (repo_key, key) IN (SELECT holder, arrayJoin(wanted) FROM ${wanted}), keys)`)
+  const inHome = (home: Sql, value: Sql) => sql`cityHash64(${home}) + ${value}`
+  const valueOfKey = sql`multiIf(
+    startsWith(key, 'id '), ${startOfDigits(sql`substring(key, 4)`)},
+    startsWith(key, '#'), cityHash64(substring(key, 2)),
+    reinterpretAsUInt64(reverse(unhex(substring(key, 7)))))`
+  const values = [startOfId, sql`cityHash64(request)`, sql`title_hash`].map((value) => inHome(sql`repo_key`, value))
+  const candidates = await read<Candidate>(
+    holders,
+    sql`lower(hex(c.id)) AS id, leftPad(lower(hex(title_hash)), 16, '0') AS title, request`,
+    sql`title_hash, request`,
+    sql`arrayExists(value -> value IN (
+      SELECT ${inHome(sql`home`, valueOfKey)} FROM ${wanted} ARRAY JOIN homes AS home ARRAY JOIN keys AS key), [${joined(values)}])`,
+  )
   const candidatesOf = groupBy(candidates, ({ repo_key }) => repo_key)
 
   const linked = await mapGraphs(context, holders, (graph, { key, name }) =>

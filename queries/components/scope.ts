@@ -60,12 +60,20 @@ export async function componentScopeOf(
 }
 
 /** Numbers a rule's components in the order of their names. 1 stands for none. */
-function numbered(repos: ModelledRepo[], rule: Rule) {
+export function componentNumbers(rule: Rule) {
   const names = sql`(SELECT arraySort(arrayDistinct(arrayPushBack(groupUniqArray(toString(component)), ''))) FROM ${rule.paths})`
-  const numberOf = sql`transform(toString(component), ${names}, arrayEnumerate(${names}), 0)`
   return {
-    numbers: mapPaths(repos, rule.paths, numberOf),
-    namesOf: (numbers: Sql) => sql`arrayMap(n -> ${names}[n], ${numbers})`,
+    /** On a row with `component`. */
+    number: sql`transform(toString(component), ${names}, arrayEnumerate(${names}), 0)`,
+    nameOf: (number: Sql) => sql`${names}[${number}]`,
+  }
+}
+
+function numbered(repos: ModelledRepo[], rule: Rule) {
+  const { number, nameOf } = componentNumbers(rule)
+  return {
+    numbers: mapPaths(repos, rule.paths, number),
+    namesOf: (numbers: Sql) => sql`arrayMap(n -> ${nameOf(sql`n`)}, ${numbers})`,
   }
 }
 

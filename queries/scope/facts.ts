@@ -52,6 +52,18 @@ function joinFacts(repos: ModelledRepo[], commits: Sql, columns: Sql, near: Sql)
     SETTINGS query_plan_join_swap_table = 'false')`
 }
 
+/**
+ * Adds `columns` of `commit_rows` to those of `commits` whose row there meets a condition. Only these are held in memory,
+ * so it suits a condition that few meet.
+ */
+export function withFactsWhere(repos: ModelledRepo[], commits: Sql, columns: Sql, condition: Sql): Sql {
+  const keyOf = (home: Sql) => sql`cityHash64(cityHash64(${home}), id) AS fact_key`
+  return sql`(
+    SELECT * EXCEPT fact_key FROM (SELECT *, ${keyOf(sql`home`)} FROM ${commits}) AS c
+    JOIN (SELECT ${keyOf(sql`repo_key`)}, ${columns} FROM ${factRows(repos)} AND ${condition}) AS f USING (fact_key)
+    SETTINGS query_plan_join_swap_table = 'false')`
+}
+
 /** Refuses a regular expression that is not valid, or that could take long on each character. `wrap` adds its flags. */
 export async function checkPattern(
   { select }: QueryContext,

@@ -134,9 +134,11 @@ export function* batchesOf(repos: ModelledRepo[], most: number): Generator<Model
 
 const commitsAtOnce = 200_000
 
+/** The commits that have other parents than just the one numbered before them. */
 interface GraphRow {
   repo_key: string
-  graph: Graph
+  numbers: number[]
+  their_parents: number[][]
 }
 
 /** Runs `work` on each repository's graph, which it must not change. Only some are in memory at a time. */
@@ -146,17 +148,24 @@ export async function mapGraphs<T>(
   work: (graph: Graph, repo: ModelledRepo) => T,
 ): Promise<Map<string, T>> {
   const results = new Map<string, T>()
+  // Most commits follow the one before, so each graph starts as a copy of one straight line.
+  const line: Graph = []
   for (const batch of batchesOf(repos, commitsAtOnce)) {
     const query = sql`
-      SELECT repo_key, arraySort(groupArray((number, parents))).2 AS graph
-      FROM model_commits WHERE ${inChunks(batch)} GROUP BY repo_key`
+      SELECT repo_key, groupArray(number) AS numbers, groupArray(parents) AS their_parents
+      FROM model_commits WHERE ${inChunks(batch)} AND (length(parents) != 1 OR parents[1] != number - 1) GROUP BY repo_key`
     // Shared rows stay in memory for a while, so a larger read is not shared.
     const isSmall = batch.length === repos.length && batch[0]!.commits <= commitsAtOnce
     const rows = await (isSmall
       ? selectFromChunks<GraphRow>(context, query)
       : context.select<GraphRow>(query))
-    const graphs = new Map(rows.map(({ repo_key, graph }) => [repo_key, graph]))
-    for (const repo of batch) results.set(repo.key, work(graphs.get(repo.key)!, repo))
+    const rowOf = new Map(rows.map((row) => [row.repo_key, row]))
+    for (const repo of batch) {
+      while (line.length < repo.commits) line.push([line.length - 1])
+      const [graph, others] = [line.slice(0, repo.commits), rowOf.get(repo.key)]
+      others?.numbers.forEach((number, at) => (graph[number] = others.their_parents[at]!))
+      results.set(repo.key, work(graph, repo))
+    }
   }
   return results
 }
@@ -173,11 +182,11 @@ export function isMarked(repos: ModelledRepo[], marksIn: (key: string) => Uint8A
   let size = 0
   const starts = repos.map(({ commits }) => (size += Math.ceil(commits / 8)) - Math.ceil(commits / 8))
   const bits = Buffer.alloc(size)
-  repos.forEach(({ key }, index) =>
-    marksIn(key)?.forEach((mark, commit) => {
-      if (mark) bits[starts[index]! + (commit >> 3)]! |= 1 << (commit & 7)
-    }),
-  )
+  repos.forEach(({ key }, index) => {
+    const marks = marksIn(key) ?? new Uint8Array()
+    for (let commit = 0; commit < marks.length; commit++)
+      if (marks[commit]) bits[starts[index]! + (commit >> 3)]! |= 1 << (commit & 7)
+  })
   const at = sql`${perRepo(repos, (_, index) => starts[index]!)} + intDiv(number, 8) + 1`
   return sql`bitTest(reinterpretAsUInt8(substring(unhex(${bits.toString('hex')}), ${at}, 1)), number % 8)`
 }

@@ -1,7 +1,7 @@
 // The trees at the two ends of a period, a range or a release. A tree is the replay of the changes along a first-parent line.
 import { firstParents, type Graph, walk } from '../../model/graph.ts'
 import { UsageError } from '../../runtime/errors.ts'
-import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { allOf, isAmong, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
 import { withFacts } from './facts.ts'
 import { commitRows, isMarked, mapGraphs, type ModelledRepo, undated } from './models.ts'
@@ -15,10 +15,25 @@ export async function isInLastTree(context: QueryContext, repos: ModelledRepo[])
     { ...context, options: { ...context.options, since: undefined }, notice() {} },
     repos,
   )
-  const line = sql`(SELECT repo_key, home, sort_time, id, depth FROM ${commitRows(repos)} WHERE ${isNew})`
+  const changes = outerChanges(repos, sql`toInt8(${isNew})`, sql`paths, statuses`)
   return sql`cityHash64(toString(repo_key), path) IN (
-    SELECT cityHash64(toString(repo_key), path) AS key FROM ${withFacts(repos, line, sql`paths, statuses`)}
+    SELECT cityHash64(toString(repo_key), path) AS key FROM ${changes}
     ARRAY JOIN paths AS path, statuses AS status GROUP BY key HAVING argMax(status, depth) != 'D')`
+}
+
+/**
+ * The commits that are the first or the last of their line to change some path, since no other decides what a tree has.
+ * `side` is 1 or -1 for the commits of two first-parent lines, and else 0. The rows have it, `repo_key`, `depth` and `facts`.
+ * `few` keeps to some paths: it has their places, and a condition for the rows of their repositories.
+ */
+export function outerChanges(repos: ModelledRepo[], side: Sql, facts: Sql, few?: { places: string[]; inHolders: Sql }): Sql {
+  const lines = sql`(SELECT *, ${side} AS side FROM ${commitRows(repos)} WHERE ${allOf(few?.inHolders, sql`side != 0`)})`
+  const outer = sql`(
+    WITH slot + 2 * path + (side > 0) AS key, bitShiftLeft(toUInt64(depth), 32) + number AS position
+    SELECT bitAnd(key, 0xffffffff00000000) + toUInt32(arrayJoin([min(position), max(position)]))
+    FROM ${lines} ARRAY JOIN paths AS path WHERE ${allOf(few && isAmong(sql`slot + path`, few.places))} GROUP BY key)`
+  const commits = sql`(SELECT repo_key, home, sort_time, id, depth, side FROM ${lines} WHERE slot + number IN ${outer})`
+  return withFacts(repos, commits, facts, few ? 4 * few.places.length : Infinity, lines)
 }
 
 /** Whether a commit is on the first-parent line of the older tree, and of the newer. */

@@ -20,6 +20,7 @@ import signatures from './migrations/019-signatures.sql?raw'
 import forgePushes from './migrations/020-forge-pushes.sql?raw'
 import awaited from './migrations/021-awaited.sql?raw'
 import days from './migrations/022-days.sql?raw'
+import messageClues from './migrations/023-message-clues.sql?raw'
 import { statementsOf } from './sql-file.ts'
 import { type Database, syncEveryTable } from './health/syncs.ts'
 import views from './views.sql?raw'
@@ -50,6 +51,7 @@ const migrations = [
   forgePushes,
   awaited,
   days,
+  messageClues,
 ]
 
 /** Released migrations also make views. Those are passed over, since views.sql has them all as they are now. */

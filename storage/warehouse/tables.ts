@@ -54,7 +54,7 @@ export const tables: Record<string, Table> = {
     label: 'commits',
     event: 'commit',
     text: { paths: 'key' },
-    unsearched: ['old_blobs', 'new_blobs'],
+    unsearched: ['old_blobs', 'new_blobs', 'fixed_ids', 'cited_ids', 'tickets', 'revert_message', 'request'],
   },
   memberships: { holds: 'facts', isKeyed: true, unsearched: ['id', 'home', 'home_key', 'arrival'] },
   ref_update_rows: {

@@ -1,18 +1,21 @@
 -- 10 million commits with 30 million changes, in 1,000 repositories of 1,200 files in 12 folders. repo0 has 5,000
--- commits. One commit in five may leave its first folder, one in ten names a ticket, and one in fifty has a `Fixes:`
--- trailer. Every 500th commit has a tag, and a repository's last 200 commits each came with a push.
+-- commits. One commit in five may leave its first folder, one in ten names a ticket, one in fifty has a `Fixes:`
+-- trailer, and one in 200 is a revert. Every 500th commit has a tag, and a repository's last 200 commits each came with a push.
 INSERT INTO commit_rows
 WITH least(intDiv(number + 5005, 10005), 999) AS repo,
      number + 5005 - repo * 10005 AS nth,
      number = 0 OR nth = 0 AS is_root,
      n -> substring(SHA1(toString(n)), 1, 20) AS id_of,
      cityHash64(number) AS random,
+     n -> concat('Change ', toString(n), ' of the ', hex(cityHash64(n) % 4096), ' part') AS title_of,
+     number % 200 = 101 AND nth >= 7 AS is_revert,
      concat('dev', toString((repo * 7 + random % 40) % 5000)) AS person,
      toDateTime64(1500000000 + nth * 20000 + repo, 0, 'UTC') AS time,
      range(1 + number % 5) AS changes
 SELECT concat('repo', toString(repo)), id_of(number), 1, true, time, if(is_root, [], [id_of(number - 1)]), false,
        person, concat(person, '@example.com'), time, 0, person, concat(person, '@example.com'), 0,
-       concat('Change ', toString(number), ' of the ', hex(random % 4096), ' part\n\n', repeat('Some words on why. ', random % 8), '\n',
+       concat(if(is_revert, concat('Revert "', title_of(toUInt64(number - 7)), '"'), title_of(number)), '\n\n', repeat('Some words on why. ', random % 8), '\n',
+              if(is_revert, concat('This reverts commit ', lower(hex(id_of(number - 7))), '.\n'), ''),
               if(number % 10 = 0, concat('Ticket: SHOP-', toString(random % 500000), '\n'), ''),
               if(number % 50 = 0 AND nth > 0 AND number > 0, concat('Fixes: ', left(lower(hex(id_of(number - 1))), 12), '\n'), '')),
        arrayMap(k -> concat('part', toString((bitShiftRight(random, 8) + if(bitShiftRight(random, 16) % 5 = 0, cityHash64(random, k), 0) % 12) % 12),
