@@ -40,6 +40,7 @@ const querySettings: ClickHouseSettings = {
   use_query_condition_cache: 0, // It would hash each long constant in a query, and does nothing under FINAL.
   enable_extended_results_for_datetime_functions: 1, // Without it, dates outside 1970 to 2106 would wrap.
   output_format_json_named_tuples_as_objects: 1,
+  max_bytes_before_external_group_by: '400000000', // Larger groupings go through the disk.
 }
 
 /** Up to this many rows are fetched at once, which saves a query and a connection. More are streamed. */

@@ -61,7 +61,8 @@ export async function pairsAcross(context: Context, scope: ComponentScope, commi
   const holdings = sql`(SELECT DISTINCT family, arrayJoin(holders) FROM ${holders})`
   const areApart = allOf(
     sql`${slotOf(sql`x.1`)} < ${slotOf(sql`y.1`)}`,
-    repeats && sql`(x.2, ${slotOf(sql`y.1`)}) NOT IN ${holdings} AND (y.2, ${slotOf(sql`x.1`)}) NOT IN ${holdings}`,
+    repeats &&
+      sql`(x.2, ${slotOf(sql`y.1`)}) NOT IN ${holdings} AND (y.2, ${slotOf(sql`x.1`)}) NOT IN ${holdings}`,
   )
   if (repos.length > mostRepos) context.meanwhile(() => sayWide(context, repos, once))
 
@@ -100,7 +101,8 @@ async function sayWide({ select, options }: Context, repos: ModelledRepo[], link
     SELECT count() AS count FROM (
       SELECT link FROM ${linked} WHERE ${bucket} IN (SELECT ${bucket} AS bucket FROM ${linked} GROUP BY bucket HAVING count() > ${mostRepos})
       GROUP BY link HAVING uniqExact(slot) > ${mostRepos})`)
-  if (wide!.count > 0) return `Left out: ${counted(wide!.count, options.across!)} in over ${mostRepos} repositories.`
+  if (wide!.count > 0)
+    return `Left out: ${counted(wide!.count, options.across!)} in over ${mostRepos} repositories.`
 }
 
 /** What looks like a ticket, and names a standard, a licence or an algorithm. */

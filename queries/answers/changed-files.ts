@@ -74,7 +74,13 @@ async function busiestPaths(context: QueryContext, { repos, rule, commits }: Com
 }
 
 /** The rows of the answer, or only those of some paths. */
-function differing(context: QueryContext, scope: ComponentScope, side: Sql, isWanted: Sql, only?: BusyPath[]): Sql {
+function differing(
+  context: QueryContext,
+  scope: ComponentScope,
+  side: Sql,
+  isWanted: Sql,
+  only?: BusyPath[],
+): Sql {
   const { repos, rule } = scope
   const holders = new Set(only?.map(({ repo_key }) => repo_key))
   const inHolders = only && inChunks(repos.filter(({ key }) => holders.has(key)))
@@ -89,8 +95,16 @@ function differing(context: QueryContext, scope: ComponentScope, side: Sql, isWa
     SELECT any(holder) AS repo_key, any(changed) AS path, key, ${contentOn(-1)} AS before, ${contentOn(1)} AS after
     FROM (SELECT repo_key AS holder, paths AS changed, ${keyOf(sql`paths`)} AS key, side, depth,
                  ${content(sql`old_blobs`, sql`old_modes`)} AS old, ${content(sql`new_blobs`, sql`new_modes`)} AS new
-          FROM ${changes} ARRAY JOIN ${facts} WHERE ${allOf(only && isAmong(sql`key`, only.map(({ key }) => key)))})
-    GROUP BY key HAVING before != after AND ${isKeptPath(context, sql`path`)})`
+          FROM ${changes} ARRAY JOIN ${facts}
+          WHERE ${allOf(
+            isKeptPath(context, sql`changed`),
+            only &&
+              isAmong(
+                sql`key`,
+                only.map(({ key }) => key),
+              ),
+          )})
+    GROUP BY key HAVING before != after)`
 
   // Several files can have had one path in turn. The row of the one that goes by it, or else the first, stands for all.
   const paths = sql`

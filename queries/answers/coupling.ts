@@ -97,7 +97,8 @@ async function answer(context: Context): Promise<Sql> {
   if (across) {
     const { pairs, links } = await pairsAcross(context, scope, changes)
     if (list.length > 0) {
-      const isSide = (side: string) => sql`hasAny([concat(repo_a, ':', a), concat(repo_b, ':', b)], ${spellingsOf(side)})`
+      const isSide = (side: string) =>
+        sql`hasAny([concat(repo_a, ':', a), concat(repo_b, ':', b)], ${spellingsOf(side)})`
       return sql`SELECT * FROM ${links(allOf(...list.map(isSide)))} ORDER BY link`
     }
     return sql`

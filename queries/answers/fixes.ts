@@ -41,7 +41,9 @@ async function linksOf(context: QueryContext, repos: ModelledRepo[], fixes: Sql)
   const reverts = (reapplying: boolean) =>
     inlineTable(
       { repo_key: 'String', number: 'UInt32', digits: 'String' },
-      undone.flatMap(({ repo_key, number, digits, reapplies }) => (reapplies === reapplying ? [[repo_key, number, digits]] : [])),
+      undone.flatMap(({ repo_key, number, digits, reapplies }) =>
+        reapplies === reapplying ? [[repo_key, number, digits]] : [],
+      ),
     )
   const reverted = sql`SELECT repo_key, number, toUInt8(${signals.indexOf('revert')}) AS signal, digits FROM ${reverts(false)}`
   // Some projects have a bug's number in every message, so the numbers that start no id are dropped before the joins.
@@ -159,7 +161,14 @@ async function blameCommits(context: QueryContext, repos: ModelledRepo[], linksI
   const undoesMerge = ({ signal, is_merge }: Link) => is_merge && signals[signal] === 'revert'
   const withUndone = repos.filter(({ key }) => linksIn.get(key)?.some(undoesMerge))
   const undone = await mapGraphs(context, withUndone, (graph, { key, tips }) =>
-    broughtBy(graph, tips, linksIn.get(key)!.filter(undoesMerge).map(({ cause }) => cause)),
+    broughtBy(
+      graph,
+      tips,
+      linksIn
+        .get(key)!
+        .filter(undoesMerge)
+        .map(({ cause }) => cause),
+    ),
   )
   const marksIn = ({ key, commits }: ModelledRepo) => {
     const marks = signals.map(() => new Uint8Array(commits))
@@ -178,7 +187,8 @@ function broughtBy(graph: Graph, tips: number[], merges: number[]): number[] {
       .map((commit) => [commit, walk(graph, [commit], seen)]),
   )
   return merges.flatMap(
-    (merge) => brought.get(merge) ?? walk(graph, [merge], reachable(graph, [parentOf(graph, merge) ?? merge])),
+    (merge) =>
+      brought.get(merge) ?? walk(graph, [merge], reachable(graph, [parentOf(graph, merge) ?? merge])),
   )
 }
 

@@ -1,11 +1,5 @@
 // Reads the reverts, and the commits that they may undo, for model/reverts.ts to link them.
-import {
-  type Candidate,
-  keysOf,
-  linkReverts,
-  type Revert,
-  revertStart,
-} from '../../model/reverts.ts'
+import { type Candidate, keysOf, linkReverts, type Revert, revertStart } from '../../model/reverts.ts'
 import { groupBy } from '../../runtime/group.ts'
 import { inlineTable, joined, type Sql, sql } from '../../storage/warehouse/sql.ts'
 import type { QueryContext } from '../context.ts'
@@ -51,7 +45,9 @@ export async function findReverts(context: QueryContext, repos: ModelledRepo[]) 
     startsWith(key, 'id '), ${startOfDigits(sql`substring(key, 4)`)},
     startsWith(key, '#'), cityHash64(substring(key, 2)),
     reinterpretAsUInt64(reverse(unhex(substring(key, 7)))))`
-  const values = [startOfId, sql`cityHash64(request)`, sql`title_hash`].map((value) => inHome(sql`repo_key`, value))
+  const values = [startOfId, sql`cityHash64(request)`, sql`title_hash`].map((value) =>
+    inHome(sql`repo_key`, value),
+  )
   const candidates = await read<Candidate>(
     holders,
     sql`lower(hex(c.id)) AS id, leftPad(lower(hex(title_hash)), 16, '0') AS title, request`,

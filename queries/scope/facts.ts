@@ -1,4 +1,4 @@
-// Messages and blob ids stay in `commit_rows`. A question fetches them for the commits that it needs.
+// Messages, what they name, and blob ids stay in `commit_rows`. A question fetches them for the commits that it needs.
 import { ClickHouseError } from '@clickhouse/client'
 import { escapePattern } from '../../runtime/auth/repo-glob.ts'
 import { UsageError } from '../../runtime/errors.ts'

@@ -26,7 +26,12 @@ export async function isInLastTree(context: QueryContext, repos: ModelledRepo[])
  * `side` is 1 or -1 for the commits of two first-parent lines, and else 0. The rows have it, `repo_key`, `depth` and `facts`.
  * `few` keeps to some paths: it has their places, and a condition for the rows of their repositories.
  */
-export function outerChanges(repos: ModelledRepo[], side: Sql, facts: Sql, few?: { places: string[]; inHolders: Sql }): Sql {
+export function outerChanges(
+  repos: ModelledRepo[],
+  side: Sql,
+  facts: Sql,
+  few?: { places: string[]; inHolders: Sql },
+): Sql {
   const lines = sql`(SELECT *, ${side} AS side FROM ${commitRows(repos)} WHERE ${allOf(few?.inHolders, sql`side != 0`)})`
   const outer = sql`(
     WITH slot + 2 * path + (side > 0) AS key, bitShiftLeft(toUInt64(depth), 32) + number AS position

@@ -99,6 +99,7 @@ const otherQuestions = [
   ['fix-rate'],
   ['activity'],
   ['changed-files'],
+  ['changed-files', { since: '2018-01-01' }],
   ['changed-files', { since: '2023-01-01' }],
   ['coupling', { files: true }],
   ['hotspots', { by: 'component' }],
@@ -110,6 +111,14 @@ const otherQuestions = [
   ['fixes'],
   ['pushes', { ref: 'main' }],
   ['force-pushes'],
+  ['findings', { period: '2022-Q2' }],
+  ['delivery'],
+  ...['related', 'reviewers', 'crossed'].map((name) => [
+    name,
+    { repo: 'repo500', path: 'part1/dir1/file1.ts' },
+  ]),
+  ['file', { name: 'part1/dir1/file1.ts' }],
+  ['release', { name: 'v10' }],
   ...['ticket', 'topic', 'day'].map((across) => ['coupling', { across }]),
   ...['isolation', 'coupling', 'hotspots', 'authors'].map((name) => [
     name,
@@ -190,14 +199,17 @@ test('10 million commits', async () => {
   memory()
   for (const question of ['cross-component', 'coupling']) await compare(question, 'depth', 'all', 50)
   await compare('cross-component', 'depth', 'all', 0).then(memory)
+  const { coupling } = await medians({ coupling: () => ask('coupling') })
   async function askEach(questions) {
-    for (const [question, options] of questions)
-      report(`${question} ${new URLSearchParams(options)}`, await ask(question, options), 's')
+    for (const [question, options] of questions) {
+      const time = await ask(question, options)
+      report(`${question} ${new URLSearchParams(options)}`, time, 's', coupling, 'coupling')
+    }
   }
   const [ids] = await revtap.sql(`
     SELECT lower(hex(push_id)) AS push, lower(hex(blobs[1])) AS blob, lower(hex(new_rev)) AS commit
     FROM ref_update_rows WHERE repo_key = 'repo500' LIMIT 1`)
-  for (const [question, id] of Object.entries(ids)) report(`${question} ID`, await ask(question, { id }), 's')
+  await askEach(Object.entries(ids).map(([question, id]) => [question, { id }]))
   await askEach(otherQuestions)
   memory()
   for (const rule of ['depth', 'default'])
