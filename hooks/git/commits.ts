@@ -41,6 +41,7 @@ export async function extractCommits(ids: AsyncIterable<string[]>, extraction: E
 async function extractBlock(ids: string[], extraction: Extraction): Promise<void> {
   const { lineStats, exactRenamesOnly, sharesProcesses } = extraction
   if (exactRenamesOnly) return emitBlock(ids, 'exactRenames', extraction)
+  if (!sharesProcesses && extraction.repo.isPartial()) return emitWithMissingBlobs(ids, extraction)
   let emitted = 0
   const counting: Extraction = { ...extraction, emit: (event) => (emitted++, extraction.emit(event)) }
   try {

@@ -71,6 +71,15 @@ export class Repository {
   }
 
   /**
+   * Whether it is a partial clone. There git goes through all its objects before it gives up on a missing one, which
+   * takes seconds. So ask `findMissingBlobs` before reading a blob.
+   */
+  isPartial(): boolean {
+    const packs = join(this.gitDir, 'objects/pack')
+    return existsSync(packs) && readdirSync(packs).some((name) => name.endsWith('.promisor'))
+  }
+
+  /**
    * Opens a repository without starting git, if this user owns it and it is not shallow, linked or using extensions.
    */
   static openPlain(path: string): Repository | undefined {

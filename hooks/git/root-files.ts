@@ -3,6 +3,7 @@
 import { linguistLines, mostPatterns } from '../../model/components/attributes.ts'
 import type { Event } from '../../schemas/events.ts'
 import { settingEvent } from '../../schemas/settings.ts'
+import { findMissingBlobs } from './blobs.ts'
 import { readObjects } from './objects.ts'
 import { type ObjectJob, pooled } from './pool.ts'
 import type { Repository } from './repository.ts'
@@ -68,6 +69,8 @@ async function settingIn(
 
 /** Asks git for the size first, so that a huge blob is never read. */
 async function readIfSmall(repo: Repository, blob: string): Promise<string | undefined> {
+  if (repo.isPartial() && (await findMissingBlobs(repo, [blob])).size > 0)
+    throw new GitError(`object ${blob} is missing`)
   if ((await sizeOf({ repo, ids: [blob] })) > maxBytes) return undefined
   let text = ''
   for await (const content of eachOf(readObjects(repo, [blob]))) text = content.toString()

@@ -83,6 +83,15 @@ describe.each(gitsWithOldest)('on git $version', (git) => {
     },
   )
 
+  test('in a partial clone git is asked for no blob that it lacks, since it is slow to refuse', async () => {
+    const repo = await Repository.open(bloblessClone().path)
+    const [output, lines] = [vi.spyOn(repo, 'output'), vi.spyOn(repo, 'lines')]
+    expect((await extract(repo)).unknown).toContain(ids.edited)
+    await mailmapOf(repo)
+    expect(output.mock.calls.filter(([args]) => args.includes('-M'))).toEqual([])
+    expect(lines.mock.settledResults.filter(({ type }) => type === 'rejected')).toEqual([])
+  })
+
   test('a URL gives up only the blobs that are compared, in one fetch', async () => {
     await withClone({ url: `file://${origin.path}` }, fetchOptions, async (repo) => {
       expect(await extract(repo)).toMatchObject({ renames: expected, unknown: [] })
