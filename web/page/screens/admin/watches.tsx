@@ -4,7 +4,7 @@ import { type Question, type QuestionName, questions } from '../../../../queries
 import { counted } from '../../../../runtime/text/counted.ts'
 import { watchedQuestions } from '../../../../watches/kinds.ts'
 import { useRequest } from '../../data/api.ts'
-import { type Changes, linkTo } from '../../data/route.ts'
+import { linkTo } from '../../data/route.ts'
 import { requestWatch } from '../../data/secrets.ts'
 import { timeText } from '../../data/times.ts'
 import { labelOf } from '../../data/words.ts'
@@ -49,7 +49,7 @@ function Asks({ question, options }: Watch) {
   )
   return (
     <>
-      <a href={linkTo(question, [], Object.fromEntries(given) as Changes)}>{question}</a>
+      <a href={linkTo(question, [], Object.fromEntries(given))}>{question}</a>
       <small class="below">{words.join('; ')}</small>
     </>
   )
