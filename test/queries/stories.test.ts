@@ -263,7 +263,7 @@ test('a read token for one repository learns nothing of another', async () => {
   await revtap.api('/v1/events', { ...event, dimensions: { repo: 'theirs', commit: id } })
   await revtap.settle()
   expect(await everything()).toEqual(before)
-  expect(before[0].rows).toHaveLength(1)
+  expect(before[Object.keys(questions).indexOf('cross-component')].rows).toHaveLength(1)
 })
 
 test('a query past its time or memory is refused with the limit', async () => {

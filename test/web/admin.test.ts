@@ -38,13 +38,16 @@ async function takeSecret(page) {
 }
 
 /** The server gets the next such request, and its answer is lost. */
-const loseAnswer = (page, path) =>
-  page.route(`**/v1/${path}`, async function lose(route) {
-    if (route.request().method() !== 'POST') return route.continue()
-    await route.fetch()
-    await route.abort()
-    await page.unroute(`**/v1/${path}`, lose)
-  })
+const loseAnswer = (user, path) =>
+  user.intercept(
+    async (url, init, fetch, given) => {
+      const response = await fetch(url, init)
+      if (given.isLost || url !== `v1/${given.path}` || init.method !== 'POST') return response
+      given.isLost = true
+      throw new TypeError('Failed to fetch')
+    },
+    { path },
+  )
 
 const audited = async (revtap, action) =>
   (await revtap.api('/v1/queries/audit', { action })).rows.map(({ action }) => action).reverse()
@@ -88,7 +91,7 @@ describePage(
       onTestFinished(receiver.stop)
       receiver.answer = () => [410, {}, 'no such channel']
       await user.open('watches')
-      await loseAnswer(page, 'watches')
+      await loseAnswer(user, 'watches')
       await submit(page, 'a new watch', {
         name: 'admins',
         URL: `${receiver.url}/channel`,
@@ -127,7 +130,7 @@ describePage(
       page,
     }) => {
       await user.open('server-tokens')
-      await loseAnswer(page, 'tokens')
+      await loseAnswer(user, 'tokens')
       await submit(page, 'a new token', { 'what it is for': 'dashboard', 'only these': 'wo*' })
       await user.shows('The server cannot be reached.')
       await user.click('Create the token', 'button')

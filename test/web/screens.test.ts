@@ -269,10 +269,12 @@ describePage('the screens', fill, () => {
     }
     expect(await known()).not.toContain('repo=')
 
-    await page.route('**/v1/queries/activity', async (route) => {
-      const json = await (await route.fetch()).json()
-      if (route.request().postDataJSON().by[0] === 'total') json.rows[0].commits = 10_000_000
-      await route.fulfill({ json })
+    await user.intercept(async (url, init, fetch) => {
+      const response = await fetch(url, init)
+      if (url !== 'v1/queries/activity' || JSON.parse(init.body).by[0] !== 'total') return response
+      const json = await response.json()
+      json.rows[0].commits = 10_000_000
+      return Response.json(json)
     })
     expect((await known()).match(/repo=/g)).toHaveLength(10)
     expect(await user.text('.busiest')).toMatch(/10 busiest repositories only\. For all 11,/)

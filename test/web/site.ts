@@ -24,6 +24,7 @@ export function describePage(name, fill, tests) {
     beforeEach((context) => void Object.assign(context, site))
     afterEach(async () => {
       await site.page.unrouteAll({ behavior: 'ignoreErrors' })
+      await site.user.intercept()
       expect(site.user.mishaps.splice(0)).toEqual([])
     })
     afterAll(() => Promise.all([site.browser.close(), site.revtap.stop()]))

@@ -1,5 +1,5 @@
 // Tables: their order, their width, their words and their keys.
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, test } from 'vitest'
 import { commitEvent, change, oid, refUpdateEvent } from '../support/events.ts'
 import { eventually } from '../support/server.ts'
 import { describePage } from './site.ts'
@@ -71,13 +71,9 @@ describePage('tables', fill, () => {
   })
 
   test('a cut list whose other rows cannot be had says that it is not sorted', async ({ user, page }) => {
-    // Firefox does not show a request's body to a route.
-    await page.evaluate(() => {
-      const { fetch } = window
-      window.fetch = async (url, init) =>
-        init.body?.includes('"format":"count"') ? Response.json({ count: 100_001 }) : fetch(url, init)
-    })
-    onTestFinished(() => page.reload())
+    await user.intercept((url, init, fetch) =>
+      init.body?.includes('"format":"count"') ? Response.json({ count: 100_001 }) : fetch(url, init),
+    )
     await user.open('hotspots?repo=shop&limit=7&sort=hotspots:-authors&since=2000-01-01')
     await user.shows('These rows are not sorted. The page sorts up to 100,000 rows.')
     expect(await page.locator('th[aria-sort]').count()).toBe(0)

@@ -51,6 +51,17 @@ export class Visitor {
     await this.field(label).press('Control+Enter')
   }
 
+  /**
+   * Has the page call `handler(url, init, fetch, given)` in place of `fetch`, until a reload or a call with no handler.
+   * It is for requests with a body, which Firefox does not show to a route.
+   */
+  intercept(handler = (url, init, fetch) => fetch(url, init), given = {}) {
+    return this.page.evaluate(`{
+      const [real, given] = [(window.realFetch ??= window.fetch.bind(window)), ${JSON.stringify(given)}]
+      void (window.fetch = async (url, init) => (${handler})(url, init, real, given))
+    }`)
+  }
+
   /** The URL after its "#/". */
   place() {
     return new URL(this.page.url()).hash.slice(2)
