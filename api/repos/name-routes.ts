@@ -59,7 +59,7 @@ export function nameRoutes(app: App, { log, warehouse }: { log: EventLog; wareho
           }).extend({
             versions: z
               .record(text, text)
-              .describe('For each repository, a text that changes when its commits, refs or settings do.'),
+              .describe('For each repository, a text that changes when its data does.'),
           }),
         },
       },

@@ -52,14 +52,16 @@ export class Visitor {
   }
 
   /**
-   * Has the page call `handler(url, init, fetch, given)` in place of `fetch`, until a reload or a call with no handler.
+   * Has the page call `handler(url, init, fetch, given)` in place of `fetch`, until a call with no handler.
    * It is for requests with a body, which Firefox does not show to a route.
    */
-  intercept(handler = (url, init, fetch) => fetch(url, init), given = {}) {
-    return this.page.evaluate(`{
+  async intercept(handler = (url, init, fetch) => fetch(url, init), given = {}) {
+    const script = `{
       const [real, given] = [(window.realFetch ??= window.fetch.bind(window)), ${JSON.stringify(given)}]
       void (window.fetch = async (url, init) => (${handler})(url, init, real, given))
-    }`)
+    }`
+    await this.page.addInitScript(script)
+    await this.page.evaluate(script)
   }
 
   /** The URL after its "#/". */
