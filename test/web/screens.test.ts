@@ -162,7 +162,7 @@ describePage('the screens', fill, () => {
       ['file?repo=mall&period=2020&name=web/i.js', /^web\/i\.js/, '3'],
     ]) {
       await user.open(view)
-      expect(await user.text('h1')).toMatch(heading)
+      await user.shows(heading, 'h1')
       expect(`${(await cells(user, 'on any branch', 'commit')).length}`, view).toBe(commits)
       await user.click('Count all time and every branch')
       await user.drawn()
