@@ -1,5 +1,5 @@
 // Assembles the roles of `revtap serve`, runs them until stopped, and closes them in the reverse order.
-import { once } from 'node:events'
+import { once, setMaxListeners } from 'node:events'
 import { existsSync } from 'node:fs'
 import type { AddressInfo } from 'node:net'
 import { setFlagsFromString } from 'node:v8'
@@ -188,6 +188,7 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
 
   // The consumers outlast the HTTP server, so that they still see what its last requests append.
   const consuming = new AbortController()
+  setMaxListeners(0, consuming.signal) // Each job, and each file of a refill, listens to it.
   const parts = { log, logger, store, settings, signal: consuming.signal }
   const consumers = [
     roles.has('warehouse') && runWarehouseRole({ ...parts, tokens, openWarehouse }),
