@@ -65,7 +65,7 @@ export async function readReleases(context: QueryContext, repos: ModelledRepo[])
   const undated = repos.filter(({ key }) => tagsOf.get(key)?.some(({ created }) => created === null))
   if (undated.length > 0) {
     context.notice(
-      `Some tags of ${namesOf(undated)} have no date stored, and go by their commit's. The next \`revtap backfill\` or \`revtap hook install\` reads the dates.`,
+      `Some tags of ${namesOf(undated)} have no date stored, and go by their commit's. If git has one, the next \`revtap backfill\` or \`revtap hook install\` reads it.`,
     )
   }
   const releases = repos.flatMap((repo) => {
