@@ -13,6 +13,14 @@ export const shownTimes = ({ options }: QueryContext) =>
     options.time === 'author' ? sql`, nullIf(c.author_time, ${undated}) AS author_time` : sql``
   }`
 
+// On ClickHouse 25.8, `dateTrunc` turns a week before 1970 into one of 2149.
+const firstDayOf: Record<string, Sql> = {
+  week: sql`toMonday`,
+  month: sql`toStartOfMonth`,
+  quarter: sql`toStartOfQuarter`,
+  year: sql`toStartOfYear`,
+}
+
 /**
  * The period of --tz that a time is in. An hour is its first instant. Any other is its first day, to which days and
  * months can be added whatever the clocks do. Weeks start on Monday.
@@ -20,7 +28,7 @@ export const shownTimes = ({ options }: QueryContext) =>
 export function periodOf({ options: { tz = 'UTC' } }: QueryContext, unit: string, time: Sql): Sql {
   if (unit === 'hour') return sql`toDateTime64(toStartOfHour(${time}, ${tz}), 0, ${tz})`
   const day = sql`toDate32(${time}, ${tz})`
-  return unit === 'day' ? day : sql`toDate32(dateTrunc(${unit}, ${day}))`
+  return unit === 'day' ? day : sql`toDate32(${firstDayOf[unit]!}(${day}))`
 }
 
 /** When such a period begins. It has the zone's offset, since in UTC April would seem to begin in March. */
