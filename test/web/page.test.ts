@@ -287,10 +287,10 @@ describeWith(browserNeeds)('the page', () => {
     const [commit, blob] = work.lines('rev-parse HEAD HEAD:api/1')
     const given = requiredOptions({ file: 'api/1', commit, blob, push })
     for (const name of Object.keys(questions)) {
-      const options = new URLSearchParams({ ...given[name], repo: 'shop' })
-      await user.open(`${name}?${options}`)
+      const options = { ...given[name], ...(questions[name].options.repo && { repo: 'shop' }) }
+      await user.open(`${name}?${new URLSearchParams({ ...options, repo: 'shop' })}`)
       expect(await user.text('h1')).toContain(given[name]?.name ?? name)
-      const { rows } = await revtap.api(`/v1/queries/${name}`, Object.fromEntries(options))
+      const { rows } = await revtap.api(`/v1/queries/${name}`, options)
       expect((await page.locator('main tbody tr').count()) > 0, name).toBe(rows.length > 0)
       expect(await page.getByRole('alert').allInnerTexts(), name).toEqual([])
     }
@@ -311,6 +311,7 @@ describeWith(browserNeeds)('the page', () => {
     await page.keyboard.press('Enter')
     await user.shows('The watch is added')
     expect(await revtap.rows('watch list')).toMatchObject([{ name: 'rewrites' }])
+    await click('I have saved it', 'button') // Until then, the page asks before it is left.
   })
 
   test('each screen fits a phone, and axe-core finds nothing serious, light or dark', async () => {
