@@ -17,6 +17,7 @@ interface Options {
   causes?: boolean
   full?: boolean
   replace?: boolean
+  separate?: boolean
   excludeRepo?: string[]
   excludeRef?: string[]
 }
@@ -41,9 +42,10 @@ export function backfillCommand(program: Command): void {
     .option('--causes', 'also run blame to find the cause of each fix')
     .option('--full', 'also send what is already stored')
     .option('--replace', 'continue the name with a rewritten history, as a force push would')
+    .option('--separate', 'send a source that only shares its history with a repository that has exclusions')
     .addOption(hookDirOption())
   addExclusionOptions(command).action(async (given: string[], options: Options) => {
-    const { jobs, shard, lineStats, causes, full, replace } = options
+    const { jobs, shard, lineStats, causes, full, replace, separate } = options
     const settings = settingsOf(command)
     const hooks = await loadHooks()
     const listed = await listedSources(given, options)
@@ -68,6 +70,7 @@ export function backfillCommand(program: Command): void {
       {
         jobs,
         replace,
+        separate,
         causes: causes ?? settings.causes,
         mode: full ? 'full' : 'missing',
       },

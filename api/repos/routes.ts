@@ -8,6 +8,7 @@ import { type Home, lookupsPerRequest, type Missing, type SharedHistory } from '
 import { readEraser } from '../../storage/warehouse/erasures.ts'
 import { details, SharedGraph } from '../../storage/warehouse/landing/shared-graph.ts'
 import type { RepoScope } from '../../storage/warehouse/repo-scope.ts'
+import { readSaved } from '../../storage/warehouse/saved.ts'
 import { isIn, isOneOfIds, sql } from '../../storage/warehouse/sql.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { lookUpFor } from './lookup.ts'
@@ -85,6 +86,31 @@ export function repoRoutes(app: App, { warehouse, scope }: { warehouse: Warehous
       )
       const coversKey = await scope.of(caller)
       return { stored: found.some(({ key }) => coversKey(key)) }
+    },
+  )
+
+  app.post(
+    '/v1/repos/with-exclusions',
+    {
+      ...forBackfill,
+      schema: {
+        summary:
+          'Ask whether any repository has exclusions, and for one of those that holds any of some commits',
+        body: z.strictObject({ commits: commitIds }),
+        response: { 200: z.object({ any: flag, holder: text.nullable() }) },
+      },
+    },
+    async ({ caller, body: { commits } }, reply) => {
+      const select = selectFor(warehouse, reply)
+      const { exclusions } = await readSaved(select, ['exclusions'], sql`true`)
+      const coversKey = await scope.of(caller)
+      const keys = exclusions.flatMap(({ repo_key, value }) => (value && coversKey(repo_key) ? repo_key : []))
+      if (keys.length === 0 || commits.length === 0) return { any: keys.length > 0, holder: null }
+      const [holder] = await select<{ repo: string }>(sql`
+        SELECT repo FROM repos WHERE repo_key IN (
+          SELECT repo_key FROM memberships WHERE ${isIn(sql`repo_key`, keys)} AND ${isOneOfIds(sql`id`, commits)})
+        ORDER BY repo LIMIT 1`)
+      return { any: true, holder: holder?.repo ?? null }
     },
   )
 

@@ -10,6 +10,7 @@ import { listRemote, type Remote, removeAbandonedClones, withClone } from '../gi
 import { Excluded, RulesUnreadable } from '../exclusions/gate.ts'
 import { NameTaken, type Opened } from '../ledger/identity.ts'
 import { localGitDirOf } from '../exclusions/origins.ts'
+import { refuseOtherName } from '../exclusions/other-name.ts'
 import { type Backfill, emptyOutcome, type Outcome, readHistory, type Run } from './backfill.ts'
 import { readCausesMark, sendCauses } from './causes.ts'
 import { Forks } from './forks.ts'
@@ -30,6 +31,8 @@ export type FleetSource = Opened | RemoteSource
 export interface Fleet extends Backfill {
   /** Also finds the cause of each fix. */
   causes: boolean
+  /** The sources are not repositories that have exclusions, even if they share history with one. */
+  separate: boolean
   cloneSeconds: number
   progress: Progress
   onDone(source: FleetSource, outcome: Outcome, seconds: number): void
@@ -111,6 +114,7 @@ export async function backfillFleet(
 
 /** Reads the history and then, if asked to, the causes of its fixes. */
 async function readRepository(run: Run & Fleet, source: Opened, lookup: Lookup, task: Task) {
+  if (!lookup.stored && !run.separate) await refuseOtherName(run.apiClient, source)
   const history = await readHistory(run, source, lookup, task)
   if (!run.causes) return history
   const outcome = { ...(await history.acknowledged), ...(await sendCauses(run, source, lookup, task)) }

@@ -25,7 +25,8 @@ export async function runBackfill(
     mode = 'missing',
     causes = false,
     replace = false,
-  }: Partial<Pick<Fleet, 'jobs' | 'mode' | 'causes' | 'replace'>> = {},
+    separate = false,
+  }: Partial<Pick<Fleet, 'jobs' | 'mode' | 'causes' | 'replace' | 'separate'>> = {},
 ) {
   if (sources.length === 0) return
   await call(api, 'GET', '/healthz') // fails at once if the server is down; only later outages are retried
@@ -44,6 +45,7 @@ export async function runBackfill(
     jobs,
     mode,
     replace,
+    separate,
     signal,
     progress,
     onDone,

@@ -1,6 +1,7 @@
 // The questions that backfill asks the server. Those of several repositories are batched, since a request
 // costs more than reading a small repository does.
 import { hash, randomBytes } from 'node:crypto'
+import pMemoize from 'p-memoize'
 import pRetry from 'p-retry'
 import { call, type Connection, isTransient } from '../../runtime/http/client.ts'
 import { coalesce } from '../../runtime/tasks/coalesce.ts'
@@ -79,6 +80,18 @@ export class ApiClient {
     return (
       await this.post<{ stored: boolean }>('/v1/repos/has', { salt, digest: hash('sha256', salt + key) })
     ).stored
+  }
+
+  /** Whether any stored repository has exclusions. It is asked once, however many sources a run has. */
+  readonly hasAnyExclusions = pMemoize(async () => (await this.withExclusions([])).any)
+
+  /** The name of a stored repository that has exclusions, and holds one of these commits. */
+  async holderWithExclusions(commits: string[]): Promise<string | undefined> {
+    return (await this.withExclusions(commits)).holder ?? undefined
+  }
+
+  private withExclusions(commits: string[]) {
+    return this.post<{ any: boolean; holder: string | null }>('/v1/repos/with-exclusions', { commits })
   }
 
   async missing(key: string, detail: Detail, ids: string[]): Promise<Missing> {

@@ -42,10 +42,10 @@ export class Excluded extends Error {}
 
 /** The stored repository has exclusions, and they cannot be read from here. */
 export class RulesUnreadable extends Error {
-  constructor(name: string) {
+  constructor(name: string, more = '') {
     super(
       `the hook of ${JSON.stringify(name)} has exclusions, which cannot be read from here: ` +
-        "run this on its git server, with the repository's path",
+        `run this on its git server, with the repository's path${more}`,
     )
   }
 }

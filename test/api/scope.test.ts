@@ -78,6 +78,7 @@ test('every route answers a limited token the same, whether or not other reposit
     '/v1/repos/unblamed': names.slice(0, 2).map((key) => ({ key, fixes: commits })),
     '/v1/repos/unknown-signatures': names.slice(0, 2).map((key) => ({ key, commits })),
     '/v1/repos/has': names.slice(0, 2).map((key) => ({ salt: 's', digest: hash('sha256', `s${key}`) })),
+    '/v1/repos/with-exclusions': [{ commits }],
     '/v1/repos/homes': [{ detail: 'plain', probes: commits, commits }],
     '/v1/repos/behind': names.flatMap((key) =>
       commits.map((id) => ({ key, detail: 'plain', commits: [id] })),

@@ -315,6 +315,27 @@ test.concurrent(
   },
 )
 
+test.concurrent('nor does it send that repository under another name', async (context) => {
+  const site = await startSite(server, context)
+  const app = site.create('app')
+  const embargoed = app.commit({ fix: site.team })
+  app.git('push -q origin HEAD:refs/heads/embargo/x')
+  await site.install('--exclude-ref', 'embargo/*')
+  const { url, afar } = await fromAfar(site, context)
+  const name = ['--name', `${site.team}/copy`]
+  expect(await afar('backfill', url('app'), ...name)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(`"${site.team}/app" has exclusions`),
+  })
+  expect(site.sent('embargo', embargoed)).toEqual([])
+
+  site.create('unrelated')
+  expect([
+    await afar('backfill', url('unrelated'), '--name', `${site.team}/other`),
+    await afar('backfill', url('app'), ...name, '--separate'),
+  ]).toMatchObject([{ code: 0 }, { code: 0 }])
+})
+
 test.concurrent(
   'the flag does not name a repository that was excluded before the server heard of it',
   async (context) => {
