@@ -97,7 +97,8 @@ export function watchRoutes(app: App, parts: QuestionParts): void {
         changed: created,
         secret,
       })
-      checkUrl(watch.url)
+      checkUrl(body.url)
+      if (!watch.url) throw new UsageError("the receiver's URL holds a text that was erased")
       // Asking once finds a bad pattern now. A repository or a component that is not there may still come.
       await answerRows(
         watch.question,

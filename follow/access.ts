@@ -1,9 +1,11 @@
 // How git and the API client reach a forge: through which proxy, trusting which certificates, and with which login.
 import { readFile } from 'node:fs/promises'
+import type { LookupFunction } from 'node:net'
 import { join } from 'node:path'
 import { rootCertificates } from 'node:tls'
 import type { Remote } from '../hooks/git/remote.ts'
 import { unlessMissing, writeDurably } from '../runtime/disk/files.ts'
+import { refuseLinkLocal, refuseLinkLocalName } from '../runtime/http/link-local.ts'
 import { isLoopback, proxyFor } from '../runtime/http/proxy.ts'
 import type { Settings } from '../runtime/settings.ts'
 
@@ -22,10 +24,22 @@ export async function writeTrusted({ caFile }: Settings, folder: string): Promis
   return path
 }
 
+/** Refuses a link-local address. Behind a proxy, it is the proxy that looks up a name. */
+export async function checkForge(url: URL, resolve?: LookupFunction): Promise<void> {
+  refuseLinkLocal(url, 'forge')
+  if (!isLoopback(url) && !proxyFor(url)) await refuseLinkLocalName(url, 'forge', resolve)
+}
+
 /** The login is in git's environment alone, and holds only for the URL's own origin. */
-export function remoteOf(url: string, login: string | undefined, caFile: string | undefined): Remote {
+export async function remoteOf(
+  url: string,
+  login: string | undefined,
+  caFile: string | undefined,
+  resolve?: LookupFunction,
+): Promise<Remote> {
   if (!/^https?:/i.test(url)) return { url }
   const address = new URL(url)
+  await checkForge(address, resolve)
   const proxy = isLoopback(address) ? '' : proxyFor(address)
   const settings = Object.entries({
     ...(proxy !== undefined && { 'http.proxy': proxy }),

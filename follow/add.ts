@@ -206,7 +206,7 @@ async function firstThatAnswers(settings: Settings, follows: Follow[]): Promise<
         await forge.list().next()
         if (follow.kind === 'git' && follow.url && patternsFor(follow, follow.repos![0]!.name).length === 0) {
           const options = { commitRefs: [], excludeRefs: [], silenceSeconds: settings.cloneSeconds }
-          await listRemoteLines(remoteOf(follow.url, await forge.login(), caFile), options)
+          await listRemoteLines(await remoteOf(follow.url, await forge.login(), caFile), options)
         }
         return follow
       } catch (error) {

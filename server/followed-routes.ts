@@ -1,7 +1,6 @@
 // The follows that this server runs itself, in its own data folder. With these routes an admin does from the page what
 // `revtap follow` does on the server's machine. A forge's token goes in, and never comes out.
 import { randomUUID } from 'node:crypto'
-import { lookup } from 'node:dns/promises'
 import { existsSync } from 'node:fs'
 import { rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
@@ -11,6 +10,7 @@ import * as z from 'zod'
 import { saveFollow } from '../api/follows.ts'
 import type { QuestionParts } from '../api/questions.ts'
 import { save } from '../api/save.ts'
+import { checkForge } from '../follow/access.ts'
 import { type AddOptions, plainUrl } from '../follow/add.ts'
 import { deleteFolder, findFollow, healthOf, listRepositories, putFollow, readAll } from '../follow/local.ts'
 import { recordOf } from '../follow/report.ts'
@@ -20,7 +20,6 @@ import { listOf, nothing, optionalBody, refusal, rowsOf, timeText } from '../run
 import { waitUntil } from '../runtime/tasks/wait.ts'
 import { everyText, forgeKinds, parseEvery } from '../schemas/follows.ts'
 import type { Sql } from '../storage/warehouse/sql.ts'
-import { isLinkLocal } from '../watches/receiver.ts'
 
 const [text, count, flag] = [z.string(), z.number(), z.boolean()]
 const [params, unknown] = [
@@ -48,9 +47,7 @@ async function checkAddress(url: string): Promise<void> {
     throw new UsageError(
       'the address must start with https:// or http://: add any other with `revtap follow add`',
     )
-  const found = await lookup(new URL(url).hostname.replace(/[[\]]/g, ''), { all: true }).catch(() => [])
-  if (found.some(({ address }) => isLinkLocal(address)))
-    throw new UsageError('the forge must not have a link-local address')
+  await checkForge(new URL(url))
 }
 
 type Parts = Pick<QuestionParts, 'settings' | 'log' | 'warehouse'> & { runsFollows: boolean }

@@ -39,7 +39,7 @@ interface WatcherParts {
 }
 
 /** Changes whenever there may be something to do. The first part changes with the watches. */
-const watchesPulse = sql`SELECT toString(groupBitXor(cityHash64(name, changed, options))) AS watches FROM watches FINAL`
+const watchesPulse = sql`SELECT toString(groupBitXor(cityHash64(name, changed, options, url = ''))) AS watches FROM watches FINAL`
 const pulse = sql`
   SELECT (${watchesPulse}) AS watches, (SELECT toString(sum(changed)) FROM watch_holds FINAL) AS holds,
          (SELECT (count(), max(received)) FROM watch_feed FINAL WHERE NOT done) AS feed, (SELECT sum(clock + 1) FROM model_state FINAL) AS models`

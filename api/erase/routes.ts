@@ -25,6 +25,8 @@ import { isFinished, readErasures, type StoredErasure } from '../../storage/ware
 import { identifier, sql } from '../../storage/warehouse/sql.ts'
 import { tables } from '../../storage/warehouse/tables.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
+import { eraseWatch } from '../../storage/warehouse/watch-texts.ts'
+import { readWatches } from '../../watches/watch.ts'
 import { waitForAnswers } from '../pipeline/wait.ts'
 import { repoName } from '../repos/requests.ts'
 import { findPerson } from './person.ts'
@@ -113,6 +115,7 @@ export function erasureRoutes(app: App, parts: ErasureParts): void {
         erasure.commits = commits?.map((id) => commitHash(erasure.salt, id))
       }
       const { rows, repos } = await preview(warehouse, new Eraser([erasure]))
+      notices.push(...(await stoppedWatches(warehouse, new Eraser([erasure]))))
       if (!body.confirm) return { rows, notices }
 
       if (!again) {
@@ -162,6 +165,12 @@ async function preview(warehouse: Warehouse, eraser: Eraser) {
     for (const hash of changes.repos) repos.push({ hash })
   }
   return { rows, repos }
+}
+
+async function stoppedWatches(warehouse: Warehouse, eraser: Eraser): Promise<string[]> {
+  return (await readWatches(warehouse))
+    .filter((watch) => watch.url && !eraseWatch(eraser, watch).url)
+    .map(({ name }) => `The watch ${name} has it in its URL or secret, and stops until you add it again.`)
 }
 
 /** The `--repos` of the tokens that cover one of these repositories, as a record keeps them. */

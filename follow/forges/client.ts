@@ -7,6 +7,7 @@ import * as z from 'zod'
 import { version } from '../../package.json'
 import { errorMessage } from '../../runtime/errors.ts'
 import { exchange } from '../../runtime/http/exchange.ts'
+import { checkedLookup, refuseLinkLocal } from '../../runtime/http/link-local.ts'
 import { proxyFor } from '../../runtime/http/proxy.ts'
 import { pause } from '../../runtime/tasks/retry.ts'
 import { parseJson } from '../../runtime/text/parse.ts'
@@ -86,6 +87,7 @@ export class ForgeClient {
 
   async get<T>(address: string, schema: z.ZodType<T>, request: Request): Promise<Answer<T>> {
     const url = new URL(address)
+    refuseLinkLocal(url, 'forge')
     const cached = this.cached.get(address) as Answer<T> | undefined
     const answer = await this.follow(url, request, cached?.headers.etag)
     if (answer.status === 304 && cached)
@@ -142,7 +144,13 @@ export class ForgeClient {
     }
     const answer = await this.limit(async () => {
       await this.ready()
-      const options = { method: request.method ?? 'GET', headers, timeout, signal }
+      const options = {
+        method: request.method ?? 'GET',
+        headers,
+        timeout,
+        signal,
+        lookup: checkedLookup('forge'),
+      }
       const incoming = await exchange({ caFile, proxy: proxyFor(url) }, url, options)
       return {
         status: incoming.statusCode!,

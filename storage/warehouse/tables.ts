@@ -108,11 +108,11 @@ export const tables: Record<string, Table> = {
   watches: {
     holds: 'state',
     label: 'watches',
-    text: { name: 'key', options: 'text' },
-    // A watch could not deliver with another URL or secret.
-    unsearched: ['id', 'question', 'format', 'url', 'secret'],
+    text: { name: 'key', options: 'text', url: 'text', secret: 'text' },
+    unsearched: ['id', 'question', 'format'],
     encoded: sql`true`,
-    erase: (eraser, { name, options }) => eraseWatch(eraser, { name: name!, options: options! }),
+    erase: (eraser, { name, options, url, secret }) =>
+      eraseWatch(eraser, { name: name!, options: options!, url, secret }),
   },
   watch_feed: { holds: 'state', isKeyed: true, unsearched: ['kind', 'item'] },
   watch_outbox: {

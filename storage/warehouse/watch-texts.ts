@@ -5,6 +5,7 @@
 //
 // Example: the login "zoe" is erased. Her pushes now have the pusher "erased-1a2b3c4d", and so do the option
 // `--pusher zoe` and the column `landed_by` of a message that waits.
+import { unescape } from 'node:querystring'
 import { parseJson } from '../../runtime/text/parse.ts'
 import { escapePattern } from '../../runtime/auth/repo-glob.ts'
 import type { Eraser } from '../../schemas/erasure/eraser.ts'
@@ -63,13 +64,21 @@ function eraseEach(eraser: Eraser, ways: Map<string, Erase>, given: Fields): Fie
   return Object.fromEntries(entries) as Fields
 }
 
+type Erasable = { name: string; options: string; url?: string; secret?: string }
+
+/** Only an erased text counts here, since the watch stops for it. */
+const holdsText = (eraser: Eraser, text = '') =>
+  [text, unescape(text)].some((spelling) => eraser.repoName(spelling) !== spelling)
+
 /** The row of a watch that was removed has only a name. */
-export function eraseWatch<T extends { name: string; options: string }>(eraser: Eraser, watch: T): T {
+export function eraseWatch<T extends Erasable>(eraser: Eraser, watch: T): T {
   const given = parseJson(watch.options) as Fields | undefined
   return {
     ...watch,
     name: asPusher(eraser, asPath(eraser, watch.name)),
     options: given ? JSON.stringify(eraseEach(eraser, options, given)) : watch.options,
+    // With a pseudonym in its URL, a watch would post to a stranger. So it is left with none, and fails where admins see it.
+    ...((holdsText(eraser, watch.url) || holdsText(eraser, watch.secret)) && { url: '', secret: '' }),
   }
 }
 

@@ -1,9 +1,10 @@
 // None of these makes a connection.
 import { expect, test } from 'vitest'
+import { checkedLookup } from '../../runtime/http/link-local.ts'
 import { Eraser } from '../../schemas/erasure/eraser.ts'
 import { newErasure } from '../../schemas/erasure/record.ts'
 import { afterFailure, noHold, retryDelay, timeLeft } from '../../watches/holds.ts'
-import { checkedLookup, checkUrl, reasonOf, retryAfterOf } from '../../watches/receiver.ts'
+import { checkUrl, reasonOf, retryAfterOf } from '../../watches/receiver.ts'
 import { slackMessage } from '../../watches/slack.ts'
 
 test.each(['169.254.1.2', '0xa9fe0102', '169.254.258', '[fe80::1]', '[FEBF::2]', '[::ffff:169.254.1.2]'])(
@@ -22,7 +23,7 @@ test('a password that could never be sent is refused', () =>
 test('a name is refused if any of its addresses is link-local', () => {
   const errorFor = (found) => {
     let error
-    checkedLookup((_, __, done) => done(null, found))(
+    checkedLookup('receiver', (_, __, done) => done(null, found))(
       'receiver.example',
       {},
       (given) => (error = given?.message),

@@ -288,6 +288,28 @@ test('after erasures, every waiting message arrives with the pseudonyms, and eac
   }
 })
 
+test('a text that is erased from a URL stops its watch, which says why', async () => {
+  const text = 'leaked-webhook-key'
+  await add('leaked', 'pushes', { ref: 'refs/tags/leak' }, text)
+  const { id, notices } = await revtap.api('/v1/erasures', { kind: 'text', text, confirm: true })
+  expect(notices).toEqual([expect.stringContaining('The watch leaked')])
+  await eventually(async () =>
+    expect((await revtap.api('/v1/erasures')).rows).toContainEqual(
+      expect.objectContaining({ id, state: 'done' }),
+    ),
+  )
+  expect(filesHolding(revtap.dataDir, text)).toEqual([])
+
+  work.git(`push -q origin ${remote.git('rev-parse main')}:refs/tags/leak`)
+  const failing = { name: 'leaked', last_error: expect.stringContaining('was erased') }
+  await eventually(async () =>
+    expect((await revtap.api('/v1/watches')).rows).toContainEqual(expect.objectContaining(failing)),
+  )
+  expect(receiver.rows('leaked')).toEqual([])
+  await revtap.run('watch remove leaked')
+  await expect(add('leaked', 'pushes', {}, text)).rejects.toThrow('a text that was erased')
+})
+
 test('a watch that could never work is refused, and only an admin has watches', async () => {
   await expect(add('x', 'commits', { since: '2w' })).rejects.toThrow('cannot take --since')
   await expect(add('x', 'commits', { period: '2026' })).rejects.toThrow('cannot take --period')
