@@ -27,10 +27,11 @@ import { whileUnchanged } from '../../storage/warehouse/unchanged.ts'
 import type { LeaderParts } from '../clickhouse/leader.ts'
 import { rebuildModels } from './model.ts'
 import { startReceipts } from './receipts.ts'
+import { eraseTokens } from './tokens.ts'
 
 export interface ErasureParts extends LeaderParts {
   store: ObjectStore
-  tokens: Pick<TokenFile, 'eraseLabels'>
+  tokens: Pick<TokenFile, 'eraseLabels' | 'eraseScopes'>
   wakeBuilder: () => void
   /** Called once the warehouse's rows and models are erased, for what keeps a copy of some or waits for that. */
   onErased?: (eraser: Eraser) => Promise<void>
@@ -115,9 +116,7 @@ async function carryOut(
     await onErased?.(eraser)
     await sweeper.sweep('all')
   })
-  await tokens.eraseLabels(eraser.text).catch((error: unknown) => {
-    outcome.notices.push(`a token's label still holds it, so edit the token file: ${errorMessage(error)}`)
-  })
+  outcome.notices.push(...(await eraseTokens(tokens, eraser)))
   const settled = pause(settleMilliseconds, signal)
   await step('the archive', async () => {
     await flushArchive(log, patience())

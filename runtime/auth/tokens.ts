@@ -213,6 +213,18 @@ export class TokenFile implements TokenAdmin {
     await this.change(({ tokens }) => tokens.forEach((token) => (token.label &&= erase(token.label))))
   }
 
+  /** Erases the globs of the tokens that have ended. A working one needs its own, so this gives the ids of those. */
+  async eraseScopes(erase: (glob: string, created: number) => string): Promise<string[]> {
+    const erased = ({ repos, created }: StoredToken) => repos && erase(repos, Date.parse(created))
+    const works = (token: StoredToken) => isLive({ status: this.statusOf(token) })
+    const holding = (await this.read()).tokens.filter((token) => erased(token) !== token.repos)
+    if (!holding.every(works))
+      await this.change(({ tokens }) => {
+        for (const token of tokens) if (!works(token)) token.repos = erased(token)
+      })
+    return holding.filter(works).map(({ id }) => id)
+  }
+
   /** Signs a text that a restored server must be able to trust. It gives null if the file has no key and is read-only. */
   async sign(text: string): Promise<string | null> {
     const { signingKey } = await this.withSigningKey()
