@@ -19,7 +19,7 @@ import { type Scope, scopeOf } from '../scope/commits.ts'
 import { filtersCommits } from '../scope/filters.ts'
 import { type ModelledRepo, undated } from '../scope/models.ts'
 import { readReleases } from '../scope/releases.ts'
-import { inRepos } from '../scope/repos.ts'
+import { inRepos, perRepo } from '../scope/repos.ts'
 import { firstPushes } from './candidates.ts'
 import { type Deployment, dropCopies, releasedDeployments, reportedDeployments } from './deployments.ts'
 import { sayFirsts, sayOutages, sayReleases, sayUnknownCommits } from './notices.ts'
@@ -141,14 +141,16 @@ function carriedOf(
     tie_pushed: 'Nullable(Int64)',
   }
   // Where a forge merged a branch that was never pushed here, as one of a fork, its first push is not known.
+  // Nor is it for a history that came with the push that made the default branch, as in an import.
+  const isImport = sql`action = 'create' AND ref = ${perRepo(repos, ({ defaultRef }) => defaultRef ?? '', '')}`
   const pushes = sql`(
-    SELECT repo_key, id, pushed, arrival IN (SELECT push_id FROM ref_update_rows WHERE ${inRepos(repos)} AND via = 'merge') AS by_merge
+    SELECT repo_key, id, pushed, arrival IN (SELECT push_id FROM ref_update_rows WHERE ${inRepos(repos)} AND (via = 'merge' OR ${isImport})) AS came_late
     FROM ${firstPushes(repos)})`
   const hoursBetween = (from: Sql, to: Sql) => sql`if(${to} < ${from}, 0, ${to} - ${from}) / ${hour}`
   return sql`(
     SELECT *, NOT ifNull(failed, false) AS is_change,
            ${hoursBetween(sql`coalesce(tie_written, toUnixTimestamp64Milli(nullIf(author_time, ${undated})))`, sql`deployed`)} AS lead_hours,
-           ${hoursBetween(sql`if(by_merge AND ifNull(tie_pushed >= pushed, true), NULL, coalesce(tie_pushed, pushed))`, sql`toUnixTimestamp64Milli(landed_at)`)} AS branch_hours
+           ${hoursBetween(sql`if(came_late AND ifNull(tie_pushed >= pushed, true), NULL, coalesce(tie_pushed, pushed))`, sql`toUnixTimestamp64Milli(landed_at)`)} AS branch_hours
     FROM (SELECT * FROM (SELECT * FROM ${withCohorts(where(scope.commits, inChunks(repos)), cohorts)} AS c
                          JOIN ${outcomes} AS o USING (cohort)) AS c
           LEFT JOIN ${inlineTable(types, tied)} AS t USING (cohort, number)) AS c

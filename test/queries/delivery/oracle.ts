@@ -17,6 +17,8 @@ export function deliveredByGit({ repo, pushes, deployments, squashed }) {
   for (const { ref, to, time } of pushes.toReversed())
     if (ref === 'main') for (const id of repo.lines(`rev-list ${to}`)) landedAt.set(id, time)
 
+  const imported = pushes.find(({ ref }) => ref === 'main').time
+
   const succeeded = []
   return deployments.map(({ commit, time, failed }, index) => {
     const carried = repo.lines(['rev-list', '--no-merges', commit, '--not', ...succeeded]).map((id) => {
@@ -25,7 +27,13 @@ export function deliveredByGit({ repo, pushes, deployments, squashed }) {
       const forms = [...commits.values()].filter((other) => subjects.includes(other.subject))
       const pushed = pushes.find((push) => forms.some((form) => push.commits?.includes(form.id))).time
       const lead = (time - 1000 * Math.min(...forms.map(({ written }) => written))) / hour
-      return { id, email, paths, lead, branch: (landedAt.get(id) - pushed) / hour }
+      return {
+        id,
+        email,
+        paths,
+        lead,
+        branch: pushed === imported ? null : (landedAt.get(id) - pushed) / hour,
+      }
     })
     if (!failed) succeeded.push(commit)
     const next = deployments.slice(index).find((later) => !later.failed)
@@ -52,7 +60,7 @@ export function figuresOf(all, isChosen = undefined) {
     .filter(isChosen ?? Boolean)
   const of = (name, level) =>
     percentile(
-      changes.map((change) => change[name]),
+      changes.flatMap((change) => change[name] ?? []),
       level,
     )
   const failures = deployments.filter(({ failed }) => failed).length

@@ -147,6 +147,24 @@ describe('releases', () => {
   })
 })
 
+test('a history that is imported in one push has no time on a branch', async ({ onTestFinished }) => {
+  const { remote, work } = remoteAndWork('imported')
+  await revtap.run(['hook', 'install', remote.path])
+  onTestFinished(async () => {
+    await revtap.run('repo hide imported')
+    await revtap.settle()
+  })
+  async function release(tag) {
+    work.commit({ 'src/a': tag })
+    work.git(`tag ${tag}`)
+    work.git(`push -q origin main ${tag}`)
+    await revtap.settle()
+    return (await delivery({ repo: 'imported' })).rows
+  }
+  expect(await release('v1.0.0')).toMatchObject([{ changes: 1, branch_hours_p50: null }])
+  expect(await release('v1.1.0')).toMatchObject([{ changes: 2, branch_hours_p50: 0 }])
+})
+
 describe('revtap deployed', () => {
   test('reports with a token for its repository, and each environment is counted apart', async () => {
     const { token } = await revtap.api('/v1/tokens', { role: 'ingest', repos: 'shop' })
