@@ -97,6 +97,7 @@ const whoTouchedDefinition = {
       description: 'a file, a folder or a glob',
     },
     ...historyOptions,
+    'all-branches': { type: 'flag', description: 'look at every branch, as it does anyway without --rev' },
     by: byOneOf('commit', 'author'),
   },
   columns: {

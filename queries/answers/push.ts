@@ -25,7 +25,8 @@ const definition = {
   summary: 'one push: its refs, components and paths, and the commits that it brought and dropped',
   options: {
     id: { type: 'text', value: 'id', argument: true, description: 'its push_id' },
-    ...repoOptions,
+    repo: { ...repoOptions.repo, description: 'look for it only in the repositories of this name' },
+    limit: { ...repoOptions.limit, description: 'changes nothing, since a push is one row' },
     ...ruleOptions,
   },
   columns: {
