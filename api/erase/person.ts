@@ -12,6 +12,7 @@ import { UsageError } from '../../runtime/errors.ts'
 import { groupBy } from '../../runtime/group.ts'
 import type { Eraser } from '../../schemas/erasure/eraser.ts'
 import type { NeedleKind, Subject } from '../../schemas/erasure/record.ts'
+import { isListOfNames, readTrailer, type Span, trailerKey } from '../../schemas/erasure/signatures.ts'
 import { plainEmail, plainIdentity } from '../../schemas/identity-forms.ts'
 import { isPlaceholder } from '../../schemas/placeholder-email.ts'
 import { sql } from '../../storage/warehouse/sql.ts'
@@ -24,7 +25,11 @@ export async function findPerson(
   given: string[],
   logins: string[],
 ): Promise<Subject> {
-  const { authors, committers, members, aliases } = await readEveryone((query) => warehouse.select(query))
+  const select: Select = (query) => warehouse.select(query)
+  const [{ authors, committers, members, aliases }, trailers] = await Promise.all([
+    readEveryone(select),
+    readTrailers(select),
+  ])
   const identities = [...authors, ...committers, ...members, ...aliases]
   const isShared = sharingTest(authors, identities, known)
   const signed = given.flatMap((text) => (text.includes('<') && parseCoAuthor(text)) || []).map(plainIdentity)
@@ -51,7 +56,15 @@ export async function findPerson(
       all.add(folded(email))
 
   const emails = new Set([...all].filter((email) => !isShared(email)))
-  const named = [...signed, ...identities.filter(({ email }) => emails.has(folded(email)))]
+  // Trailers are typed by hand, so they give a name only to an email that has none from anywhere else.
+  const stored = new Set(identities.map(({ email }) => folded(email)))
+  const mentioned = trailers.filter(({ email }) => !stored.has(folded(email)))
+  const named = [
+    ...signed,
+    ...[...identities, ...mentioned.filter(({ name }) => fullNameOf(name))].filter(({ email }) =>
+      emails.has(folded(email)),
+    ),
+  ]
   // An agent may sign with its user's email, and its name is still not theirs.
   const names = new Set(named.flatMap(({ name, email }) => (!isAgent({ name, email }) && name.trim()) || []))
   const handles = [...names].filter(fullNameOf).flatMap(handlesOf)
@@ -73,6 +86,16 @@ export async function findPerson(
       .map(({ name, email }) => (isShared(folded(email)) ? `"${name} <${email}>"` : folded(email))),
   )
 
+  // The model has no person for someone who only commits or is only in trailers, so here the name is the only clue.
+  const authored = new Set(authors.map(({ email }) => folded(email)))
+  const clueOf = (name: string) => fullNameOf(name) ?? folded(name.trim())
+  const clues = new Set([...names, ...handles].map(clueOf))
+  const namesakes = new Set(
+    emailsOf(
+      [...committers, ...trailers].filter((one) => clues.has(clueOf(one.name)) && !isTheirs(one)),
+    ).filter((email) => !authored.has(email) && !known.whole(email, ['email'])),
+  )
+
   const list = (texts: Set<string>) => [...texts].join(', ')
   return {
     values: [
@@ -89,6 +112,8 @@ export async function findPerson(
       persons.size > 1 && `These count as ${persons.size} people now, and will count as one.`,
       guesses.size > 0 &&
         `These count as the same person, and are erased only if you give them too: ${list(guesses)}.`,
+      namesakes.size > 0 &&
+        `These stand beside the same name in trailers or as committers, and are erased only if you give them too: ${list(namesakes)}.`,
     ].filter((notice) => notice !== false),
   }
 }
@@ -123,6 +148,20 @@ async function readEveryone(select: Select) {
     ...plainIdentity(identity),
   }))
   return { authors, committers: committers.map(plainIdentity), members: members.map(plainIdentity), aliases }
+}
+
+/** Each name with an email that a trailer has, read as the eraser reads it. A line that lists several people gives none. */
+async function readTrailers(select: Select): Promise<Identity[]> {
+  const rows = await select<{ line: string }>(sql`
+    SELECT DISTINCT arrayJoin(extractAll(message, ${`(?im)${trailerKey.source}[^\\n]{1,300}`})) AS line
+    FROM commit_rows`)
+  return rows.flatMap(({ line }) =>
+    readTrailer(line, 0).flatMap((signature) => {
+      const textOf = (span?: Span) => (span ? line.slice(span.start, span.end) : '')
+      const [name, email] = [textOf(signature.name), textOf(signature.email).replace(' at ', '@')]
+      return email.includes('@') && !isListOfNames(name) ? plainIdentity({ name, email }) : []
+    }),
+  )
 }
 
 /**

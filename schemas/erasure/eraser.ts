@@ -9,6 +9,7 @@ import { firstName } from '../repo-key.ts'
 import { Finder, type Match } from './finder.ts'
 import { type Erasure, hashOf, type NeedleKind, needleOf, pseudonymDomain, type Standing } from './record.ts'
 import {
+  isListOfNames,
   type LineReader,
   readMailmapLine,
   readTrailer,
@@ -134,8 +135,7 @@ export class Eraser {
       const textOf = (span?: Span) => (span ? bytes.toString('utf8', span.start, span.end) : '')
       const beside = kind === 'email' ? undefined : signatureAfter(latin1, match)
       const inLine = signatureAround(latin1, match, readLine)
-      // A line may list several people, and then its one email says nothing of the names before the last.
-      const isList = kind !== 'email' && /[,;&]| and /.test(textOf(inLine?.name))
+      const isList = kind !== 'email' && isListOfNames(textOf(inLine?.name))
       const signature = isList ? beside : (inLine ?? beside)
       const person =
         signature && this.personOf(textOf(signature.name), textOf(signature.email).replace(' at ', '@'))

@@ -21,7 +21,8 @@ export type LineReader = (line: string, offset: number) => Signature[]
 /** A longer line is prose. The limit keeps a message of many megabytes quick. */
 const longestLine = 1000
 
-const trailerKey = /^[ \t>*#-]*(?:[\w-]+-(?:by|with|to)|cc|from|to|author|committer|reviewer|maintainer):/i
+export const trailerKey =
+  /^[ \t>*#-]*(?:[\w-]+-(?:by|with|to)|cc|from|to|author|committer|reviewer|maintainer):/i
 
 /** People type these by hand, so the brackets may be missing or unclosed. */
 const address = /<(?:mailto:)?([^<>]*)>|(?:[<(]|(?<![^ \t:]))([^ \t\r<>()@:]+@[^ \t\r<>(),]+)/di
@@ -48,6 +49,9 @@ export const readTrailer: LineReader = (line, offset) => {
   const key = trailerKey.exec(line)
   return key ? [signatureFrom(line, key[0].length, offset)] : []
 }
+
+/** A line may list several people, and then its one email says nothing of the names before the last. */
+export const isListOfNames = (name: string) => /[,;&]| and /.test(name)
 
 /** Every name in a .mailmap belongs to the email after it. A comment is prose. */
 export const readMailmapLine: LineReader = (line, offset) =>

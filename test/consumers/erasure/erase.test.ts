@@ -190,6 +190,38 @@ test('a person becomes one pseudonym and counts hold, while a guessed join is on
   expect((await ask('authors', { repo: 'people' }))[0]).toMatchObject({ author, commits: 3 })
 })
 
+test("a person's emails that only trailers or a committer have are listed, and go with their names once given", async () => {
+  const { work } = await hooked('trailers')
+  const by = (name, email) => ({ GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email })
+  work.commit({}, 'One', by('Ines Valdocco', 'ines@work.example'))
+  const trailers = [
+    'Reviewed-by: Ines Valdocco <ines@review.example>\r',
+    'Signed-off-by: "INES VALDOCCO" <ines@signed.example>',
+    'Co-authored-by: Ines Valdocco <ines@co.example>',
+    'Acked-by: Ines Valdocco <bo@work.example>',
+    'Tested-by: Bo Other and Ruy Tamberlane <ruy@report.example>',
+    'Reported-by: Ruy Tamberlane <ruy@report.example>',
+  ]
+  work.commit({}, `Two, as Ruy Tamberlane asked\n\n${trailers.join('\n')}`, {
+    ...by('Bo Other', 'bo@work.example'),
+    GIT_COMMITTER_NAME: 'Ines Valdocco',
+    GIT_COMMITTER_EMAIL: 'ines@commit.example',
+  })
+  work.git('push -q origin main')
+  await settle()
+
+  const { stderr } = await revtap.run('erase person ines@work.example')
+  const listed = [...stderr.matchAll(/give them too: (.*)\./g)].flatMap(([, emails]) => emails.split(', '))
+  expect(listed.sort()).toEqual(['co', 'commit', 'review', 'signed'].map((host) => `ines@${host}.example`))
+  await revtap.run(['erase', 'person', 'ines@work.example', ...listed, '--yes'])
+  expect(filesHolding(revtap.dataDir, 'ines@', 'VALDOCCO')).toEqual([])
+
+  expect((await revtap.run('erase person ruy@report.example --yes')).stderr).toContain(
+    'Names: Ruy Tamberlane.',
+  )
+  expect(filesHolding(revtap.dataDir, 'ruy@', 'Tamberlane')).toEqual([])
+})
+
 test('a repository goes whole under both its names, and its fork keeps what they share', async () => {
   const { remote, work } = await hooked('doomed-first')
   work.commit({ 'a/shared.ts': '1' }, 'Shared')
