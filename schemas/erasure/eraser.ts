@@ -215,10 +215,16 @@ function joinRepeats(erasures: Erasure[]): Erasure[] {
 const around = (bytes: Buffer, { start, end }: Span) =>
   [bytes.toString('utf8', Math.max(start - 4, 0), start), bytes.toString('utf8', end, end + 4)] as const
 
-/** dev@example.com is not in web.dev@example.com.au. */
+/** What `git send-email` and `git format-patch` put before the sender's email to make the id of a mail. */
+const mailIdStart = /\d{10}(?:[.-]\d+-\d+-(?:git-send-email-)?|\.git\.)$/
+
+/** dev@example.com is not in web.dev@example.com.au. It is in the id of a mail, by which a commit links to its review. */
 function isAddress(bytes: Buffer, span: Span): boolean {
   const [before, after] = around(bytes, span)
-  return !/[a-z\d][._+-]?$/i.test(before) && !/^\.?[a-z\d]/i.test(after)
+  const starts =
+    !/[a-z\d][._+-]?$/i.test(before) ||
+    mailIdStart.test(bytes.toString('latin1', Math.max(span.start - 64, 0), span.start))
+  return starts && !/^\.?[a-z\d]/i.test(after)
 }
 
 /** "Ann Lee" is not in "Joann Leeds". */

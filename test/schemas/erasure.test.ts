@@ -63,6 +63,15 @@ test.each([
   ...['Joann Leeds', 'annie and alee', 'jo.ann@example.com', 'joann@example.com', 'ann@example.com.au'].map(
     (text) => [text, text],
   ),
+  ...['2-1-ann@example.com', 'my.git.ann@example.com', '20231219125331.4127498-1-jo.ann@example.com'].map(
+    (text) => [text, text],
+  ),
+  ...[
+    'https://lore.kernel.org/netdev/20231219125331.4127498-1-',
+    'Message-Id: <1418045462-21318-12-git-send-email-',
+    'Link: https://lore.kernel.org/r/cover.1650000000.git.',
+    `${'3f'.repeat(20)}.1650000000.git.`,
+  ].map((start) => [`${start}ann@example.com/`, `${start}erased-00000000@erased.invalid/`]),
 ])('in free text, %j becomes %j', (text, erased) => expect(person.text(text)).toBe(erased))
 
 const erased = 'erased-00000000 <erased-00000000@erased.invalid>'
