@@ -7,6 +7,8 @@ import { UsageError } from '../../runtime/errors.ts'
 import { syncFolder, unlessMissing, writeDurably } from '../../runtime/disk/files.ts'
 import type { Settings } from '../../runtime/settings.ts'
 import { TokenFile } from '../../runtime/auth/tokens.ts'
+import { FolderStore } from '../archive/folder-store.ts'
+import { keepErasures } from '../archive/kept-erasures.ts'
 import type { ObjectStore } from '../archive/object-store.ts'
 import { findMissing } from '../archive/verify.ts'
 import type { BackupStore } from './backup-store.ts'
@@ -36,6 +38,8 @@ export async function restore({ settings, source, archive, onNotice }: RestoreOp
   for (const { where, detail } of cold) onNotice(`${where}: ${detail}`)
   if (cold.length > 0)
     throw new Error('all else was copied: restore the cold files in their bucket, and run this command again')
+  // The collector goes by the data folder's copy until the warehouse is filled.
+  await keepErasures(new FolderStore(settings.dataDir), copied.eraser.erasures)
   const missing = await findMissing(archive, snapshot.checkpoints)
   const { faults, acceptedGaps } = acceptGaps([...copied.faults, ...missing.faults], snapshot.acceptedGaps)
 

@@ -1,7 +1,10 @@
 // What backup and restore refuse and report. test/deploy/runbook.test.ts takes pushes through both.
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { newErasure } from '../../schemas/erasure/record.ts'
+import { FolderStore } from '../../storage/archive/folder-store.ts'
+import { keepErasures } from '../../storage/archive/kept-erasures.ts'
 import { archiveFiles } from '../support/archive.ts'
 import { scratchFolder } from '../support/folders.ts'
 import { Installation } from '../support/server.ts'
@@ -53,6 +56,17 @@ test('a backup holds no secret, and a restored server tells senders up to when i
     ask('/v1/events', { method: 'POST', body: JSON.stringify(event) }),
   ]).finally(stop)
   for (const answer of answers) expect(answer.restored).toEqual({ id: expect.any(String), since: wholeUntil })
+})
+
+test("a restored collector goes by the backup's erasures before the warehouse is filled", async () => {
+  const [copy, restored] = [copyOfBackup(), new Installation()]
+  const erasure = newErasure('text', 'admin', [['text', 'a leaked key']])
+  await keepErasures(new FolderStore(join(copy, 'archive')), [erasure])
+  await restored.run(['restore', copy])
+  const { url, stop } = await restored.serve('--roles collector')
+  onTestFinished(() => stop())
+  const answer = await fetch(`${url}/v1/erasures/records`, { headers: { authorization: `Bearer ${ingest}` } })
+  expect((await answer.json()).rows).toMatchObject([{ id: erasure.id }])
 })
 
 test('a restore refuses a folder in use, and a place with no backup', async () => {
