@@ -15,6 +15,7 @@ import { defaultJobs } from '../hooks/backfill/run.ts'
 import { ApiClient } from '../hooks/client/api-client.ts'
 import { Uploader } from '../hooks/client/uploader.ts'
 import { Gate } from '../hooks/exclusions/gate.ts'
+import type { Repository } from '../hooks/git/repository.ts'
 import { sendQueuedCauses } from '../hooks/worker/causes.ts'
 import { contactServer } from '../hooks/worker/contact.ts'
 import { sendHistory } from '../hooks/worker/history.ts'
@@ -258,21 +259,14 @@ export class Follower {
   private readonly check = share((id: string) => this.inTurn(id, () => this.checkNow(id)), 'fresh')
 
   private async checkNow(id: string): Promise<void> {
-    const { follow, forge, client, sender } = this
-    const { settings, signal } = this.parts
+    const { follow, client, sender } = this
+    const { signal } = this.parts
     const [repo, known] = [this.listed.get(id), this.state.repos[id]!]
     if (!repo || known.excludedBy || known.left === 'erased' || signal.aborted) return
     const [started, time] = [Date.now(), client.now()]
     try {
       if (nameFault(repo.name)) throw new Error(`its name is not valid: ${nameFault(repo.name)}`)
-      const mirror = new Mirror(this.mirrorOf(id), {
-        ...(await sender.settings()),
-        blobs: follow.lineStats || follow.causes,
-        silenceSeconds: settings.cloneSeconds,
-        signal,
-        // GitLab counts a fetch against the same limit as a request.
-        remote: () => client.ready().then(async () => remoteOf(repo.url, await forge.login(), this.caFile)),
-      })
+      const mirror = await this.mirrorFor(repo)
       const { run, ...shared } = this.shared!
       const unexplained = await checkRepository(
         { ...shared, run: { ...run, uploader: this.uploaderFor(known) } },
@@ -313,6 +307,19 @@ export class Follower {
     return cause ? fresh() : (this.uploader = this.uploader?.failed === false ? this.uploader : fresh())
   }
 
+  private async mirrorFor({ id, url }: ForgeRepo): Promise<Mirror> {
+    const { follow, forge, client, sender } = this
+    const { settings, signal } = this.parts
+    return new Mirror(this.mirrorOf(id), {
+      ...(await sender.settings()),
+      blobs: follow.lineStats || follow.causes,
+      silenceSeconds: settings.cloneSeconds,
+      signal,
+      // GitLab counts a fetch against the same limit as a request.
+      remote: () => client.ready().then(async () => remoteOf(url, await forge.login(), this.caFile)),
+    })
+  }
+
   private mirrorOf(id: string): string {
     return join(this.mirrors, `${eventId(id).slice(0, 16)}.git`)
   }
@@ -346,8 +353,14 @@ export class Follower {
   private readonly sendQueued = share(async () => {
     await this.send()
     for (const { name } of await this.sender.spool.histories())
-      await sendHistory(this.sender, name, this.parts.signal)
+      await sendHistory(this.sender, name, this.parts.signal, this.withBlobs)
   }, 'fresh')
+
+  /** A mirror lacks the blobs of commits that it shared. One that is gone or fails does without, and holds up no other. */
+  private readonly withBlobs = async (opened: Repository) => {
+    const repo = [...this.listed.values()].find(({ id }) => this.mirrorOf(id) === opened.gitDir)
+    return repo && !this.state.repos[repo.id]?.cause ? (await this.mirrorFor(repo)).open() : opened
+  }
 
   private readonly blame = share(async () => {
     for (const gitDir of new Set((await this.sender.spool.requests('causes')).map(({ gitDir }) => gitDir)))

@@ -13,8 +13,16 @@ import { movedFrom } from '../record/locate.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
 import { hasFlag } from '../spool/spool.ts'
 
-/** Sends the history that a file in the spool asks for. It uses only one core, since pushes come first. */
-export function sendHistory(folder: HookFolder, name: string, signal?: AbortSignal): Promise<void> {
+/**
+ * Sends the history that a file in the spool asks for. It uses only one core, since pushes come first. `withBlobs` gives
+ * a repository that lacks blobs the means to fetch them.
+ */
+export function sendHistory(
+  folder: HookFolder,
+  name: string,
+  signal?: AbortSignal,
+  withBlobs = (repo: Repository) => Promise.resolve(repo),
+): Promise<void> {
   return withLock(join(folder.path, 'history.lock'), async () => {
     const asked = await folder.spool.requested('histories', name)
     const gate = new Gate(folder)
@@ -26,7 +34,7 @@ export function sendHistory(folder: HookFolder, name: string, signal?: AbortSign
         const mode = hasFlag(name, 'repair') ? { repair: new Set<string>() } : 'missing'
         const outcome = await backfillRepository(
           { collector, api, gate, lineStats, jobs: 1, mode, signal },
-          source,
+          { ...source, repo: await withBlobs(source.repo) },
         )
         for (const warning of warningsOf(outcome)) folder.onWarning(`${source.path}: ${warning}`)
         if (settings.causes) await folder.spool.addCauses(source.repo.gitDir, ['repair'])

@@ -359,6 +359,16 @@ test('after a restore the follow sends what the backup lacks', async () => {
   await revtap.run(['backup', backup])
   expect(filesHolding(backup, forge.token)).toEqual([])
   await advance('app')
+  // Its mirror fetches no blob while a backfill stores the commits, and the restore loses that backfill.
+  const copy = workRepo()
+  const text = 'a line that stays\n'.repeat(20)
+  copy.commit({ 'old.txt': text })
+  copy.git('rm -q old.txt')
+  copy.commit({ 'new.txt': `${text}one more\n` })
+  await revtap.run(['backfill', copy.path, '--name', 'original'])
+  await revtap.settle()
+  forge.create('copy')
+  await forge.push('copy', copy, 'main')
   await sync()
   await revtap.stop()
 
@@ -375,4 +385,9 @@ test('after a restore the follow sends what the backup lacks', async () => {
     'forge dev update main push',
   ])
   await expectStoredAsInGit(revtap, new TestRepo(forge.find('app').path), 'restored/app')
+  expect(
+    await revtap.column(
+      "SELECT renamed_from FROM file_changes WHERE repo = 'restored/copy' AND path = 'new.txt'",
+    ),
+  ).toEqual(['old.txt'])
 })
