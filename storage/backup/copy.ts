@@ -11,6 +11,7 @@ import type { ObjectStore } from '../archive/object-store.ts'
 import { coldFault, type Fault } from '../archive/verify.ts'
 import { eraseObject } from '../erase/files.ts'
 import { partitionName } from '../log/event-log.ts'
+import { startReceipt } from './receipt.ts'
 
 /** Every object that revtap writes has such a key, which ends in the hash of its bytes. */
 const keyPattern = /^[\w-]+(?:\/[\w-]+)*-([0-9a-f]{32})\.\w+$/
@@ -45,6 +46,7 @@ export async function copyArchive(
   const present = await listSizes(to)
   const eraser = new Eraser(await readKeptErasures(from, to))
   const copied: Copied = { files: 0, bytes: 0, faults: [], eraser }
+  const receipt = startReceipt(to, eraser, onNotice)
   let lastProgress = performance.now()
 
   async function copy(key: string): Promise<void> {
@@ -60,7 +62,9 @@ export async function copyArchive(
       const bytes = await unlessCold(from.get(key))
       if (bytes === 'cold') return cold(from)
       if (!isWhole(bytes)) return damaged(from, 'does not match the hash in its name, and was not copied')
-      const erased = await eraseObject(eraser, { key, bytes })
+      const object = { key, bytes }
+      const erased = await eraseObject(eraser, object)
+      await receipt.note(object, erased)
       if (!erased || present.has(erased.key)) return
       key = erased.key
       await to.put(key, erased.bytes)
@@ -82,6 +86,7 @@ export async function copyArchive(
   const inOrder = [...series, others.filter((key) => !isManifest(key))]
   await pMap(inOrder, (keys) => pMap(keys, copy, { concurrency: 1 }), { concurrency: 8 })
   await pMap(others.filter(isManifest), copy, { concurrency: 8 })
+  await receipt.finish()
   return copied
 }
 

@@ -1,13 +1,15 @@
 import { UsageError } from '../../runtime/errors.ts'
+import type { Eraser } from '../../schemas/erasure/eraser.ts'
 import { keepErasures } from '../archive/kept-erasures.ts'
 import { type ArchiveFile, listArchive } from '../archive/names.ts'
 import type { ObjectStore } from '../archive/object-store.ts'
 import { erasureFault, verifyArchive } from '../archive/verify.ts'
-import { eraseArchive } from '../erase/files.ts'
+import { eraseArchive, forHolders, listErasable } from '../erase/files.ts'
 import { type Checkpoint, partitionName } from '../log/event-log.ts'
 import type { Flush } from './backup.ts'
 import { copyArchive } from './copy.ts'
 import { acceptGaps } from './gaps.ts'
+import { startReceipt } from './receipt.ts'
 
 interface MoveOptions {
   from: ObjectStore
@@ -33,7 +35,7 @@ export async function moveArchive({ from, to, flush, acceptsGaps, onNotice }: Mo
   const copied = await copyArchive(from, to, onNotice)
   // An earlier copy may have brought files that were erased since, in the old place alone.
   await keepErasures(to, copied.eraser.erasures)
-  const { remains } = copied.eraser.isEmpty ? { remains: [] } : await eraseArchive(to, copied.eraser)
+  const remains = copied.eraser.isEmpty ? [] : await eraseInPlace(to, copied.eraser, onNotice)
   const unerased = remains.map(({ key, cause }) =>
     erasureFault(to, key, `may hold an erased value: ${cause}`),
   )
@@ -44,6 +46,19 @@ export async function moveArchive({ from, to, flush, acceptsGaps, onNotice }: Mo
     ...acceptGaps([...copied.faults, ...unerased, ...verdict.faults], acceptsGaps ? 'all' : []),
     isFinal,
   }
+}
+
+/** The receipt is given before any file is deleted, since a second run could not make it up again. */
+async function eraseInPlace(store: ObjectStore, eraser: Eraser, onNotice: (line: string) => void) {
+  const receipt = startReceipt(store, eraser, onNotice)
+  const holders: string[] = []
+  const unread = await forHolders(store, eraser, await listErasable(store), async (old, erased) => {
+    await receipt.note(old, erased)
+    holders.push(old.key)
+  })
+  await receipt.finish()
+  const { remains } = await eraseArchive(store, eraser, undefined, undefined, holders)
+  return [...unread, ...remains]
 }
 
 const reaches = (files: ArchiveFile[], checkpoint: Checkpoint) =>

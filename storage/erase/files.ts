@@ -61,6 +61,7 @@ export async function eraseArchive(
   eraser: Eraser,
   signal?: AbortSignal,
   onRewrite?: (old: ArchiveObject, erased: ArchiveObject) => Promise<void>,
+  keys?: string[],
 ) {
   let rewritten = 0
   async function rewrite(old: ArchiveObject, erased: ArchiveObject | undefined) {
@@ -69,7 +70,7 @@ export async function eraseArchive(
     await store.delete(old.key)
     rewritten++
   }
-  const remains = await forHolders(store, eraser, await listErasable(store), rewrite, signal)
+  const remains = await forHolders(store, eraser, keys ?? (await listErasable(store)), rewrite, signal)
   await store.deleteLeftovers?.()
   return { rewritten, remains }
 }

@@ -11,8 +11,11 @@ import { newErasure } from '../../../schemas/erasure/record.ts'
 import { upgrade } from '../../../schemas/versions.ts'
 import { compress, fileBytes, readFile } from '../../../storage/archive/file.ts'
 import { FolderStore } from '../../../storage/archive/folder-store.ts'
+import { keepErasures } from '../../../storage/archive/kept-erasures.ts'
 import { fileKey, listArchive } from '../../../storage/archive/names.ts'
 import { verifyArchive } from '../../../storage/archive/verify.ts'
+import { copyArchive } from '../../../storage/backup/copy.ts'
+import { moveArchive } from '../../../storage/backup/move.ts'
 import { eraseArchive } from '../../../storage/erase/files.ts'
 import { compareWithDigest, makeDigest } from '../../../storage/proof/digest.ts'
 import { keepReceipt, rewriteOf } from '../../../storage/proof/receipt.ts'
@@ -167,6 +170,42 @@ describe('a digest', () => {
     expect(await faults(first, second)).toEqual(on(31, 'records were changed'))
     await forge(store, startingAt(0), renamed(`erased-${first.slice(0, 8)}`, 'other'))
     expect(await faults(first, second)).toHaveLength(2)
+  })
+
+  const move = (from, to, onNotice) => moveArchive({ from, to, flush: async () => undefined, onNotice })
+  test.each([
+    ['a backup or a restore', copyArchive, false],
+    ['a move', move, false],
+    ['a move onto an earlier copy', move, true],
+  ])('accepts the receipt of what %s erases', async (_, copy, isCopied) => {
+    const [{ store }, to] = [await start(), new FolderStore(scratchFolder())]
+    const { digest } = await makeDigest(store)
+    const faults = async (...receipts) => (await compareWithDigest(to, digest, receipts)).faults
+    const receiptsOfCopy = async () => {
+      const lines = []
+      await copy(store, to, (line) => lines.push(line))
+      return lines.flatMap((line) => /receipt: (\S+)/.exec(line)?.[1] ?? [])
+    }
+    if (isCopied) expect(await receiptsOfCopy()).toEqual([])
+    // The release that carried this erasure out found only the first of its values.
+    const erasure = newErasure('person', '', [
+      ['login', 'user1'],
+      ['login', 'user2'],
+    ])
+    const rewrites = []
+    const lenient = new Eraser([{ ...erasure, needles: erasure.needles.slice(0, 1) }])
+    const note = async (...forms) => void rewrites.push(await rewriteOf(...forms))
+    if (!isCopied) await eraseArchive(store, lenient, undefined, note)
+    const own = await keepReceipt(store, erasure, rewrites)
+    await keepErasures(store, [erasure])
+
+    const receipts = await receiptsOfCopy()
+    expect(receipts).toHaveLength(1)
+    expect(await faults(own)).toHaveLength(1)
+    expect(await faults(...receipts, own)).toEqual([])
+    expect(await receiptsOfCopy()).toEqual(receipts)
+    await forge(to, startingAt(0), renamed('user0', 'other'))
+    expect(await faults(...receipts, own)).toHaveLength(1)
   })
 
   test('is not fooled by a change before an erasure, a forged erasure, or a forged list', async () => {
