@@ -33,6 +33,7 @@ export function createProblemFinder(
 ) {
   const listArchive = store ? watchArchive(log, store) : async (): Promise<ArchiveLosses> => ({ losses: [] })
   const archiveLosses = forMetrics ? sparingly(listArchive) : listArchive
+  let listeningSince = Date.now()
 
   async function openLosses(signal?: AbortSignal) {
     const [archive, stored] = await Promise.all([archiveLosses(), readLosses(warehouse, signal)])
@@ -51,6 +52,7 @@ export function createProblemFinder(
     ])
     const reason =
       (await whyIncomplete(log, warehouse, signal)) ?? (isDamaged && 'a read has met a damaged part')
+    if (reason) listeningSince = Date.now()
     const { losses, archiveError } = await openLosses(signal)
     const problems: Problem[] = losses.map(({ id, detail, remedy }) => ({
       id,
@@ -88,7 +90,8 @@ export function createProblemFinder(
         `${waiting.events} events wait for more of their parts`,
         'those that get none for 10 minutes become dead letters',
       )
-    return { problems: [...problems, ...follows.flatMap(staleProblems)], notices }
+    problems.push(...follows.flatMap((follow) => staleProblems(follow, listeningSince)))
+    return { problems, notices }
   }
 
   return {

@@ -1,5 +1,5 @@
 // A follow that has missed three rounds looks like a quiet organisation, so `status` fails for it.
-import type { Health } from '../../schemas/follows.ts'
+import { type Health, isStale } from '../../schemas/follows.ts'
 import type { FollowHealth } from '../../storage/warehouse/follows.ts'
 import type { Problem } from './stages.ts'
 
@@ -7,7 +7,8 @@ const mostNamed = 20
 
 const since = ({ good }: Health) => (good ? `since ${new Date(good).toISOString()}` : 'yet')
 
-export function staleProblems(follow: FollowHealth): Problem[] {
+/** A restore or a refill loses the rounds, so a follow with none is given three from `listeningSince`. */
+export function staleProblems(follow: FollowHealth, listeningSince: number): Problem[] {
   const { name, host, every, reported = 0, behind } = follow
   const problem = (detail: string, remedy: string): Problem => ({
     id: null,
@@ -15,6 +16,13 @@ export function staleProblems(follow: FollowHealth): Problem[] {
     detail,
     remedy,
   })
+  if (follow.isStale && !reported && !isStale({ ...follow, since: listeningSince }, every)) {
+    const awaited = problem(
+      `the follow ${name} has not reported a round since the server started or its warehouse was filled`,
+      `wait for its next round, or run \`revtap follow sync ${name}\` on ${host}`,
+    )
+    return [{ ...awaited, state: 'pending' }]
+  }
   if (follow.isStale) {
     const isSilent = Date.now() - reported > 3 * every
     const cause = isSilent
@@ -33,7 +41,7 @@ export function staleProblems(follow: FollowHealth): Problem[] {
       ),
     ]
   }
-  const stale = behind.filter(({ isStale }) => isStale)
+  const stale = behind.filter((repo) => repo.isStale)
   const problems = stale
     .slice(0, mostNamed)
     .map((repo) =>
