@@ -109,6 +109,13 @@ test.each([
   expect(standsFor(result, line)).toBe(true)
 })
 
+test('a handle stays in prose and refs until it is erased as a text', () => {
+  const subject = 'Merge pull request #89 from annie/branch'
+  expect(person.text(subject)).toBe(subject)
+  expect(person.key('refs/heads/annie/branch')).toBe('refs/heads/annie/branch')
+  expect(eraserOf('text', ['text', 'from annie/']).text(subject)).not.toContain('annie')
+})
+
 test("what aider and git svn add hides nobody, and aider's mark stays", () => {
   const svn = '@612f8ebc-c883-4be0-9ee0-a4e9ef946e3a'
   for (const [name, email, suffix = ''] of [
