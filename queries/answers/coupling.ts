@@ -1,3 +1,4 @@
+import { inChunks } from '../../model/store/state.ts'
 import { counted } from '../../runtime/text/counted.ts'
 import { UsageError } from '../../runtime/errors.ts'
 import { spellingsOf } from '../../runtime/text/unicode.ts'
@@ -8,7 +9,7 @@ import { componentOptions, type ComponentScope, componentScopeOf, filesOf } from
 import type { ContextWith, Rows } from '../context.ts'
 import { atLeastOne, compareOption, inOption, livingOrChangeOptions, mergesOption } from '../options.ts'
 import { type Question, question } from '../question.ts'
-import { countPaths, lookUp } from '../scope/models.ts'
+import { batchesOf, countPaths, lookUp } from '../scope/models.ts'
 import { repoName } from '../scope/repos.ts'
 import { findTeams, type Teams, teamsOf } from '../scope/teams.ts'
 import { acrossOptions, pairsAcross } from './across.ts'
@@ -199,7 +200,7 @@ const pairsOfComponents = (scope: ComponentScope, changes: Sql) => sql`(
  * Pairs are sorted by `tier` first: those of living files, then those with one that is gone, then with a generated one.
  * Large commits make millions of pairs, so the files that cannot be in a row of the answer are dropped first.
  */
-async function pairsOfFiles(context: Context, { rule }: ComponentScope, changes: Sql): Promise<Sql> {
+async function pairsOfFiles(context: Context, { repos, rule }: ComponentScope, changes: Sql): Promise<Sql> {
   const countPairs = (commits: Sql) => sql`(
     SELECT slot + least(a, b) AS one, greatest(a, b) AS other, count() AS shared
     FROM (SELECT * FROM ${commits} WHERE length(members) > 1)
@@ -209,13 +210,19 @@ async function pairsOfFiles(context: Context, { rule }: ComponentScope, changes:
   const wanted = context.options['cross-team'] ? 1e9 : context.wanted
   const tier =
     context.options.order === 'living' ? sql`multiIf(kind = 'generated', 2, NOT living, 1, 0)` : sql`0`
-  const paths = sql`(SELECT place AS key, repo, file_path, living, ${tier} AS tier FROM ${rule.paths} WHERE number = file)`
+  const paths = (isRead = sql`true`) =>
+    sql`(SELECT place AS key, repo, file_path, living, ${tier} AS tier FROM ${rule.paths} WHERE number = file AND ${isRead})`
   const among = (commits: Sql, files: Sql) =>
     sql`(SELECT slot, arrayFilter(f -> slot + f IN (SELECT key FROM ${files}), c.members) AS members FROM ${commits} AS c)`
-  // Counting only the small commits is cheap. If the first tier fills the answer, it bounds `shared` in the last row.
-  const small = sql`(SELECT * FROM ${changes} WHERE length(members) <= 5)`
+  // Counting only the small commits of the largest repositories is cheap. If the first tier fills the answer, it bounds
+  // `shared` in the last row.
+  const [largest = []] = batchesOf(
+    repos.toSorted((a, b) => b.commits - a.commits),
+    500_000,
+  )
+  const small = sql`(SELECT * FROM ${changes} WHERE length(members) <= 5 AND ${inChunks(largest)})`
   const [last] = await context.select<{ shared: number }>(sql`
-    SELECT shared FROM ${countPairs(among(small, sql`(SELECT key FROM ${paths} WHERE tier = 0)`))}
+    SELECT shared FROM ${countPairs(among(small, sql`(SELECT key FROM ${paths(inChunks(largest))} WHERE tier = 0)`))}
     ORDER BY shared DESC LIMIT 1 OFFSET ${wanted - 1}`)
   const least = Math.max(context.options['min-shared'] ?? 1, last?.shared ?? 1)
 
@@ -224,7 +231,7 @@ async function pairsOfFiles(context: Context, { rule }: ComponentScope, changes:
     SELECT key, repo, file_path, living, tier, commits
     FROM (SELECT slot + file AS key, count() AS commits, sum(cityHash64(slot + number)) AS history
           FROM ${changes} ARRAY JOIN members AS file GROUP BY key HAVING commits >= ${least}) AS c
-    JOIN ${paths} AS p USING (key)
+    JOIN ${paths()} AS p USING (key)
     ORDER BY file_path LIMIT ${wanted + 1} BY history, tier)`
   return sql`(
     WITH x.file_path < y.file_path AS in_order

@@ -11,9 +11,9 @@ export type Chosen = Map<ModelledRepo, number[]>
 
 /** For each commit that a push brought: `repo_key`, `id`, that push's id as `arrival`, and its time as `pushed`. */
 export const firstPushes = (repos: Repo[], isWanted = sql`true`) => sql`(
-  SELECT repo_key, id, assumeNotNull(m.arrival) AS arrival,
-         toNullable(reinterpretAsInt64(reverse(left(assumeNotNull(m.arrival), 6)))) AS pushed
-  FROM memberships AS m FINAL WHERE ${inRepos(repos)} AND ${isWanted} AND length(m.arrival) = 16)`
+  SELECT repo_key, id, min(assumeNotNull(m.arrival)) AS arrival, toNullable(reinterpretAsInt64(reverse(left(arrival, 6)))) AS pushed
+  FROM memberships AS m WHERE ${inRepos(repos)} AND ${isWanted} AND m.arrival IS NOT NULL
+  GROUP BY repo_key, id HAVING length(arrival) = 16)`
 
 /** Small enough for JSON to keep every digit of the sum of two. */
 const hashOf = (text: Sql) => sql`bitShiftRight(cityHash64(${text}), 13)`

@@ -84,12 +84,7 @@ export async function deliveriesOf<Given extends Context>(
   const counted = deployments.filter(({ first }) => first !== 'baseline')
   const ties = await readTies(
     context,
-    new Map(
-      [...groupBy(counted, ({ repo }) => repo)].map(([repo, own]) => [
-        repo,
-        [...new Set(own.flatMap(({ commits }) => commits))],
-      ]),
-    ),
+    new Map([...groupBy(counted, ({ repo }) => repo)].map(([repo, own]) => [repo, commitsOf(repo, own)])),
   )
   for (const [key, own] of ties) dropCopies(all.get(key)!, own)
   for (const deployment of deployments) if (deployment.first === 'baseline') deployment.commits = []
@@ -100,6 +95,14 @@ export async function deliveriesOf<Given extends Context>(
   sayOutages(context, deployments)
   const outcomes = outcomesOf(deployments)
   return { scope, deployments, outcomes, carried: carriedOf(scope, repos, deployments, outcomes, ties) }
+}
+
+/** The commits that any of a repository's deployments carried, each once. */
+function commitsOf(repo: ModelledRepo, deployments: Deployment[]): number[] {
+  const [isListed, all] = [new Uint8Array(repo.commits), [] as number[]]
+  for (const { commits } of deployments) for (const commit of commits) isListed[commit] = 1
+  for (let commit = 0; commit < repo.commits; commit++) if (isListed[commit]) all.push(commit)
+  return all
 }
 
 function outcomesOf(deployments: Deployment[]): Sql {
@@ -128,12 +131,13 @@ function carriedOf(
   ties: Map<string, Ties>,
 ): Sql {
   const cohorts = deployments.map(({ repo, commits }, cohort) => ({ key: repo.key, cohort, commits }))
-  const tied = cohorts.flatMap(({ key, commits }, cohort) =>
-    commits.flatMap((commit) => {
-      const tie = ties.get(key)?.get(commit)
-      return tie ? [[cohort, commit, tie.written, tie.pushed]] : []
-    }),
-  )
+  const tied = cohorts.flatMap(({ key, commits }, cohort) => {
+    const own = ties.get(key)
+    return (own ? commits.filter((commit) => own.has(commit)) : []).map((commit) => {
+      const { written, pushed } = own!.get(commit)!
+      return [cohort, commit, written, pushed]
+    })
+  })
   const types = {
     cohort: 'UInt32',
     number: 'UInt32',

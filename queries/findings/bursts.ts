@@ -8,8 +8,8 @@
 import { type Chance, fisherTest, level, ratio, type Share, signTest } from './chance.ts'
 
 export interface Case {
-  /** Cases that have the same one may depend on each other. */
-  burst: string
+  /** Cases that have the same one may depend on each other. It is a number from `numbering`. */
+  burst: number
 }
 
 export interface Sample {
@@ -29,28 +29,33 @@ export const sampleOf = <T extends Case>(cases: T[], isHit: (one: T) => boolean)
 
 export const shareOf = ({ hits, cases }: Sample): Share => [hits.length, cases.length]
 
-const known = new WeakMap<Case[], { sizes: Map<string, number>; squares: number }>()
-
-/** The size of each burst, and the sum of their squares. They are kept, as many files are tested on the same cases. */
-export function burstsOf(cases: Case[]) {
-  if (!known.has(cases)) {
-    const sizes = new Map<string, number>()
-    for (const { burst } of cases) sizes.set(burst, (sizes.get(burst) ?? 0) + 1)
-    known.set(cases, { sizes, squares: [...sizes.values()].reduce((sum, size) => sum + size * size, 0) })
-  }
-  return known.get(cases)!
+/** Gives a function that numbers the keys which it meets, from 0. */
+export function numbering(): (key: number) => number {
+  const numbers = new Map<number, number>()
+  return (key) => numbers.get(key) ?? numbers.set(key, numbers.size).size - 1
 }
+
+/** By burst, how many cases and hits it has. A fleet takes a million tests, so they share these, and leave them at 0. */
+const [sizes, hitsIn] = [[0], [0]]
 
 function designEffect(...samples: Sample[]): number {
   let [seen, byChance] = [0, 0]
   for (const sample of samples) {
-    const [share, { sizes, squares }] = [ratio(shareOf(sample)), burstsOf(sample.cases)]
-    if (sizes.size < 2) continue
-    // This is the sum over all bursts of (hits - size * share)², and visits only those that have a hit.
-    let scatter = squares * share * share
-    for (const [burst, hits] of burstsOf(sample.hits).sizes)
-      scatter += hits * (hits - 2 * sizes.get(burst)! * share)
-    seen += (scatter * sizes.size) / (sizes.size - 1)
+    const share = ratio(shareOf(sample))
+    for (const { burst } of sample.cases) {
+      while (sizes.length <= burst) hitsIn[sizes.push(0) - 1] = 0
+      sizes[burst]!++
+    }
+    for (const { burst } of sample.hits) hitsIn[burst]!++
+    let [bursts, scatter] = [0, 0]
+    for (const { burst } of sample.cases) {
+      if (sizes[burst] === 0) continue
+      bursts++
+      scatter += (hitsIn[burst]! - sizes[burst]! * share) ** 2
+      sizes[burst] = hitsIn[burst] = 0
+    }
+    if (bursts < 2) continue
+    seen += (scatter * bursts) / (bursts - 1)
     byChance += sample.cases.length * share * (1 - share)
   }
   return byChance > 0 ? Math.max(1, seen / byChance) : 1

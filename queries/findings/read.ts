@@ -1,6 +1,7 @@
 // Reads the commits of two periods for trends.ts, a few repositories at a time.
+import { pMapIterable } from 'p-map'
 import { inChunks } from '../../model/store/state.ts'
-import { type Sql, sql } from '../../storage/warehouse/sql.ts'
+import { type Sql, sql, where } from '../../storage/warehouse/sql.ts'
 import { largeCommit } from '../answers/coupling.ts'
 import { type ComponentScope, filesOf } from '../components/scope.ts'
 import { dateOf } from '../scope/calendar.ts'
@@ -20,21 +21,22 @@ export async function readCommits(
 ): Promise<void> {
   const date = dateOf(context)
   const isInPeriods = sql`${date} >= ${before.since} AND ${date} < ${now.until}`
-  const byRepo = async <Row>(columns: Sql, rows: Sql) => {
-    const found = await context.select<{ repo_key: string; rows: Row[] }>(
-      sql`SELECT repo_key, groupArray(tuple(${columns})) AS rows FROM ${rows} GROUP BY repo_key`,
+  // A repository's rows stay one text until its turn. As objects, a whole batch would keep the garbage collector busy.
+  const byRepo = async (columns: Sql, rows: Sql) => {
+    const found = await context.select<{ repo_key: string; rows: string }>(
+      sql`SELECT repo_key, toJSONString(groupArray(tuple(${columns}))) AS rows FROM ${rows} GROUP BY repo_key`,
     )
     return new Map(found.map(({ repo_key, rows }) => [repo_key, rows]))
   }
 
-  for (const repos of batchesOf(scope.repos, 1_000_000)) {
+  async function read(repos: ModelledRepo[]) {
     const [commitsOf, filesIn] = await Promise.all([
-      byRepo<CommitRow>(
-        sql`toInt64(${date}), toUInt32(${scope.people.personOf(sql`author`)}), ${filesOf(context, scope)}, components,
+      byRepo(
+        sql`toInt64(${date}), toUInt32(person), ${filesOf(context, scope)}, components,
             length(files) > ${largeCommit}`,
-        sql`${scope.commits} WHERE ${inChunks(repos)} AND ${isInPeriods}`,
+        scope.people.withPerson(where(scope.commits, inChunks(repos), isInPeriods)),
       ),
-      byRepo<FileRow>(
+      byRepo(
         sql`file, file_path, toString(component), toString(kind), living, born`,
         sql`${scope.rule.paths} AS p
             JOIN (SELECT slot + arrayJoin(files) AS member, toInt64(min(${date})) AS born FROM ${scope.history}
@@ -42,16 +44,22 @@ export async function readCommits(
             WHERE ${inChunks(repos)} AND path = file_path`,
       ),
     ])
+    return { repos, commitsOf, filesIn }
+  }
+
+  // The warehouse reads the next batch while this one is worked on.
+  const batches = pMapIterable(batchesOf(scope.repos, 1_000_000), read, { concurrency: 2 })
+  for await (const { repos, commitsOf, filesIn } of batches) {
     for (const repo of repos) {
       const rows = commitsOf.get(repo.key)
       if (!rows) continue
-      const files = filesBy(filesIn.get(repo.key) ?? [], context.options.include)
+      const files = filesBy(JSON.parse(filesIn.get(repo.key) ?? '[]') as FileRow[], context.options.include)
       take(
         repo,
-        rows.map(([time, person, numbers, components, isSweep]) => ({
+        (JSON.parse(rows) as CommitRow[]).map(([time, person, numbers, components, isSweep]) => ({
           time,
           person,
-          files: numbers.flatMap((number) => files.get(number) ?? []),
+          files: numbers.map((number) => files.get(number)).filter((file) => file !== undefined),
           components,
           isSweep: Boolean(isSweep),
         })),

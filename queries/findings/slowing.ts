@@ -13,7 +13,7 @@ import { readReports } from '../delivery/reports.ts'
 import { givenFilters } from '../scope/filters.ts'
 import { modelsOf } from '../scope/models.ts'
 import { readReleases } from '../scope/releases.ts'
-import { chanceOfRise, dayOf, sampleOf, shareOf, weekOf } from './bursts.ts'
+import { chanceOfRise, dayOf, numbering, sampleOf, shareOf, weekOf } from './bursts.ts'
 import { fisherTest, level, ratio, Trials } from './chance.ts'
 import { type Context, evidenceFrom, type Finding, percentOf, type Periods, quietly } from './finding.ts'
 import { type Both, mapBoth } from './work.ts'
@@ -56,7 +56,8 @@ const daysAmong = <T extends { time: number }>(some: T[], start: number) => [
 export function trySlowing(trials: Trials<Slowing>, repo: string, all: Deployed[], start: number): void {
   const deployed = split(all, start)
   const isReleased = all.every(({ failed }) => failed === null)
-  const burstOf = ({ time }: Deployed) => String(weekOf(time, start))
+  const numberOf = numbering()
+  const burstOf = ({ time }: Deployed) => numberOf(weekOf(time, start))
   const leadsOf = (some: Deployed[]) => some.flatMap(({ leads }) => leads)
 
   // The test takes as many of the slowest days as the later period has, and asks whether too many of them are in it.

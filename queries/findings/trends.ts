@@ -2,7 +2,7 @@
 //
 // Invariant: a trend is reported only if its test for chance passes, and its figures moved by enough to matter.
 import { posix } from 'node:path'
-import { burstsOf, chanceOfMajority, chanceOfRise, type Sample } from './bursts.ts'
+import { chanceOfMajority, chanceOfRise, type Sample } from './bursts.ts'
 import { ratio, type Share, Trials, weakest } from './chance.ts'
 import {
   type Both,
@@ -43,7 +43,8 @@ export class Trends {
 const fewestDays = 5
 
 /** What took only a few days, or one person's week or two, is a task and no trend. */
-const isLasting = ({ hits }: Sample) => hits.length >= fewestDays && burstsOf(hits).sizes.size > 2
+const isLasting = ({ hits }: Sample) =>
+  hits.length >= fewestDays && new Set(hits.map(({ burst }) => burst)).size > 2
 
 /** The days of these changes, of which those with such a change are hits. */
 const daysWith = (changes: Change[], isHit: (change: Change) => boolean): Sample => ({
@@ -64,9 +65,10 @@ function riseOf(repo: string, samples: Both<Sample>, shares: Both<Share>, least:
   return { repo, shares, size: samples[1].hits.length * (1 - ratio(before) / ratio(now)) }
 }
 
-function* pairsOf({ components }: Change) {
-  for (const [at, a] of components.entries()) for (const b of components.slice(at + 1)) yield `${a}\0${b}`
-}
+const pairsOf = ({ components }: Change) =>
+  components.length < 2
+    ? []
+    : components.flatMap((a, at) => components.slice(at + 1).map((b) => `${a}\0${b}`))
 
 /** Of the commits to either of two components, the share that changed both. */
 function tryPairs(trials: Trials<Pair>, repo: string, work: Both<Work>): void {
@@ -103,8 +105,10 @@ function tryHotspots(trials: Trials<Hotspot>, repo: string, work: Both<Work>): v
   const [before, now] = work
   const start = before.changes.reduce((first, { time }) => Math.min(first, time), Infinity)
   for (const file of new Set([...before.byFile.keys(), ...now.byFile.keys()])) {
-    const samples = mapBoth(work, ({ days, byFile }) => ({ cases: days, hits: daysOf(byFile.get(file)) }))
-    if (!file.living || samples[0].hits.length + samples[1].hits.length < fewestDays) continue
+    const changes = mapBoth(work, ({ byFile }) => byFile.get(file) ?? [])
+    if (!file.living || changes[0].length + changes[1].length < fewestDays) continue
+    const samples = mapBoth(work, ({ days }, period) => ({ cases: days, hits: daysOf(changes[period]) }))
+    if (samples[0].hits.length + samples[1].hits.length < fewestDays) continue
     if (file.born > start) samples[0].cases = daysOf(before.changes.filter(({ time }) => time >= file.born))
     trials.add(chanceOfRise(...samples), () => {
       const shares = mapBoth(work, ({ commits }) => counted(commits, ({ files }) => files.includes(file)))

@@ -3,7 +3,7 @@
 // Invariant: all that one person committed on one day is one case, and that person's days of one week are one burst.
 //
 // Example: a series of 20 commits to parser.c is 20 commits in a finding's figures, and one case in its test.
-import { type Case, dayOf, weekOf } from './bursts.ts'
+import { type Case, dayOf, numbering, weekOf } from './bursts.ts'
 
 export interface File {
   path: string
@@ -51,26 +51,36 @@ export const mapBoth = <T, U>([before, now]: Both<T>, map: (one: T, period: 0 | 
   map(now, 1),
 ]
 
-export const daysOf = (changes: Change[] = []) => [...new Set(changes.map(({ day }) => day))]
+export function daysOf(changes: Change[] = []): Case[] {
+  const days = new Set<Case>()
+  for (const { day } of changes) days.add(day)
+  return [...days]
+}
 
 /** For each key that `keysOf` gives, the changes that have it. */
-export function changesBy<Key>(changes: Change[], keysOf: (change: Change) => Iterable<Key>) {
+export function changesBy<Key>(changes: Change[], keysOf: (change: Change) => Key[]) {
   const found = new Map<Key, Change[]>()
   for (const change of changes)
-    for (const key of keysOf(change)) (found.get(key) ?? found.set(key, []).get(key)!).push(change)
+    for (const key of keysOf(change)) if (!found.get(key)?.push(change)) found.set(key, [change])
   return found
 }
 
-function workOf(commits: Commit[], start: number): Work {
-  const days = new Map<string, Case>()
-  const changes = commits.flatMap(({ time, person, isSweep, files: all }) => {
+/** One number for a person and a day or week. The factor leaves room for 2,800 years. */
+const keyOf = (person: number, day: number) => person * 2 ** 20 + day
+
+function workOf(commits: Commit[], start: number, numberOf: (key: number) => number): Work {
+  const days = new Map<number, Case>()
+  const changes: Change[] = []
+  for (const { time, person, isSweep, files: all } of commits) {
     const files = isSweep ? [] : all.filter(({ isCode }) => isCode)
-    if (files.length === 0) return []
-    const components = [...new Set(files.map(({ component }) => component))].filter(Boolean).sort()
-    const key = `${person} ${dayOf(time, start)}`
-    if (!days.has(key)) days.set(key, { burst: `${person} ${weekOf(time, start)}` })
-    return { day: days.get(key)!, time, files, components }
-  })
+    if (files.length === 0) continue
+    const components: string[] = []
+    for (const { component } of files)
+      if (component && !components.includes(component)) components.push(component)
+    const key = keyOf(person, dayOf(time, start))
+    if (!days.has(key)) days.set(key, { burst: numberOf(keyOf(person, weekOf(time, start))) })
+    changes.push({ day: days.get(key)!, time, files, components: components.sort() })
+  }
   return {
     commits,
     changes,
@@ -81,14 +91,17 @@ function workOf(commits: Commit[], start: number): Work {
 }
 
 /** The work before `start`, which is in seconds, and the work from then on. */
-export const splitWork = (commits: Commit[], start: number): Both<Work> =>
-  mapBoth([false, true], (isNow) =>
+export function splitWork(commits: Commit[], start: number): Both<Work> {
+  const numberOf = numbering()
+  return mapBoth([false, true], (isNow) =>
     workOf(
       commits.filter(({ time }) => time >= start === isNow),
       start,
+      numberOf,
     ),
   )
+}
 
 /** The components in which a file that is still there was changed. */
 export const livingComponents = ({ byFile }: Work) =>
-  new Set([...byFile.keys()].flatMap(({ living, component }) => (living ? component : [])))
+  new Set([...byFile.keys()].filter(({ living }) => living).map(({ component }) => component))

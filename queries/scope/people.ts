@@ -29,6 +29,13 @@ export class People {
     return this.lookUp(signature, sql`person`, signature)
   }
 
+  /** Adds that number to commits' rows, as `person`. Beside many signatures, this is far quicker to plan than `personOf`. */
+  withPerson(commits: Sql): Sql {
+    return sql`(
+      SELECT c.*, if(p.person = 0, c.author, p.person) AS person
+      FROM ${commits} AS c LEFT ANY JOIN ${this.rows} AS p ON c.author = p.signature)`
+  }
+
   nameOf(signature: Sql): Sql {
     return this.lookUp(signature, sql`name`, sql`''`)
   }

@@ -52,13 +52,18 @@ export const anyOf = (conditions: Sql[]) =>
 export const isIn = (expression: Sql, values: readonly string[]) =>
   values.length === 0 ? sql`false` : sql`${expression} IN ${values}`
 
-/** Whether a UInt64 is one of these, which are in decimal. ClickHouse parses one long text far faster than a long list. */
+/** Past so many characters, a constant takes longer to plan than a subquery. */
+const longestConstant = 400_000
+
+/**
+ * Whether a UInt64 is one of these, which are in decimal. ClickHouse parses one long text far faster than a long list. A
+ * subquery is the last resort, since it keeps the filters of the queries around it from the table's indexes.
+ */
 export function isAmong(number: Sql, numbers: Iterable<string>): Sql {
-  const all = [...numbers]
-  if (all.length === 0) return sql`false`
-  const isFew = all.length <= 100 && all.every((one) => /^\d+$/.test(one))
-  if (isFew) return sql`${number} IN (${new Sql(all.join(', '))})`
-  return sql`${number} IN (SELECT toUInt64(arrayJoin(splitByChar(' ', ${all.join(' ')}))))`
+  const text = [...numbers].join(' ')
+  if (text === '') return sql`false`
+  const all = sql`CAST(splitByChar(' ', ${text}) AS Array(UInt64))`
+  return sql`${number} IN ${text.length <= longestConstant ? all : sql`(SELECT arrayJoin(${all}))`}`
 }
 
 /** Whether some bytes are one of these ids, which are in hex. The list may be of any length. */
