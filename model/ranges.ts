@@ -9,17 +9,18 @@ import { type AnyGraph, missing } from './graph.ts'
 function generationsOf(graph: AnyGraph, known: Int32Array): Int32Array {
   const generations = grown(known, graph.length)
   const isOpened = new Uint8Array(graph.length).fill(1, 0, known.length)
-  const stack = Array.from({ length: graph.length - known.length }, (_, at) => graph.length - 1 - at)
-  for (let commit; (commit = stack.at(-1)) !== undefined;) {
-    const parents = graph.at(commit)!
-    if (isOpened[commit]) {
-      let most = 0
-      for (const parent of parents) if (parent !== missing) most = Math.max(most, generations[parent]!)
-      generations[commit] ||= most + 1
-      stack.pop()
-    } else {
+  const stack: number[] = []
+  for (let next = known.length; next < graph.length; next++) {
+    for (let commit: number | undefined = next; commit !== undefined; commit = stack.pop()) {
+      let [most, unopened] = [0, missing]
       isOpened[commit] = 1
-      for (const parent of parents) if (parent !== missing && !isOpened[parent]) stack.push(parent)
+      for (const parent of graph.at(commit)!) {
+        if (parent === missing) continue
+        if (isOpened[parent]) most = Math.max(most, generations[parent]!)
+        else unopened = parent
+      }
+      if (unopened === missing) generations[commit] ||= most + 1
+      else stack.push(commit, unopened)
     }
   }
   return generations

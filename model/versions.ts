@@ -2,6 +2,7 @@
 //
 // Example: v2.1.0-rc.1 is a pre-release, `nightly` is no version, and v2 only follows v2.1.0 while both are on one
 // commit. So of these four, v2.1.0 is the release. api-v1.1.0 has the prefix `api`, which may name a component.
+import { LRUCache } from 'lru-cache'
 import { groupBy } from '../runtime/group.ts'
 
 export interface Version {
@@ -20,7 +21,15 @@ const single =
 
 const releaseWords = /(?:^|[-_/])(?:v|r|rel|releases?|version)\.?$/
 
-export function versionOf(tag: string): Version | undefined {
+/** One question asks about each tag several times. */
+const parsed = new LRUCache<string, { version?: Version }>({
+  max: 10_000,
+  memoMethod: (tag) => ({ version: parse(tag) }),
+})
+
+export const versionOf = (tag: string): Readonly<Version> | undefined => parsed.memo(tag).version
+
+function parse(tag: string): Version | undefined {
   const name = tag.toLowerCase()
   const { before, digits, suffix } = (dotted.exec(name) ?? single.exec(name))?.groups ?? {}
   if (before === undefined) return undefined

@@ -8,7 +8,7 @@ import { historyOptions, type Scope, scopeOf } from '../scope/commits.ts'
 import { withFactsWhere } from '../scope/facts.ts'
 import { mapChanges } from '../scope/merges.ts'
 import { commitRows, isMarked, mapGraphs, type ModelledRepo } from '../scope/models.ts'
-import { inRepos, namesOf, repoName } from '../scope/repos.ts'
+import { inRepos, namesOf, perRepo, repoName } from '../scope/repos.ts'
 import { findReverts, startOfDigits, startOfId } from './reverts.ts'
 
 /** The ways in which a fix is linked to its cause. The first three are in its message. */
@@ -47,9 +47,15 @@ async function linksOf(context: QueryContext, repos: ModelledRepo[], fixes: Sql)
     )
   const reverted = sql`SELECT repo_key, number, toUInt8(${signals.indexOf('revert')}) AS signal, digits FROM ${reverts(false)}`
   // Some projects have a bug's number in every message, so the numbers that start no id are dropped before the joins.
-  const startAsDecimal = (hex: Sql) => sql`toUInt32OrZero(left(${hex}, 7))`
-  const decimalStarts = sql`(SELECT ${startAsDecimal(sql`hex(left(id, 4))`)} FROM ${commitRows(repos)})`
-  const cited = sql`arrayFilter(text -> toUInt64OrZero(text) = 0 OR ${startAsDecimal(sql`text`)} IN ${decimalStarts}, cited_ids)`
+  // A repository's own ids decide, except among forks and their homes, which share their rows of facts.
+  const homes = new Set(repos.flatMap(({ homes }) => homes))
+  const family = perRepo(repos, (repo, at) =>
+    repo.homes.length > 0 || homes.has(repo.key) ? 0 : (at + 1) * 1e7,
+  )
+  const decimalStarts = sql`(
+    SELECT ${family} + start FROM ${commitRows(repos)} WHERE (toUInt32OrNull(left(hex(left(id, 4)), 7)) AS start) IS NOT NULL)`
+  const cited = sql`arrayFilter(
+    text -> toUInt64OrZero(text) = 0 OR ${family} + toUInt32OrZero(left(text, 7)) IN ${decimalStarts}, cited_ids)`
   const mentions = withFactsWhere(
     repos,
     fixes,

@@ -187,6 +187,7 @@ export function isMarked(repos: ModelledRepo[], marksIn: (key: string) => Uint8A
     for (let commit = 0; commit < marks.length; commit++)
       if (marks[commit]) bits[starts[index]! + (commit >> 3)]! |= 1 << (commit & 7)
   })
+  if (!bits.some(Boolean)) return sql`false`
   const at = sql`${perRepo(repos, (_, index) => starts[index]!)} + intDiv(number, 8) + 1`
   return sql`bitTest(reinterpretAsUInt8(substring(unhex(${bits.toString('hex')}), ${at}, 1)), number % 8)`
 }

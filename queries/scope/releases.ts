@@ -175,9 +175,12 @@ async function readTouching(context: QueryContext, releases: Release[]): Promise
       { key: 'String' },
       keys.map((key) => [key]),
     )}))`
-  const rows = await context.select<{ folder: string; commits: number[] }>(sql`
+  const rows = await selectFromChunks<{ folder: string; commits: number[] }>(
+    context,
+    sql`
     SELECT folder, groupUniqArray(number) AS commits
     FROM (SELECT number, slot + arrayJoin(paths) AS place FROM ${commitRows(repos)}) AS c JOIN ${places} AS p USING (place)
-    GROUP BY folder`)
+    GROUP BY folder`,
+  )
   return new Map(rows.map(({ folder, commits }) => [folder, commits]))
 }
