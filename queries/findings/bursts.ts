@@ -5,6 +5,7 @@
 // hits vary from burst to burst than independent cases would, and it is never less than 1.
 //
 // Example: five days of work on parser.c count as five if they lie in five weeks, and as one if they lie in one.
+import { LRUCache } from 'lru-cache'
 import { type Chance, fisherTest, level, ratio, type Share, signTest } from './chance.ts'
 
 export interface Case {
@@ -35,26 +36,37 @@ export function numbering(): (key: number) => number {
   return (key) => numbers.get(key) ?? numbers.set(key, numbers.size).size - 1
 }
 
-/** By burst, how many cases and hits it has. A fleet takes a million tests, so they share these, and leave them at 0. */
-const [sizes, hitsIn] = [[0], [0]]
+/** Adds the cases to a count for each burst. It gives how many bursts they have, and the sum of their sizes' squares. */
+function tally(cases: Case[], sizes: number[]) {
+  let [bursts, squares] = [0, 0]
+  for (const { burst } of cases) {
+    while (sizes.length <= burst) sizes.push(0)
+    if (sizes[burst] === 0) bursts++
+    squares += 2 * sizes[burst]!++ + 1
+  }
+  return { sizes, bursts, squares }
+}
+
+/** The last few are kept, as file after file is tested on the same cases. */
+const tallies = new LRUCache<Case[], ReturnType<typeof tally>>({
+  max: 4,
+  memoMethod: (cases) => tally(cases, []),
+})
+
+/** All tests count their hits here and leave it at 0, so that a file with few hits costs little. */
+const hitsIn: number[] = []
 
 function designEffect(...samples: Sample[]): number {
   let [seen, byChance] = [0, 0]
   for (const sample of samples) {
-    const share = ratio(shareOf(sample))
-    for (const { burst } of sample.cases) {
-      while (sizes.length <= burst) hitsIn[sizes.push(0) - 1] = 0
-      sizes[burst]!++
-    }
-    for (const { burst } of sample.hits) hitsIn[burst]!++
-    let [bursts, scatter] = [0, 0]
-    for (const { burst } of sample.cases) {
-      if (sizes[burst] === 0) continue
-      bursts++
-      scatter += (hitsIn[burst]! - sizes[burst]! * share) ** 2
-      sizes[burst] = hitsIn[burst] = 0
-    }
+    const [share, { sizes, bursts, squares }] = [ratio(shareOf(sample)), tallies.memo(sample.cases)]
     if (bursts < 2) continue
+    // This is the sum over all bursts of (hits - size * share)², multiplied out so that it visits only the hits.
+    let scatter = tally(sample.hits, hitsIn).squares + squares * share * share
+    for (const { burst } of sample.hits) {
+      scatter -= 2 * sizes[burst]! * share
+      hitsIn[burst] = 0
+    }
     seen += (scatter * bursts) / (bursts - 1)
     byChance += sample.cases.length * share * (1 - share)
   }
