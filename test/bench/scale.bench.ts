@@ -112,6 +112,7 @@ const otherQuestions = [
   ['pushes', { ref: 'main' }],
   ['force-pushes'],
   ['findings', { period: '2022-Q2' }],
+  ['findings', { period: '2022' }],
   ['delivery'],
   ...['related', 'reviewers', 'crossed'].map((name) => [
     name,
@@ -212,6 +213,12 @@ test('10 million commits', async () => {
   await askEach(Object.entries(ids).map(([question, id]) => [question, { id }]))
   await askEach(otherQuestions)
   memory()
+  const inOne = { repo: 'repo500', period: '2022-Q2' }
+  const one = await medians(
+    { findings: () => ask('findings', inOne), coupling: () => ask('coupling', { repo: inOne.repo }) },
+    9,
+  )
+  report('findings for one repository', one.findings, 's', one.coupling, 'its coupling')
   for (const rule of ['depth', 'default'])
     for (const question of ['cross-component', 'coupling']) await compare(question, rule, 'repo0', 50)
 

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { readSettings } from '../../runtime/settings.ts'
+import { isAmong, sql } from '../../storage/warehouse/sql.ts'
 import { Warehouse } from '../../storage/warehouse/warehouse.ts'
 import { change, commitEvent, oid, refUpdateEvent } from '../support/events.ts'
 import { pick } from '../support/questions.ts'
@@ -33,6 +34,23 @@ async function store(histories) {
   await revtap.api('/v1/events', events)
   await revtap.api('/v1/status/wait', {})
 }
+
+test('a list of many numbers is right at any length, and lets an outer filter reach the index', async () => {
+  const warehouse = new Warehouse(readSettings(revtap.env))
+  onTestFinished(() => warehouse.close())
+  await warehouse.command(
+    `CREATE TABLE listed ENGINE = MergeTree ORDER BY n AS SELECT number AS n FROM numbers(200000)`,
+  )
+  onTestFinished(() => warehouse.command('DROP TABLE listed'))
+  const evens = (count) => Array.from({ length: count }, (_, at) => String(200_000 - 2 * (at + 1)))
+  const among = (count) => sql`(SELECT * FROM listed WHERE ${isAmong(sql`n`, evens(count))})`
+  for (const count of [0, 1, 50_000, 100_000])
+    expect(await warehouse.select(sql`SELECT count() AS count FROM ${among(count)}`)).toEqual([{ count }])
+
+  const settings = { max_rows_to_read: '20000' }
+  const last = sql`SELECT n FROM ${among(50_000)} WHERE n > 199997`
+  expect(await warehouse.select(last, { settings })).toEqual([{ n: 199_998 }])
+})
 
 test('a ticket in over 50 repositories pairs nothing, and is told of', async () => {
   const tickets = (n) => `ALL-1${n < 50 ? ' MOST-1' : ''}${n < 2 ? ' FEW-1' : ''}`
