@@ -2,23 +2,28 @@
 // At a release, copy each schema whose version was raised to released/TYPE.VERSION.avsc, and list it here.
 import avro from 'avsc'
 import { type EventType, parseSchema, schemas } from './events.ts'
+import audit1 from './released/audit.1.avsc?raw'
 import commit1 from './released/commit.1.avsc?raw'
 import commit2 from './released/commit.2.avsc?raw'
+import commit3 from './released/commit.3.avsc?raw'
 import custom1 from './released/custom.1.avsc?raw'
 import membership1 from './released/membership.1.avsc?raw'
+import membership2 from './released/membership.2.avsc?raw'
 import refState1 from './released/ref_state.1.avsc?raw'
 import refState2 from './released/ref_state.2.avsc?raw'
+import refState3 from './released/ref_state.3.avsc?raw'
 import refUpdate1 from './released/ref_update.1.avsc?raw'
+import refUpdate2 from './released/ref_update.2.avsc?raw'
 import setting1 from './released/setting.1.avsc?raw'
 
 /** The text of each released schema, from version 1 on. */
 export const releasedSchemas: Record<EventType, string[]> = {
-  audit: [],
-  commit: [commit1, commit2],
+  audit: [audit1],
+  commit: [commit1, commit2, commit3],
   custom: [custom1],
-  membership: [membership1],
-  ref_state: [refState1, refState2],
-  ref_update: [refUpdate1],
+  membership: [membership1, membership2],
+  ref_state: [refState1, refState2, refState3],
+  ref_update: [refUpdate1, refUpdate2],
   setting: [setting1],
 }
 

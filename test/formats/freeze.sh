@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Makes a sample of every stored format with the built revtap, once for each release that changes one:
 #   test/formats/freeze.sh EMPTY_FOLDER test/formats/VERSION.tar.gz
-# The sample holds the folder's path, so take one such as /srv/sample.
+# The sample holds the folder's path, so take one such as /srv/sample, and delete it afterwards.
 # Of its four pushes, one each is left in the warehouse and archive, the log, the spool's events and its pushes.
 set -euo pipefail
 program=$PWD/dist/revtap.js sample=$(realpath "$2")
@@ -24,15 +24,22 @@ push() {
 git init -q --template= -b main work
 git init -q --template= -b main --bare shop.git
 serve
-revtap hook install shop.git --spool-only
+revtap hook install shop.git --spool-only --exclude-ref 'refs/heads/private/*'
 revtap token create --role read >read.token
 push stored
 revtap hook sync shop.git
 echo 'front=web' | revtap rules save sides -
 curl -fsS -H "Authorization: Bearer $(cat data/admin.token)" "$(cat data/collector.url)/v1/events" \
-  -d '{"type":"custom","id":"build-1","app":"ci","event_type":"build","timestamp":"2026-12-31T10:00:00Z"}'
+  -d '{"type":"custom","id":"build-1","app":"ci","event_type":"build","timestamp":"2026-12-31T10:00:00Z","dimensions":{"key":"leaked-key-1234"}}'
+printf 'email,team\nauthor@example.com,core\n' | revtap teams save -
+revtap access grant --domain example.com --role read
+revtap deployed --repo shop --commit "$(git -C work rev-parse HEAD)"
+revtap watch add rewinds --to https://receiver.invalid/ -- force-pushes
 revtap status --wait
+echo leaked-key-1234 | revtap erase text --yes
 revtap archive flush
+revtap archive digest >digest
+revtap backup backup
 stop
 
 serve --roles collector
@@ -45,4 +52,4 @@ push spooled
 
 # The programs in the hook's folder are no stored format: an upgrade writes them again.
 rm -rf data/*.url data/hook/{revtap-hook.mjs,worker.log} data/warehouse/{engine.url,lifeline,config.xml} data/log/*lock*
-tar --numeric-owner -czf "$sample" data shop.git read.token
+tar --numeric-owner -czf "$sample" data shop.git read.token digest backup

@@ -11,13 +11,18 @@ import { valid } from './support.ts'
 
 // Stored events were written with these. Add a line at a release, and never change one.
 const hashes = {
+  'audit.1.avsc': '4ae962dddab309d9',
   'commit.1.avsc': '5958406e6ce771dd',
   'commit.2.avsc': '416a575e547bbebc',
+  'commit.3.avsc': '6025ed1542675d7a',
   'custom.1.avsc': '120a53529bec10f2',
   'membership.1.avsc': '41dc999ec45d9de2',
+  'membership.2.avsc': '10af98b585010173',
   'ref_state.1.avsc': '41639d883d183374',
   'ref_state.2.avsc': 'e348b03b17acba83',
+  'ref_state.3.avsc': '459b2812cf657f08',
   'ref_update.1.avsc': '0b6c159b77efabe0',
+  'ref_update.2.avsc': '0413088df5b49bee',
   'setting.1.avsc': '9de12fa7f8b149ea',
 }
 
