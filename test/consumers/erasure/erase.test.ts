@@ -416,5 +416,5 @@ test('a file that cannot be rewritten is named, and the same command ends the wo
   expect((await revtap.api('/v1/status')).notices.join()).toContain('is not complete')
   writeFileSync(path, whole)
   eraseText('a-second-secret', '--yes')
-  expect((await revtap.rows('erase list')).map(({ state }) => state)).toEqual(Array(8).fill('done'))
+  expect((await revtap.rows('erase list')).map(({ state }) => state)).toEqual(Array(10).fill('done'))
 })
