@@ -1,6 +1,7 @@
 // Gathers each partition's records into files, and uploads those that are sealed. Open files are only in
 // memory: until their offsets are committed, the log has their records.
 import pMap from 'p-map'
+import { groupBy } from '../../runtime/group.ts'
 import type { Logger } from '../../runtime/logger.ts'
 import { Eraser } from '../../schemas/erasure/eraser.ts'
 import { readKeptErasures } from '../../storage/archive/kept-erasures.ts'
@@ -130,7 +131,9 @@ export class ArchiveSink implements Sink {
       this.logger.debug(`sealed ${key}`)
     }
     await this.manifests.prepare()
-    await pMap(this.sealed, put, { concurrency: 4, stopOnError: false })
+    // A partition's files go up in order. Until a slow one arrived, a later one would make `status` report a loss.
+    const putAll = (files: OpenFile[]) => pMap(files, put, { concurrency: 1 })
+    await pMap(groupBy(this.sealed, partitionName).values(), putAll, { concurrency: 4, stopOnError: false })
     const checkpoints = this.sealed.map(({ checkpoint }) => checkpoint)
     await this.manifests.add(checkpoints)
     this.sealed = []

@@ -5,6 +5,7 @@ import { afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from
 import { runArchiveConsumer } from '../../consumers/archive/consumer.ts'
 import { replayArchive } from '../../consumers/archive/replay.ts'
 import { ArchiveSink } from '../../consumers/archive/sink.ts'
+import { pause } from '../../runtime/tasks/retry.ts'
 import { eventTypes } from '../../schemas/events.ts'
 import { flushArchive } from '../../storage/log/catch-up.ts'
 import { listArchive } from '../../storage/archive/names.ts'
@@ -138,6 +139,26 @@ describe('sealing', () => {
 })
 
 describe('faults', () => {
+  test('a slow upload is overtaken by no later file of its partition, so no list of files shows a gap', async () => {
+    const { store, logger } = await prepare()
+    const [put, gaps] = [store.put.bind(store), []]
+    vi.spyOn(store, 'put').mockImplementation(async (key, bytes) => {
+      if (/-0{10}-0{10}-/.test(key)) await pause(300)
+      await put(key, bytes)
+      gaps.push(...(await verifyArchive(store, [])).faults)
+    })
+    const first = firstCheckpoint({ type: 'custom', partition: 0, offset: 0 })
+    const records = [...'abc'].map((id, offset) => ({
+      ...first,
+      ...toRecord(batchesOf([noisy(id)])[0]),
+      offset,
+      checkpoint: { ...first, offset: offset + 1 },
+    }))
+    const sink = new ArchiveSink(store, logger, { fileBytes: 1, memoryBytes: 1e6 })
+    expect(await sink.write(records)).toHaveLength(3)
+    expect(gaps).toEqual([])
+  })
+
   test('a corrupt record or event is kept beside the files, which stay whole', async () => {
     const { log, store, start, flush, verify } = await prepare()
     start()
