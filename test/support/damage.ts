@@ -9,9 +9,9 @@ export function flipByte(path, at) {
   writeFileSync(path, bytes, { flag: 'r+' })
 }
 
-/** The data file of a table's largest part. `select` runs a query and gives its rows. */
+/** A data file of a table's largest part, and of one that has all columns in one file if merges have left any. `select` runs a query and gives its rows. */
 export async function partFile(select, table) {
-  const [{ path }] = await select(`SELECT path FROM system.parts
-    WHERE database = currentDatabase() AND table = '${table}' AND active AND part_type = 'Compact' ORDER BY rows DESC`)
-  return join(path, 'data.bin')
+  const [{ path, part_type }] = await select(`SELECT path, part_type FROM system.parts
+    WHERE database = currentDatabase() AND table = '${table}' AND active ORDER BY part_type = 'Compact' DESC, rows DESC`)
+  return join(path, part_type === 'Compact' ? 'data.bin' : 'id.bin')
 }
