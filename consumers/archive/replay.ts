@@ -68,7 +68,7 @@ export async function loadArchive(replay: Replay) {
   async function load(step: ArchiveFile[]): Promise<void> {
     const { type } = step[0]!
     const pending: (Validated & { origin: string; order: number })[] = []
-    const latest = new Map<string, number>()
+    const orderOf = inTurn()
     let pendingBytes = 0
     const insert = async () => {
       pending.sort((a, b) => a.order - b.order)
@@ -97,7 +97,7 @@ export async function loadArchive(replay: Replay) {
           pending.push({
             ...validateBatch(batch),
             origin: file.key,
-            order: latestSoFar(latest, file, batch.received),
+            order: orderOf(file, batch.received),
           })
           pendingBytes += batch.block.length
           if (pendingBytes >= insertBytes) await insert()
@@ -129,18 +129,27 @@ export async function loadArchive(replay: Replay) {
   return result
 }
 
-/** The latest time of a series so far. Sorting by it keeps the order of offsets, also where a clock was set back. */
-function latestSoFar(latest: Map<string, number>, file: ArchiveFile, time: number): number {
-  const name = seriesName(file)
-  return latest.set(name, Math.max(latest.get(name) ?? 0, time)).get(name)!
+/**
+ * Gives a function that turns each series' times, in the order of their offsets, into keys that sort all series as one.
+ * A key never falls. Where a clock was set back, it rises by as much, to pass what other partitions got until then.
+ */
+function inTurn(): (file: ArchiveFile, time: number) => number {
+  const reached = new Map<string, { latest: number; key: number }>()
+  return (file, time) => {
+    const before = reached.get(seriesName(file)) ?? { latest: 0, key: 0 }
+    const latest = Math.max(before.latest, time)
+    const key = Math.max(before.key, latest + (latest - time))
+    reached.set(seriesName(file), { latest, key })
+    return key
+  }
 }
 
 /** By type, and then in the order in which the collector received their events. */
 function inLogOrder(files: ArchiveFile[]): ArchiveFile[] {
-  const latest = new Map<string, number>()
+  const orderOf = inTurn()
   return files
     .toSorted((a, b) => a.first - b.first)
-    .map((file) => ({ ...file, order: latestSoFar(latest, file, startOfHour(file.hour)) }))
+    .map((file) => ({ ...file, order: orderOf(file, startOfHour(file.hour)) }))
     .sort((a, b) => a.type.localeCompare(b.type) || a.order - b.order)
 }
 

@@ -9,7 +9,7 @@ export function flipByte(path, at) {
   writeFileSync(path, bytes, { flag: 'r+' })
 }
 
-/** A data file of a table's largest part, and of one that has all columns in one file if merges have left any. `select` runs a query and gives its rows. */
+/** A data file of a table's largest compact part, or of a wide one if there is none. `select` gives a query's rows. */
 export async function partFile(select, table) {
   const [{ path, part_type }] = await select(`SELECT path, part_type FROM system.parts
     WHERE database = currentDatabase() AND table = '${table}' AND active ORDER BY part_type = 'Compact' DESC, rows DESC`)

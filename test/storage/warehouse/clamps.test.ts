@@ -98,6 +98,34 @@ test('the last statement stands whatever the clocks say, and no retry or replay 
   expect(await facts(replayed)).toEqual(await facts(live))
 })
 
+test("a replay of two partitions keeps the order across a collector's clock that was set back", async () => {
+  const start = Date.now() - 200 * minute
+  // The third statement is the first after the clock was set back, and its partition was quiet for a while before.
+  const records = [0, 1, 2].flatMap((n) => {
+    const [sent, partition] = [start + n * minute, n % 2]
+    const events = [
+      refStateEvent({ repo_key: 'r', stamp: sent, refs: [{ ref: 'refs/heads/main', rev: oid(n) }] }),
+    ]
+    const position = { type: 'ref_state', partition, offset: n >> 1 }
+    const checkpoint = {
+      ...firstCheckpoint({ ...position, offset: 0 }),
+      logId: 'abcdef012345',
+      offset: position.offset + 1,
+    }
+    return batchesOf(events, n < 2 ? sent : sent - 90 * minute).map((batch) => ({
+      ...position,
+      ...toRecord(batch),
+      checkpoint,
+    }))
+  })
+  const [store, warehouse] = [new FolderStore(scratchFolder()), engine.another()]
+  const sink = new ArchiveSink(store, silent, { fileBytes: 1e6, memoryBytes: 1e7 })
+  await sink.write(records)
+  await sink.flush()
+  await replayArchive({ store, warehouse })
+  expect(await warehouse.select(sql`SELECT rev FROM refs`)).toEqual([{ rev: oid(2) }])
+})
+
 const post = (warehouse, events, received, replayed) =>
   landRecords(
     { warehouse, logger: silent },
