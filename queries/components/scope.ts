@@ -37,11 +37,13 @@ export async function componentScopeOf(
     const counts = sql`${isKeptPath(context, sql`file_path`)} OR NOT ${inRepos(rule.byDefault)}`
     rule.paths = withComponent(rule.paths, sql`if(${counts}, toString(component), '')`)
   }
+  // No filter passes a LIMIT. One that took the long string of `mapPaths` down to the table would take seconds to plan.
+  const fenced = (rows: Sql) => sql`(SELECT * FROM ${rows} LIMIT ${Number.MAX_SAFE_INTEGER})`
   const byRule = (rows: Sql) =>
     rule.isStored && excludedPaths(context).length === 0
       ? rows
       : where(
-          sql`(SELECT * REPLACE (${touchedComponents(scope.repos, rule)} AS components) FROM ${rows})`,
+          sql`(SELECT * REPLACE (${touchedComponents(scope.repos, rule)} AS components) FROM ${fenced(rows)})`,
           within && sql`notEmpty(components)`,
         )
   const commits = byRule(scope.commits)
