@@ -46,6 +46,8 @@ test('pushes', async () => {
   async function measureWaits(what, stage) {
     const pushedAt = new Map()
     const waits = []
+    // The model says which commits are on the default branch.
+    const isThere = stage === 'facts' ? 'true' : 'on_default_branch'
     const pushing = (async () => {
       for (const started = performance.now(); pushedAt.size + waits.length < 100;) {
         const args = next.hooked()
@@ -61,7 +63,7 @@ test('pushes', async () => {
       await revtap.api(`/v1/status/wait?for=${stage}`, {})
       const landed = performance.now()
       for (const id of await revtap.column(
-        `SELECT commit FROM commits WHERE repo = 'hooked' AND on_default_branch AND commit IN ('${asked.join("', '")}')`,
+        `SELECT commit FROM commits WHERE repo = 'hooked' AND ${isThere} AND commit IN ('${asked.join("', '")}')`,
       )) {
         waits.push(landed - pushedAt.get(id))
         pushedAt.delete(id)
