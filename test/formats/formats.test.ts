@@ -41,8 +41,12 @@ test.each(samples)('the spool, ledger, log, archive, warehouse and tokens of %s 
   const revtap = await start({ REVTAP_DATA_DIR: data })
   await revtap.api('/v1/status/wait', {})
   expect(await pushers(revtap)).toEqual(['stored', 'logged'])
+  const deployments = samples.indexOf(sample) < 2 ? [] : [expect.any(String)]
   for (const each of [replayed, revtap]) {
-    expect(await each.column(`SELECT id FROM custom_events WHERE app = 'ci'`)).toEqual(['build-1'])
+    expect(await each.column(`SELECT id FROM custom_events ORDER BY app != 'ci'`)).toEqual([
+      'build-1',
+      ...deployments,
+    ])
     expect((await each.run('rules show sides')).stdout).toBe('front=web\n')
   }
 
