@@ -10,7 +10,7 @@ import { checkPattern, withFactsWhere } from '../scope/facts.ts'
 import { withCohorts } from '../scope/cohorts.ts'
 import { commitRows, mapGraphs, mayRepeat, type ModelledRepo, repoOfSlot } from '../scope/models.ts'
 import { saySincePushes } from '../scope/pushes.ts'
-import { inRepos, perRepo } from '../scope/repos.ts'
+import { defaultRefOf, inRepos } from '../scope/repos.ts'
 
 export const acrossOptions = {
   across: {
@@ -150,7 +150,7 @@ const standingBranches = [
 /** A commit's topic is the branch that first brought it. If that push also put it on a standing branch, it has none. */
 async function byTopic(context: Context, { repos }: ComponentScope, commits: Sql): Promise<Sql> {
   context.meanwhile(() => saySincePushes(context))
-  const topic = sql`if(startsWith(ref, 'refs/heads/') AND ref != ${perRepo(repos, ({ defaultRef }) => defaultRef ?? '', '')}
+  const topic = sql`if(startsWith(ref, 'refs/heads/') AND ref != ${defaultRefOf(repos)}
                        AND substring(ref, 12) NOT IN ${standingBranches}, ref, '')`
   const updates = sql`(
     SELECT repo_key, time, ref, new_rev, if(source != 'sync', ${topic}, '') AS topic FROM ref_update_rows FINAL

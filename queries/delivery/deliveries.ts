@@ -19,7 +19,7 @@ import { type Scope, scopeOf } from '../scope/commits.ts'
 import { filtersCommits } from '../scope/filters.ts'
 import { type ModelledRepo, undated } from '../scope/models.ts'
 import { readReleases } from '../scope/releases.ts'
-import { inRepos, perRepo } from '../scope/repos.ts'
+import { defaultRefOf, inRepos } from '../scope/repos.ts'
 import { firstPushes } from './candidates.ts'
 import { type Deployment, dropCopies, releasedDeployments, reportedDeployments } from './deployments.ts'
 import { sayFirsts, sayOutages, sayReleases, sayUnknownCommits } from './notices.ts'
@@ -146,7 +146,7 @@ function carriedOf(
   }
   // Where a forge merged a branch that was never pushed here, as one of a fork, its first push is not known.
   // Nor is it for a history that came with the push that made the default branch, as in an import.
-  const isImport = sql`action = 'create' AND ref = ${perRepo(repos, ({ defaultRef }) => defaultRef ?? '', '')}`
+  const isImport = sql`action = 'create' AND ref = ${defaultRefOf(repos)}`
   const pushes = sql`(
     SELECT repo_key, id, pushed, arrival IN (SELECT push_id FROM ref_update_rows WHERE ${inRepos(repos)} AND (via = 'merge' OR ${isImport})) AS came_late
     FROM ${firstPushes(repos)})`

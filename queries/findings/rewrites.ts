@@ -7,7 +7,7 @@ import { forcePushes } from '../answers/pushes.ts'
 import { listed } from '../context.ts'
 import { refUpdates } from '../scope/pushes.ts'
 import { isChosenTag } from '../scope/releases.ts'
-import { perRepo } from '../scope/repos.ts'
+import { defaultRefOf } from '../scope/repos.ts'
 import { type Context, evidenceFrom, type Finding, type Periods } from './finding.ts'
 
 interface Rewrite {
@@ -33,7 +33,7 @@ export async function rewrites(context: Context, { before, now, named }: Periods
   const all = await context.select<Rewrite>(sql`
     SELECT repo, ref, action, pusher, hex(ifNull(push_id, id)) AS push, time >= ${now.since} AS is_now FROM ${refUpdates(both)}
     WHERE action IN ('force', 'delete')
-      AND (ref = ${perRepo(context.repos, ({ defaultRef }) => defaultRef ?? '', '')} OR ${isChosenTag(context)})
+      AND (ref = ${defaultRefOf(context.repos)} OR ${isChosenTag(context)})
     ORDER BY time, ref`)
   const matter = all.filter((one) => !tagOf(one.ref) || context.options.tags.length > 0 || isRelease(one))
   const evidence = evidenceFrom(context, 'force-pushes', forcePushes)

@@ -58,3 +58,5 @@ export function perRepo<R extends Repo>(
 }
 
 export const repoName = (repos: Repo[]) => perRepo(repos, ({ name }) => name, '')
+
+export const defaultRefOf = (repos: Repo[]) => perRepo(repos, ({ defaultRef }) => defaultRef ?? '', '')
