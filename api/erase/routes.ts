@@ -114,8 +114,9 @@ export function erasureRoutes(app: App, parts: ErasureParts): void {
         erasure.pseudonym = byEmail?.pseudonym ?? erasure.pseudonym
         erasure.commits = commits?.map((id) => commitHash(erasure.salt, id))
       }
-      const { rows, repos } = await preview(warehouse, new Eraser([erasure]))
-      notices.push(...(await stoppedWatches(warehouse, new Eraser([erasure]))))
+      const asked = new Eraser([erasure])
+      const { rows, repos } = await preview(warehouse, asked)
+      notices.push(...(await stoppedWatches(warehouse, asked)))
       if (!body.confirm) return { rows, notices }
 
       if (!again) {
