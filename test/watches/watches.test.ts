@@ -10,6 +10,7 @@ import { filesHolding } from '../support/bytes.ts'
 import { startReceiver } from '../support/receiver.ts'
 import { remoteAndWork, workRepo } from '../support/repo.ts'
 import { eventually, startInstallation } from '../support/server.ts'
+import { waitUntilSettled } from '../support/settle.ts'
 
 let revtap, receiver, remote, work
 let marks = 0
@@ -30,11 +31,12 @@ const add = (name, question, options, path = name) =>
 
 /** Returns once everything so far has been through the watches. */
 async function caughtUp() {
-  await revtap.api('/v1/status/wait', {})
-  work.git(`push -q origin ${remote.git('rev-parse main')}:refs/tags/mark-${++marks}`)
-  await eventually(() =>
-    expect(receiver.rows('marks').map(({ ref }) => ref)).toContain(`refs/tags/mark-${marks}`),
-  )
+  await waitUntilSettled(revtap.env)
+  // A round serves its repositories side by side, so only the next round's mark shows that it has ended.
+  for (const ref of [++marks, ++marks].map((mark) => `refs/tags/mark-${mark}`)) {
+    work.git(`push -q origin ${remote.git('rev-parse main')}:${ref}`)
+    await eventually(() => expect(receiver.rows('marks').map((row) => row.ref)).toContain(ref))
+  }
   await eventually(async () =>
     expect((await revtap.api('/v1/watches')).rows.filter(({ waiting }) => waiting)).toEqual([]),
   )
