@@ -32,7 +32,6 @@ export async function runWarehouseRole({ openWarehouse, ...parts }: RoleParts): 
   const tiers = startTiers(leading, settings)
 
   const onLanded = (types: Set<EventType>) => {
-    if (types.has('ref_update') || types.has('audit')) watcher.job.wake()
     if (types.has('setting')) erasures.wake()
   }
   await runWarehouseConsumer({
@@ -47,5 +46,6 @@ export async function runWarehouseRole({ openWarehouse, ...parts }: RoleParts): 
     onLanded,
     withoutBuilder: builder.without,
     wakeBuilder: builder.wake,
+    wakeWatcher: () => watcher.job.wake(),
   }).finally(builder.stop)
 }

@@ -3,7 +3,6 @@
 import type { FastifyReply } from 'fastify'
 import * as z from 'zod'
 import type { Select } from '../../model/store/state.ts'
-import { SharedReads } from '../../queries/shared-reads.ts'
 import { errorMessage, HttpError } from '../../runtime/errors.ts'
 import type { RequestAudit } from '../../runtime/http/audit.ts'
 import { abortOnDisconnect, type App } from '../../runtime/http/http-server.ts'
@@ -152,11 +151,7 @@ export function pipelineRoutes(app: App, { log, store, warehouse }: PipelinePart
       },
     },
     ({ body, query, caller, audit }, reply) => {
-      // The wait asks over and over, which would take a third of a core from the builder that it waits for.
-      const reads = new SharedReads()
       const select: Select = (statement) => caller.share.twoAtATime(() => warehouse.select(statement))
-      const selectIfChanged: Select = (statement) =>
-        reads.since(warehouse.unchangedSince(), select)(statement)
       const until = async (signal: AbortSignal) => {
         await flushAudit(audit)
         await waitForRefill(
@@ -164,7 +159,7 @@ export function pipelineRoutes(app: App, { log, store, warehouse }: PipelinePart
           signal,
         )
         if (query.for === 'facts') await waitForWarehouse(log, signal)
-        else await waitForAnswers(log, selectIfChanged, signal)
+        else await waitForAnswers(log, select, signal)
       }
       return wait(until, body.timeout, reply)
     },

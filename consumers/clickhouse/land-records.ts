@@ -16,11 +16,12 @@ export interface LandingParts {
   logger: Logger
   /** Tells the model's builder that it has work to do: on these repositories or, without keys, on any. */
   wakeBuilder?: (keys?: string[]) => void
+  wakeWatcher?: () => void
 }
 
 /** Lands records of the log, each type in one insert, and sets aside what can never be stored. */
 export async function landRecords(
-  { warehouse, logger, wakeBuilder }: LandingParts,
+  { warehouse, logger, wakeBuilder, wakeWatcher }: LandingParts,
   records: LogRecord[],
   replayed?: ReplayedTimes,
 ): Promise<void> {
@@ -45,5 +46,5 @@ export async function landRecords(
   if (replayed) return
   // A setting can bear on other repositories than its own, as a backfill's mark does on forks.
   if (keys.length > 0) wakeBuilder?.(batches.some(({ type }) => type === 'setting') ? undefined : keys)
-  await feedWatches(warehouse, batches)
+  if (await feedWatches(warehouse, batches)) wakeWatcher?.()
 }

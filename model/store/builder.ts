@@ -26,7 +26,9 @@ interface Hooks {
   /** Hears which repositories are about to be built. */
   onBuilding?: (keys: string[]) => void
   /** Hears of published models whose people must be joined again. */
-  onSignatures?: (keys: string[]) => void
+  onSignatures?: (keys: string[], progress: Progress) => void
+  /** Hears that models were published whose people are current. */
+  onPublished?: () => void
   /** Says no for a repository that another builder takes. */
   takes?: (repo: RepoFacts) => boolean
 }
@@ -70,7 +72,8 @@ export class Builder {
     }
     this.schedule.built(progress, chosen)
     const unjoined = chosen.filter((key) => !progress.peopleOf(key).isCurrent)
-    if (unjoined.length > 0) this.hooks.onSignatures?.(unjoined)
+    if (unjoined.length > 0) this.hooks.onSignatures?.(unjoined, progress)
+    if (unjoined.length < chosen.length) this.hooks.onPublished?.()
     return isLast ? 'current' : 'more'
   }
 

@@ -37,14 +37,15 @@ export class Joiner {
 
   /**
    * Brings the people up to date with the models of these keys, and with the aliases. It takes all models where it
-   * starts anew: at first, after a failure, and once another joiner has written.
+   * starts anew: at first, after a failure, and once another joiner has written. A builder that has just published
+   * these models may give its `progress`, which spares a read.
    */
-  async catchUp(keys: string[]): Promise<void> {
+  async catchUp(keys: string[], built?: Progress): Promise<void> {
     const { select, memory: earlier } = this
     this.memory = undefined
     const [[published], ofKeys] = await Promise.all([
       select<{ versions: number }>(sql`SELECT sum(version) AS versions FROM model_people_state FINAL`),
-      keys.length > 0 ? Progress.read(select, keys) : undefined,
+      built ?? (keys.length > 0 ? Progress.read(select, keys) : undefined),
     ])
     const kept = earlier?.versions === published!.versions ? earlier : undefined
     if (kept && !ofKeys) return void (this.memory = kept)

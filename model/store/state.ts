@@ -94,26 +94,30 @@ export class Progress {
     const asked = keys ? inKeys([...keys, wholeServer]) : sql`true`
     const [counts, states] = await Promise.all([
       // Facts that were stored before there was a model have no landing counted.
-      select<Counts & { asked: number; known: number }>(sql`
-        SELECT repo_key, sum(landings) AS landings, sum(generation) AS generation, ${asked} AS asked, max(version = 0) AS known,
+      select<Counts & { known: number }>(sql`
+        SELECT repo_key, sum(landings) AS landings, sum(generation) AS generation, max(version = 0) AS known,
                argMax(signatures, version) AS joined, CAST(argMax(chunks, version) AS Array(String)) AS people
-        FROM (SELECT repo_key, landings, generation, 0 AS version, '' AS signatures, [] AS chunks FROM model_landings
+        FROM (SELECT repo_key, landings, generation, 0 AS version, '' AS signatures, [] AS chunks FROM model_landings WHERE ${asked}
               UNION ALL SELECT repo_key, 0, 0, 0, '', [] FROM facts WHERE kind = 'seen' AND ${asked}
               UNION ALL SELECT repo_key, 0, 0, version, signatures, chunks FROM model_people_state WHERE ${asked})
-        WHERE asked OR repo_key IN (SELECT arrayJoin(homes) FROM model_state WHERE ${asked})
         GROUP BY repo_key`),
       select<State>(sql`
         SELECT * EXCEPT (digests, inputs, clock) REPLACE (CAST(chunks AS Array(String)) AS chunks),
                clock AS version
         FROM model_state FINAL WHERE ${asked}`),
     ])
-    const known = counts.filter(({ asked, known }) => asked && known).map(({ repo_key }) => repo_key)
+    const known = counts.filter(({ known }) => known).map(({ repo_key }) => repo_key)
     const byKey = <Row extends { repo_key: string }>(rows: Row[]) =>
       new Map(rows.map((row) => [row.repo_key, row]))
-    return new Progress(new Set(known), byKey(counts), byKey(states))
+    const progress = new Progress(new Set(known), byKey(counts), byKey(states))
+    await progress.addHomes(
+      select,
+      states.flatMap(({ homes }) => homes),
+    )
+    return progress
   }
 
-  /** Adds the counts of homes that no published model names yet. Call it before their rows are read. */
+  /** Adds the counts of those homes that it lacks. Call it before their rows are read. */
   async addHomes(select: Select, homes: string[]): Promise<void> {
     const unread = [...new Set(homes)].filter((home) => !this.counts.has(home))
     if (unread.length === 0) return

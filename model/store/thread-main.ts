@@ -11,7 +11,7 @@ import { Sweeper } from './chunks.ts'
 import { Joiner } from './joiner.ts'
 import { isInShare, type Share } from './share.ts'
 import { findStale, type Stale } from './stale.ts'
-import { wholeServer } from './state.ts'
+import { type Progress, wholeServer } from './state.ts'
 import type { FromThread, ThreadInput, ToThread } from './thread.ts'
 
 const { settings, task, suspects } = workerData as ThreadInput
@@ -19,6 +19,7 @@ const port = parentPort!
 const tell = (message: FromThread) => port.postMessage(message)
 const onFailure = (warning: string) => tell({ warning })
 const onBuilding = (building: string[]) => tell({ building })
+const onPublished = () => tell({ published: true })
 const warehouse = new Warehouse(settings, { unlimited: true })
 
 /** Nothing wakes a thread for what another process lands, and with Kafka there may be other consumers. */
@@ -54,18 +55,22 @@ const readPulse = whileUnchanged(() => warehouse.select<{ people: number }>(puls
 function runFirst(share: Share): Builder {
   const joiner = new Joiner(warehouse)
   const unjoined = new Set<string>()
+  /** What the builder knew when it published, while all the unjoined models are of that one batch. */
+  let built: Progress | undefined
   async function joinPeople() {
     const keys = takeAll(unjoined)
-    if (share.leads) await joiner.catchUp(keys)
+    if (share.leads) await joiner.catchUp(keys, keys.length > 0 ? built : undefined).then(onPublished)
     return Infinity
   }
   const people = startJob(joinPeople, {
     interval: 5000,
     onFailure: (cause) => onFailure(`the model of people was not built: ${cause}`),
   })
-  function onSignatures(keys: string[]): void {
+  function onSignatures(keys: string[], progress?: Progress): void {
+    if (keys.length === 0) return
+    built = unjoined.size === 0 ? progress : undefined
     for (const key of keys) unjoined.add(key)
-    if (keys.length > 0) people.wake()
+    people.wake()
   }
 
   // No question, and no build, goes on reading a chunk for longer than this.
@@ -83,7 +88,7 @@ function runFirst(share: Share): Builder {
     tell({ large: [key] })
     return false
   }
-  const builder = new Builder(warehouse, { onBuilding, onSignatures, takes })
+  const builder = new Builder(warehouse, { onBuilding, onSignatures, onPublished, takes })
 
   /** The keys of this process's own landings. A landing without keys sets `mustSearch`. */
   const landed = new Set<string>()
@@ -146,7 +151,8 @@ function runFirst(share: Share): Builder {
 
 /** Builds the large histories that it is told of, until they are current. */
 function runSecond(keys: string[]): Builder {
-  const builder = new Builder(warehouse, { onBuilding, onSignatures: (unjoined) => tell({ unjoined }) })
+  const onSignatures = (unjoined: string[]) => tell({ unjoined })
+  const builder = new Builder(warehouse, { onBuilding, onSignatures, onPublished })
   const told = new Set(keys)
   const pending = new Set<string>()
   async function round() {

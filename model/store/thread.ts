@@ -8,6 +8,7 @@ import type { Logger } from '../../runtime/logger.ts'
 import { builtFile } from '../../runtime/package.ts'
 import { startJob } from '../../runtime/tasks/job.ts'
 import type { Settings } from '../../runtime/settings.ts'
+import { hearPublications, notePublication } from './publications.ts'
 import { everything, type Share } from './share.ts'
 
 /** The first thread has the role's share, and the second the keys of large histories that may be out of date. */
@@ -24,7 +25,8 @@ export interface ThreadInput {
 type Unjoined = { unjoined: string[] }
 
 export type ToThread = Task | Unjoined | { landed: string[] | undefined }
-export type FromThread = { large: string[] } | Unjoined | { building: string[] } | { warning: string }
+export type FromThread =
+  { large: string[] } | Unjoined | { building: string[] } | { published: true } | { warning: string }
 
 /** A history too large for the heap ends the thread each time. Meanwhile the other repositories get their turn. */
 const suspectMilliseconds = 600_000
@@ -35,6 +37,7 @@ export function startBuilder(settings: Settings, logger: Logger) {
   let large: Set<string> | undefined
   let share = everything
   let paused: Promise<unknown> | undefined
+  hearPublications(true)
 
   function startThread(taskOf: () => Task | undefined) {
     const retryAt = new Map<string, number>()
@@ -54,6 +57,7 @@ export function startBuilder(settings: Settings, logger: Logger) {
         if ('unjoined' in message) first.tell(message)
         else if ('large' in message) handOver(message.large)
         else if ('building' in message) building = message.building
+        else if ('published' in message) notePublication()
         else logger.warn(message.warning)
       })
       await once(worker, 'exit').catch((error: unknown) => {
@@ -95,6 +99,7 @@ export function startBuilder(settings: Settings, logger: Logger) {
     setShare(next: Share): void {
       if (isDeepStrictEqual(next, share)) return
       share = next
+      hearPublications(isDeepStrictEqual(share, everything))
       first.tell({ share })
       large = undefined
       void second.end()
@@ -110,6 +115,7 @@ export function startBuilder(settings: Settings, logger: Logger) {
     /** They may end at any step, since nothing counts until it is published. */
     async stop(): Promise<void> {
       stopping.abort()
+      hearPublications(false)
       await endBoth()
       await Promise.all([first.job.ended, second.job.ended])
     },

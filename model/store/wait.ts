@@ -1,4 +1,5 @@
 import { waitUntil } from '../../runtime/tasks/wait.ts'
+import { watchPublications } from './publications.ts'
 import { findStale } from './stale.ts'
 import { Progress, type Select } from './state.ts'
 
@@ -14,7 +15,10 @@ export async function waitForModel(
 ) {
   let first: Progress | undefined
   let last!: { progress: Progress; behind: string[] }
+  let mayHaveChanged = () => true
   await waitUntil(async () => {
+    if (!mayHaveChanged()) return false
+    mayHaveChanged = watchPublications()
     const progress = await Progress.read(first ? select : selectFirst, keys)
     first ??= progress
     last = { progress, behind: progress.behind(first) }

@@ -8,7 +8,8 @@ import { text } from 'node:stream/consumers'
 import { exchange } from '../../../runtime/http/exchange.ts'
 import { unlessMissing } from '../../../runtime/disk/files.ts'
 
-const query = "SELECT sum(value) FROM system.events WHERE event = 'WriteBufferFromFileDescriptorWriteFailed'"
+/** It gives no row while the counter is 0. */
+const query = "SELECT value FROM system.events WHERE event = 'WriteBufferFromFileDescriptorWriteFailed'"
 
 /** Asks the embedded engine at this URL. Each start has a new URL, so a restarted engine with a fresh counter cannot answer. */
 export async function hasLostWrite(url: string): Promise<boolean> {

@@ -10,11 +10,12 @@ import { readEraser } from '../erasures.ts'
 import audit from './audit.sql?raw'
 import commit from './commit.sql?raw'
 import custom from './custom.sql?raw'
+import homes from './homes.sql?raw'
 import membership from './membership.sql?raw'
 import ref_state from './ref_state.sql?raw'
 import ref_update from './ref_update.sql?raw'
 import setting from './setting.sql?raw'
-import { countLandings } from './landings.ts'
+import { countLandings, namesHome } from './landings.ts'
 import { Sql } from '../sql.ts'
 import { statementsOf } from '../sql-file.ts'
 import type { Warehouse } from '../warehouse.ts'
@@ -69,7 +70,8 @@ async function insert(warehouse: Warehouse, type: EventType, batches: Pick<Batch
     .flatMap(({ count, block }) => containerBlock(count, block))
   if (blocks.length === 0) return
   const columns = schemas[type].fields.map((field) => `${field.name} ${columnType(field.type)}`)
-  for (const statement of statementsOf(landing[type])) {
+  const scripts = [landing[type], ...(type === 'membership' && batches.some(namesHome) ? [homes] : [])]
+  for (const statement of scripts.flatMap(statementsOf)) {
     const sql = `${statement.replace('FROM events', `FROM input('${columns.join(', ')}')`)}\nFORMAT Avro`
     await warehouse.command(new Sql(sql), [containerHeader(type, 'null'), ...blocks])
   }

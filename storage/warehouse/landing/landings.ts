@@ -45,11 +45,20 @@ function dayAt(time?: number | null): number | undefined {
   return day > 0 && day < dated ? day : undefined
 }
 
+const upToHome = headOf('membership', 'home')
+
+/** Whether any of these memberships is a fork's. */
+export function namesHome({ block }: Pick<Batch, 'block'>): boolean {
+  for (let start = 0; start < block.length; start = endOfEvent('membership', block, start)!)
+    if ((upToHome.decode(block, start).value as Head).home !== null) return true
+  return false
+}
+
 /** An event has no day if its rows may be of any time. */
 const dating: Partial<Record<EventType, [head: avro.Type, dayOf: (event: Head) => number | undefined]>> = {
   commit: [headOf('commit', 'committer_time'), (commit) => dayAt(commit.committer_time)],
   ref_update: [headOf('ref_update', 'time'), (update) => dayAt(update.time)],
-  membership: [headOf('membership', 'home'), ({ home }) => (home ? undefined : dated)],
+  membership: [upToHome, ({ home }) => (home ? undefined : dated)],
 }
 
 /**

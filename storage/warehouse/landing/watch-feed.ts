@@ -19,14 +19,15 @@ export interface FeedItem {
   received: number
 }
 
+/** Says whether the watches have anything new. */
 export async function feedWatches(
   warehouse: Warehouse,
   landed: (Batch & { received: number })[],
-): Promise<void> {
+): Promise<boolean> {
   const batches = landed.filter(({ type }) => type === 'ref_update' || type === 'audit')
-  if (batches.length === 0) return
+  if (batches.length === 0) return false
   const watches = await warehouse.select(sql`SELECT 1 FROM watches FINAL WHERE question != '' LIMIT 1`)
-  if (watches.length === 0) return
+  if (watches.length === 0) return false
   const items = batches.flatMap(({ type, block, received }) =>
     [...decodeBlock(type as 'ref_update' | 'audit', block)]
       .filter((event) => event.type === 'audit' || !event.quiet)
@@ -39,4 +40,5 @@ export async function feedWatches(
       })),
   )
   if (items.length > 0) await warehouse.insert('watch_feed', items)
+  return items.length > 0
 }
