@@ -38,7 +38,7 @@ import { openEventLog } from '../storage/log/open.ts'
 import { startEngine } from '../storage/warehouse/embedded/engine.ts'
 import { readEraser } from '../storage/warehouse/erasures.ts'
 import { RepoScope } from '../storage/warehouse/repo-scope.ts'
-import { Warehouse } from '../storage/warehouse/warehouse.ts'
+import { Warehouse, type WarehouseOptions } from '../storage/warehouse/warehouse.ts'
 import type { ServerRole } from '../runtime/roles.ts'
 import { readPipeline } from './pipeline-metrics.ts'
 import { readCertificate } from './preflight.ts'
@@ -107,8 +107,8 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
     onClose(() => engine.stop())
   }
   // Each has connections of its own, so that no flood of questions keeps landing or readiness waiting.
-  const openWarehouse = (unlimited = false) => {
-    const opened = new Warehouse(settings, { unlimited })
+  const openWarehouse = (options?: WarehouseOptions) => {
+    const opened = new Warehouse(settings, options)
     onClose(() => opened.close())
     return opened
   }
@@ -173,7 +173,7 @@ async function serve(options: ServerOptions & { logger: Logger; registry: Regist
       settings,
       scope,
       tokens,
-      unlimitedWarehouse: openWarehouse(true),
+      unlimitedWarehouse: openWarehouse({ unlimited: true }),
     })
     followedRoutes(app, { settings, log, warehouse: forUpkeep, runsFollows: roles.has('follow') })
     pipelineRoutes(app, { log, store, warehouse: forUpkeep })

@@ -10,21 +10,21 @@ import type { TokenFile } from '../runtime/auth/tokens.ts'
 import type { Settings } from '../runtime/settings.ts'
 import type { EventType } from '../schemas/events.ts'
 import type { ObjectStore } from '../storage/archive/object-store.ts'
-import type { Warehouse } from '../storage/warehouse/warehouse.ts'
+import type { Warehouse, WarehouseOptions } from '../storage/warehouse/warehouse.ts'
 import { Watcher } from '../watches/watcher.ts'
 
 interface RoleParts extends ConsumerParts {
   settings: Settings
   store: ObjectStore
   tokens: TokenFile
-  openWarehouse: (unlimited?: boolean) => Warehouse
+  openWarehouse: (options?: WarehouseOptions) => Warehouse
 }
 
 /** Runs until `signal` aborts. A shutdown waits only for the consumer: the rest goes on at the next start. */
 export async function runWarehouseRole({ openWarehouse, ...parts }: RoleParts): Promise<void> {
   const { settings, logger } = parts
   const { onAssignment, ...leadership } = createLeadership()
-  const unlimitedWarehouse = openWarehouse(true)
+  const unlimitedWarehouse = openWarehouse({ unlimited: true })
   const builder = startBuilder(settings, logger)
   const watcher = new Watcher({ ...parts, ...leadership, warehouse: openWarehouse() })
   const leading = { ...parts, ...leadership, warehouse: unlimitedWarehouse }
@@ -36,7 +36,7 @@ export async function runWarehouseRole({ openWarehouse, ...parts }: RoleParts): 
   }
   await runWarehouseConsumer({
     ...parts,
-    warehouse: openWarehouse(),
+    warehouse: openWarehouse({ readsLittle: true }),
     unlimitedWarehouse,
     onAssignment(assignment, partitions) {
       onAssignment(assignment)

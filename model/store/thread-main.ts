@@ -20,7 +20,7 @@ const tell = (message: FromThread) => port.postMessage(message)
 const onFailure = (warning: string) => tell({ warning })
 const onBuilding = (building: string[]) => tell({ building })
 const onPublished = () => tell({ published: true })
-const warehouse = new Warehouse(settings, { unlimited: true })
+const warehouse = new Warehouse(settings, { unlimited: true, readsLittle: 'share' in task })
 
 /** Nothing wakes a thread for what another process lands, and with Kafka there may be other consumers. */
 const interval = settings.kafkaBrokers ? 250 : 1000

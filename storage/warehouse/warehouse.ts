@@ -64,6 +64,17 @@ export const reading: ClickHouseSettings = {
  */
 export const holdBack = (bytes: number): ClickHouseSettings => ({ http_response_buffer_size: String(bytes) })
 
+/** To hand a small statement from thread to thread takes longer than to run it. */
+const oneThread: ClickHouseSettings = { max_threads: 1, max_insert_threads: '1' }
+const smallInsertBytes = 100_000
+
+export interface WarehouseOptions {
+  /** It is not held to the limits on a question. */
+  unlimited?: boolean
+  /** Nearly all that it selects is small. */
+  readsLittle?: boolean
+}
+
 interface Connection {
   url: string
   client: ClickHouseClient
@@ -74,10 +85,10 @@ interface Connection {
 export class Warehouse {
   private current?: { url: string; client: ClickHouseClient; profile?: Promise<Profile> }
 
-  /** Each instance has connections of its own. An `unlimited` one is not held to the limits on a question. */
+  /** Each instance has connections of its own. */
   constructor(
     private readonly settings: Settings,
-    private readonly options: { unlimited?: boolean } = {},
+    private readonly options: WarehouseOptions = {},
   ) {}
 
   get limits(): ClickHouseSettings {
@@ -103,6 +114,7 @@ export class Warehouse {
           ...reading,
           ...this.limits,
           ...holdBack(256e6),
+          ...(this.options.readsLittle && oneThread),
           output_format_parallel_formatting: 0, // Its threads take a third of a small query's time.
           ...formats.json.settings,
           ...settings,
@@ -187,11 +199,15 @@ export class Warehouse {
   }
 
   private async send({ url, client, profile }: Connection, query: string, data?: Buffer[]) {
-    const room = { max_query_size: String(Buffer.byteLength(query) + 2 ** 18) }
+    const isSmall = data && data.reduce((sum, { length }) => sum + length, 0) < smallInsertBytes
+    const inserting = {
+      max_query_size: String(Buffer.byteLength(query) + 2 ** 18),
+      ...(isSmall && oneThread),
+    }
     const { stream } = await client.exec({
       query,
       ...(data && { values: Readable.from(data, { objectMode: false }) }),
-      clickhouse_settings: profile.fit(data ? room : longStatements),
+      clickhouse_settings: profile.fit(data ? inserting : longStatements),
     })
     // Once ClickHouse has sent headers, it can only tell of a failure in the body.
     const failure = await text(stream)

@@ -20,14 +20,13 @@ test('pushes', async () => {
   for (const [name, { path }] of Object.entries({ hooked, idle, tiny, large }))
     next[name] = await pusherTo(path, 300)
 
-  const spooled = () => readdirSync(join(revtap.dataDir, 'hook/spool/pushes')).length
+  const spooled = (queue) => readdirSync(join(revtap.dataDir, 'hook/spool', queue))
   const recorded = async () => {
-    while (spooled() > 0) await pause(1)
+    while (spooled('pushes').length > 0) await pause(1)
   }
-  const waiting = () => spooled() + readdirSync(join(revtap.dataDir, 'hook/spool/events')).length
   // Each push meets a machine that is done with the last.
   const push = (name) => async () => {
-    await recorded().then(() => pause(150))
+    await recorded().then(() => pause(500))
     return 1000 * (await seconds(() => execFileSync('git', next[name]())))
   }
   const worker = (name) => async () => (await push(name)(), 1000 * (await seconds(recorded)))
@@ -43,34 +42,23 @@ test('pushes', async () => {
     'a tiny repository',
   )
 
+  /** Follows every fifth push, since to ask about each would be more work than the pushes are. */
   async function measureWaits(what, stage) {
-    const pushedAt = new Map()
+    const follow = () =>
+      seconds(async () => {
+        for (const queue of ['pushes', 'events']) {
+          const due = new Set(spooled(queue))
+          while (spooled(queue).some((name) => due.has(name))) await pause(2)
+        }
+        await revtap.api(`/v1/status/wait?for=${stage}`, {})
+      })
     const waits = []
-    // The model says which commits are on the default branch.
-    const isThere = stage === 'facts' ? 'true' : 'on_default_branch'
-    const pushing = (async () => {
-      for (const started = performance.now(); pushedAt.size + waits.length < 100;) {
-        const args = next.hooked()
-        await promisify(execFile)('git', args)
-        pushedAt.set(args.at(-1).slice(0, 40), performance.now())
-        await pause(200 - ((performance.now() - started) % 200))
-      }
-    })()
-    // Asking the views is work too, so it is done only once the warehouse has a push.
-    for (; waits.length < 100; await pause(5)) {
-      if (pushedAt.size === 0 || waiting() > 0) continue
-      const asked = [...pushedAt.keys()]
-      await revtap.api(`/v1/status/wait?for=${stage}`, {})
-      const landed = performance.now()
-      for (const id of await revtap.column(
-        `SELECT commit FROM commits WHERE repo = 'hooked' AND ${isThere} AND commit IN ('${asked.join("', '")}')`,
-      )) {
-        waits.push(landed - pushedAt.get(id))
-        pushedAt.delete(id)
-      }
+    for (let count = 0, started = performance.now(); count < 100; count++) {
+      await promisify(execFile)('git', next.hooked())
+      if (count % 5 === 2) waits.push(follow().then((time) => 1000 * time))
+      await pause(200 - ((performance.now() - started) % 200))
     }
-    await pushing
-    reportWaits(`from push to ${what} at 5 pushes a second`, waits)
+    reportWaits(`from push to ${what} at 5 pushes a second`, await Promise.all(waits))
   }
   await revtap.settle()
   await measureWaits('the views of facts', 'facts')
