@@ -5,7 +5,6 @@
 // hits vary from burst to burst than independent cases would, and it is never less than 1.
 //
 // Example: five days of work on parser.c count as five if they lie in five weeks, and as one if they lie in one.
-import { LRUCache } from 'lru-cache'
 import { type Chance, fisherTest, level, ratio, type Share, signTest } from './chance.ts'
 
 export interface Case {
@@ -17,6 +16,8 @@ export interface Sample {
   cases: Case[]
   /** Some of the cases. */
   hits: Case[]
+  /** The tally of the cases, where many samples have the same ones. */
+  tallied?: Tally
 }
 
 /** Days and weeks count from the start of the later period, so that none lies in both. Times are in seconds. */
@@ -36,8 +37,15 @@ export function numbering(): (key: number) => number {
   return (key) => numbers.get(key) ?? numbers.set(key, numbers.size).size - 1
 }
 
-/** Adds the cases to a count for each burst. It gives how many bursts they have, and the sum of their sizes' squares. */
-function tally(cases: Case[], sizes: number[]) {
+/** How many cases each burst has, how many bursts have any, and the sum of their sizes' squares. */
+interface Tally {
+  sizes: number[]
+  bursts: number
+  squares: number
+}
+
+/** Adds the cases to `sizes`. */
+export function tally(cases: Case[], sizes: number[] = []): Tally {
   let [bursts, squares] = [0, 0]
   for (const { burst } of cases) {
     while (sizes.length <= burst) sizes.push(0)
@@ -47,28 +55,26 @@ function tally(cases: Case[], sizes: number[]) {
   return { sizes, bursts, squares }
 }
 
-/** The last few are kept, as file after file is tested on the same cases. */
-const tallies = new LRUCache<Case[], ReturnType<typeof tally>>({
-  max: 4,
-  memoMethod: (cases) => tally(cases, []),
-})
-
-/** All tests count their hits here and leave it at 0, so that a file with few hits costs little. */
-const hitsIn: number[] = []
+/** All tests count here and leave these at 0, so that a test of few cases costs little. */
+const [casesIn, hitsIn]: [number[], number[]] = [[], []]
 
 function designEffect(...samples: Sample[]): number {
   let [seen, byChance] = [0, 0]
-  for (const sample of samples) {
-    const [share, { sizes, bursts, squares }] = [ratio(shareOf(sample)), tallies.memo(sample.cases)]
-    if (bursts < 2) continue
+  for (const { cases, hits, tallied } of samples) {
+    const [share, { sizes, bursts, squares }] = [
+      ratio([hits.length, cases.length]),
+      tallied ?? tally(cases, casesIn),
+    ]
     // This is the sum over all bursts of (hits - size * share)², multiplied out so that it visits only the hits.
-    let scatter = tally(sample.hits, hitsIn).squares + squares * share * share
-    for (const { burst } of sample.hits) {
+    let scatter = tally(hits, hitsIn).squares + squares * share * share
+    for (const { burst } of hits) {
       scatter -= 2 * sizes[burst]! * share
       hitsIn[burst] = 0
     }
+    if (!tallied) for (const { burst } of cases) casesIn[burst] = 0
+    if (bursts < 2) continue
     seen += (scatter * bursts) / (bursts - 1)
-    byChance += sample.cases.length * share * (1 - share)
+    byChance += cases.length * share * (1 - share)
   }
   return byChance > 0 ? Math.max(1, seen / byChance) : 1
 }

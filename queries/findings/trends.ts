@@ -2,8 +2,8 @@
 //
 // Invariant: a trend is reported only if its test for chance passes, and its figures moved by enough to matter.
 import { posix } from 'node:path'
-import { chanceOfMajority, chanceOfRise, type Sample } from './bursts.ts'
-import { ratio, type Share, Trials, weakest } from './chance.ts'
+import { chanceOfMajority, chanceOfRise, type Sample, tally } from './bursts.ts'
+import { level, ratio, type Share, Trials, weakest } from './chance.ts'
 import {
   type Both,
   type Change,
@@ -49,7 +49,7 @@ const isLasting = ({ hits }: Sample) =>
 /** The days of these changes, of which those with such a change are hits. */
 const daysWith = (changes: Change[], isHit: (change: Change) => boolean): Sample => ({
   cases: daysOf(changes),
-  hits: daysOf(changes.filter(isHit)),
+  hits: daysOf(changes, isHit),
 })
 
 const counted = <T>(cases: T[], isHit: (one: T) => boolean): Share => [
@@ -65,10 +65,12 @@ function riseOf(repo: string, samples: Both<Sample>, shares: Both<Share>, least:
   return { repo, shares, size: samples[1].hits.length * (1 - ratio(before) / ratio(now)) }
 }
 
-const pairsOf = ({ components }: Change) =>
-  components.length < 2
-    ? []
-    : components.flatMap((a, at) => components.slice(at + 1).map((b) => `${a}\0${b}`))
+function pairsOf({ components }: Change): string[] {
+  const pairs = []
+  for (let b = 1; b < components.length; b++)
+    for (let a = 0; a < b; a++) pairs.push(`${components[a]}\0${components[b]}`)
+  return pairs
+}
 
 /** Of the commits to either of two components, the share that changed both. */
 function tryPairs(trials: Trials<Pair>, repo: string, work: Both<Work>): void {
@@ -81,7 +83,7 @@ function tryPairs(trials: Trials<Pair>, repo: string, work: Both<Work>): void {
     // A component that is new, or that is gone, has no coupling that could have grown.
     if (![a, b].every((side) => work[0].byComponent.has(side) && living.has(side))) continue
     const samples = mapBoth(work, ({ byComponent }, period) => ({
-      cases: daysOf([...byComponent.get(a)!, ...byComponent.get(b)!]),
+      cases: daysOf(byComponent.get(a)!.concat(byComponent.get(b)!)),
       hits: hits[period],
     }))
     trials.add(chanceOfRise(...samples), () => {
@@ -104,18 +106,25 @@ const hottest = 20
 function tryHotspots(trials: Trials<Hotspot>, repo: string, work: Both<Work>): void {
   const [before, now] = work
   const start = before.changes.reduce((first, { time }) => Math.min(first, time), Infinity)
+  const tallies = mapBoth(work, ({ days }) => tally(days))
+  const sizes = Int32Array.from(now.byFile.values(), ({ length }) => length).sort()
+  const fewestChanges = sizes.at(-hottest) ?? 0
   for (const file of new Set([...before.byFile.keys(), ...now.byFile.keys()])) {
     const changes = mapBoth(work, ({ byFile }) => byFile.get(file) ?? [])
     if (!file.living || changes[0].length + changes[1].length < fewestDays) continue
-    const samples = mapBoth(work, ({ days }, period) => ({ cases: days, hits: daysOf(changes[period]) }))
+    const samples = mapBoth(work, ({ days }, period): Sample => ({
+      cases: days,
+      hits: daysOf(changes[period]),
+      tallied: tallies[period],
+    }))
     if (samples[0].hits.length + samples[1].hits.length < fewestDays) continue
-    if (file.born > start) samples[0].cases = daysOf(before.changes.filter(({ time }) => time >= file.born))
+    if (file.born > start)
+      samples[0] = { cases: before.days.filter(({ end }) => end >= file.born), hits: samples[0].hits }
     trials.add(chanceOfRise(...samples), () => {
+      if (changes[1].length < fewestChanges) return
       const shares = mapBoth(work, ({ commits }) => counted(commits, ({ files }) => files.includes(file)))
       const rise = riseOf(repo, samples, shares, 0)
-      if (!rise) return
-      const busier = [...now.byFile.values()].filter(({ length }) => length > now.byFile.get(file)!.length)
-      return busier.length < hottest ? { ...rise, file, rank: rankByGrowth(file, work) } : undefined
+      return rise && { ...rise, file, rank: rankByGrowth(file, work) }
     })
   }
 }
@@ -153,13 +162,15 @@ function tryMisplaced(trials: Trials<Misplaced>, repo: string, work: Both<Work>)
 
     for (const [other, shared] of changesBy(own, ({ components }) => components)) {
       if (other === file.component || shared.length < fewestDays) continue
-      siblings ??= work
-        .flatMap(({ byComponent }) => byComponent.get(file.component) ?? [])
-        .filter(({ files }) => !files.includes(file))
       const withOther = ({ components }: { components: string[] }) => components.includes(other)
       const oneSided = own.filter((change) => withOther(change) !== hasSibling(change))
+      const ofMajority = chanceOfMajority(daysWith(oneSided, withOther))
+      if (ofMajority.least > level) continue
+      siblings ??= (work[0].byComponent.get(file.component) ?? [])
+        .concat(work[1].byComponent.get(file.component)!)
+        .filter(({ files }) => !files.includes(file))
       const chance = weakest(
-        chanceOfMajority(daysWith(oneSided, withOther)),
+        ofMajority,
         chanceOfRise(daysWith(siblings, withOther), daysWith(own, withOther)),
       )
       trials.add(chance, () => {

@@ -26,10 +26,17 @@ export interface Commit {
   isSweep: boolean
 }
 
+/** One person's day. */
+export interface Day extends Case {
+  /** The time of its last change. */
+  end: number
+  /** The last call of `daysOf` that met it. */
+  listedBy: number
+}
+
 /** A commit that changed code and is no sweep, with its code files alone and their components. */
 export interface Change {
-  /** The person's day. */
-  day: Case
+  day: Day
   time: number
   files: File[]
   components: string[]
@@ -39,7 +46,7 @@ export interface Change {
 export interface Work {
   commits: Commit[]
   changes: Change[]
-  days: Case[]
+  days: Day[]
   byFile: Map<File, Change[]>
   byComponent: Map<string, Change[]>
 }
@@ -51,10 +58,17 @@ export const mapBoth = <T, U>([before, now]: Both<T>, map: (one: T, period: 0 | 
   map(now, 1),
 ]
 
-export function daysOf(changes: Change[] = []): Case[] {
-  const days = new Set<Case>()
-  for (const { day } of changes) days.add(day)
-  return [...days]
+let calls = 0
+
+/** The days of those changes that `isWanted`, each once. It marks them, since a Set would take a third of a question's time. */
+export function daysOf(changes: Change[] = [], isWanted?: (change: Change) => boolean): Day[] {
+  const [days, call] = [[] as Day[], ++calls]
+  for (const change of changes) {
+    if (change.day.listedBy === call || (isWanted && !isWanted(change))) continue
+    change.day.listedBy = call
+    days.push(change.day)
+  }
+  return days
 }
 
 /** For each key that `keysOf` gives, the changes that have it. */
@@ -68,18 +82,23 @@ export function changesBy<Key>(changes: Change[], keysOf: (change: Change) => Ke
 /** One number for a person and a day or week. The factor leaves room for 2,800 years. */
 const keyOf = (person: number, day: number) => person * 2 ** 20 + day
 
+const isCode = (file: File) => file.isCode
+
 function workOf(commits: Commit[], start: number, numberOf: (key: number) => number): Work {
-  const days = new Map<number, Case>()
+  const days = new Map<number, Day>()
   const changes: Change[] = []
   for (const { time, person, isSweep, files: all } of commits) {
-    const files = isSweep ? [] : all.filter(({ isCode }) => isCode)
+    const files = isSweep ? [] : all.every(isCode) ? all : all.filter(isCode)
     if (files.length === 0) continue
     const components: string[] = []
     for (const { component } of files)
       if (component && !components.includes(component)) components.push(component)
     const key = keyOf(person, dayOf(time, start))
-    if (!days.has(key)) days.set(key, { burst: numberOf(keyOf(person, weekOf(time, start))) })
-    changes.push({ day: days.get(key)!, time, files, components: components.sort() })
+    let day = days.get(key)
+    if (!day)
+      days.set(key, (day = { burst: numberOf(keyOf(person, weekOf(time, start))), end: time, listedBy: 0 }))
+    day.end = Math.max(day.end, time)
+    changes.push({ day, time, files, components: components.length > 1 ? components.sort() : components })
   }
   return {
     commits,
