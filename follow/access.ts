@@ -24,10 +24,10 @@ export async function writeTrusted({ caFile }: Settings, folder: string): Promis
   return path
 }
 
-/** Refuses a link-local address. Behind a proxy, it is the proxy that looks up a name. */
+/** Refuses a link-local address, whether the URL spells it or its name has it. */
 export async function checkForge(url: URL, resolve?: LookupFunction): Promise<void> {
   refuseLinkLocal(url, 'forge')
-  if (!isLoopback(url) && !proxyFor(url)) await refuseLinkLocalName(url, 'forge', resolve)
+  if (!isLoopback(url)) await refuseLinkLocalName(url, 'forge', resolve)
 }
 
 /** The login is in git's environment alone, and holds only for the URL's own origin. */
@@ -39,8 +39,10 @@ export async function remoteOf(
 ): Promise<Remote> {
   if (!/^https?:/i.test(url)) return { url }
   const address = new URL(url)
-  await checkForge(address, resolve)
   const proxy = isLoopback(address) ? '' : proxyFor(address)
+  // Behind a proxy the name is left to that, since a look-up here may take seconds to fail.
+  if (proxy) refuseLinkLocal(address, 'forge')
+  else await checkForge(address, resolve)
   const settings = Object.entries({
     ...(proxy !== undefined && { 'http.proxy': proxy }),
     ...(login && {

@@ -1,6 +1,6 @@
 // None of these makes a connection, or looks up a name.
-import { expect, test } from 'vitest'
-import { remoteOf } from '../../follow/access.ts'
+import { expect, test, vi } from 'vitest'
+import { checkForge, remoteOf } from '../../follow/access.ts'
 
 const resolvingTo = (address) => (_, __, done) => done(null, [{ address }])
 const remote = (url, resolve) => remoteOf(url, undefined, undefined, resolve)
@@ -18,4 +18,12 @@ test("a forge's name is checked each time, since its address can change", async 
   expect(await remote(url, resolvingTo('10.0.0.1'))).toMatchObject({ url })
   await expect(remote(url, resolvingTo('169.254.1.2'))).rejects.toThrow('link-local')
   expect(await remote(url, (_, __, done) => done(new Error('not found')))).toMatchObject({ url })
+})
+
+test("a new follow's name is checked behind a proxy too", async ({ onTestFinished }) => {
+  onTestFinished(() => vi.unstubAllEnvs())
+  vi.stubEnv('https_proxy', 'http://127.0.0.1:9')
+  const url = new URL('https://forge.example/a.git')
+  await expect(checkForge(url, resolvingTo('169.254.1.2'))).rejects.toThrow('link-local')
+  await checkForge(url, resolvingTo('10.0.0.1'))
 })
