@@ -32,8 +32,8 @@ export interface QueryParts {
 }
 
 const querySettings: ClickHouseSettings = {
-  // With these statistics, a large question that is asked again swaps a join's sides, and takes five times the memory.
-  collect_hash_table_stats_during_joins: 0,
+  // A join keeps its right side in memory. ClickHouse would swap the sides by a guess, which can take five times as much.
+  query_plan_join_swap_table: 0,
   query_plan_merge_expressions: 0, // With it, planning copies the long strings of `mapPaths` many times.
   query_plan_optimize_lazy_materialization: 0, // With it, 26.7 can fail on a lambda in a sorted query with a limit.
   enable_positional_arguments: 0, // A sort key that reduces to a constant would be taken for a column's number.

@@ -87,7 +87,7 @@ export async function pairsAcross(context: Context, scope: ComponentScope, commi
     links: (condition: Sql) => sql`(
       SELECT any(label) AS link, repo_a, a, repo_b, b FROM (SELECT link AS key, label FROM ${linked}) AS l
       JOIN (SELECT link AS key, ${sides} FROM ${shared} WHERE ${condition}) AS s USING (key)
-      GROUP BY key, repo_a, a, repo_b, b SETTINGS query_plan_join_swap_table = 'false')`,
+      GROUP BY key, repo_a, a, repo_b, b)`,
   }
 }
 

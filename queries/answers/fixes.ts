@@ -81,8 +81,7 @@ async function linksOf(context: QueryContext, repos: ModelledRepo[], fixes: Sql)
                 UNION ALL
                 SELECT ${columns} FROM ${fixes} AS f JOIN (${blamed}) AS m USING (repo_key, id)) AS m ON c.start = m.start
     GROUP BY m.repo_key, m.id, m.number, signal, digits
-    HAVING (toString(repo_key), fix, cause_id) NOT IN ${reverts(true)}
-    SETTINGS query_plan_join_swap_table = 'false')`
+    HAVING (toString(repo_key), fix, cause_id) NOT IN ${reverts(true)})`
 }
 
 /** Says which repositories blame has not run on, and gives whether it has on any. */

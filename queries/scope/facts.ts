@@ -48,8 +48,7 @@ function joinFacts(repos: ModelledRepo[], commits: Sql, columns: Sql, near: Sql)
   const keyOf = (home: Sql) => sql`sipHash128(${home}, sort_time, id) AS fact_key`
   return sql`(
     SELECT * EXCEPT fact_key FROM (SELECT ${keyOf(sql`repo_key`)}, ${columns} FROM ${factRows(repos)} AND ${near}) AS f
-    JOIN (SELECT *, ${keyOf(sql`home`)} FROM ${commits}) AS c USING (fact_key)
-    SETTINGS query_plan_join_swap_table = 'false')`
+    JOIN (SELECT *, ${keyOf(sql`home`)} FROM ${commits}) AS c USING (fact_key))`
 }
 
 /**
@@ -60,8 +59,7 @@ export function withFactsWhere(repos: ModelledRepo[], commits: Sql, columns: Sql
   const keyOf = (home: Sql) => sql`cityHash64(cityHash64(${home}), id) AS fact_key`
   return sql`(
     SELECT * EXCEPT fact_key FROM (SELECT *, ${keyOf(sql`home`)} FROM ${commits}) AS c
-    JOIN (SELECT ${keyOf(sql`repo_key`)}, ${columns} FROM ${factRows(repos)} AND ${condition}) AS f USING (fact_key)
-    SETTINGS query_plan_join_swap_table = 'false')`
+    JOIN (SELECT ${keyOf(sql`repo_key`)}, ${columns} FROM ${factRows(repos)} AND ${condition}) AS f USING (fact_key))`
 }
 
 /** Refuses a regular expression that is not valid, or that could take long on each character. `wrap` adds its flags. */

@@ -31,8 +31,7 @@ export const withPushes = (repos: Repo[], commits: Sql, ids?: string[]) => sql`(
     SELECT * FROM (SELECT repo_key, id, lower(hex(arrival)) AS push_id FROM memberships FINAL
                    ${ids ? sql`PREWHERE ${isOneOfIds(sql`id`, ids)}` : sql``}
                    WHERE ${inRepos(repos)} AND length(arrival) = 16) AS m
-    RIGHT JOIN (${commits}) AS c USING (repo_key, id)) AS c USING (repo_key, push_id)
-  SETTINGS query_plan_join_swap_table = 'false')`
+    RIGHT JOIN (${commits}) AS c USING (repo_key, id)) AS c USING (repo_key, push_id))`
 
 /** The notices that say since when pushes are recorded, as none is known from before the hook or the forge's log. */
 export async function saySincePushes({ select, repos }: QueryContext): Promise<string[]> {

@@ -60,7 +60,7 @@ export async function readRefs({ selectShared }: QueryContext, repos: ModelledRe
     RIGHT JOIN (SELECT repo_key, ref, assumeNotNull(peeled) AS id, created FROM ref_rows FINAL
                 WHERE ${inRepos(repos)} AND ${condition} AND peeled IS NOT NULL
                   AND stamp >= ${perRepo(repos, ({ refsStamp }) => refsStamp)}) AS r USING (repo_key, id)
-    ORDER BY ref SETTINGS query_plan_join_swap_table = 'false'`)
+    ORDER BY ref`)
   return groupBy(refs, ({ repo_key }) => repo_key)
 }
 

@@ -49,7 +49,7 @@ const quickStart: ClickHouseSettings = {
 
 /** The settings that only limit or tune a query. Where the profile does not allow revtap's value, its own stands. */
 const tuning =
-  /^(max_|collect_hash_|compile_|query_plan_|prefer_external_|use_query_condition|(in|out)put_format_parallel|http_response_buffer|cancel_http)/
+  /^(max_|compile_|query_plan_|prefer_external_|use_query_condition|(in|out)put_format_parallel|http_response_buffer|cancel_http)/
 
 interface Setting {
   value: string
