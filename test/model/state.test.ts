@@ -8,10 +8,11 @@ function progressOf(counts, fork) {
     repo_key,
     landings,
     generation,
-    asked: repo_key === 'fork',
     known: true,
   }))
-  return Progress.read(async ({ text }) => (text.includes('model_landings') ? rows : states), ['fork'])
+  const select = async ({ text }) =>
+    text.includes('model_landings') ? rows.filter(({ repo_key }) => text.includes(`'${repo_key}'`)) : states
+  return Progress.read(select, ['fork'])
 }
 
 test.each([
