@@ -10,7 +10,7 @@ import { readEraser } from '../storage/warehouse/erasures.ts'
 import { resume } from '../watches/holds.ts'
 import { watchedQuestions, watchFormats } from '../watches/kinds.ts'
 import { checkUrl, post, reasonOf } from '../watches/receiver.ts'
-import { optionsOf, readStates, readWatches, removeWatch, type Watch } from '../watches/watch.ts'
+import { optionsOf, readStates, readWatches, removeWatch, storeWatch, type Watch } from '../watches/watch.ts'
 import type { QuestionParts } from './questions.ts'
 
 const mostWatches = 1000
@@ -86,15 +86,13 @@ export function watchRoutes(app: App, parts: QuestionParts): void {
     async ({ body, caller, audit }, reply) => {
       // The URL is a secret, and the options may hold a text that is searched for.
       audit.note('watch add', body.name, body.question)
-      const created = Date.now()
       const secret = `whsec_${randomBytes(32).toString('base64')}`
       // After a restore an admin adds the watches again, maybe with a value that has been erased since.
-      const watch: Watch = eraseWatch(await readEraser(warehouse), {
+      const watch: Omit<Watch, 'changed'> = eraseWatch(await readEraser(warehouse), {
         ...body,
         options: JSON.stringify(body.options),
         id: randomId(),
-        created,
-        changed: created,
+        created: Date.now(),
         secret,
       })
       checkUrl(body.url)
@@ -111,7 +109,7 @@ export function watchRoutes(app: App, parts: QuestionParts): void {
       if (others.some((other) => other.name === watch.name))
         throw new HttpError(409, `a watch is named "${watch.name}" already: remove it first`)
       if (others.length >= mostWatches) throw new UsageError(`there can be at most ${mostWatches} watches`)
-      await warehouse.insert('watches', [watch])
+      await storeWatch(warehouse, watch)
       return { secret }
     },
   )

@@ -104,7 +104,7 @@ export async function settingsFor(options: AddOptions, all: Follow[], settings: 
       id: earlier?.id ?? randomBytes(16).toString('hex'),
       name: earlier?.name ?? options.name ?? listName ?? (place.owner || place.repos![0]!.name),
       added: earlier?.added ?? Date.now(),
-      changed: Date.now(),
+      changed: Math.max(Date.now(), (earlier?.changed ?? 0) + 1),
       secret: earlier?.secret ?? randomBytes(32).toString('hex'),
       every: options.every ?? earlier?.every ?? 300_000,
       lineStats: options.lineStats ?? earlier?.lineStats ?? settings.lineStats,

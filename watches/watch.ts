@@ -47,8 +47,13 @@ const readRows = (warehouse: Warehouse) =>
 export const readWatches = async (warehouse: Warehouse) =>
   (await readRows(warehouse)).filter(({ question }) => question)
 
-export const removeWatch = (warehouse: Warehouse, { name, changed }: Watch) =>
-  warehouse.insert('watches', [{ name, changed: Math.max(Date.now(), changed + 1) }])
+/** It replaces the last row of that name, even if the clock has been set back since. A name alone removes a watch. */
+export async function storeWatch(warehouse: Warehouse, watch: Omit<Watch, 'changed'> | Pick<Watch, 'name'>) {
+  const last = (await readRows(warehouse)).find(({ name }) => name === watch.name)
+  await warehouse.insert('watches', [{ ...watch, changed: Math.max(Date.now(), (last?.changed ?? 0) + 1) }])
+}
+
+export const removeWatch = (warehouse: Warehouse, { name }: Watch) => storeWatch(warehouse, { name })
 
 /** The archive must not hold watches, so the data folder has a copy from which a new warehouse gets them back. */
 export async function syncCopy(warehouse: Warehouse, path: string): Promise<void> {

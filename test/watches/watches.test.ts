@@ -323,6 +323,17 @@ test('a watch that could never work is refused, and only an admin has watches', 
   await expect(revtap.api('/v1/watches', undefined, token)).rejects.toThrow('answered 403')
 })
 
+test('a watch can take the name of one that was removed before the clock was set back', async () => {
+  const warehouse = new Warehouse(readSettings(revtap.env))
+  await warehouse.insert('watches', [{ name: 'again', changed: Date.now() + 3_600_000 }])
+  await warehouse.close()
+  const names = async () => (await revtap.api('/v1/watches')).rows.map(({ name }) => name)
+  await add('again', 'pushes', {})
+  expect(await names()).toContain('again')
+  await revtap.run('watch remove again')
+  expect(await names()).not.toContain('again')
+})
+
 test('a watch can keep to the parts of one component, and passes over a repository that lacks it', async () => {
   const [parted, plain] = ['parted', 'plain'].map((name) => remoteAndWork(name))
   await Promise.all([parted, plain].map(({ remote }) => revtap.run(['hook', 'install', remote.path])))
