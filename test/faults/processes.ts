@@ -1,8 +1,10 @@
 // Faults of processes: kills at the worst moments, pauses, and servers that really go away.
-import { readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect } from 'vitest'
+import { readLine } from '../../runtime/http/client.ts'
 import { pause } from '../../runtime/tasks/retry.ts'
+import { hasLostWrite } from '../../storage/warehouse/embedded/lost-writes.ts'
 import { services } from './links.ts'
 import { httpProxy } from './proxy.ts'
 import { throughProxy } from './site.ts'
@@ -33,7 +35,12 @@ async function atWrite({ traffic }, proxy, service, written, work, writes = serv
 /** Puts a proxy in front of the embedded engine. The engine's next start takes it out again. */
 async function beforeEngine(site) {
   const file = join(site.server.dataDir, 'warehouse/engine.url')
-  const url = readFileSync(file, 'utf8').trim()
+  let url
+  // After a full disk, the engine may be about to be replaced.
+  await until(async () => {
+    url = (await readLine(file)) ?? ''
+    return !(await hasLostWrite(url).catch(() => true))
+  })
   const proxy = site.keep(await httpProxy(() => url))
   writeFileSync(`${file}.new`, throughProxy(url, proxy), { mode: 0o600 })
   renameSync(`${file}.new`, file)
