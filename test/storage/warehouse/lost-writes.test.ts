@@ -56,9 +56,12 @@ describeWith({ prlimit: !spawnSync('prlimit').error }, 'install util-linux')('a 
       'CREATE OR REPLACE TABLE cold_custom_rows AS custom_rows',
     ]
     for (const [index, statement] of statements.entries()) {
+      const logged = revtap.servers[0].log.length
       failWrites()
-      await expect(warehouse.command(statement)).rejects.toThrow(lostWrite)
+      // The server checks too, and may kill the engine before the statement's own check has its answer.
+      await expect(warehouse.command(statement)).rejects.toThrow(RegExp(`${lostWrite}|is unavailable`))
       await expectAfterRestart(5 + index, ['a', 'b', 'c'])
+      expect(revtap.servers[0].log.slice(logged)).toContain(lostWrite)
       expect(await definitions()).toEqual(before)
     }
     for (const statement of statements) await warehouse.command(statement)
