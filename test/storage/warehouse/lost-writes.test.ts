@@ -12,7 +12,7 @@ describeWith({ prlimit: !spawnSync('prlimit').error }, 'install util-linux')('a 
     const revtap = await startInstallation()
     const warehouse = new Warehouse(readSettings(revtap.env))
     onTestFinished(() => warehouse.close().then(() => revtap.stop()))
-    const [{ engines }] = revtap.servers
+    const [{ engines, child }] = revtap.servers
     const failWrites = () => execFileSync('prlimit', ['--pid', String(engines().at(-1)), '--fsize=10'])
     const post = async (id) => {
       await revtap.api('/v1/events', {
@@ -57,9 +57,14 @@ describeWith({ prlimit: !spawnSync('prlimit').error }, 'install util-linux')('a 
     ]
     for (const [index, statement] of statements.entries()) {
       const logged = revtap.servers[0].log.length
-      failWrites()
-      // The server checks too, and may kill the engine before the statement's own check has its answer.
-      await expect(warehouse.command(statement)).rejects.toThrow(RegExp(`${lostWrite}|is unavailable`))
+      // The server checks too, and could kill the engine before the statement's own check has its answer.
+      child.kill('SIGSTOP')
+      try {
+        failWrites()
+        await expect(warehouse.command(statement)).rejects.toThrow(lostWrite)
+      } finally {
+        child.kill('SIGCONT')
+      }
       await expectAfterRestart(5 + index, ['a', 'b', 'c'])
       expect(revtap.servers[0].log.slice(logged)).toContain(lostWrite)
       expect(await definitions()).toEqual(before)
