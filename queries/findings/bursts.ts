@@ -60,11 +60,9 @@ const [casesIn, hitsIn]: [number[], number[]] = [[], []]
 
 function designEffect(...samples: Sample[]): number {
   let [seen, byChance] = [0, 0]
-  for (const { cases, hits, tallied } of samples) {
-    const [share, { sizes, bursts, squares }] = [
-      ratio([hits.length, cases.length]),
-      tallied ?? tally(cases, casesIn),
-    ]
+  for (const sample of samples) {
+    const { cases, hits, tallied } = sample
+    const [share, { sizes, bursts, squares }] = [ratio(shareOf(sample)), tallied ?? tally(cases, casesIn)]
     // This is the sum over all bursts of (hits - size * share)², multiplied out so that it visits only the hits.
     let scatter = tally(hits, hitsIn).squares + squares * share * share
     for (const { burst } of hits) {
