@@ -5,6 +5,7 @@ import { type Caller, notCovered } from '../runtime/auth/caller.ts'
 import { HttpError, UsageError } from '../runtime/errors.ts'
 import type { App } from '../runtime/http/http-server.ts'
 import { listOf, nothing, optionalBody, refusal, rowsOf, timeText } from '../runtime/http/route-schemas.ts'
+import { nextStamp } from '../runtime/stamp.ts'
 import {
   type FollowRecord,
   followSchema,
@@ -132,7 +133,7 @@ export function followRoutes(
 
       const repos = [...round.current.map((key) => ({ key, ...round, cause: null })), ...round.behind]
       if (!repos.every(({ key }) => covers(key))) throw notCovered(caller, 'every repository of the follow')
-      const [now, time] = [Date.now(), Math.max(Date.now(), (stored?.reported ?? 0) + 1)]
+      const [now, time] = [Date.now(), nextStamp(stored?.reported ?? 0)]
       const onOwnClock = ({ good, since, cause }: Health): Health => ({
         good: good && Math.round(Math.min(good + now - round.now, now)),
         since: Math.round(Math.min(since + now - round.now, now)),

@@ -9,6 +9,7 @@ import { isUrl, listRemoteLines, parseRemote, remoteName } from '../hooks/git/re
 import { UsageError } from '../runtime/errors.ts'
 import { isLoopback } from '../runtime/http/proxy.ts'
 import type { Settings } from '../runtime/settings.ts'
+import { nextStamp } from '../runtime/stamp.ts'
 import type { ForgeKind } from '../schemas/follows.ts'
 import { nameFault } from '../schemas/repo-key.ts'
 import { remoteOf, writeTrusted } from './access.ts'
@@ -104,7 +105,7 @@ export async function settingsFor(options: AddOptions, all: Follow[], settings: 
       id: earlier?.id ?? randomBytes(16).toString('hex'),
       name: earlier?.name ?? options.name ?? listName ?? (place.owner || place.repos![0]!.name),
       added: earlier?.added ?? Date.now(),
-      changed: Math.max(Date.now(), (earlier?.changed ?? 0) + 1),
+      changed: nextStamp(earlier?.changed ?? 0),
       secret: earlier?.secret ?? randomBytes(32).toString('hex'),
       every: options.every ?? earlier?.every ?? 300_000,
       lineStats: options.lineStats ?? earlier?.lineStats ?? settings.lineStats,

@@ -16,6 +16,7 @@ import type { Event } from '../schemas/events.ts'
 import { pushId } from '../schemas/ids.ts'
 import { type Graph, replay } from './arrivals.ts'
 import type { Plan, Step } from './chain.ts'
+import { nextStamp } from '../runtime/stamp.ts'
 
 export interface Source {
   /** The repository's name on the forge now. */
@@ -34,7 +35,7 @@ export async function recordPlan(recording: Recording, plan: Plan, source: Sourc
   const steps = plan.steps.filter(({ ref }) => !repo.excludes(ref))
   const next: Ledger = {
     ...ledger,
-    ...(name !== ledger.name && { name, named: Math.max(Date.now(), ledger.named + 1) }),
+    ...(name !== ledger.name && { name, named: nextStamp(ledger.named) }),
     gitDir: repo.gitDir,
     hookFolder: folder.path,
     refs: Object.fromEntries(live.refs.revs),

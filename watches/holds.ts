@@ -2,6 +2,7 @@
 import { sql } from '../storage/warehouse/sql.ts'
 import type { Warehouse } from '../storage/warehouse/warehouse.ts'
 import type { Failure } from './receiver.ts'
+import { nextStamp } from '../runtime/stamp.ts'
 
 export const giveUpMilliseconds = 3 * 86_400_000
 
@@ -31,7 +32,7 @@ export const noHold = (watch: string): Hold => ({
 
 export const afterSuccess = ({ watch, changed }: Hold): Hold => ({
   ...noHold(watch),
-  changed: Math.max(Date.now(), changed + 1),
+  changed: nextStamp(changed),
 })
 
 /** A message that fails twice in a row may itself be at fault, so that failure does not lengthen the watch's wait. */

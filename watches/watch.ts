@@ -7,6 +7,7 @@ import { optionsSchema } from '../queries/values.ts'
 import { UsageError } from '../runtime/errors.ts'
 import { versionedFile } from '../runtime/disk/files.ts'
 import { plainMessage } from '../runtime/http/route-schemas.ts'
+import { nextStamp } from '../runtime/stamp.ts'
 import { eraseWatch } from '../storage/warehouse/watch-texts.ts'
 import { readEraser } from '../storage/warehouse/erasures.ts'
 import { sql } from '../storage/warehouse/sql.ts'
@@ -50,7 +51,7 @@ export const readWatches = async (warehouse: Warehouse) =>
 /** It replaces the last row of that name, even if the clock has been set back since. A name alone removes a watch. */
 export async function storeWatch(warehouse: Warehouse, watch: Omit<Watch, 'changed'> | Pick<Watch, 'name'>) {
   const last = (await readRows(warehouse)).find(({ name }) => name === watch.name)
-  await warehouse.insert('watches', [{ ...watch, changed: Math.max(Date.now(), (last?.changed ?? 0) + 1) }])
+  await warehouse.insert('watches', [{ ...watch, changed: nextStamp(last?.changed ?? 0) }])
 }
 
 export const removeWatch = (warehouse: Warehouse, { name }: Watch) => storeWatch(warehouse, { name })

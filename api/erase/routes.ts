@@ -6,6 +6,7 @@ import { abortOnDisconnect, type App } from '../../runtime/http/http-server.ts'
 import { repoMatcher } from '../../runtime/auth/repo-glob.ts'
 import { listOf, notices, refusal, rowsOf, timeText } from '../../runtime/http/route-schemas.ts'
 import type { TokenFile } from '../../runtime/auth/tokens.ts'
+import { nextStamp } from '../../runtime/stamp.ts'
 import { Eraser } from '../../schemas/erasure/eraser.ts'
 import {
   commitHash,
@@ -124,7 +125,7 @@ export function erasureRoutes(app: App, parts: ErasureParts): void {
         erasure.tokens = await scopesOf(parts, erasure, repos)
       }
       audit.note(`erase ${body.kind}`, erasure.id)
-      await recordErasure(warehouse, log, erasure, Math.max(Date.now(), (again?.asked ?? 0) + 1), signal)
+      await recordErasure(warehouse, log, erasure, nextStamp(again?.asked ?? 0), signal)
       return { rows, notices, id: erasure.id }
     },
   )

@@ -1,10 +1,11 @@
 // Reads the refs, and decides whether a backfill also sends them, or only commits.
 import { errorCode } from '../../runtime/errors.ts'
+import { nextStamp } from '../../runtime/stamp.ts'
 import type { Lookup, StoredRepo } from '../../schemas/stored.ts'
 import { extractorVersion } from '../git/extractor.ts'
 import { readRefs } from '../git/refs.ts'
 import type { Repository } from '../git/repository.ts'
-import { branchOf, nextStamp, type RefSnapshot, sameBranch } from '../git/ref-snapshot.ts'
+import { branchOf, type RefSnapshot, sameBranch } from '../git/ref-snapshot.ts'
 import type { Opened } from '../ledger/identity.ts'
 import { type Ledger, movesSince, readLedger, withLedger, writeLedger } from '../ledger/ledger.ts'
 import { type Mark, refsDigest } from '../client/mark.ts'

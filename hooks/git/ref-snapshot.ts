@@ -26,12 +26,10 @@ export function branchOf({ revs, head }: Refs): Branch {
 
 export const sameBranch = (a: Branch, b: Branch | null) => a.ref === b?.ref && a.tips.join() === b.tips.join()
 
-/** A stamp later than all of `earlier`, even where the clock went back. Take it before reading the refs. */
-export const nextStamp = (...earlier: number[]) => Math.max(Date.now(), ...earlier.map((stamp) => stamp + 1))
-
 export interface RefSnapshot {
   repo: Repository
   key: string
+  /** Take it before reading the refs. */
   stamp: number
   refs: Refs
 }

@@ -28,6 +28,7 @@ import { drainRepository } from '../record/drain.ts'
 import { recordStart } from '../record/record.ts'
 import { takeSnapshot } from '../record/recording.ts'
 import { type ExtractionSettings, HookFolder } from '../spool/hook-folder.ts'
+import { nextStamp } from '../../runtime/stamp.ts'
 
 export interface Installation {
   folder: HookFolder
@@ -177,7 +178,7 @@ async function endLedger(gitDir: string, ledger: Ledger | undefined): Promise<vo
   if (folder && (await folder.settingsFile.read())) {
     await drainRepository(folder, gitDir)
     const writer = new EventWriter(folder.spool.addEvents)
-    const time = Math.max(Date.now(), ledger.started + 1)
+    const time = nextStamp(ledger.started)
     await writer.write(
       settingEvent({ repo_key: ledger.key, kind: 'hooked', name: String(time), value: null, time }),
     )

@@ -11,6 +11,7 @@ import { readPolicy } from '../exclusions/policy.ts'
 import type { Entry } from '../spool/entry.ts'
 import { recordStart } from './record.ts'
 import { type Recording, takeSnapshot, targetOf } from './recording.ts'
+import { nextStamp } from '../../runtime/stamp.ts'
 
 /**
  * The name for a repository that has no ledger, or undefined if the hook is not meant for it. A shared launcher also
@@ -76,6 +77,6 @@ export function applyRename(
   return {
     ...ledger,
     ...(moved && { gitDir, movedFrom: ledger.gitDir }),
-    ...(renamed && { name, named: Math.max(Date.now(), ledger.named + 1) }),
+    ...(renamed && { name, named: nextStamp(ledger.named) }),
   }
 }

@@ -1,11 +1,11 @@
 // What recording a repository needs, and how a move relates to its ledger.
-import { nextStamp } from '../git/ref-snapshot.ts'
 import type { Move } from '../git/ref-updates.ts'
 import { readRefs, type Refs } from '../git/refs.ts'
 import type { Repository } from '../git/repository.ts'
 import type { Host } from '../hosts/host.ts'
 import { type Ledger, unfinishedStamp } from '../ledger/ledger.ts'
 import type { ExtractionSettings, HookFolder } from '../spool/hook-folder.ts'
+import { nextStamp } from '../../runtime/stamp.ts'
 
 export interface Recording {
   folder: HookFolder
