@@ -1,4 +1,4 @@
-// A huge event travels in parts. Each part holds one slice of one long field, and the warehouse joins them.
+// A huge event travels in parts. Each part holds slices of its long fields, and the warehouse joins them.
 import avro from 'avsc'
 import { avroType } from './codec.ts'
 import { type Event, type EventType, InvalidEvent } from './events.ts'
@@ -26,12 +26,23 @@ export function splitEvent(event: Event, maxBytes: number): Event[] {
   const values = event as unknown as LongValues
   const blank = Object.fromEntries(fields.map((field) => [field, values[field]!.slice(0, 0)]))
   const budget = Math.floor(maxBytes * 0.9) // the rest is for the fields that every part repeats
-  const slices = fields.flatMap((field) => {
+  // Short fields share a part, since an erasure judges a name by the email beside it.
+  const parts: LongValues[] = []
+  let room = 0
+  for (const field of fields) {
     const value = values[field]!
-    const pieces = typeof value === 'string' ? sliceText(value, budget) : sliceItems(value, budget)
-    return [...pieces].map((piece) => ({ [field]: piece }))
-  })
-  return slices.map((slice, part) => ({ ...event, ...blank, ...slice, part, parts: slices.length }))
+    for (const [slice, bytes] of typeof value === 'string'
+      ? sliceText(value, budget)
+      : sliceItems(value, budget)) {
+      if (bytes > room) {
+        parts.push({ ...blank })
+        room = budget
+      }
+      parts.at(-1)![field] = slice
+      room -= bytes
+    }
+  }
+  return parts.map((slices, part) => ({ ...event, ...slices, part, parts: parts.length }))
 }
 
 /** The most that the parts of one event may come to, once its message is cut. That is about 4 million paths. */
@@ -85,28 +96,28 @@ const long = avro.Type.forSchema('long')
 const fieldsOf = (type: EventType) => (avroType(type) as avro.types.RecordType).fields
 const isLongField = (type: EventType, name: string) => (longFields[type] as string[]).includes(name)
 
-function* sliceText(text: string, maxBytes: number): Generator<string> {
+function* sliceText(text: string, maxBytes: number): Generator<[string, bytes: number]> {
   const scratch = new Uint8Array(maxBytes)
   while (text) {
-    const { read } = new TextEncoder().encodeInto(text, scratch)
-    yield text.slice(0, read)
+    const { read, written } = new TextEncoder().encodeInto(text, scratch)
+    yield [text.slice(0, read), written]
     text = text.slice(read)
   }
 }
 
-function* sliceItems(items: unknown[], maxBytes: number): Generator<unknown[]> {
+function* sliceItems(items: unknown[], maxBytes: number): Generator<[unknown[], bytes: number]> {
   let start = 0
   let bytes = 0
   for (const [index, item] of items.entries()) {
     const size = Buffer.byteLength(JSON.stringify(item)) // never less than its size in Avro
     if (bytes + size > maxBytes && index > start) {
-      yield items.slice(start, index)
+      yield [items.slice(start, index), bytes]
       start = index
       bytes = 0
     }
     bytes += size
   }
-  if (start < items.length) yield items.slice(start)
+  if (start < items.length) yield [items.slice(start), bytes]
 }
 
 // The schemas with parts begin with these fields, so they can be read without decoding the rest.

@@ -6,10 +6,11 @@ import { call } from '../../runtime/http/client.ts'
 import { HttpError } from '../../runtime/errors.ts'
 import { unlessMissing } from '../../runtime/disk/files.ts'
 import { withLock } from '../../runtime/disk/lock.ts'
-import { frameBatches, unframeBatches } from '../../schemas/batch.ts'
+import { type Batch, frameBatches, unframeBatches } from '../../schemas/batch.ts'
 import { eraseBatch } from '../../schemas/erasure/batches.ts'
 import type { Eraser } from '../../schemas/erasure/eraser.ts'
 import type { SignedErasure } from '../../schemas/erasure/record.ts'
+import { Seams } from '../../schemas/erasure/seams.ts'
 import { syncedPath } from '../record/sync.ts'
 import type { KeptErasures } from '../spool/erasures-file.ts'
 import type { HookFolder } from '../spool/hook-folder.ts'
@@ -23,11 +24,13 @@ export interface ErasureNotice {
 
 const recordsPath = '/v1/erasures/records'
 
-/** Gives the very same bytes if they hold no erased value. */
-export function eraseBody(eraser: Eraser, body: Buffer): Buffer {
+/** Gives the very same bytes if they hold no erased value. `visit` sees each erased batch. */
+export function eraseBody(eraser: Eraser, body: Buffer, visit = (batch: Batch) => batch): Buffer {
   if (eraser.isEmpty) return body
   try {
-    const erased = frameBatches([...unframeBatches(body)].flatMap((batch) => eraseBatch(eraser, batch)))
+    const erased = frameBatches(
+      [...unframeBatches(body)].flatMap((batch) => eraseBatch(eraser, batch).map(visit)),
+    )
     return erased.equals(body) ? body : erased
   } catch {
     return eraser.blank(body) ?? Buffer.alloc(0) // It is damaged, and the collector will refuse it.
@@ -69,13 +72,16 @@ export async function eraseIfAsked(
 
 async function eraseCopies(folder: HookFolder, eraser: Eraser): Promise<void> {
   const { spool } = folder
-  for (const name of await spool.names('sent')) {
+  async function eraseSent(name: string, visit: (batch: Batch) => Batch) {
     const body = await spool.read('sent', name)
     const gitDir = name.endsWith(historySuffix) && (await spool.requested('sent', name))
-    const erased = gitDir ? Buffer.from(await folder.hide(gitDir)) : body && eraseBody(eraser, body)
+    const erased = gitDir ? Buffer.from(await folder.hide(gitDir)) : body && eraseBody(eraser, body, visit)
     if (body && erased && !erased.equals(body))
       await (erased.length > 0 ? spool.write('sent', name, erased) : spool.remove('sent', name))
   }
+  const seams = new Seams(eraser)
+  for (const name of await spool.names('sent')) await eraseSent(name, seams.noteIn(name))
+  for (const name of seams.places) await eraseSent(name, seams.mend)
   for (const letter of await spool.deadLetters()) {
     const bytes = eraser.blank(Buffer.from(letter.base64, 'base64'))
     const erased = bytes && {

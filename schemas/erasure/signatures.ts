@@ -19,7 +19,7 @@ export interface Signature {
 export type LineReader = (line: string, offset: number) => Signature[]
 
 /** A longer line is prose. The limit keeps a message of many megabytes quick. */
-const longestLine = 1000
+export const longestLine = 1000
 
 export const trailerKey =
   /^[ \t>*#-]*(?:[\w-]+-(?:by|with|to)|cc|from|to|author|committer|reviewer|maintainer):/i

@@ -94,17 +94,20 @@ export async function* validBatches(batches: AsyncIterable<ReceivedBatch>): Asyn
   }
 }
 
-/** Gives a file without the erased values, or the very same bytes if it holds none. */
+export type Visit = (batch: ReceivedBatch) => ReceivedBatch
+
+/** Gives a file without the erased values, or the very same bytes if it holds none. `visit` sees each erased batch. */
 export async function eraseFile(
   eraser: Eraser,
   file: FileRange & { hash: string },
   bytes: Buffer,
+  visit: Visit = (batch) => batch,
 ): Promise<Buffer> {
   if (eraser.isEmpty) return bytes
   const erased: ReceivedBatch[] = []
   let isChanged = false
   for await (const batch of readFile(file, bytes).batches()) {
-    const pieces = eraseBatch(eraser, batch)
+    const pieces = eraseBatch(eraser, batch).map(visit)
     isChanged ||= pieces[0] !== batch
     erased.push(...pieces)
   }

@@ -1,5 +1,6 @@
 // An erasure reaches the warehouse as a `setting` event. Beside it, the warehouse notes how carrying it out ended, so
 // a warehouse that is made anew has every erasure carried out again.
+import { nextStamp } from '../../runtime/stamp.ts'
 import { Eraser } from '../../schemas/erasure/eraser.ts'
 import type { Erasure } from '../../schemas/erasure/record.ts'
 import type { ValueOf } from '../../schemas/settings.ts'
@@ -49,16 +50,22 @@ export const readEraser = async (warehouse: Pick<Warehouse, 'select'>, signal?: 
 export async function addErasures(warehouse: Warehouse, erasures: Erasure[]): Promise<void> {
   if (erasures.length === 0) return
   const known = new Set((await readErasures(warehouse)).map(({ erasure }) => erasure.id))
-  const rows = erasures
-    .filter(({ id }) => !known.has(id))
-    .map((erasure) => ({
-      kind: 'erasure',
-      name: erasure.id,
-      value: JSON.stringify(erasure),
-      time: erasure.time,
-    }))
+  const rows = erasures.filter(({ id }) => !known.has(id)).map((erasure) => askedAt(erasure.time, erasure))
   if (rows.length > 0) await warehouse.insert('facts', rows)
 }
+
+/** Has every store erased again. It asks for the latest erasure, as receipts are undone in the order of their erasures. */
+export async function eraseAgain(warehouse: Warehouse): Promise<void> {
+  const latest = (await readErasures(warehouse)).at(-1)
+  if (latest) await warehouse.insert('facts', [askedAt(nextStamp(latest.asked), latest.erasure)])
+}
+
+const askedAt = (time: number, erasure: Erasure) => ({
+  kind: 'erasure',
+  name: erasure.id,
+  value: JSON.stringify(erasure),
+  time,
+})
 
 export const noteOutcome = (warehouse: Warehouse, tried: StoredErasure[], outcome: Outcome) =>
   warehouse.insert(

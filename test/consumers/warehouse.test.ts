@@ -139,12 +139,17 @@ test('a record of a newer version waits, and other types pass it', async () => {
   expect(await listDeadLetters(warehouse)).toEqual([])
 })
 
-/** A commit as the released hook sends it: in version 1, and with its whole message, in parts. */
-const oldParts = (event, maxBytes = 900_000) =>
-  splitEvent(event, maxBytes).map((part) => ({
-    ...{ type: 'commit', version: 1, count: 1, received: Date.now(), hasParts: true },
-    block: avroType('commit', 1).toBuffer(part),
-  }))
+/** A commit as the released hook sends it: in version 1, with its whole message, and with one field in each part. */
+function oldParts(event) {
+  const people = { author_name: '', author_email: '', committer_name: '', committer_email: '' }
+  const blank = { parents: [], ...people, message: '', changes: [] }
+  return Object.keys(blank)
+    .flatMap((field) => splitEvent({ ...event, ...blank, [field]: event[field] }, 900_000))
+    .map((slice, part, { length: parts }) => ({
+      ...{ type: 'commit', version: 1, count: 1, received: Date.now(), hasParts: true },
+      block: avroType('commit', 1).toBuffer({ ...slice, part, parts }),
+    }))
+}
 
 test("an old hook's message is cut at its limit and flagged, and its commit is kept", async () => {
   const { log, warehouse, drained } = await start()

@@ -6,7 +6,7 @@ import { eraseBatch } from '../../../schemas/erasure/batches.ts'
 import { type EventType, schemas } from '../../../schemas/events.ts'
 import { assemble, joinStaged, separateParts } from './assemble.ts'
 import { landBesideCold } from '../cold.ts'
-import { readEraser } from '../erasures.ts'
+import { eraseAgain, readEraser } from '../erasures.ts'
 import audit from './audit.sql?raw'
 import commit from './commit.sql?raw'
 import custom from './custom.sql?raw'
@@ -56,10 +56,12 @@ export async function landStaged(warehouse: Warehouse, type: EventType, event: s
   return refusals.get(event)
 }
 
-/** An erased value may have been cut in two by the end of a part. */
+/** An erased value that the end of a part has cut shows only now. Its halves have then reached the log and the archive. */
 async function insertJoined(warehouse: Warehouse, type: EventType, events: Pick<Batch, 'count' | 'block'>[]) {
   const [eraser, { version }] = [await readEraser(warehouse), schemas[type]]
-  const batches = events.flatMap((event) => eraseBatch(eraser, { ...event, type, version }))
+  const joined = events.map((event) => ({ ...event, type, version }))
+  const batches = joined.flatMap((batch) => eraseBatch(eraser, batch))
+  if (batches.some((batch) => !joined.includes(batch))) await eraseAgain(warehouse)
   await insert(warehouse, type, batches)
   await countLandings(warehouse, batches, 'replayed')
 }

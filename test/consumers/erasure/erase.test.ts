@@ -50,14 +50,14 @@ test('a text leaves every store, and stays out through pushes, a full backfill, 
   const { remote, work } = await hooked('shop')
   const files = { [`keys/${secret}`]: '1', [`keys/${secret}${secret}`]: '2', 'app/a.ts': 'a' }
   work.commit(files, `Add "${secret}"`, { GIT_AUTHOR_NAME: `Name ${secret}` })
+  // The end of the first part of this message cuts the text in two.
+  const message = 'x'.repeat(809_995) + secret + 'y'.repeat(200_000)
+  const halves = [`xxxxx${secret.slice(0, 5)}`, `${secret.slice(5)}yyyyy`]
+  work.git('commit -q --allow-empty -F -', { input: message })
   work.git(`mv keys/${secret} keys/moved`)
   work.commit({})
   work.git(`push -q origin main main:refs/heads/leak-${secret}`)
-  // The end of the first part of this message cuts the text in two.
-  const huge = commitEvent('huge', {
-    repo_key: `huge-${secret}`,
-    message: 'x'.repeat(809_995) + secret + 'y'.repeat(200_000),
-  })
+  const huge = commitEvent('huge', { repo_key: `huge-${secret}`, message })
   await revtap.api('/v1/events', [
     custom(`id-${secret}`, { [secret]: 'key' }),
     custom('old', { note: `was ${secret}` }, Date.UTC(2020, 0)),
@@ -76,10 +76,11 @@ test('a text leaves every store, and stays out through pushes, a full backfill, 
   await expect
     .poll(() => storesHolding(secret), { timeout: 30_000 })
     .toEqual(['archive', 'cold', 'hook', 'log', 'warehouse'])
+  for (const half of halves) expect(storesHolding(half)).toEqual(expect.arrayContaining(['archive', 'hook']))
   const oldArchive = scratchFolder()
   cpSync(join(revtap.dataDir, 'archive'), oldArchive, { recursive: true })
   const untouched = archiveFiles(oldArchive).filter(
-    ({ name }) => !filesHolding(oldArchive, secret).includes(name),
+    ({ name }) => !filesHolding(oldArchive, secret, ...halves).includes(name),
   )
   const paths = (await ask('hotspots', { repo: 'shop' })).length
 
@@ -91,7 +92,7 @@ test('a text leaves every store, and stays out through pushes, a full backfill, 
   expect(await revtap.rows('erase list')).toEqual([])
 
   eraseText(`${secret}\n`, '--yes')
-  expect(filesHolding(revtap.dataDir, secret)).toEqual([])
+  expect(filesHolding(revtap.dataDir, secret, ...halves)).toEqual([])
   const [{ id, ...listed }] = await revtap.rows('erase list')
   expect(listed).toMatchObject({
     kind: 'text',
@@ -103,6 +104,7 @@ test('a text leaves every store, and stays out through pushes, a full backfill, 
   )
   async function expectErased() {
     await settle()
+    await expect.poll(() => revtap.rows('erase list'), { timeout: 60_000 }).toMatchObject([{ state: 'done' }])
     expect(
       await revtap.column(`SELECT DISTINCT path FROM file_changes WHERE path LIKE 'keys/%' ORDER BY path`),
     ).toEqual([`keys/erased-${id}`, `keys/erased-${id}erased-${id}`, 'keys/moved'])
@@ -118,8 +120,10 @@ test('a text leaves every store, and stays out through pushes, a full backfill, 
       ),
     ).toEqual([809_996])
     await Promise.all([revtap.run(['verify', remote.path]), revtap.run('archive verify')])
-    expect(filesHolding(revtap.dataDir, secret)).toEqual([])
+    expect(filesHolding(revtap.dataDir, secret, ...halves)).toEqual([])
   }
+  await expectErased()
+  await revtap.api('/v1/events', huge)
   await expectErased()
 
   work.commit({}, `Again ${secret}`)
