@@ -222,6 +222,7 @@ function stream(query: Sql, { warehouse, settings, caller, signal }: QueryParts,
     max_bytes_before_external_sort: '120000000',
     max_bytes_ratio_before_external_sort: 0,
     prefer_external_sort_block_bytes: '2000000',
+    max_bytes_before_external_join: '700000000', // Larger joins go through the disk.
   })
   return warehouse.stream(query, format, options).catch((error: unknown) => {
     throw limitMet(error, settings) ?? error

@@ -146,7 +146,7 @@ async function listOf(
   return sql`
     SELECT repo, lower(hex(id)) AS commit, name AS author, email AS author_email, bot, ${shownTimes(context)},
            on_default_branch, pusher, pushed_at, subject, texts AS ${name}, landed_by, landed_at
-    FROM ${withPushes(repos, sql`SELECT * EXCEPT message, ${subject} FROM ${rows}`, ids)} AS c
+    FROM ${withPushes(repos, sql`SELECT * EXCEPT message, ${subject} FROM ${rows}`, ids ?? 'many')} AS c
     LEFT JOIN ${scope.people.rows} AS p ON p.signature = c.author
     ORDER BY ${newestFirst(context)}`
 }

@@ -20,18 +20,23 @@ export function refUpdates(context: QueryContext): Sql {
 
 /**
  * Adds to commits the push that brought each: `push_id`, `pusher`, `pushed_at` and `pushed_refs`. Where their `ids` are
- * known, no other commit's push is read.
+ * known, no other commit's push is read. The commits are held in memory, or the pushes if the commits are `many`.
  */
-export const withPushes = (repos: Repo[], commits: Sql, ids?: string[]) => sql`(
-  SELECT * FROM (
+export function withPushes(repos: Repo[], commits: Sql, ids?: string[] | 'many'): Sql {
+  const add = (rows: Sql, more: Sql, key: Sql) =>
+    ids === 'many'
+      ? sql`SELECT * FROM (${rows}) AS c LEFT JOIN (${more}) AS m USING (repo_key, ${key})`
+      : sql`SELECT * FROM (${more}) AS m RIGHT JOIN (${rows}) AS c USING (repo_key, ${key})`
+  const arrivals = sql`
+    SELECT repo_key, id, lower(hex(arrival)) AS push_id FROM memberships FINAL
+    ${Array.isArray(ids) ? sql`PREWHERE ${isOneOfIds(sql`id`, ids)}` : sql``}
+    WHERE ${inRepos(repos)} AND length(arrival) = 16`
+  const pushes = sql`
     SELECT repo_key, lower(hex(u.push_id)) AS push_id, any(u.pusher) AS pusher,
            min(toNullable(time)) AS pushed_at, arraySort(groupUniqArray(ref)) AS pushed_refs
-    FROM ref_update_rows AS u WHERE ${inRepos(repos)} AND u.push_id IS NOT NULL GROUP BY repo_key, u.push_id) AS p
-  RIGHT JOIN (
-    SELECT * FROM (SELECT repo_key, id, lower(hex(arrival)) AS push_id FROM memberships FINAL
-                   ${ids ? sql`PREWHERE ${isOneOfIds(sql`id`, ids)}` : sql``}
-                   WHERE ${inRepos(repos)} AND length(arrival) = 16) AS m
-    RIGHT JOIN (${commits}) AS c USING (repo_key, id)) AS c USING (repo_key, push_id))`
+    FROM ref_update_rows AS u WHERE ${inRepos(repos)} AND u.push_id IS NOT NULL GROUP BY repo_key, u.push_id`
+  return sql`(${add(add(commits, arrivals, sql`id`), pushes, sql`push_id`)})`
+}
 
 /** The notices that say since when pushes are recorded, as none is known from before the hook or the forge's log. */
 export async function saySincePushes({ select, repos }: QueryContext): Promise<string[]> {
