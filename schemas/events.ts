@@ -39,6 +39,12 @@ export const eventTypes = Object.keys(schemas) as EventType[]
 /** The types that a token can send. */
 export const sentTypes: EventType[] = eventTypes.filter((type) => type !== 'audit')
 
+/** The types whose latest event wins. A wrong clock is told by the events that came before, so their order matters. */
+const timedTypes = ['ref_state', 'setting'] as const
+export type TimedType = (typeof timedTypes)[number]
+
+export const hasDecidingTime = (type: EventType): type is TimedType => timedTypes.includes(type as TimedType)
+
 export const isEventType = (name: unknown): name is EventType => eventTypes.includes(name as EventType)
 
 /** An event that can never be stored. */

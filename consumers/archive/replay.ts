@@ -3,7 +3,7 @@
 import pMap from 'p-map'
 import pRetry from 'p-retry'
 import { backoffOptions } from '../../runtime/tasks/retry.ts'
-import type { EventType } from '../../schemas/events.ts'
+import { type EventType, hasDecidingTime } from '../../schemas/events.ts'
 import { unlessCold } from '../../storage/archive/cold.ts'
 import { readKeptErasures } from '../../storage/archive/kept-erasures.ts'
 import { BadFile, readFile } from '../../storage/archive/file.ts'
@@ -16,7 +16,7 @@ import { eraseValidated, type Validated, validateBatch } from '../../storage/log
 import { landOrDeadLetter } from '../../storage/warehouse/landing/dead-letters.ts'
 import { addErasures, readEraser } from '../../storage/warehouse/erasures.ts'
 import { sql } from '../../storage/warehouse/sql.ts'
-import { clampTimes, hasDecidingTime, type ReplayedTimes } from '../../storage/warehouse/landing/clamps.ts'
+import { clampTimes, type ReplayedTimes } from '../../storage/warehouse/landing/clamps.ts'
 import type { Warehouse } from '../../storage/warehouse/warehouse.ts'
 
 interface Replay {

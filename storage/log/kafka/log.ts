@@ -10,7 +10,7 @@ import type { Logger } from '../../../runtime/logger.ts'
 import { parseJson } from '../../../runtime/text/parse.ts'
 import { backoffOptions, pause, retryUntilAborted } from '../../../runtime/tasks/retry.ts'
 import type { ReceivedBatch } from '../../../schemas/batch.ts'
-import type { EventType } from '../../../schemas/events.ts'
+import { type EventType, hasDecidingTime } from '../../../schemas/events.ts'
 import {
   byPartition,
   type Checkpoint,
@@ -261,6 +261,9 @@ export class KafkaLog implements EventLog {
   private nextPartition(session: Session, type: EventType): Partition {
     const led = session.partitions([type]).filter(session.hasLeader)
     if (led.length === 0) throw new Error(`no partition of ${session.topic(type)} has a leader`)
+    // Only one partition keeps an order that a replay can find again, whatever the collector's clock did.
+    if (hasDecidingTime(type))
+      return led.reduce((first, one) => (one.partition < first.partition ? one : first))
     return led[this.roundRobin++ % led.length]!
   }
 

@@ -10,7 +10,7 @@
 import avro from 'avsc'
 import type { ReceivedBatch } from '../../../schemas/batch.ts'
 import { avroType, decodeBlock } from '../../../schemas/codec.ts'
-import type { EventType } from '../../../schemas/events.ts'
+import { type EventType, hasDecidingTime, type TimedType } from '../../../schemas/events.ts'
 import { settingKinds } from '../../../schemas/settings.ts'
 import { perVersion, plainType } from '../../../schemas/versions.ts'
 import type { Validated } from '../../log/validate.ts'
@@ -26,9 +26,6 @@ const deciding = {
     stored: sql`SELECT repo_key, time FROM facts WHERE kind IN ${Object.keys(settingKinds)}`,
   },
 }
-type TimedType = keyof typeof deciding
-
-export const hasDecidingTime = (type: EventType): type is TimedType => type in deciding
 
 /** Clocks that differ by less than this count as the same. All times here are milliseconds. */
 const tolerance = 2000

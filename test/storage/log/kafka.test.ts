@@ -61,6 +61,19 @@ describeWithJava('the log on one Kafka broker', () => {
     expect(next.owns({ type: 'commit', partition: 0 })).toBe(true)
   })
 
+  test('keeps the events whose order matters in one partition, and spreads the others', async () => {
+    const { log } = await open({ ...kafka.another(), REVTAP_KAFKA_PARTITIONS: '2' })
+    const types = ['commit', 'ref_state', 'setting']
+    for (const type of types) await log.append([batch(type, 'a'), batch(type, 'b')])
+    const extents = (await log.extents()).sort((a, b) => a.partition - b.partition)
+    const endsOf = (type) => extents.filter((extent) => extent.type === type).map(({ end }) => end)
+    expect(types.map(endsOf)).toEqual([
+      [1, 1],
+      [2, 0],
+      [2, 0],
+    ])
+  })
+
   test('reads no more of a backlog than it is allowed', async () => {
     const { log } = await open(small())
     await log.append(Array.from({ length: 6 }, () => batch('commit', Buffer.alloc(500_000))))
