@@ -116,12 +116,24 @@ test('findings', async () => {
     const last = new Date(1000 * new TestRepo(path).git('log -1 --format=%ct'))
     const { name: period } = lastFullQuarter(last)
 
+    // Until the next write, a question would use again what the last one read.
+    const afterWrite = (ask) => async () => {
+      await revtap.api('/v1/events', {
+        type: 'custom',
+        app: 'ci',
+        id: '1',
+        event_type: 'build',
+        timestamp: last,
+      })
+      await revtap.settle()
+      return seconds(ask)
+    }
     const time = await medians(
       {
-        findings: () => seconds(() => revtap.api('/v1/queries/findings', { period })),
-        coupling: () => seconds(() => revtap.api('/v1/queries/coupling')),
-        typedFindings: () => seconds(() => command(revtap, ['query', 'findings', '--period', period])),
-        typedCoupling: () => seconds(() => command(revtap, ['query', 'coupling'])),
+        findings: afterWrite(() => revtap.api('/v1/queries/findings', { period })),
+        coupling: afterWrite(() => revtap.api('/v1/queries/coupling')),
+        typedFindings: afterWrite(() => command(revtap, ['query', 'findings', '--period', period])),
+        typedCoupling: afterWrite(() => command(revtap, ['query', 'coupling'])),
       },
       9,
     )
