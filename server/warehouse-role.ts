@@ -8,7 +8,6 @@ import { shareOf } from '../model/store/share.ts'
 import { startBuilder } from '../model/store/thread.ts'
 import type { TokenFile } from '../runtime/auth/tokens.ts'
 import type { Settings } from '../runtime/settings.ts'
-import type { EventType } from '../schemas/events.ts'
 import type { ObjectStore } from '../storage/archive/object-store.ts'
 import type { Warehouse, WarehouseOptions } from '../storage/warehouse/warehouse.ts'
 import { Watcher } from '../watches/watcher.ts'
@@ -31,9 +30,6 @@ export async function runWarehouseRole({ openWarehouse, ...parts }: RoleParts): 
   const erasures = startErasures({ ...leading, wakeBuilder: builder.wake, onErased: watcher.onErased })
   const tiers = startTiers(leading, settings)
 
-  const onLanded = (types: Set<EventType>) => {
-    if (types.has('setting')) erasures.wake()
-  }
   await runWarehouseConsumer({
     ...parts,
     warehouse: openWarehouse({ readsLittle: true }),
@@ -43,9 +39,9 @@ export async function runWarehouseRole({ openWarehouse, ...parts }: RoleParts): 
       builder.setShare(shareOf(assignment, partitions, leadership.isLeader()))
       for (const job of [watcher.job, erasures, tiers]) job.wake()
     },
-    onLanded,
     withoutBuilder: builder.without,
     wakeBuilder: builder.wake,
+    wakeErasures: () => erasures.wake(),
     wakeWatcher: () => watcher.job.wake(),
   }).finally(builder.stop)
 }

@@ -1,7 +1,6 @@
 import pTimeout from 'p-timeout'
 import { finishAll } from '../../runtime/tasks/finish-all.ts'
 import { maxBlockBytes } from '../../schemas/batch.ts'
-import type { EventType } from '../../schemas/events.ts'
 import type { ObjectStore } from '../../storage/archive/object-store.ts'
 import { byPartition, partitionName, readBytes } from '../../storage/log/event-log.ts'
 import { advanceOffsets } from '../../storage/warehouse/health/completeness.ts'
@@ -13,7 +12,6 @@ import { startUpkeep, type UpkeepParts } from './upkeep.ts'
 interface WarehouseParts extends Omit<UpkeepParts, 'store'> {
   /** With the archive's store, it also looks for damage and mends it. */
   store?: ObjectStore
-  onLanded?: (types: Set<EventType>) => void
 }
 
 /** Lands the log's events in the warehouse, until `signal` aborts. */
@@ -24,7 +22,6 @@ export async function runWarehouseConsumer(parts: WarehouseParts): Promise<void>
     // The offsets may be stored ahead of the events, since the log delivers again what was not committed.
     const ends = [...byPartition(checkpoints).values()]
     await finishAll([landRecords(parts, records), advanceOffsets(warehouse, startsOfRuns(records), ends)])
-    if (records.length > 0) parts.onLanded?.(new Set(records.map(({ type }) => type)))
     return checkpoints
   }
   // A shutdown does not wait for the upkeep, which goes on at the next start from wherever it was.

@@ -16,12 +16,13 @@ export interface LandingParts {
   logger: Logger
   /** Tells the model's builder that it has work to do: on these repositories or, without keys, on any. */
   wakeBuilder?: (keys?: string[]) => void
+  wakeErasures?: () => void
   wakeWatcher?: () => void
 }
 
 /** Lands records of the log, each type in one insert, and sets aside what can never be stored. */
 export async function landRecords(
-  { warehouse, logger, wakeBuilder, wakeWatcher }: LandingParts,
+  { warehouse, logger, wakeBuilder, wakeErasures, wakeWatcher }: LandingParts,
   records: LogRecord[],
   replayed?: ReplayedTimes,
 ): Promise<void> {
@@ -44,7 +45,9 @@ export async function landRecords(
   if (letters > 0) logger.error(`set aside ${letters} dead letters: see \`revtap dead-letters list\``)
   const batches = prepared.flatMap(({ batch }) => batch ?? [])
   if (replayed) return
-  // A setting can bear on other repositories than its own, as a backfill's mark does on forks.
-  if (keys.length > 0) wakeBuilder?.(batches.some(({ type }) => type === 'setting') ? undefined : keys)
+  // A setting can be an erasure, or bear on other repositories than its own, as a backfill's mark does on forks.
+  const hasSetting = batches.some(({ type }) => type === 'setting')
+  if (hasSetting) wakeErasures?.()
+  if (keys.length > 0) wakeBuilder?.(hasSetting ? undefined : keys)
   if (await feedWatches(warehouse, batches)) wakeWatcher?.()
 }

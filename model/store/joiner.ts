@@ -52,9 +52,11 @@ export class Joiner {
 
     const memory = kept ?? (await this.readPublished())
     const progress = (kept && ofKeys) ?? (await Progress.read(select))
-    const repos = [...new Set(kept ? keys : [...progress.states.keys(), ...memory.states.keys()])].filter(
-      (key) => key !== wholeServer,
-    )
+    // A search that ran during the last join names its repositories again.
+    const isUnjoined = (key: string) =>
+      (memory.states.get(key)?.signatures ?? '') !== signaturesOf(progress.stateOf(key))
+    const named = kept ? keys.filter(isUnjoined) : [...progress.states.keys(), ...memory.states.keys()]
+    const repos = [...new Set(named)].filter((key) => key !== wholeServer)
     // The aliases are read after their count, as a builder reads facts.
     const [choices] = await Promise.all([readChoices(select), this.load(memory.people, progress, repos)])
     memory.people.correct(choices)
