@@ -127,6 +127,21 @@ describePage('the screens', fill, () => {
     expect(await user.text('h1')).toMatch(/^old\/a\.js\s*gone/)
   })
 
+  test('a screen is busy while only its heading waits for an answer', async ({ user, page }) => {
+    let answer
+    const held = new Promise((resolve) => (answer = resolve))
+    await page.route('**/v1/queries/file', (route) => held.then(() => route.continue()))
+    await user.open('questions')
+    await page.reload()
+    await page.goto(`${user.url}/#/file?repo=mall&name=old/a.js`)
+    await page.getByRole('heading', { name: 'old/a.js' }).waitFor()
+    await expect.poll(() => page.locator('main [aria-busy=true]').count(), { timeout: 20_000 }).toBe(0)
+    expect(await page.locator('main').getAttribute('aria-busy')).toBe('true')
+    answer()
+    await user.drawn()
+    expect(await user.text('h1')).toMatch(/^old\/a\.js\s*gone/)
+  })
+
   test('a name with brackets is one file, on its screen and behind its counts', async ({ user, page }) => {
     await user.open('?repo=mall')
     await follow(user, 'Most changed files', 'web/[id].js')

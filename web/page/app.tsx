@@ -1,6 +1,6 @@
 // The frame of every screen. The screens themselves are listed in screens.tsx.
-import { QueryClientProvider } from '@tanstack/preact-query'
-import { Fragment, type FunctionComponent, render } from 'preact'
+import { QueryClientProvider, useIsFetching } from '@tanstack/preact-query'
+import { type ComponentChildren, Fragment, type FunctionComponent, render } from 'preact'
 import { useEffect } from 'preact/hooks'
 import { queryClient, useRequest } from './data/api.ts'
 import { refreshAnswers, type Repositories } from './data/refresh.ts'
@@ -86,14 +86,24 @@ function Shell() {
         {hasBar(view) && <ScopeBar />}
         {view !== 'sql' && <p class="zone">Times are in {zoneOf(params)}</p>}
       </header>
-      <main tabIndex={-1}>
+      <Main>
         <SharedFailures />
         <Secrets />
         <Loading loaded={listed}>
           {({ rows }) => <Content rows={rows.filter(({ hidden }) => !hidden)} />}
         </Loading>
-      </main>
+      </Main>
     </>
+  )
+}
+
+/** It is busy until every first answer has come, since a heading or a figure waits for its own without a sign. */
+function Main({ children }: { children: ComponentChildren }) {
+  const waiting = useIsFetching({ predicate: ({ state }) => state.data === undefined })
+  return (
+    <main tabIndex={-1} aria-busy={waiting > 0}>
+      {children}
+    </main>
   )
 }
 
